@@ -1,0 +1,1 @@
+"""Everything with an effect, a module or folder per outside system."""

@@ -1,0 +1,1 @@
+"""Temporal workflows. They sequence and wait."""
