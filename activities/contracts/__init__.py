@@ -1,0 +1,1 @@
+"""The typed signatures of all activities. Workflows import these and no implementation."""

@@ -1,0 +1,35 @@
+"""Secrets, addresses and the state folder, all from environment variables."""
+
+from pathlib import Path
+
+import platformdirs
+from pydantic import AliasChoices, Field, SecretStr, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+
+class Environment(BaseSettings):
+    model_config = SettingsConfigDict(env_ignore_empty=True, frozen=True, populate_by_name=True)
+
+    toban_home: Path = Field(default_factory=lambda: platformdirs.user_data_path("toban"))
+    anthropic_api_key: SecretStr | None = None
+    anthropic_base_url: str = "https://api.anthropic.com"
+    github_token: SecretStr | None = Field(
+        default=None, validation_alias=AliasChoices("github_token", "gh_token")
+    )
+    github_api_url: str = "https://api.github.com"
+    slack_bot_token: SecretStr | None = None
+    slack_user_token: SecretStr | None = None
+    slack_app_token: SecretStr | None = None
+    slack_api_url: str = "https://slack.com/api/"
+    notion_token: SecretStr | None = None
+    notion_api_url: str = "https://api.notion.com"
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _without_pasted_white_space(cls, value: object) -> object:
+        return value.strip() if isinstance(value, str) else value
+
+    @field_validator("toban_home")
+    @classmethod
+    def _absolute(cls, home: Path) -> Path:
+        return home.expanduser().resolve()

@@ -1,0 +1,26 @@
+"""The ways an activity fails. Each service sorts its errors into these, in one place."""
+
+from datetime import timedelta
+
+from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
+
+from activities.secrets import redact
+
+
+class Stop(ApplicationError):
+    """Trying again cannot help. The cause is one line that a person can act on."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(redact(cause), type="Stop", non_retryable=True)
+
+
+class TryAgain(ApplicationError):
+    """A passing fault. Temporal retries with backoff, or after the wait that the service asked for."""
+
+    def __init__(self, cause: str, *, after: timedelta | None = None) -> None:
+        super().__init__(
+            redact(cause),
+            type="TryAgain",
+            next_retry_delay=after,
+            category=ApplicationErrorCategory.BENIGN,
+        )

@@ -1,0 +1,44 @@
+"""Keeping secrets out of histories, logs, the store and anything posted."""
+
+import os
+import re
+from base64 import b64encode
+from collections.abc import Iterator
+
+REDACTED = "[redacted]"
+
+_SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSWORD|CREDENTIAL|API_?KEY|_KEYS?$", re.IGNORECASE)
+_SHORTEST_SECRET = 8
+_TOKEN_SHAPES = re.compile(
+    r"\b(?:gh[pousr]_\w{30,}|github_pat_\w{30,}|sk-ant-[\w-]{20,}|x(?:ox[a-z]|app)-[\w-]{10,}"
+    r"|ntn_\w{30,}|(?:AKIA|ASIA)[A-Z0-9]{16}|sk_live_\w{16,}|eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]+)"
+    r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\w\s+/=:,.]{0,8000}(?:-----END [A-Z ]{0,20}KEY-----)?"
+    r"|(?<=://)[^/\s:@]{0,200}:[^/\s@]{1,500}(?=@)"
+)
+
+
+def is_secret_name(variable: str) -> bool:
+    return bool(_SECRET_NAME.search(variable))
+
+
+def hide_own_secrets(text: str) -> str:
+    """Hide this process's secrets and nothing else, for text that must otherwise stay exact."""
+    for name, value in os.environ.items():
+        if is_secret_name(name) and len(secret := value.strip()) >= _SHORTEST_SECRET:
+            for spelling in _spellings(secret):
+                text = text.replace(spelling, REDACTED)
+    return text
+
+
+def redact(text: str) -> str:
+    """Hide this process's secrets, and whatever has the shape of anybody's."""
+    return _TOKEN_SHAPES.sub(REDACTED, hide_own_secrets(text))
+
+
+def _spellings(secret: str) -> Iterator[str]:
+    yield secret
+    # Inside longer base64 text a secret starts at one of three offsets. The groups at either end
+    # depend on its neighbours, so they are left off.
+    for offset in range(3):
+        whole_groups = os.fsencode(secret)[offset:]
+        yield b64encode(whole_groups[: len(whole_groups) // 3 * 3]).decode()

@@ -1,0 +1,67 @@
+"""Where transcripts, patches and logs live: a folder, or an S3-compatible bucket."""
+
+import hashlib
+from pathlib import Path
+
+import obstore
+from obstore.exceptions import AlreadyExistsError
+from obstore.store import LocalStore, ObjectStore, from_url
+
+from activities.errors import Stop
+from domain.stored import Stored
+
+# A later layout takes the next number, and reads or migrates this one.
+_FORMAT = "v1"
+
+
+class Store:
+    """Keys are paths with slashes. A task's keys all start with its `store_prefix`."""
+
+    def __init__(self, location: str | None, home: Path) -> None:
+        self._objects: ObjectStore
+        if location and "://" in location:
+            self._objects = from_url(f"{location.rstrip('/')}/{_FORMAT}")
+        else:
+            folder = home / Path(location or "store").expanduser() / _FORMAT
+            self._objects = LocalStore(folder, automatic_cleanup=True, mkdir=True)
+
+    async def get(self, key: str) -> bytes | None:
+        try:
+            found = await obstore.get_async(self._objects, key)
+        except FileNotFoundError:
+            return None
+        return bytes(await found.bytes_async())
+
+    async def put(self, key: str, data: bytes) -> Stored:
+        await obstore.put_async(self._objects, key, data)
+        return Stored(key=key, size=len(data))
+
+    async def put_once(self, key: str, data: bytes) -> bytes:
+        """Write unless the key exists, and return what it holds. Racing attempts agree this way."""
+        try:
+            await obstore.put_async(self._objects, key, data, mode="create")
+        except AlreadyExistsError:
+            return await self.read(Stored(key=key, size=0))
+        return data
+
+    async def keep(self, prefix: str, data: bytes | str) -> Stored:
+        """Store under a name made from the content, which makes the write safe to repeat."""
+        content = data.encode(errors="replace") if isinstance(data, str) else data
+        return await self.put(f"{prefix}/{hashlib.sha256(content).hexdigest()[:24]}", content)
+
+    async def read(self, stored: Stored) -> bytes:
+        data = await self.get(stored.key)
+        if data is None:
+            raise Stop(f"{stored.key} is missing from the store; all workers must share one store")
+        return data
+
+    async def read_text(self, stored: Stored) -> str:
+        return (await self.read(stored)).decode(errors="replace")
+
+    async def keys(self, prefix: str) -> list[str]:
+        listed = await obstore.list(self._objects, prefix).collect_async()
+        return sorted(entry["path"] for entry in listed)
+
+    async def delete(self, key: str) -> None:
+        if await self.get(key) is not None:
+            await obstore.delete_async(self._objects, key)

@@ -1,0 +1,1 @@
+"""How much a mistake in a change would cost."""

@@ -1,0 +1,110 @@
+"""Settings that shape how every task runs."""
+
+from datetime import timedelta
+from typing import Literal, Self
+
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+
+from domain.duration import Duration
+from domain.settings.section import Pattern, Period, Section
+
+
+class Price(Section):
+    """Dollars per million tokens, for a model whose price Toban does not know."""
+
+    input: PositiveFloat
+    """Plain input. A cache write counts as 1.25 times this, a cache read as 0.1 times."""
+    output: PositiveFloat
+    """Output, thinking included."""
+
+
+class AgentSettings(Section):
+    """The model and its limits."""
+
+    model: str = "claude-sonnet-5-5"
+    """The model that edits and judges."""
+    effort: Literal["low", "medium", "high", "xhigh", "max"] = "high"
+    """How hard the model thinks."""
+    max_turns: PositiveInt = 100
+    """Model turns in one conversation."""
+    max_time: Period = timedelta(hours=1)
+    """The agent's working time in one task. Waiting for a person, a slot or CI does not count."""
+    prices: dict[str, Price] = {}  # noqa: RUF012
+
+
+class BudgetSettings(Section):
+    """Caps on spending and on writes."""
+
+    task_dollars: PositiveFloat = 5.0
+    """What one task may spend on the model."""
+    pr_comments: PositiveInt = 150
+    """Comments that Toban may write on one pull request."""
+
+
+class ApprovalSettings(Section):
+    """Waiting for a person."""
+
+    remind_every: Period = timedelta(days=1)
+    """How often the owner is reminded of an open request."""
+    expire_after: Period = timedelta(days=7)
+    """When an unanswered request ends its task. The change is kept as a patch."""
+
+
+class CiSettings(Section):
+    """Waiting for CI."""
+
+    poll: Period = timedelta(seconds=10)
+    """The time between two looks. It grows while CI stays pending."""
+    settle: Duration = timedelta(seconds=30)
+    """How long CI must stay green, with no new check, before it counts as passed."""
+    grace: Duration = timedelta(minutes=5)
+    """How long to wait for a first check before CI counts as absent."""
+    deadline: Period = timedelta(hours=6)
+    """When to stop waiting."""
+    fix_attempts: NonNegativeInt = 2
+    """How often red CI goes back to the agent."""
+
+
+class GitSettings(Section):
+    """Toban's commits."""
+
+    author_name: str = "Toban"
+    """The author and committer."""
+    author_email: str = "toban@localhost"
+    """Their address."""
+    signing_key: str | None = None
+    """Sign commits with this key: a key id, or for ssh the path of a key file."""
+    signing_format: Literal["openpgp", "ssh", "x509"] = "openpgp"
+    """The kind of the signing key."""
+
+
+class SandboxSettings(Section):
+    """Where the agent's commands and the checks run."""
+
+    kind: Literal["auto", "wrapper", "none"] = "auto"
+    """`auto` is bubblewrap on Linux and sandbox-exec on macOS. `none` confines nothing."""
+    wrapper: tuple[str, ...] = ()
+    """For `wrapper`: the program and its arguments, put in front of each command."""
+    read_only: tuple[str, ...] = ()
+    """More paths that commands may read, such as a toolchain in an unusual place."""
+    deny: tuple[Pattern, ...] = ()
+    """Regular expressions for commands that the guard refuses, besides its own rules."""
+
+    @model_validator(mode="after")
+    def _wrapper_goes_with_its_kind(self) -> Self:
+        if (self.kind == "wrapper") != bool(self.wrapper):
+            raise ValueError('kind = "wrapper" and a wrapper command go together')
+        return self
+
+
+class WorkerSettings(Section):
+    """Running tasks."""
+
+    parallel: PositiveInt = 4
+    """Tasks that work at once. One that waits for a person or for CI does not count."""
+    heartbeat_timeout: Period = timedelta(seconds=20)
+    """How long a worker may stay silent before its step is given to another."""
+    write_lag: Duration = timedelta(seconds=10)
+    """After a write of unknown outcome, how long to wait before looking whether it landed."""
+    store: str | None = None
+    """Where transcripts, patches and logs go: a folder or `s3://bucket/prefix`. Default: in `TOBAN_HOME`."""

@@ -1,0 +1,134 @@
+"""A task: what was asked, and how it stands."""
+
+import hashlib
+import re
+from datetime import datetime
+from enum import StrEnum
+
+from domain.repository import PullRequestRef, Repository
+from domain.risk.level import Risk
+from domain.settings import Settings
+from domain.stored import Stored
+from domain.value import Value
+
+
+class Kind(StrEnum):
+    """Also the name of the workflow that does it."""
+
+    REVIEW_FIX = "review_fix"
+    PR_REVIEW = "pr_review"
+    ALERT_TRIAGE = "alert_triage"
+    CHANGE = "change"
+    CI_FIX = "ci_fix"
+    ROUTINE = "routine"
+
+
+class Status(StrEnum):
+    PENDING = "pending"
+    IN_PROGRESS = "in_progress"
+    COMPLETED = "completed"
+    SKIPPED = "skipped"
+
+    @property
+    def ended(self) -> bool:
+        return self in (Status.COMPLETED, Status.SKIPPED)
+
+
+class Phase(StrEnum):
+    QUEUED = "queued"
+    READING = "reading"
+    JUDGING = "judging"
+    PREPARING = "preparing"
+    EDITING = "editing"
+    REVIEWING = "reviewing"
+    VERIFYING = "verifying"
+    AWAITING_APPROVAL = "awaiting_approval"
+    PUSHING = "pushing"
+    AWAITING_CI = "awaiting_ci"
+    REPLYING = "replying"
+    DONE = "done"
+
+
+class TaskRequest(Value):
+    """The input of every task workflow. Its settings are frozen here."""
+
+    kind: Kind
+    settings: Settings
+    repository: Repository | None = None
+    pull_request: PullRequestRef | None = None
+    instruction: str = ""
+    base: str | None = None
+    """The branch that a new change starts from. In a local repository, the commit."""
+    key: str | None = None
+    """Ends the task's id. Default: the pull request's number, or else the instruction in short."""
+    min_risk: Risk = Risk.LOW
+    allow_high_risk: bool = False
+    dry_run: bool = False
+
+    @property
+    def task_id(self) -> str:
+        """The workflow id. Temporal keeps one open task per id."""
+        parts = (self.kind, self.repository and self.repository.name, self.label)
+        return "/".join(filter(None, parts)) + ("/dry-run" if self.dry_run else "")
+
+    @property
+    def label(self) -> str:
+        if self.key:
+            return self.key
+        if self.pull_request:
+            return str(self.pull_request.number)
+        words = "-".join(re.findall(r"[a-z0-9]+", self.instruction.lower())[:5])[:40].strip("-")
+        place = self.repository.path if self.repository else None
+        identity = repr((" ".join(self.instruction.split()), place, None if place else self.base))
+        return f"{words or 'task'}-{hashlib.sha256(identity.encode()).hexdigest()[:6]}"
+
+
+class Step(Value):
+    at: datetime
+    phase: Phase
+    note: str
+
+
+class ApprovalRequest(Value):
+    digest: str
+    """Names the diff. An approval holds for this digest alone."""
+    number: int
+    """Counts this task's requests, from 1."""
+    reasons: tuple[str, ...]
+    expires_at: datetime
+
+
+class Decision(Value):
+    """The payload of the `approve` and `reject` signals. Every field may be left out."""
+
+    digest: str | None = None
+    comment: str = ""
+    by: str = ""
+
+
+class TaskStatus(Value):
+    """The answer to the `status` query, and a task workflow's result."""
+
+    id: str
+    kind: Kind
+    scope: str
+    store_prefix: str
+    status: Status = Status.PENDING
+    phase: Phase = Phase.QUEUED
+    title: str = ""
+    repository: str | None = None
+    pr_url: str | None = None
+    branch: str | None = None
+    risk: Risk | None = None
+    reason: str = ""
+    next_step: str = ""
+    cost: float = 0.0
+    """Dollars spent on the model."""
+    approval: ApprovalRequest | None = None
+    commits: tuple[str, ...] = ()
+    """What was pushed."""
+    patch: Stored | None = None
+    """The latest change, pushed or not."""
+    report: Stored | None = None
+    """What the task has to say, in Markdown."""
+    steps: tuple[Step, ...] = ()

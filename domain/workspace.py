@@ -1,0 +1,38 @@
+"""A worktree's truth: a commit plus a checkpoint. The folder itself is only a cache."""
+
+import hashlib
+
+from domain.settings.repository import RepoSettings
+from domain.settings.tasks import SandboxSettings
+from domain.stored import Stored
+from domain.value import Value
+
+
+class Checkpoint(Value):
+    """The files as the agent left them."""
+
+    tree: str
+    patch: Stored
+    """Leads from the workspace's commit to `tree`."""
+
+
+class Workspace(Value):
+    """All that a worker needs to rebuild a worktree."""
+
+    name: str
+    store_prefix: str
+    source: str
+    """The clone address or local path of the repository that the cached clone mirrors."""
+    commit: str
+    rules_commit: str
+    """The base branch's tip, which project rules are read from."""
+    checkpoint: Checkpoint | None = None
+    """None while the files equal the commit's."""
+    repo: RepoSettings
+    sandbox: SandboxSettings
+
+    @property
+    def digest(self) -> str:
+        """Names the change: the same files on another commit are another change."""
+        tree = self.checkpoint.tree if self.checkpoint else ""
+        return hashlib.sha256(f"{self.commit} {tree}".encode()).hexdigest()[:16]
