@@ -1,0 +1,1 @@
+"""Git: cached clones, worktrees, commits and pushes."""

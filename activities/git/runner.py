@@ -1,0 +1,90 @@
+"""Running git so that nothing but Toban decides what it does."""
+
+import os
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import git
+
+_TIME_LIMIT_SECONDS = 1800
+_INHERITED = ("GIT_SSL_CAINFO", "GIT_SSL_CAPATH", "GIT_EXEC_PATH")
+# The user's configuration could rewrite addresses, line endings and diffs, or run programs.
+_ISOLATED = {
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_ASKPASS": "",
+    "GIT_LITERAL_PATHSPECS": "1",
+    "GIT_NO_REPLACE_OBJECTS": "1",
+}
+_CONFIG = (
+    f"core.hooksPath={os.devnull}",
+    f"core.excludesFile={os.devnull}",
+    f"core.attributesFile={os.devnull}",
+    "core.fsmonitor=false",
+    "core.quotePath=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "http.lowSpeedLimit=1",
+    "http.lowSpeedTime=120",
+)
+
+
+class GitError(Exception):
+    def __init__(self, command: str, status: int, output: str) -> None:
+        super().__init__(f"git {command} failed: {output.strip()[-1500:]}")
+        self.status = status
+        self.output = output
+
+
+@dataclass(frozen=True)
+class Git:
+    """Git on one repository. It blocks, so async code calls it in a thread.
+
+    The git directory is always named: a `.git` file in a worktree is within a command's reach.
+    """
+
+    git_dir: Path
+    work_tree: Path | None = None
+
+    def run(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] = {}) -> bytes:
+        ours = _ISOLATED | dict(env)
+        # GitPython can only add to the environment, so `env -u` takes the caller's GIT_* away.
+        foreign = {name for name in os.environ if name.startswith("GIT_")} - {*_INHERITED, *ours}
+        command = [
+            "env",
+            *(part for name in foreign for part in ("-u", name)),
+            "git",
+            f"--git-dir={self.git_dir}",
+            *([f"--work-tree={self.work_tree}"] if self.work_tree else []),
+            *(part for setting in _CONFIG for part in ("-c", setting)),
+            *arguments,
+        ]
+        with tempfile.TemporaryFile() as source:
+            source.write(stdin)
+            source.seek(0)
+            status, output, errors = git.Git(self.work_tree or self.git_dir).execute(
+                command,
+                istream=source,
+                env=ours,
+                with_extended_output=True,
+                with_exceptions=False,
+                stdout_as_string=False,
+                strip_newline_in_stdout=False,
+                kill_after_timeout=_TIME_LIMIT_SECONDS,
+            )
+        if status:
+            raise GitError(arguments[0], status, f"{output.decode(errors='replace')}{errors}")
+        return bytes(output)
+
+    def text(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] = {}) -> str:
+        return self.run(*arguments, stdin=stdin, env=env).decode(errors="replace").strip()
+
+    def succeeds(self, *arguments: str) -> bool:
+        try:
+            self.run(*arguments)
+        except GitError:
+            return False
+        return True
