@@ -1,0 +1,32 @@
+"""Reading CI."""
+
+from abc import ABC, abstractmethod
+
+from temporalio import activity
+
+from activities.contracts.base import Contract, Needs
+from domain.ci import CiLook
+from domain.repository import PullRequestRef
+from domain.stored import Stored
+from domain.value import Value
+
+
+class CiQuery(Value):
+    pull_request: PullRequestRef
+    sha: str
+    required: tuple[str, ...] = ()
+    """Checks that must report, besides those that the base branch's rules require."""
+    store_prefix: str
+
+
+class Ci(Contract, ABC):
+    needs = Needs.GITHUB
+
+    @activity.defn
+    @abstractmethod
+    async def look_at_ci(self, query: CiQuery) -> CiLook: ...
+
+    @activity.defn
+    @abstractmethod
+    async def read_ci_failures(self, query: CiQuery) -> Stored | None:
+        """What each failed check said. None if nothing is failing any more."""

@@ -1,0 +1,59 @@
+"""Waiting for CI: what is asked, and what comes back."""
+
+from datetime import datetime
+from enum import StrEnum
+
+from domain.repository import PullRequestRef
+from domain.settings import Settings
+from domain.stored import Stored
+from domain.value import Value
+
+
+class Verdict(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    PENDING = "pending"
+    ABSENT = "absent"
+    CONFLICT = "conflict"
+
+
+class CiLook(Value):
+    """How CI stands at one instant. It is small, since every poll puts one in a history."""
+
+    verdict: Verdict
+    reason: str
+    failed: tuple[str, ...] = ()
+    fingerprint: str = ""
+    """Changes when the verdict, or the checks behind it, do."""
+    closed: bool = False
+    conflict_unknown: bool = False
+    """GitHub is still working out whether the pull request can be merged."""
+
+
+class CiProgress(Value):
+    """What a wait remembers from one look to the next."""
+
+    started_at: datetime
+    fingerprint: str = ""
+    unchanged_since: datetime
+
+
+class CiWaitRequest(Value):
+    pull_request: PullRequestRef
+    sha: str
+    settings: Settings
+    store_prefix: str
+    progress: CiProgress | None = None
+    """Carried through continue-as-new. Callers leave it out."""
+
+
+class CiResult(Value):
+    verdict: Verdict
+    """`pending` means that the deadline passed, or that the pull request closed."""
+    sha: str
+    reason: str
+    failed: tuple[str, ...] = ()
+    log: Stored | None = None
+    """Each failed check's name, with a bounded and redacted excerpt of what it said."""
+    closed: bool = False
+    """The pull request is closed or merged, so nothing more should be pushed to it."""

@@ -1,0 +1,47 @@
+"""When a look at CI is the last, and otherwise when to look again."""
+
+from datetime import datetime, timedelta
+
+from domain.ci import CiLook, CiProgress, Verdict
+from domain.duration import format_duration
+from domain.settings.tasks import CiSettings
+
+_SLOWEST_POLL = timedelta(minutes=5)
+_SLOWDOWN = 10
+
+
+def noting(look: CiLook, progress: CiProgress, now: datetime) -> CiProgress:
+    if look.fingerprint == progress.fingerprint:
+        return progress
+    return progress.model_copy(update={"fingerprint": look.fingerprint, "unchanged_since": now})
+
+
+def final_at(look: CiLook, progress: CiProgress, limits: CiSettings) -> datetime:
+    """A look that begins at this time or later, and sees the same, ends the wait."""
+    deadline = progress.started_at + limits.deadline
+    after_grace = min(progress.started_at + limits.grace, deadline)
+    settled = progress.unchanged_since + limits.settle
+    if look.verdict is Verdict.PASSED:
+        return max(settled, after_grace) if look.conflict_unknown else settled
+    if look.closed:
+        return progress.started_at
+    if look.verdict is Verdict.ABSENT:
+        return after_grace
+    if look.verdict is Verdict.PENDING:
+        return deadline
+    # Red settles too: a run is often cancelled just before the one that replaces it appears.
+    return min(settled, deadline)
+
+
+def pause(progress: CiProgress, limits: CiSettings, now: datetime, final: datetime) -> timedelta:
+    """A tenth of the wait so far, within bounds, and never past the time that could end it."""
+    slowed = min((now - progress.started_at) / _SLOWDOWN, _SLOWEST_POLL)
+    return max(min(max(limits.poll, slowed), final - now), timedelta(milliseconds=1))
+
+
+def closing_reason(look: CiLook, limits: CiSettings) -> str:
+    if look.closed and look.verdict is not Verdict.PASSED:
+        return f"the pull request is no longer open; {look.reason}"
+    if look.verdict is Verdict.PENDING:
+        return f"after {format_duration(limits.deadline)}, still {look.reason}"
+    return look.reason

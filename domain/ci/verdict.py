@@ -1,0 +1,155 @@
+"""CI's verdict on a commit, from one look."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+
+from domain.ci import CiLook, Verdict
+from domain.ci.facts import CheckRun, CiFacts, CommitStatus, RequiredCheck, WorkflowRun
+from domain.excerpt import clip
+from domain.value import Value
+
+_PASSING = ("success", "neutral", "skipped")
+_NAMES_IN_A_REASON = 5
+_MOST_FAILED = 20
+_LONGEST_NAME = 120
+
+
+class Check(Value):
+    """One thing that counts towards the verdict."""
+
+    name: str
+    state: Verdict
+    """Passed, failed or pending."""
+    detail: str
+    """GitHub's own word, such as `timed_out`."""
+    url: str = ""
+    source: CheckRun | CommitStatus | WorkflowRun | RequiredCheck
+
+
+def judge(facts: CiFacts) -> CiLook:
+    checks = current_checks(facts)
+    # While the head trails, what GitHub says of conflicts is about another commit.
+    mergeable = facts.mergeable if facts.head_sha == facts.sha and not facts.closed else True
+    verdict, decisive, reason = _decide(checks, conflict=mergeable is False)
+    identities = sorted((check.name, getattr(check.source, "id", 0)) for check in decisive)
+    failed = [clip(check.name, _LONGEST_NAME) for check in checks if check.state is Verdict.FAILED]
+    return CiLook(
+        verdict=verdict,
+        reason=reason,
+        failed=tuple(dict.fromkeys(failed))[:_MOST_FAILED],
+        fingerprint=hashlib.sha256(ascii((verdict.value, identities)).encode()).hexdigest()[:16],
+        closed=facts.closed,
+        conflict_unknown=mergeable is None,
+    )
+
+
+def current_checks(facts: CiFacts) -> list[Check]:
+    """Everything that counts: nothing superseded, and required checks that have yet to report."""
+    runs = _current_workflow_runs(facts.workflow_runs)
+    check_runs = _current_check_runs(facts, runs)
+    missing = {
+        required.name: required
+        for required in facts.required
+        if not _has_reported(required, check_runs, facts.statuses)
+    }
+    return [
+        *map(_of_run, check_runs),
+        *map(_of_status, facts.statuses),
+        *_of_workflow_runs(runs, check_runs),
+        *(
+            Check(
+                name=name, state=Verdict.PENDING, detail="required, not reported", source=required
+            )
+            for name, required in missing.items()
+        ),
+    ]
+
+
+def _decide(checks: list[Check], *, conflict: bool) -> tuple[Verdict, list[Check], str]:
+    if conflict:
+        # Even if all is green: no `pull_request` workflow has run.
+        return Verdict.CONFLICT, [], "the pull request conflicts with its base branch"
+    if failed := [check for check in checks if check.state is Verdict.FAILED]:
+        return Verdict.FAILED, failed, f"did not pass: {_listed(failed)}"
+    if pending := [check for check in checks if check.state is Verdict.PENDING]:
+        return Verdict.PENDING, pending, f"waiting for {_listed(pending)}"
+    if not checks:
+        return Verdict.ABSENT, [], "no check has reported on this commit"
+    return Verdict.PASSED, checks, f"{len(checks)} check{'s' if len(checks) > 1 else ''} passed"
+
+
+def _listed(checks: list[Check]) -> str:
+    named, more = checks[:_NAMES_IN_A_REASON], len(checks) - _NAMES_IN_A_REASON
+    listed = ", ".join(f"{clip(check.name, _LONGEST_NAME)} ({check.detail})" for check in named)
+    return f"{listed} and {more} more" if more > 0 else listed
+
+
+def _current_workflow_runs(runs: Sequence[WorkflowRun]) -> list[WorkflowRun]:
+    """The newest of each workflow and event. A skipped run tested nothing, so it replaces none."""
+    ranked = sorted(runs, key=lambda run: (run.conclusion != "skipped", run.id))
+    return list({(run.workflow_id, run.event): run for run in ranked}.values())
+
+
+def _current_check_runs(facts: CiFacts, runs: list[WorkflowRun]) -> list[CheckRun]:
+    run_of_suite = {run.suite_id: run for run in runs if run.suite_id}
+    superseded = {run.suite_id for run in facts.workflow_runs if run.suite_id} - set(run_of_suite)
+    # Workflows can share job names, so a name identifies a check only within its suite.
+    newest = {
+        (check.suite_id, check.name): check
+        for check in sorted(facts.check_runs, key=lambda check: check.id)
+    }
+    return [
+        check
+        for check in newest.values()
+        if check.suite_id not in superseded
+        and not _is_being_rerun(check, run_of_suite.get(check.suite_id or 0))
+    ]
+
+
+def _is_being_rerun(check: CheckRun, run: WorkflowRun | None) -> bool:
+    """An earlier attempt's failure stays listed until the new attempt reaches that job."""
+    if not run or run.attempt == 1 or run.status == "completed" or _state(check) is Verdict.PASSED:
+        return False
+    return bool(check.completed_at and run.started_at and check.completed_at <= run.started_at)
+
+
+def _has_reported(
+    required: RequiredCheck, check_runs: list[CheckRun], statuses: Sequence[CommitStatus]
+) -> bool:
+    name = required.name.strip().casefold()
+    return any(status.context.casefold() == name for status in statuses) or any(
+        check.name.casefold() == name and required.app_id in (None, check.app_id)
+        for check in check_runs
+    )
+
+
+def _state(run: CheckRun | WorkflowRun) -> Verdict:
+    if run.status != "completed":
+        return Verdict.PENDING
+    return Verdict.PASSED if run.conclusion in _PASSING else Verdict.FAILED
+
+
+def _of_run(run: CheckRun | WorkflowRun) -> Check:
+    detail = (run.conclusion or "no conclusion") if run.status == "completed" else run.status
+    return Check(name=run.name, state=_state(run), detail=detail, url=run.url, source=run)
+
+
+def _of_status(status: CommitStatus) -> Check:
+    state = {"success": Verdict.PASSED, "pending": Verdict.PENDING}.get(
+        status.state, Verdict.FAILED
+    )
+    return Check(
+        name=status.context, state=state, detail=status.state, url=status.url, source=status
+    )
+
+
+def _of_workflow_runs(runs: list[WorkflowRun], check_runs: list[CheckRun]) -> Iterator[Check]:
+    """The runs that say more than their jobs do: jobs may be yet to come, or never have started."""
+    for run in runs:
+        check = _of_run(run)
+        jobs = {_state(job) for job in check_runs if job.suite_id == run.suite_id}
+        if run.conclusion == "action_required" and not jobs:
+            awaiting = {"state": Verdict.PENDING, "detail": "a maintainer must approve the run"}
+            yield check.model_copy(update=awaiting)
+        elif check.state not in jobs and not (check.state is Verdict.PASSED and jobs):
+            yield check

@@ -1,0 +1,91 @@
+"""Waiting for CI's verdict on one commit."""
+
+from contextlib import suppress
+from datetime import timedelta
+
+from temporalio import workflow
+
+from activities.contracts.ci import Ci, CiQuery
+from domain.ci import CiLook, CiProgress, CiResult, CiWaitRequest, Verdict
+from domain.ci.patience import closing_reason, final_at, noting, pause
+from workflows.calls import call
+
+_LOOKS_PER_RUN = 40
+
+
+@workflow.defn(name="ci_wait")
+class CiWait:
+    @workflow.init
+    def __init__(self, request: CiWaitRequest) -> None:
+        repo = request.settings.of(request.pull_request.repository)
+        self._settings = request.settings
+        self._limits = request.settings.ci
+        if not repo.ci:
+            self._limits = self._limits.model_copy(update={"grace": timedelta()})
+        self._query = CiQuery(
+            pull_request=request.pull_request,
+            sha=request.sha,
+            required=repo.required_checks,
+            store_prefix=request.store_prefix,
+        )
+        self._commit = f"{request.pull_request} at {request.sha[:7]}"
+        self._woken = False
+
+    @workflow.run
+    async def run(self, request: CiWaitRequest) -> CiResult:
+        now = workflow.now()
+        progress = request.progress or CiProgress(started_at=now, unchanged_since=now)
+        for _ in range(_LOOKS_PER_RUN):
+            self._woken = False
+            # A look counts from when it was asked for. Its answer may have lain unread for days.
+            asked_at = workflow.now()
+            look = await call(Ci.look_at_ci, self._query, self._settings, summary=self._commit)
+            progress = noting(look, progress, workflow.now())
+            final = final_at(look, progress, self._limits)
+            if asked_at >= final and (result := await self._conclude(look)):
+                return result
+            self._show(look)
+            await self._sleep(pause(progress, self._limits, workflow.now(), final))
+            if workflow.info().is_continue_as_new_suggested():
+                break
+        workflow.continue_as_new(request.model_copy(update={"progress": progress}))
+
+    @workflow.signal
+    def wake(self) -> None:
+        """Look now."""
+        self._woken = True
+
+    async def _conclude(self, look: CiLook) -> CiResult | None:
+        """None if the failure went away, as by a rerun, before its log was read."""
+        log = None
+        if look.verdict is Verdict.FAILED:
+            log = await call(Ci.read_ci_failures, self._query, self._settings, summary=look.reason)
+            if log is None:
+                return None
+        reason = closing_reason(look, self._limits)
+        workflow.set_current_details(_as_code(f"{self._commit}: {reason}"))
+        return CiResult(
+            verdict=look.verdict,
+            sha=self._query.sha,
+            reason=reason,
+            failed=look.failed,
+            log=log,
+            closed=look.closed,
+        )
+
+    def _show(self, look: CiLook) -> None:
+        ending = {Verdict.PENDING: "", Verdict.ABSENT: "; waiting for a first one"}.get(
+            look.verdict, "; waiting for that to settle"
+        )
+        workflow.set_current_details(_as_code(f"{self._commit}: {look.reason}{ending}"))
+
+    async def _sleep(self, duration: timedelta) -> None:
+        with suppress(TimeoutError):
+            await workflow.wait_condition(
+                lambda: self._woken, timeout=duration, timeout_summary="until the next look"
+            )
+
+
+def _as_code(text: str) -> str:
+    """Temporal's UI renders Markdown, and a pull request chooses the names of its checks."""
+    return f"    {' '.join(text.split())}"
