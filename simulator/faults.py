@@ -89,7 +89,7 @@ class Fault:
     def fail(
         self, status: int, *, retry_after: float | None = None, message: str | None = None
     ) -> Self:
-        """Answer with an error. After the effect, the write stands although the caller sees this."""
+        """Answer with an error. After the effect, the write stands all the same."""
         return self._ends_in(Refusal(status, retry_after, message))
 
     def drop(self) -> Self:

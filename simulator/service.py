@@ -8,6 +8,7 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Coroutine, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from http import HTTPStatus
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -21,6 +22,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 S = TypeVar("S", bound="Service")
 
+CALL = web.RequestKey("call", Call)
 _PHRASES = {status.value: status.phrase for status in HTTPStatus} | {529: "Overloaded"}
 
 
@@ -128,12 +130,13 @@ class Service(ABC):
             request.method, request.path, dict(request.query), request.headers, body, time.time()
         )
         self.requests.append(call)
+        request[CALL] = call
         await asyncio.sleep(self.latency)
         reply = None
-        outcome = Refusal(503) if self.down else await _strike(self._before, call)
+        outcome = Refusal(503) if self.down else await strike(self._before, call)
         if outcome is None:
             reply = await self._answer(request, handler)
-            outcome = await _strike(self._after, call)
+            outcome = await strike(self._after, call)
         if isinstance(outcome, Refusal):
             reply = self._refuse(outcome, reply)
         if isinstance(outcome, Drop) or reply is None:
@@ -163,7 +166,8 @@ class Service(ABC):
         return reply
 
 
-async def _strike(faults: list[Fault], call: Call) -> Outcome:
+async def strike(faults: list[Fault], call: Call) -> Outcome:
+    """Apply the faults in order, until one ends the request."""
     for fault in faults.copy():
         if outcome := await fault.strike(call):
             return outcome
@@ -194,6 +198,8 @@ def serving(*services: Service) -> Iterator[None]:
 
     async def main() -> None:
         loops.append(asyncio.get_running_loop())
+        # Tests' callbacks may all block at once, and the default pool is sized by cores.
+        loops[0].set_default_executor(ThreadPoolExecutor(64))
         started.set()
         await finish.wait()
 

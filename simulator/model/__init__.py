@@ -1,0 +1,18 @@
+"""The Messages API, with scripted replies."""
+
+from simulator.model.api import Answered, Model
+from simulator.model.request import Request, ToolResult
+from simulator.model.script import Reply, answer, call, say, stop, unchecked
+
+__all__ = [
+    "Answered",
+    "Model",
+    "Reply",
+    "Request",
+    "ToolResult",
+    "answer",
+    "call",
+    "say",
+    "stop",
+    "unchecked",
+]
