@@ -1,0 +1,93 @@
+"""The `toban` command: finds the command, runs it, and turns failures into one line."""
+
+import os
+import sys
+from collections.abc import Coroutine, Sequence
+from itertools import takewhile
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+from starter import commands, output
+from starter.options import CONFIG_VARIABLE, ConfigOption
+
+_FAILED = 2
+_INTERRUPTED = 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command line and return its exit code."""
+    words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    try:
+        return _app()(words, prog_name="toban", standalone_mode=False) or 0
+    except (KeyboardInterrupt, typer.Abort):
+        return _INTERRUPTED
+    except Exception as error:
+        from starter.failures import explain
+
+        if (cause := explain(error)) is None:
+            raise
+        output.progress(f"toban: {cause}")
+        if "--json" in takewhile("--".__ne__, words):
+            output.print_json({"error": cause})
+        return _FAILED
+
+
+class _LazyGroup(TyperGroup):
+    """Lists stand-ins, and puts the real command in the place of the one that is run."""
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        if args[0] in commands.COMMANDS:
+            self.commands.update(typer.main.get_group(commands.load(args[0])).commands)
+        return super().resolve_command(ctx, args)
+
+
+def _app() -> Any:
+    app = typer.Typer(
+        cls=_LazyGroup,
+        rich_markup_mode=None,
+        result_callback=_finish,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    app.callback()(_toban)
+    for name, row in commands.COMMANDS.items():
+        app.command(name, help=row.summary)(lambda: None)
+    return typer.main.get_group(app).main
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        output.say(f"toban {version('toban')}")
+        raise typer.Exit
+
+
+def _toban(
+    context: typer.Context,
+    config: ConfigOption = None,
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Toban takes routine pull-request work and finishes it. Try `toban demo` first."""
+    if config:
+        _use_config(context, config)
+
+
+def _use_config(context: typer.Context, config: Path) -> None:
+    """The variable reaches every command, whether or not it declares the option."""
+    before = os.environ.get(CONFIG_VARIABLE, "")
+    context.call_on_close(lambda: os.environ.update({CONFIG_VARIABLE: before}))
+    os.environ[CONFIG_VARIABLE] = str(config.expanduser().absolute())
+
+
+def _finish(result: object, **_options: object) -> None:
+    """Calling an async command only made its coroutine. This runs it."""
+    if isinstance(result, Coroutine):
+        import asyncio
+
+        asyncio.run(result)

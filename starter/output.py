@@ -1,0 +1,45 @@
+"""What commands print: results on standard output, progress on standard error, never markup."""
+
+import json
+import re
+import sys
+from typing import TextIO
+
+# Controls that a terminal obeys, and those that reorder text and so can disguise a diff.
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def defuse(text: str) -> str:
+    """Spell out control characters, except tabs and line ends. Use it on text given to Rich too."""
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def say(text: str = "") -> None:
+    """A result, on standard output."""
+    _write(sys.stdout, text)
+
+
+def progress(text: str) -> None:
+    """Progress or a warning, on standard error."""
+    _write(sys.stderr, text)
+
+
+def print_json(document: object) -> None:
+    """The command's one JSON document. It may hold pydantic values, paths, enums and times."""
+    from pydantic_core import to_jsonable_python
+
+    _write(sys.stdout, json.dumps(document, indent=2, default=to_jsonable_python))
+
+
+def report(document: object, text: str, *, as_json: bool) -> None:
+    """A result, in the form that was asked for."""
+    if as_json:
+        print_json(document)
+    else:
+        say(text)
+
+
+def _write(stream: TextIO, text: str) -> None:
+    encoding = stream.encoding or "utf-8"
+    stream.write(f"{defuse(text)}\n".encode(encoding, "backslashreplace").decode(encoding))
+    stream.flush()

@@ -1,0 +1,1 @@
+"""Reaching Temporal: the embedded server, or a cluster that the environment names."""

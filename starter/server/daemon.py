@@ -1,0 +1,111 @@
+"""Background processes that outlive the command that started them."""
+
+import asyncio
+import fcntl
+import os
+import signal
+import subprocess
+import time
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import AsyncFileLock
+
+POLL_SECONDS = 0.03
+_LOG_BYTES = 10_000_000
+# The process writes its own id, so the id is there even if its starter is killed at once.
+_NOTE_PID_THEN_RUN = ("/bin/sh", "-c", 'echo $$ > "$0" && exec "$@"')
+# This shell ends at once, which leaves the starter no child to wait for.
+_IN_THE_BACKGROUND = ("/bin/sh", "-c", '"$@" &', "sh")
+
+
+def private_folder(folder: Path) -> Path:
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if folder.stat().st_mode & 0o077 and folder.stat().st_uid == os.getuid():
+        folder.chmod(0o700)
+    return folder
+
+
+def is_held(file: Path) -> bool:
+    """Whether a process holds the file's lock. The kernel frees it however that process ends."""
+    try:
+        with file.open("rb") as opened:
+            fcntl.flock(opened, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except FileNotFoundError:
+        pass
+    return False
+
+
+def rotated(log: Path) -> Path:
+    """Set a big log aside before more is written to it."""
+    with suppress(FileNotFoundError):
+        if log.stat().st_size > _LOG_BYTES:
+            log.replace(f"{log}.old")
+    return log
+
+
+@dataclass(frozen=True)
+class Daemon:
+    """It holds a lock on its pid file for life, so a stale or reused id is never believed."""
+
+    folder: Path
+    name: str
+
+    @property
+    def log(self) -> Path:
+        return self.folder / f"{self.name}.log"
+
+    @property
+    def _pid_file(self) -> Path:
+        return self.folder / f"{self.name}.pid"
+
+    @asynccontextmanager
+    async def in_turn(self) -> AsyncIterator[None]:
+        """Start and stop inside this, so that racing commands take turns."""
+        lock = private_folder(self.folder) / f"{self.name}.lock"
+        async with AsyncFileLock(lock):
+            yield
+
+    async def pid(self) -> int | None:
+        while is_held(self._pid_file):
+            if (written := self._pid_file.read_text()).endswith("\n"):
+                return int(written)
+            await asyncio.sleep(POLL_SECONDS)
+        return None
+
+    def start(self, command: Sequence[str], environment: Mapping[str, str]) -> None:
+        with self._pid_file.open("wb") as held, rotated(self.log).open("ab") as log:
+            fcntl.flock(held, fcntl.LOCK_EX)
+            subprocess.run(
+                [*_IN_THE_BACKGROUND, *_NOTE_PID_THEN_RUN, str(self._pid_file), *command],
+                cwd=self.folder,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                pass_fds=[held.fileno()],
+                start_new_session=True,
+                check=True,
+            )
+
+    async def stop(self, *, patience: float = 30) -> bool:
+        """Ask, then insist. Returns whether it was running."""
+        if (pid := await self.pid()) is None:
+            return False
+        for order, seconds in ((signal.SIGTERM, patience), (signal.SIGKILL, 5)):
+            with suppress(ProcessLookupError):
+                os.kill(pid, order)
+            deadline = time.monotonic() + seconds
+            while time.monotonic() < deadline:
+                if not is_held(self._pid_file):
+                    return True
+                await asyncio.sleep(POLL_SECONDS)
+        raise TimeoutError(f"the {self.name} (process {pid}) does not stop")
+
+    def last_words(self) -> str:
+        lines = self.log.read_text(errors="replace").strip().splitlines() or ["it said nothing"]
+        return f"{lines[-1][-400:].removeprefix('toban: ')} (see {self.log})"

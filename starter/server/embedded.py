@@ -1,0 +1,153 @@
+"""The embedded Temporal server: the real one, with a database file, one per home."""
+
+import asyncio
+import os
+import socket
+import time
+from contextlib import ExitStack, suppress
+from datetime import timedelta
+from pathlib import Path
+
+import psutil
+from pydantic import ValidationError
+from temporalio.client import Client
+from temporalio.service import RPCError
+
+from activities.errors import Stop
+from domain.search_attributes import Attribute
+from domain.value import Value
+from starter.server.daemon import POLL_SECONDS, Daemon, private_folder
+from starter.server.namespace import ensure_search_attributes, keep_history
+from starter.server.program import find_program
+
+RETENTION = timedelta(days=365)
+
+_LOOPBACK = "127.0.0.1"
+_START_SECONDS = 90
+_START_ATTEMPTS = 3
+# Together with the write-ahead log, these make a workflow about three times as fast.
+_SPEED = (
+    "system.enableActivityEagerExecution=true",
+    "matching.numTaskqueueReadPartitions=1",
+    "matching.numTaskqueueWritePartitions=1",
+    "history.transferProcessorMaxPollRPS=1000",
+)
+
+
+class Ports(Value):
+    grpc: int = 7233
+    ui: int = 8233
+
+    @property
+    def address(self) -> str:
+        return f"{_LOOPBACK}:{self.grpc}"
+
+    @property
+    def ui_url(self) -> str:
+        return f"http://{_LOOPBACK}:{self.ui}"
+
+
+ANY_PORTS = Ports(grpc=0, ui=0)
+
+
+class EmbeddedServer:
+    def __init__(self, home: Path) -> None:
+        self._home = home
+        self._daemon = Daemon(home / "temporal", "server")
+        self._ports_file = home / "temporal" / "ports.json"
+        self._ready_file = home / "temporal" / "ready"
+
+    @property
+    def log(self) -> Path:
+        return self._daemon.log
+
+    async def pid(self) -> int | None:
+        return await self._daemon.pid()
+
+    async def ensure_running(self, *, prefer: Ports | None = None) -> Ports:
+        """Start it unless it runs. Whatever an interrupted start left undone is finished."""
+        private_folder(self._home)
+        async with self._daemon.in_turn():
+            for _ in range(_START_ATTEMPTS):
+                if not await self.pid():
+                    await self._start(prefer or self._remembered() or Ports())
+                ports = self._remembered()
+                if ports and (self._ready_file.exists() or await self._prepare(ports)):
+                    return ports
+                # Most likely another program took a port first. The next attempt picks anew.
+                await self._daemon.stop()
+        raise Stop(f"the embedded Temporal server did not start: {self._daemon.last_words()}")
+
+    async def stop(self) -> bool:
+        """Returns whether it was running."""
+        if not self._daemon.folder.exists():
+            return False
+        async with self._daemon.in_turn():
+            self._ready_file.unlink(missing_ok=True)
+            return await self._daemon.stop(patience=10)
+
+    def _remembered(self) -> Ports | None:
+        try:
+            return Ports.model_validate_json(self._ports_file.read_bytes())
+        except (FileNotFoundError, ValidationError):
+            return None
+
+    async def _start(self, preferred: Ports) -> None:
+        program = await find_program()
+        ports = _free(preferred)
+        self._ready_file.unlink(missing_ok=True)
+        self._ports_file.write_text(ports.model_dump_json())
+        command = [
+            *(str(program), "server", "start-dev", "--ip", _LOOPBACK),
+            *("--port", str(ports.grpc), "--ui-port", str(ports.ui)),
+            *("--db-filename", "temporal.db", "--sqlite-pragma", "journal_mode=wal"),
+            *(f"--dynamic-config-value={value}" for value in _SPEED),
+            *(f"--search-attribute={name}=Keyword" for name in Attribute),
+        ]
+        # No secret and none of Temporal's own variables. A version manager's shim needs these two.
+        given = {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ}
+        self._daemon.start(command, given)
+
+    async def _prepare(self, ports: Ports) -> bool:
+        """Wait until it answers, and set up its namespace. False if it ended instead."""
+        deadline = time.monotonic() + _START_SECONDS
+        while pid := await self.pid():
+            # Whatever answers on the port could be somebody else's server.
+            if {ports.grpc, ports.ui} <= _listening_ports(pid):
+                with suppress(RuntimeError, RPCError):
+                    client = await Client.connect(ports.address)
+                    await keep_history(client, RETENTION)
+                    await ensure_search_attributes(client)
+                    self._ready_file.touch()
+                    return True
+            if time.monotonic() > deadline:
+                await self._daemon.stop(patience=1)
+                raise Stop(f"the embedded Temporal server does not answer; see {self.log}")
+            await asyncio.sleep(POLL_SECONDS)
+        return False
+
+
+def _listening_ports(pid: int) -> set[int]:
+    try:
+        server = psutil.Process(pid)
+        return {
+            connection.laddr.port
+            for process in (server, *server.children(recursive=True))
+            for connection in process.net_connections("tcp")
+            if connection.laddr and connection.status == psutil.CONN_LISTEN
+        }
+    except psutil.Error:
+        return set()
+
+
+def _free(preferred: Ports) -> Ports:
+    with ExitStack() as held:
+        grpc, ui = (held.enter_context(_listen(port)) for port in (preferred.grpc, preferred.ui))
+        return Ports(grpc=grpc.getsockname()[1], ui=ui.getsockname()[1])
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        return socket.create_server((_LOOPBACK, port))
+    except OSError:
+        return socket.create_server((_LOOPBACK, 0))

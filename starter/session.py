@@ -1,0 +1,104 @@
+"""What a command that talks to Temporal holds: settings, a client, the store, maybe a worker."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from temporalio.client import Client
+
+from activities.environment import Environment
+from activities.store import Store
+from domain.settings import Settings
+from starter.logs import logging_to
+from starter.server.connection import connect
+from starter.server.daemon import private_folder, rotated
+from starter.settings_file import load_settings
+from starter.standing import StandingWorker, standing_workers, workers_folder
+
+_WATCH_SECONDS = 1
+
+
+@dataclass
+class Session:
+    settings: Settings
+    environment: Environment
+    client: Client
+    store: Store
+    ui_url: str | None
+    _resources: AsyncExitStack
+    _worker_ensured: bool = False
+
+    @property
+    def address(self) -> str:
+        return self.client.service_client.config.target_host
+
+    @property
+    def serves(self) -> str:
+        """What a worker must serve for this session's tasks to be its own."""
+        return f"{self.address}/{self.client.namespace}/{self.settings.scope}"
+
+    def standing_workers(self) -> list[StandingWorker]:
+        workers = standing_workers(self.environment.toban_home)
+        return [worker for worker in workers if worker.serves == self.serves]
+
+    async def has_worker(self) -> bool:
+        """Whether a worker of `toban up` or `toban worker` stands by in this home and scope."""
+        return bool(self.standing_workers())
+
+    async def ensure_worker(self) -> None:
+        """See that work gets done until the session closes, by a standing worker or this process."""
+        if self._worker_ensured:
+            return
+        self._worker_ensured = True
+        if self._is_covered():
+            self._resources.push_async_callback(_cancel, asyncio.create_task(self._take_over()))
+        else:
+            await self._resources.enter_async_context(self._own_worker())
+
+    def _is_covered(self) -> bool:
+        import worker
+
+        needs = worker.served_needs(self.environment)
+        return any(needs <= standing.needs for standing in self.standing_workers())
+
+    async def _take_over(self) -> None:
+        """A standing worker can be stopped while this command waits for it."""
+        while self._is_covered():  # noqa: ASYNC110
+            await asyncio.sleep(_WATCH_SECONDS)
+        async with self._own_worker():
+            await asyncio.Future()
+
+    @asynccontextmanager
+    async def _own_worker(self) -> AsyncIterator[None]:
+        import worker
+
+        log = private_folder(workers_folder(self.environment.toban_home)) / "commands.log"
+        with logging_to(logging.FileHandler(rotated(log), encoding="utf-8")):
+            async with worker.serve(self.client, self.settings, self.environment):
+                yield
+
+
+@asynccontextmanager
+async def open_session(config: Path | None, *, work: bool = False) -> AsyncIterator[Session]:
+    """Connect, starting the embedded server if need be. With `work`, see that a worker runs."""
+    settings = load_settings(config)
+    environment = Environment()
+    home = private_folder(environment.toban_home)
+    store = Store(settings.worker.store, home)
+    connection = await connect(home)
+    async with AsyncExitStack() as resources:
+        session = Session(
+            settings, environment, connection.client, store, connection.ui_url, resources
+        )
+        if work:
+            await session.ensure_worker()
+        yield session
+
+
+async def _cancel(task: asyncio.Task[None]) -> None:
+    task.cancel()
+    with suppress(asyncio.CancelledError):
+        await task
