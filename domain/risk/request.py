@@ -1,0 +1,97 @@
+"""The floor for a request, before anything is edited.
+
+A false "high" here throws the task away, while a false "low" only costs an edit: the real diff is
+judged again. So words count only where they can hardly mean anything else.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+
+from domain.risk.level import Assessment, Risk
+from domain.risk.paths import Role, role_of
+from domain.risk.reasons import because
+from domain.risk.topics import (
+    ACCESS,
+    DELETION,
+    PAYMENTS,
+    RECORDS,
+    first_mention,
+    sensitive_path_causes,
+)
+from domain.risk.words import any_of, words
+from domain.settings.repository import RepoSettings
+
+_NOT_ABOUT_CODE = (
+    "(?!_(?:variable|var|param|parameter|argument|arg|import|class|type|field|comment|docstring"
+    "|function|method|helper|test|fixture|mock|prop|guide|manual|section|of_contents|from_the_"
+    "(?:readme|docs?|log|message|output|list)|in_the_(?:readme|docs?))s?(?![a-z]))"
+)
+_TOPICS = {
+    PAYMENTS: any_of("""
+        payments? billing invoices? refund(?:s|ed|ing)? payouts? chargebacks? stripe paypal
+        credit_cards? (?:double|over)_?charg(?:e[ds]?|ing) checkout_(?:flow|page|total|session)
+        charg(?:e[ds]?|ing)_(?:the_|a_|their_)?(?:cards?|customers?|users?|twice)
+    """),
+    ACCESS: any_of("""
+        auth[nz]? (?:un)?authenticat(?:e[ds]?|ion|ing) (?:un)?authori[sz](?:e[ds]?|ation|ing)
+        oauth oidc saml sso jwts? mfa rbac csrf passwords? log(?:in|out) sign_?in_(?:flow|page|check)
+        access_control (?:access|refresh|session|bearer)_tokens? permissions?_checks?
+        (?:checks?|grant|revoke|bypass)_(?:the_|their_)?(?:user_s_|user_)?permissions?
+        (?:admin|role)_(?:checks?|only|rights|access) is_admin
+    """),
+    DELETION: any_of(
+        rf"""
+        (?:delet(?:e|es|ing)|purg(?:e|es|ing)|wip(?:e|es|ing)|eras(?:e|es|ing)|destroy)
+        """.strip()
+        + rf"""(?:_(?:the|all|any|every|these|those|their|old|stale|expired|inactive|production|of)){{0,4}}_{RECORDS}{_NOT_ABOUT_CODE}
+        (?:drop|truncate)_(?:the_)?(?:[a-z]+_)?(?:table|database|schema){_NOT_ABOUT_CODE}
+        (?:data|account|user|record)_(?:deletion|erasure) hard_delete rm_rf rmtree
+        delete_from_[a-z]+_where
+    """
+    ),
+}
+_TOPICS_IN_JAPANESE = {
+    PAYMENTS: re.compile("決済|課金|請求(?:書|額|金額|処理)|返金|支払|クレジットカード"),
+    ACCESS: re.compile(
+        "認証|(?<![確承])認可|権限|アクセス制御|ログイン(?!デ|タ)|ログアウト|パスワード"
+    ),
+    DELETION: re.compile(
+        "(?:データ|データベース|レコード|ユーザー?|アカウント|テーブル|顧客|会員)(?:情報)?[をのは]?"
+        "(?:全て|すべて|全件|一括で?)?(?:削除|消去|消し|消す|破棄)|物理削除|全件削除|退会処理"
+    ),
+}
+_ABOUT_WORDING = re.compile(
+    r"\b(?:typos?|misspel\w+|spelling|spelled|spelt|grammar|wording|reword|rephrase|indent\w*"
+    r"|white ?space|docstrings?|readme|changelog|documentation|docs"
+    r"|(?:this|the|that|a|stale|outdated) comments?)\b"
+    r"|タイポ|誤字|脱字|誤記|スペル|綴り|表記|文言|インデント|コメント[をのが]|ドキュメント",
+    re.IGNORECASE,
+)
+_CLAUSE_END = re.compile(
+    r"[.!?]\s|[。\n]|\b(?:and )?(?:also|then)\b|ついでに|それと", re.IGNORECASE
+)
+# Quoted replies, links and mentions hold words that the writer did not ask about.
+_NOT_THE_REQUEST = re.compile(r"^[ \t]*>.*|https?://\S+|(?<!\w)@[\w/-]+(?=[ ,])", re.MULTILINE)
+
+
+def assess_request(text: str, paths: Sequence[str], repo: RepoSettings) -> Assessment:
+    """Judge what reviewers ask for, and the paths that they comment on."""
+    high = [f"{path}: {cause}" for path in paths for cause in sensitive_path_causes(path, repo)]
+    roles = {path: role_of(path) for path in paths}
+    if set(roles.values()) != {Role.PROSE}:
+        high += _sensitive_words(text)
+    if high:
+        return because(Risk.HIGH, high)
+    medium = [f"{path}: is {role}" for path, role in roles.items() if role.always_needs_a_person]
+    return because(Risk.MEDIUM if medium else Risk.LOW, medium)
+
+
+def _sensitive_words(text: str) -> Iterator[str]:
+    text = _NOT_THE_REQUEST.sub("", unicodedata.normalize("NFKC", text))
+    for clause in _CLAUSE_END.split(text):
+        mention = first_mention(_TOPICS, words(clause)) or first_mention(
+            _TOPICS_IN_JAPANESE, clause
+        )
+        if mention and not _ABOUT_WORDING.search(clause):
+            yield f"the request speaks of {mention}"
