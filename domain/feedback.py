@@ -20,6 +20,12 @@ class FeedbackItem(Value):
     path: str | None = None
     thread_id: str | None = None
     first_comment_id: int | None = None
+    earlier_keys: tuple[str, ...] = ()
+    """The thread's other unanswered comments, which the same reply marks as handled."""
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return (*self.earlier_keys, self.key)
 
 
 class OpenFeedback(Value):
@@ -32,6 +38,8 @@ class OpenFeedback(Value):
     """Who left feedback without write access or a place on the allow list."""
     own_comments: int = 0
     """How many comments Toban has written on this pull request."""
+    left_for_later: int = 0
+    """Open items beyond what one task takes. They stay open."""
 
 
 class Outcome(StrEnum):

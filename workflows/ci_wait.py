@@ -32,7 +32,7 @@ class CiWait:
         self._woken = False
 
     @workflow.run
-    async def run(self, request: CiWaitRequest) -> CiResult:
+    async def run(self, request: CiWaitRequest) -> CiResult:  # noqa: RET503
         now = workflow.now()
         progress = request.progress or CiProgress(started_at=now, unchanged_since=now)
         for _ in range(_LOOKS_PER_RUN):

@@ -1,0 +1,1 @@
+"""GitHub: pull requests, their feedback and their CI."""

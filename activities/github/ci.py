@@ -1,0 +1,198 @@
+"""Reading CI: check runs, commit statuses, workflow runs and the branch's rules."""
+
+import asyncio
+from collections.abc import Iterator
+from urllib.parse import quote
+
+from temporalio import activity
+
+from activities.contracts.ci import Ci, CiQuery
+from activities.github.client import GitHubClient, Json
+from activities.github.errors import Refused
+from activities.secrets import redact
+from activities.store import Store
+from domain.ci import CiLook, Verdict
+from domain.ci.facts import CheckRun, CiFacts, CommitStatus, RequiredCheck, WorkflowRun
+from domain.ci.verdict import Check, current_checks, judge
+from domain.excerpt import clip, excerpt, plain_log
+from domain.repository import PullRequestRef
+from domain.stored import Stored
+
+_LOG_BYTES = 16 * 2**20
+_LOGS_READ = 8
+_FAILURES_NAMED = 50
+_ALL_EXCERPTS = 24_000
+_ONE_EXCERPT = 8_000
+
+
+class CiActivities(Ci):
+    def __init__(self, client: GitHubClient, store: Store) -> None:
+        self._client = client
+        self._store = store
+
+    @activity.defn
+    async def look_at_ci(self, query: CiQuery) -> CiLook:
+        return judge(await self._facts(query))
+
+    @activity.defn
+    async def read_ci_failures(self, query: CiQuery) -> Stored | None:
+        checks = current_checks(await self._facts(query))
+        failed = [check for check in checks if check.state is Verdict.FAILED]
+        if not failed:
+            return None
+        # One failure in a matrix cancels the rest, whose logs say nothing.
+        failed.sort(key=lambda check: check.detail == "cancelled")
+        limit = min(_ONE_EXCERPT, _ALL_EXCERPTS // len(failed[:_LOGS_READ]))
+        sections = []
+        for check in failed[:_LOGS_READ]:
+            said = await self._what_it_said(query.pull_request.slug, check)
+            sections.append(f"{_heading(check)}\n{await asyncio.to_thread(_digest, said, limit)}")
+        sections += map(_heading, failed[_LOGS_READ:_FAILURES_NAMED])
+        if len(failed) > _FAILURES_NAMED:
+            sections.append(f"{len(failed) - _FAILURES_NAMED} more checks did not pass.")
+        return await self._store.keep(query.store_prefix, "\n\n".join(sections))
+
+    async def _facts(self, query: CiQuery) -> CiFacts:
+        return await read_ci_facts(self._client, query.pull_request, query.sha, query.required)
+
+    async def _what_it_said(self, slug: str, check: Check) -> str:
+        source = check.source
+        if isinstance(source, CommitStatus):
+            return source.description
+        if not isinstance(source, CheckRun):
+            return "The workflow run ended this way although no job did. Its file may be invalid."
+        said = [source.output]
+        try:
+            if source.is_actions_job:
+                path = f"/repos/{slug}/actions/jobs/{source.id}/logs"
+                said.append(await self._client.download_end(path, _LOG_BYTES))
+            else:
+                path = f"/repos/{slug}/check-runs/{source.id}/annotations"
+                said += map(_annotation, await self._client.get(path, {"per_page": 100}))
+        except Refused as refusal:
+            said.append(f"No more could be read: {refusal.message}")
+        return "\n".join(said)
+
+
+async def read_ci_facts(
+    client: GitHubClient,
+    ref: PullRequestRef,
+    sha: str | None = None,
+    required: tuple[str, ...] = (),
+) -> CiFacts:
+    """Everything about one commit, by default the pull request's head."""
+    repo = f"/repos/{ref.slug}"
+    pull = await client.get(f"{repo}/pulls/{ref.number}")
+    sha = sha or pull["head"]["sha"]
+    check_runs = await client.get_all(f"{repo}/commits/{sha}/check-runs", under="check_runs")
+    # The combined state is `pending` when there is no status at all, so only the list is used.
+    statuses = await client.get_all(f"{repo}/commits/{sha}/status", under="statuses")
+    # After the check runs, so that the run behind each of them is known.
+    workflow_runs = await _workflow_runs(client, repo, sha)
+    by_rules = await _required_checks(client, repo, pull["base"]["ref"])
+    return CiFacts(
+        sha=sha,
+        check_runs=tuple(map(_check_run, check_runs)),
+        statuses=tuple(map(_status, statuses)),
+        workflow_runs=tuple(map(_workflow_run, workflow_runs)),
+        required=(*by_rules, *(RequiredCheck(name=name) for name in required)),
+        head_sha=pull["head"]["sha"],
+        mergeable=pull.get("mergeable"),
+        closed=pull["state"] != "open",
+    )
+
+
+async def _workflow_runs(client: GitHubClient, repo: str, sha: str) -> list[Json]:
+    try:
+        return await client.get_all(
+            f"{repo}/actions/runs", {"head_sha": sha}, under="workflow_runs"
+        )
+    except Refused as refusal:
+        if refusal.status == 404:  # an Enterprise Server without Actions
+            return []
+        raise
+
+
+async def _required_checks(client: GitHubClient, repo: str, base: str) -> list[RequiredCheck]:
+    branch = quote(base)
+    required: list[RequiredCheck] = []
+    try:
+        required += _required_classically(await client.get(f"{repo}/branches/{branch}"))
+    except Refused as refusal:
+        if refusal.status != 404:  # the base of a closed pull request may be gone
+            raise
+    try:
+        required += _required_by_rulesets(await client.get_all(f"{repo}/rules/branches/{branch}"))
+    except Refused as refusal:
+        if refusal.status not in (403, 404):  # a plan or a server without rulesets
+            raise
+    return required
+
+
+def _required_classically(branch: Json) -> Iterator[RequiredCheck]:
+    rule = (branch.get("protection") or {}).get("required_status_checks") or {}
+    if rule.get("enforcement_level") == "off":
+        return
+    apps = {check["context"]: check.get("app_id") for check in rule.get("checks", ())}
+    for name in dict.fromkeys([*rule.get("contexts", ()), *apps]):
+        yield RequiredCheck(name=name, app_id=None if apps.get(name) == -1 else apps.get(name))
+
+
+def _required_by_rulesets(rules: list[Json]) -> Iterator[RequiredCheck]:
+    for rule in rules:
+        if rule["type"] == "required_status_checks":
+            for check in rule["parameters"]["required_status_checks"]:
+                yield RequiredCheck(name=check["context"], app_id=check.get("integration_id"))
+
+
+def _check_run(run: Json) -> CheckRun:
+    app, output = run.get("app") or {}, run.get("output") or {}
+    return CheckRun(
+        id=run["id"],
+        name=redact(run["name"]),
+        status=run["status"],
+        conclusion=run.get("conclusion"),
+        suite_id=(run.get("check_suite") or {}).get("id"),
+        app_id=app.get("id"),
+        is_actions_job=app.get("slug") == "github-actions",
+        completed_at=run.get("completed_at"),
+        url=run.get("html_url") or "",
+        output="\n".join(filter(None, map(output.get, ("title", "summary", "text")))),
+    )
+
+
+def _status(status: Json) -> CommitStatus:
+    return CommitStatus(
+        context=redact(status["context"]),
+        state=status["state"],
+        description=status.get("description") or "",
+        url=redact(status.get("target_url") or ""),
+    )
+
+
+def _workflow_run(run: Json) -> WorkflowRun:
+    return WorkflowRun(
+        id=run["id"],
+        workflow_id=run["workflow_id"],
+        name=redact(run.get("name") or run["path"]),
+        event=run["event"],
+        status=run["status"] or "queued",
+        conclusion=run.get("conclusion"),
+        suite_id=run.get("check_suite_id"),
+        attempt=run.get("run_attempt", 1),
+        started_at=run.get("run_started_at"),
+        url=run.get("html_url") or "",
+    )
+
+
+def _annotation(note: Json) -> str:
+    return f"{note['path']}:{note['start_line']}: {note['annotation_level']}: {note['message']}"
+
+
+def _heading(check: Check) -> str:
+    return clip(f"## {check.name} ({check.detail})\n{check.url}".strip(), 500)
+
+
+def _digest(said: str, limit: int) -> str:
+    # In this order, neither a colour code nor a cut can split a secret before it is found.
+    return excerpt(redact(plain_log(said)), limit) or "It gave no details."

@@ -1,0 +1,122 @@
+"""Reading all that was said on a pull request."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from typing import Literal
+from urllib.parse import quote
+
+from activities.github.client import GitHubClient, Json
+from activities.github.errors import Refused
+from activities.secrets import redact
+from domain.discussion import Comment, Discussion, Thread, is_allowed
+from domain.repository import PullRequestRef
+
+# Only GraphQL knows threads. Their comments come from REST, which needs no nested paging.
+_THREADS = """
+query ($owner: String!, $name: String!, $number: Int!, $cursor: String) {
+  repository(owner: $owner, name: $name) {
+    pullRequest(number: $number) {
+      reviewThreads(first: 100, after: $cursor) {
+        pageInfo { hasNextPage endCursor }
+        nodes { id isResolved isOutdated comments(first: 1) { nodes { fullDatabaseId } } }
+      }
+    }
+  }
+}
+"""
+
+
+async def read_discussion(client: GitHubClient, ref: PullRequestRef) -> Discussion:
+    me = await client.login()
+    repo = f"/repos/{ref.slug}"
+    owner, name = ref.slug.split("/")
+    variables = {"owner": owner, "name": name, "number": ref.number}
+    threads = await client.graphql_all(
+        _THREADS, variables, "repository", "pullRequest", "reviewThreads"
+    )
+    inline = await client.get_all(f"{repo}/pulls/{ref.number}/comments")
+    reviews = await client.get_all(f"{repo}/pulls/{ref.number}/reviews")
+    comments = await client.get_all(f"{repo}/issues/{ref.number}/comments")
+
+    drafts = {review["id"] for review in reviews if review["state"] == "PENDING"}
+    published = [each for each in inline if each.get("pull_request_review_id") not in drafts]
+    conversation = [
+        *(_comment("comment", each, me) for each in comments),
+        *(
+            _comment("review", review, me)
+            for review in reviews
+            if review["state"] not in ("PENDING", "DISMISSED")
+        ),
+    ]
+    said = (comment for comment in conversation if comment.body.strip())
+    return Discussion(
+        threads=_threads(threads, published, me),
+        conversation=tuple(sorted(said, key=lambda comment: comment.at)),
+    )
+
+
+async def trusted_authors(
+    client: GitHubClient, slug: str, comments: Collection[Comment], allow: Collection[str]
+) -> set[str]:
+    """Those with write access, or on the allow list. `author_association` proves neither."""
+    return {
+        login
+        for login, comment in {comment.author: comment for comment in comments}.items()
+        if is_allowed(comment, allow)
+        or (login and not comment.by_bot and await _may_write(client, slug, login))
+    }
+
+
+async def _may_write(client: GitHubClient, slug: str, login: str) -> bool:
+    try:
+        found = await client.get(f"/repos/{slug}/collaborators/{quote(login)}/permission")
+    except Refused as refusal:
+        if refusal.status == 404:
+            return False
+        raise
+    return found["permission"] in ("admin", "maintain", "write")
+
+
+def _threads(nodes: list[Json], comments: list[Json], me: str) -> tuple[Thread, ...]:
+    root_of = {each["id"]: each.get("in_reply_to_id") or each["id"] for each in comments}
+    by_root: defaultdict[int, list[Json]] = defaultdict(list)
+    for comment in sorted(comments, key=lambda each: each["id"]):
+        by_root[root_of[comment["id"]]].append(comment)
+    return tuple(
+        _thread(node, by_root[root], me)
+        for node in nodes
+        for first in node["comments"]["nodes"]
+        if (root := root_of.get(int(first["fullDatabaseId"])))
+    )
+
+
+def _thread(node: Json, comments: list[Json], me: str) -> Thread:
+    first = comments[0]
+    prefix = "" if first.get("line") else "original_"
+    on_lines = first.get("subject_type") != "file"
+    return Thread(
+        id=node["id"],
+        resolved=node["isResolved"],
+        outdated=node["isOutdated"],
+        path=first["path"],
+        start_line=first.get(f"{prefix}start_line"),
+        line=first.get(f"{prefix}line") if on_lines else None,
+        on_old_side=first.get("side") == "LEFT",
+        diff_hunk=redact(first.get("diff_hunk") or ""),
+        comments=tuple(_comment("thread", each, me) for each in comments),
+    )
+
+
+def _comment(kind: Literal["thread", "review", "comment"], comment: Json, me: str) -> Comment:
+    user = comment.get("user") or {}
+    login = user.get("login", "")
+    return Comment(
+        kind=kind,
+        id=comment["id"],
+        author=login,
+        by_bot=user.get("type") == "Bot",
+        by_token_user=login.casefold() == me.casefold(),
+        body=redact(comment.get("body") or ""),
+        url=comment["html_url"],
+        at=comment["submitted_at" if kind == "review" else "created_at"],
+    )

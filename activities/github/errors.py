@@ -1,0 +1,113 @@
+"""Sorting GitHub's failures into those to try again and those that a person must mend."""
+
+import re
+from datetime import timedelta
+
+import httpx
+from githubkit.exception import GraphQLFailed, RateLimitExceeded, RequestError, RequestFailed
+
+from activities.errors import Stop, TryAgain
+from domain.duration import format_duration
+from domain.excerpt import clip
+
+NO_TOKEN = "GitHub needs a token for this; set GITHUB_TOKEN or GH_TOKEN"
+
+_UNSTATED_WAIT = timedelta(minutes=1)
+_SHORTEST_WAIT = timedelta(seconds=1)
+_THROTTLED = re.compile(r"rate limit|abuse detection|submitted too quickly", re.IGNORECASE)
+_GRAPHQL_STATUS = {"NOT_FOUND": 404, "FORBIDDEN": 403, "INSUFFICIENT_SCOPES": 403}
+_GRAPHQL_PASSING = re.compile(r"something went wrong|timed? ?out|try again", re.IGNORECASE)
+
+
+class Refused(Stop):
+    """GitHub understood and said no. A caller that can go on without the answer catches this."""
+
+    def __init__(self, status: int, cause: str) -> None:
+        super().__init__(cause)
+        self.status = status
+
+
+def classify(
+    error: RequestError[Exception] | GraphQLFailed, request: str, *, api: str, has_token: bool
+) -> Stop | TryAgain:
+    """`request` says what was asked, as in `GET /repos/owner/name`."""
+    if isinstance(error, GraphQLFailed):
+        return _of_graphql(error)
+    if isinstance(error, RateLimitExceeded):
+        return _rate_limited(error.retry_after, has_token=has_token)
+    if isinstance(error, RequestFailed):
+        return _of_response(error.response.raw_response, request, has_token=has_token)
+    return unreachable(error.exc, api)
+
+
+def unreachable(error: Exception, api: str) -> TryAgain:
+    said = "timed out" if isinstance(error, httpx.TimeoutException) else str(error)
+    return TryAgain(f"could not reach GitHub at {api}: {said or type(error).__name__}")
+
+
+def _rate_limited(wait: timedelta, *, has_token: bool) -> TryAgain:
+    wait = max(timedelta(seconds=round(wait.total_seconds())), _SHORTEST_WAIT)
+    advice = "" if has_token else "; set GITHUB_TOKEN for a higher limit"
+    return TryAgain(f"GitHub's rate limit holds for {format_duration(wait)}{advice}", after=wait)
+
+
+def _of_response(response: httpx.Response, request: str, *, has_token: bool) -> Stop | TryAgain:
+    status, said = response.status_code, _message(response)
+    if status == 429 or (status in (403, 422) and _THROTTLED.search(said)):
+        return _rate_limited(_UNSTATED_WAIT, has_token=has_token)
+    if status >= 500 or status == 408:
+        wait = response.headers.get("retry-after", "")
+        after = timedelta(seconds=int(wait)) if wait.isdecimal() else None
+        return TryAgain(f"GitHub answered {status} to {request}: {said}", after=after)
+    if status == 401:
+        rejected = f"GitHub rejected the token ({said}); set GITHUB_TOKEN to one that is valid"
+        return Stop(rejected if has_token else NO_TOKEN)
+    advice = _advice(response, has_token=has_token)
+    return Refused(status, f"GitHub answered {status} to {request}: {said}{advice}")
+
+
+def _advice(response: httpx.Response, *, has_token: bool) -> str:
+    if response.status_code == 404:
+        if has_token:
+            return "; check the name, and that the token may read the repository"
+        return "; check the name, or set GITHUB_TOKEN if the repository is private"
+    if response.status_code != 403:
+        return ""
+    if "x-github-sso" in response.headers:
+        return "; authorize the token for the organization's single sign-on"
+    if "/check-runs" in response.request.url.path:
+        return (
+            "; a fine-grained token cannot read private checks, so use a classic or an App's token"
+        )
+    if needed := response.headers.get("x-accepted-github-permissions"):
+        return f"; the token needs the permission {needed}"
+    return "; check the token's permissions"
+
+
+def _message(response: httpx.Response) -> str:
+    try:
+        body = response.json()
+        details = [
+            each.get("message") or f"{each.get('field')} {each.get('code')}"
+            if isinstance(each, dict)
+            else each
+            for each in body.get("errors", ())
+        ]
+        return _one_line(": ".join([body["message"], *details]))
+    except (ValueError, KeyError, AttributeError):
+        return response.reason_phrase  # a proxy's page, say
+
+
+def _of_graphql(failure: GraphQLFailed) -> Stop | TryAgain:
+    errors = failure.response.errors or []
+    said = _one_line("; ".join(error.message for error in errors))
+    kind = errors[0].type or ""
+    if _THROTTLED.search(said):
+        return _rate_limited(_UNSTATED_WAIT, has_token=True)
+    if kind in ("INTERNAL", "SERVICE_UNAVAILABLE") or _GRAPHQL_PASSING.search(said):
+        return TryAgain(f"GitHub's GraphQL API failed: {said}")
+    return Refused(_GRAPHQL_STATUS.get(kind, 422), f"GitHub refused a GraphQL request: {said}")
+
+
+def _one_line(text: str) -> str:
+    return clip(" ".join(text.split()), 400)

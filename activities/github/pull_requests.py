@@ -1,0 +1,228 @@
+"""Pull requests: reading them and their feedback, answering, and opening new ones."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from temporalio import activity
+
+from activities.contracts.github import (
+    FeedbackQuery,
+    GitHub,
+    NewPullRequest,
+    Replies,
+    ReviewRequest,
+)
+from activities.errors import TryAgain
+from activities.github.client import GitHubClient, Json
+from activities.github.discussion import read_discussion, trusted_authors
+from activities.github.errors import Refused
+from activities.repeat import let_earlier_write_show
+from activities.secrets import redact
+from activities.store import Store
+from domain.discussion import Discussion, has_follow_up, open_requests, reviewers_of
+from domain.excerpt import clip
+from domain.feedback import OpenFeedback, Outcome, Reply
+from domain.feedback_text import describe_feedback
+from domain.markdown import inert
+from domain.pull_request import Branch, PullRequest
+from domain.reply_text import LONGEST_BODY, conversation_reply, thread_reply
+from domain.repository import PullRequestRef
+
+_BODY_KEPT = 4000
+_LONGEST_TITLE = 256
+_IGNORED_NAMED = 20
+_RESOLVE = "mutation ($id: ID!) { resolveReviewThread(input: {threadId: $id}) { thread { id } } }"
+
+
+class GitHubActivities(GitHub):
+    def __init__(self, client: GitHubClient, store: Store, write_lag: timedelta) -> None:
+        self._client = client
+        self._store = store
+        self._write_lag = write_lag
+
+    @activity.defn
+    async def read_default_branch(self, slug: str) -> Branch:
+        repo = await self._client.get(f"/repos/{slug}")
+        return _branch(repo, repo["default_branch"])
+
+    @activity.defn
+    async def read_pull_request(self, ref: PullRequestRef) -> PullRequest:
+        return await self._described(ref.slug, await self._client.get(_path(ref)))
+
+    @activity.defn
+    async def read_feedback(self, query: FeedbackQuery) -> OpenFeedback:
+        ref = query.pull_request
+        author = _login(await self._client.get(_path(ref)))
+        discussion = await read_discussion(self._client, ref)
+        voices = discussion.voices()
+        trusted = await trusted_authors(self._client, ref.slug, voices, query.allow)
+        recorded = await self._store.keys(_nothing_asked(ref))
+        nothing_asked = {key.rpartition("/")[2] for key in recorded}
+        requests = list(open_requests(discussion, trusted, nothing_asked))
+        shown, text = describe_feedback(requests, discussion, trusted)
+        ignored = {comment.author for comment in voices if comment.author} - trusted
+        return OpenFeedback(
+            items=tuple(request.as_item(number) for number, request in enumerate(shown, start=1)),
+            text=await self._store.keep(query.store_prefix, text) if shown else None,
+            reviewers=reviewers_of(shown, author),
+            ignored_authors=tuple(sorted(ignored)[:_IGNORED_NAMED]),
+            own_comments=len(discussion.by_toban()),
+            left_for_later=len(requests) - len(shown),
+        )
+
+    @activity.defn
+    async def ensure_replies(self, replies: Replies) -> None:
+        ref = replies.pull_request
+        spoken = []
+        for reply in replies.replies:
+            if reply.outcome is Outcome.NOTHING_ASKED:
+                for key in reply.item.keys:
+                    await self._store.put(f"{_nothing_asked(ref)}/{key}", b"")
+            else:
+                spoken.append(reply.model_copy(update={"text": redact(reply.text)}))
+        if not spoken:
+            return
+        await let_earlier_write_show(self._write_lag)
+        await self._post_missing(ref, spoken, replies.commits)
+        fixed = [each for each in spoken if each.outcome is Outcome.FIXED and each.item.thread_id]
+        if replies.resolve_threads and fixed:
+            await self._resolve(ref, fixed)
+
+    @activity.defn
+    async def request_reviews(self, request: ReviewRequest) -> tuple[str, ...]:
+        await let_earlier_write_show(self._write_lag)
+        path = _path(request.pull_request)
+        pull = await self._client.get(path)
+        waiting = {user["login"].casefold() for user in pull.get("requested_reviewers") or ()}
+        asked = []
+        # One at a time, since a single login that cannot review fails a whole request.
+        for login in dict.fromkeys(request.reviewers):
+            try:
+                if login.casefold() not in waiting:
+                    await self._client.send(
+                        "POST", f"{path}/requested_reviewers", {"reviewers": [login]}
+                    )
+            except Refused as refusal:
+                activity.logger.warning("%s was not asked to review: %s", login, refusal.message)
+            else:
+                asked.append(login)
+        return tuple(asked)
+
+    @activity.defn
+    async def ensure_pull_request(self, new: NewPullRequest) -> PullRequest:
+        await let_earlier_write_show(self._write_lag)
+        slug = new.base.slug
+        path = f"/repos/{slug}/pulls"
+        query = {"head": f"{slug.partition('/')[0]}:{new.head}", "base": new.base.name}
+        if existing := await self._client.get(path, query):
+            return await self.read_pull_request(
+                PullRequestRef(slug=slug, number=existing[0]["number"])
+            )
+        wanted = {
+            "base": new.base.name,
+            "head": new.head,
+            "title": clip(" ".join(redact(new.title).split()), _LONGEST_TITLE) or new.head,
+            "body": inert(redact(new.body), LONGEST_BODY),
+        }
+        try:
+            return await self._described(slug, await self._client.send("POST", path, wanted))
+        except Refused as refusal:
+            if "already exists" in refusal.message:
+                raise TryAgain(f"the pull request from {new.head} is not listed yet") from None
+            raise
+
+    async def _post_missing(
+        self, ref: PullRequestRef, replies: Sequence[Reply], commits: Sequence[str]
+    ) -> None:
+        discussion = await read_discussion(self._client, ref)
+        answered = discussion.answered_keys()
+        for_conversation = [
+            reply
+            for reply in replies
+            if reply.item.key not in answered
+            and not await self._answer_in_thread(ref, discussion, reply, commits)
+        ]
+        if for_conversation:
+            path = f"/repos/{ref.slug}/issues/{ref.number}/comments"
+            body = conversation_reply(for_conversation, commits)
+            await self._client.send("POST", path, {"body": body})
+
+    async def _answer_in_thread(
+        self, ref: PullRequestRef, discussion: Discussion, reply: Reply, commits: Sequence[str]
+    ) -> bool:
+        """False if there is no thread to take it. The conversation does then, so none is lost."""
+        thread = discussion.thread_of(reply.item)
+        if thread is None:
+            return False
+        path = f"{_path(ref)}/comments/{thread.comments[0].id}/replies"
+        try:
+            await self._client.send("POST", path, {"body": thread_reply(reply, commits)})
+        except Refused as refusal:
+            # Deleted just now, or the token's owner has a review in draft.
+            if refusal.status in (404, 422):
+                return False
+            raise
+        return True
+
+    async def _resolve(self, ref: PullRequestRef, fixed: Sequence[Reply]) -> None:
+        discussion = await read_discussion(self._client, ref)
+        for reply in fixed:
+            thread = discussion.thread_of(reply.item)
+            if thread and not thread.resolved and not has_follow_up(thread, reply.item):
+                try:
+                    await self._client.graphql(_RESOLVE, {"id": thread.id})
+                except Refused as refusal:
+                    activity.logger.warning("%s stays open: %s", reply.item.url, refusal.message)
+
+    async def _described(self, slug: str, pull: Json) -> PullRequest:
+        base_repo, head_repo = pull["base"]["repo"], pull["head"]["repo"]
+        base = _branch(base_repo, pull["base"]["ref"])
+        head = _branch(head_repo, pull["head"]["ref"]) if head_repo else None
+        can_push = head is not None and (
+            await self._may_push(head.slug)
+            or (bool(pull.get("maintainer_can_modify")) and await self._may_push(base.slug))
+        )
+        return PullRequest(
+            ref=PullRequestRef(slug=slug, number=pull["number"]),
+            url=pull["html_url"],
+            title=redact(pull["title"]),
+            body=clip(redact(pull["body"] or ""), _BODY_KEPT),
+            author=_login(pull),
+            state="merged" if pull.get("merged_at") else pull["state"],
+            draft=pull.get("draft", False),
+            base=base,
+            head=head,
+            head_sha=pull["head"]["sha"],
+            head_is_default_branch=head == _branch(base_repo, base_repo["default_branch"]),
+            can_push=can_push,
+            mergeable=pull.get("mergeable"),
+        )
+
+    async def _may_push(self, slug: str) -> bool:
+        try:
+            repo = await self._client.get(f"/repos/{slug}")
+        except Refused as refusal:
+            if refusal.status == 404:  # a private fork
+                return False
+            raise
+        permissions = repo.get("permissions") or {}
+        # An App's token has no role in a repository, so only the push can tell.
+        has_no_role = not any(permissions.values())
+        return not repo.get("archived") and (has_no_role or bool(permissions["push"]))
+
+
+def _path(ref: PullRequestRef) -> str:
+    return f"/repos/{ref.slug}/pulls/{ref.number}"
+
+
+def _nothing_asked(ref: PullRequestRef) -> str:
+    """Outside any task's prefix, since it must outlast the task that recorded it."""
+    return f"pull-requests/{ref.slug}/{ref.number}/nothing-asked"
+
+
+def _branch(repo: Json, name: str) -> Branch:
+    return Branch(slug=repo["full_name"].lower(), clone_url=repo["clone_url"], name=name)
+
+
+def _login(pull: Json) -> str:
+    return str((pull.get("user") or {}).get("login", ""))

@@ -1,0 +1,24 @@
+"""The hidden first line by which Toban knows its own comments, and what each of them answered.
+
+Nothing can come before a first line, so a marker that is quoted, or is in a model's text, is none.
+"""
+
+import re
+from collections.abc import Iterable
+
+_MARKER = re.compile(r"<!-- toban((?: [\w:./-]+)*) -->(?:\r?\n|\Z)")
+
+
+def marked(keys: Iterable[str], body: str) -> str:
+    return f"<!-- {' '.join(['toban', *keys])} -->\n\n{body}"
+
+
+def read_marker(body: str) -> tuple[str, ...] | None:
+    """The marker's keys, or None without a marker. The caller must check who wrote the comment."""
+    found = _MARKER.match(body)
+    return tuple(found[1].split()) if found else None
+
+
+def without_marker(body: str) -> str:
+    found = _MARKER.match(body)
+    return body[found.end() :].strip() if found else body

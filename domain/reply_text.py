@@ -1,0 +1,39 @@
+"""The comments that answer feedback. They add no word, since the text is in the reviewer's language."""
+
+from collections.abc import Sequence
+
+from domain.feedback import Outcome, Reply
+from domain.markdown import inert
+from domain.marker import marked
+
+LONGEST_BODY = 65_536
+_BETWEEN = "\n\n---\n\n"
+
+
+def thread_reply(reply: Reply, commits: Sequence[str]) -> str:
+    return _comment([reply], commits, link=False)
+
+
+def conversation_reply(replies: Sequence[Reply], commits: Sequence[str]) -> str:
+    """One comment, in which each answer stands under a link to what it answers."""
+    return _comment(replies, commits, link=True)
+
+
+def _comment(replies: Sequence[Reply], commits: Sequence[str], *, link: bool) -> str:
+    def with_texts(texts: Sequence[str]) -> str:
+        sections = (
+            _section(reply, text, commits, link=link)
+            for reply, text in zip(replies, texts, strict=True)
+        )
+        return marked(
+            (key for reply in replies for key in reply.item.keys), _BETWEEN.join(sections)
+        )
+
+    room = (LONGEST_BODY - len(with_texts(["…"] * len(replies)))) // len(replies)
+    return with_texts([inert(reply.text, room) for reply in replies])
+
+
+def _section(reply: Reply, text: str, commits: Sequence[str], *, link: bool) -> str:
+    # GitHub shortens a full SHA and links it to the commit.
+    fixed_in = f"→ {', '.join(commits)}" if commits and reply.outcome is Outcome.FIXED else ""
+    return "\n\n".join(filter(None, (f"> {reply.item.url}" if link else "", text, fixed_in)))
