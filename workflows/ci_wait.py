@@ -31,8 +31,8 @@ class CiWait:
         self._commit = f"{request.pull_request} at {request.sha[:7]}"
         self._woken = False
 
-    @workflow.run
-    async def run(self, request: CiWaitRequest) -> CiResult:  # noqa: RET503
+    @workflow.run  # noqa: RET503
+    async def run(self, request: CiWaitRequest) -> CiResult:
         now = workflow.now()
         progress = request.progress or CiProgress(started_at=now, unchanged_since=now)
         for _ in range(_LOOKS_PER_RUN):

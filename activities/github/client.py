@@ -71,11 +71,11 @@ class GitHubClient:
             self._login = (await self.graphql("query { viewer { login } }"))["viewer"]["login"]
         return self._login
 
-    async def get(self, path: str, query: Query = {}) -> Any:
+    async def get(self, path: str, query: Mapping[str, str | int] = {}) -> Any:
         return self._parse((await self._revalidate(path, query)).content)
 
     async def get_all(
-        self, path: str, query: Query = {}, *, under: str | None = None
+        self, path: str, query: Mapping[str, str | int] = {}, *, under: str | None = None
     ) -> list[Json]:
         """Every page of a list. `under` names the list in a reply that is an object."""
         found: list[Json] = []

@@ -1,0 +1,156 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from domain.ci.facts import CheckRun, CiFacts, CommitStatus, RequiredCheck, WorkflowRun
+from domain.ci.verdict import judge
+
+NOON = datetime(2026, 1, 1, 12, tzinfo=UTC)
+MINUTE = timedelta(minutes=1)
+
+
+def progress(state):
+    if state in ("queued", "in_progress", "waiting", "requested", "pending", "new_status"):
+        return {"status": state}
+    return {"status": "completed", "conclusion": state}
+
+
+def job(state="success", name="test", suite=1, number=1, **more):
+    return CheckRun(id=number, name=name, suite_id=suite, **progress(state), **more)
+
+
+def run(state="success", suite=1, workflow=1, event="push", **more):
+    identity = {"id": suite, "suite_id": suite, "workflow_id": workflow, "event": event}
+    return WorkflowRun(name="CI", **identity, **progress(state), **more)
+
+
+def status(state="success", context="deploy"):
+    return CommitStatus(context=context, state=state)
+
+
+def required(name, app_id=None):
+    return RequiredCheck(name=name, app_id=app_id)
+
+
+def look(*things, **more):
+    def only(kind):
+        return tuple(thing for thing in things if isinstance(thing, kind))
+
+    facts = CiFacts(
+        check_runs=only(CheckRun),
+        statuses=only(CommitStatus),
+        workflow_runs=only(WorkflowRun),
+        required=only(RequiredCheck),
+        **{"sha": "b", "head_sha": "b"} | more,
+    )
+    return judge(facts)
+
+
+RERUN = run("in_progress", attempt=2, started_at=NOON)
+CASES = {
+    "nothing in any API": ("absent", []),
+    "no statuses and one failed check run": ("failed", [job("failure")]),
+    "no statuses and one green check run": ("passed", [job()]),
+    "a green status alone": ("passed", [status()]),
+    "a green check run and a red status": ("failed", [job(), status("failure")]),
+    "a status in error": ("failed", [status("error")]),
+    "a pending status": ("pending", [job(), status("pending")]),
+    "a status never seen before": ("failed", [status("splendid")]),
+    "success, skipped and neutral": ("passed", [job(), job("skipped", "a"), job("neutral", "b")]),
+    "one failed while another runs": ("failed", [job("failure"), job("queued", "lint")]),
+    "skipped because its dependency failed": ("failed", [job("failure"), job("skipped", "ship")]),
+    "skipped jobs in a run that failed": ("failed", [job("skipped"), run("failure")]),
+    "green jobs in a run with more to come": ("pending", [job(), run("in_progress")]),
+    "a run with no job yet": ("pending", [status(), run("queued")]),
+    "a run that could not start": ("failed", [status(), run("startup_failure")]),
+    "a run that awaits approval": ("pending", [run("action_required")]),
+    "a green run and its job": ("passed", [job(), run()]),
+    "a failure replaced within its suite": ("passed", [job(number=2), job("failure")]),
+    "a success replaced within its suite": ("failed", [job("failure", number=2), job()]),
+    "a failure in a superseded run": (
+        "passed",
+        [job("failure"), run("failure"), job(suite=2), run(suite=2)],
+    ),
+    "cancelled for a run that has only begun": (
+        "pending",
+        [run("queued", suite=2), job("cancelled"), run("cancelled")],
+    ),
+    "one job name in two workflows": (
+        "failed",
+        [job("failure"), run("failure"), job(suite=2, number=2), run(suite=2, workflow=2)],
+    ),
+    "one workflow on two events": (
+        "failed",
+        [job("failure"), run("failure"), job(suite=2), run(suite=2, event="pull_request")],
+    ),
+    "a later run that a label set off and that skipped all": (
+        "failed",
+        [job("failure"), run("failure"), job("skipped", suite=2), run("skipped", suite=2)],
+    ),
+    "an earlier attempt's failure": (
+        "pending",
+        [job("failure", completed_at=NOON - MINUTE), RERUN],
+    ),
+    "this attempt's failure": ("failed", [job("failure", completed_at=NOON + MINUTE), RERUN]),
+    "a required check that has not reported": ("pending", [job(), required("e2e")]),
+    "a required check and nothing else": ("pending", [required("e2e")]),
+    "a required check run": ("passed", [job(), required("test")]),
+    "a required status, typed loosely": ("passed", [status(), required(" Deploy ")]),
+    "a required name from the wrong app": ("pending", [job(app_id=1), required("test", 2)]),
+    "a required name from the right app": ("passed", [job(app_id=2), required("test", 2)]),
+    "a required check that only a superseded run had": (
+        "pending",
+        [job(), run(), job(name="lint", suite=2), run(suite=2), required("test")],
+    ),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_verdict(case):
+    verdict, things = CASES[case]
+    assert look(*things).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    "conclusion",
+    ["failure", "cancelled", "timed_out", "action_required", "stale", "never_seen", None],
+)
+def test_any_other_conclusion_has_not_passed(conclusion):
+    assert look(job(conclusion)).failed == ("test",)
+
+
+@pytest.mark.parametrize(
+    "state", ["queued", "in_progress", "waiting", "requested", "pending", "new_status"]
+)
+def test_any_status_but_completed_is_pending(state):
+    assert look(job(state)).verdict == "pending"
+
+
+@pytest.mark.parametrize("things", [[], [job()], [required("test")]])
+def test_a_conflict_is_the_verdict_since_it_keeps_workflows_from_running(things):
+    assert look(*things, mergeable=False).verdict == "conflict"
+
+
+def test_the_conflict_of_a_trailing_head_is_not_this_commits():
+    assert look(job(), mergeable=False, head_sha="a").verdict == "passed"
+
+
+def test_mergeability_that_is_still_computed_is_no_conflict_but_is_noted():
+    seen = look(job(), mergeable=None)
+    assert (seen.verdict, seen.conflict_unknown) == ("passed", True)
+    assert not look(job(), mergeable=None, closed=True).conflict_unknown
+
+
+def test_a_failed_job_is_named_without_its_run():
+    assert look(job("timed_out"), run("failure")).reason == "did not pass: test (timed_out)"
+
+
+def test_a_new_green_check_changes_the_fingerprint_and_the_order_does_not():
+    lint = job(name="lint", number=2)
+    assert look(job(), lint).fingerprint == look(lint, job()).fingerprint != look(lint).fingerprint
+
+
+def test_a_look_stays_small_however_many_checks_fail():
+    seen = look(*(job("failure", f"{number} {'x' * 500}") for number in range(500)))
+    assert "and 495 more" in seen.reason
+    assert len(seen.model_dump_json()) < 4000
