@@ -1,21 +1,23 @@
 """Finding and reading toban.toml."""
 
 import os
+import re
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import platformdirs
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from activities.secrets import is_secret_name
 from domain.repository import Repository
 from domain.settings import Settings
-from domain.settings.section import Section
 from domain.value import BadInput
 from starter.options import CONFIG_VARIABLE
+from starter.settings_reference import dotted, tables
 
 _EXPECTED = {
     "tuple_type": 'must be a list, such as ["a", "b"]',
@@ -61,7 +63,7 @@ def parse_settings(text: str, file: Path) -> Settings:
         raise BadInput(f"{file}: {'; '.join(map(_describe, error.errors()))}") from None
 
 
-def repository_key(written: str, file: Path) -> str:
+def _repository_key(written: str, file: Path) -> str:
     """A key of `repos` as tasks look it up: a full path, or owner/name in lower case."""
     key = written.strip()
     if key.startswith(("/", "~", "./", "../")) or key in {".", ".."}:
@@ -70,26 +72,9 @@ def repository_key(written: str, file: Path) -> str:
         return Repository.parse(key).name
     except BadInput:
         raise BadInput(
-            f'{file}: repos.{_quoted(written)} names no repository; write [repos."owner/name"], '
+            f'{file}: {dotted(("repos", written))} names no repository; write [repos."owner/name"], '
             "its URL, or a path that starts with /, ~ or ./"
         ) from None
-
-
-def tables(
-    section: type[Section] = Settings, at: tuple[str, ...] = ()
-) -> Iterator[tuple[tuple[str, ...], type[Section]]]:
-    """Every table of the file, with its place. `*` stands for a name of the user's."""
-    yield at, section
-    for name, field in section.model_fields.items():
-        if _is_section(field.annotation):
-            yield from tables(field.annotation, (*at, name))
-        for inner in filter(_is_section, get_args(field.annotation)):
-            named = get_args(field.annotation)[0] is str
-            yield from tables(inner, (*at, name, "*") if named else (*at, name))
-
-
-def _is_section(annotation: Any) -> bool:
-    return isinstance(annotation, type) and issubclass(annotation, Section)
 
 
 def _named(path: Path | None) -> Path | None:
@@ -100,7 +85,7 @@ def _named(path: Path | None) -> Path | None:
 def _by_repository(repos: dict[str, Any], file: Path) -> dict[str, Any]:
     keyed = {}
     for written, repo in repos.items():
-        if (key := repository_key(written, file)) in keyed:
+        if (key := _repository_key(written, file)) in keyed:
             raise BadInput(f"{file}: two tables of repos mean {key}; merge them")
         keyed[key] = repo
     return keyed
@@ -109,36 +94,27 @@ def _by_repository(repos: dict[str, Any], file: Path) -> dict[str, Any]:
 def _describe(error: ErrorDetails) -> str:
     place, kind = error["loc"], error["type"]
     if kind == "extra_forbidden":
-        return f"{_dotted(place)} is not a setting{_suggestion(place)}"
+        return f"{dotted(place)} is not a setting{_suggestion(place)}"
     if kind == "value_error":
-        return f"{_dotted(place)}: {error['ctx']['error']}"
+        return f"{dotted(place)}: {error['ctx']['error']}"
     if kind == "missing":
-        return f"{_dotted(place)} is missing"
-    expected = _EXPECTED.get(kind) or error["msg"].replace("Input should", "must")
-    return f"{_dotted(place)} {expected}, not {error['input']!r:.60}"
+        return f"{dotted(place)} is missing"
+    expected = _EXPECTED.get(kind) or re.sub(r"^\w+ should", "must", error["msg"])
+    return f"{dotted(place)} {expected}, not {error['input']!r:.60}"
 
 
 def _suggestion(place: Sequence[int | str]) -> str:
-    """The nearest key of the same table, or else the same key in another table."""
-    *table, key = (str(part) for part in place if isinstance(part, str))
+    """The same key in another table, or else the nearest key of this one."""
+    *holder, key = (part for part in place if isinstance(part, str))
     spelling = key.strip().lower().replace("-", "_")
-    for at, section in tables():
-        here = len(at) == len(table) and all(a in ("*", t) for a, t in zip(at, table, strict=True))
-        if here and (near := get_close_matches(spelling, section.model_fields, n=1)):
-            return f" (did you mean {near[0]}?)"
-    for at, section in tables():
-        if spelling in section.model_fields:
-            home = f"under [{_dotted(at)}]" if at else "above the first table"
-            return f" ({spelling} belongs {home})"
-    return ""
-
-
-def _dotted(place: Sequence[int | str]) -> str:
-    parts = (f"[{part}]" if isinstance(part, int) else f".{_quoted(part)}" for part in place)
-    return "".join(parts).removeprefix(".")
-
-
-def _quoted(key: str) -> str:
-    if key == "*":
-        return '"NAME"'
-    return key if key.replace("-", "_").isidentifier() else f'"{key}"'
+    own = [name for table in tables() if table.is_at(holder) for name in table.section.model_fields]
+    if spelling not in own:
+        for table in tables():
+            if spelling in table.section.model_fields:
+                home = f"under {table.header}" if table.place else "above the first table"
+                return f" ({spelling} belongs {home})"
+    if near := get_close_matches(spelling, own, n=1):
+        return f" (did you mean {near[0]}?)"
+    if is_secret_name(key):
+        return " (secrets come from environment variables)"
+    return f" (choose from {', '.join(own)})"

@@ -1,0 +1,82 @@
+"""Rewrite the reference tables in docs/ from the code: `make docs`."""
+
+from collections.abc import Callable, Iterator
+from inspect import cleandoc
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from starter import commands
+from starter.settings_reference import Entry, tables
+
+DOCS = Path(__file__).parent.parent / "docs"
+MARK = "<!-- `make docs` writes everything below this line. -->\n"
+_EXPLAINED_ONCE = {"--json", "--config"}
+
+
+def settings_reference() -> Iterator[str]:
+    for table in tables():
+        yield f"## `{table.header}`" if table.place else "## The top level"
+        if table.place:
+            yield table.description
+        if entries := table.entries():
+            yield _table(("Key", "Default", "Meaning"), *map(_setting_row, entries))
+
+
+def commands_reference() -> Iterator[str]:
+    rows = [(f"[`{name}`](#toban-{name})", row.summary) for name, row in commands.COMMANDS.items()]
+    yield _table(("Command", "Does"), *rows)
+    for name in commands.COMMANDS:
+        yield from _command(
+            f"toban {name}", typer.main.get_group(commands.load(name)).commands[name]
+        )
+
+
+PAGES: dict[str, Callable[[], Iterator[str]]] = {
+    "settings.md": settings_reference,
+    "commands.md": commands_reference,
+}
+
+
+def renewed(page: str) -> str:
+    by_hand = (DOCS / page).read_text(encoding="utf-8").partition(MARK)[0]
+    return by_hand + MARK + "".join(f"\n{block}\n" for block in PAGES[page]())
+
+
+def _setting_row(entry: Entry) -> tuple[str, ...]:
+    default = "required" if entry.required else f"`{entry.default}`" if entry.default else "unset"
+    choices = ", ".join(f"`{choice}`" for choice in entry.choices)
+    return f"`{entry.key}`", default, entry.description + (f" One of {choices}." if choices else "")
+
+
+def _command(path: str, command: Any) -> Iterator[str]:
+    yield f"## `{path}`"
+    yield cleandoc(command.help or "")
+    shown = [each for each in command.params if not each.hidden]
+    if rows := [_parameter_row(each) for each in shown if not _EXPLAINED_ONCE & set(each.opts)]:
+        yield _table(("Takes", "Meaning"), *rows)
+    for name, inner in getattr(command, "commands", {}).items():
+        yield from _command(f"{path} {name}", inner)
+
+
+def _parameter_row(parameter: Any) -> tuple[str, ...]:
+    value = parameter.metavar or parameter.name.upper()
+    if parameter.param_type_name == "argument":
+        written = value if parameter.required or value.startswith("[") else f"[{value}]"
+    else:
+        names = ", ".join([*parameter.opts, *parameter.secondary_opts])
+        written = names if parameter.is_flag else f"{names} {value}"
+    default = f" Default: `{parameter.default}`." if parameter.default else ""
+    return f"`{written}`", (parameter.help or "") + default
+
+
+def _table(head: tuple[str, ...], *rows: tuple[str, ...]) -> str:
+    lines = (head, ("---",) * len(head), *rows)
+    cells = ((" ".join(cell.split()).replace("|", "\\|") for cell in line) for line in lines)
+    return "\n".join(f"| {' | '.join(line)} |" for line in cells)
+
+
+if __name__ == "__main__":
+    for name in PAGES:
+        (DOCS / name).write_text(renewed(name), encoding="utf-8")

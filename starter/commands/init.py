@@ -1,0 +1,111 @@
+"""`init`. It asks nothing: it writes what it proposes and shows it."""
+
+import os
+from codecs import BOM_UTF8
+from pathlib import Path
+from typing import Annotated, Any
+
+import tomlkit
+import typer
+from tomlkit.items import InlineTable
+
+from domain.repository import Repository
+from domain.settings.repository import RepoSettings
+from domain.value import BadInput
+from starter import output
+from starter.checkout import Checkout, find_checkout
+from starter.options import ConfigOption, JsonOption
+from starter.proposal import propose
+from starter.settings_file import parse_settings, read_settings_text, settings_path
+from starter.settings_reference import commented_defaults
+
+
+def init(
+    path: Annotated[
+        Path | None, typer.Argument(help="A checkout. Default: the one that you are in, if any.")
+    ] = None,
+    as_json: JsonOption = False,
+    config: ConfigOption = None,
+) -> None:
+    """Write the settings, with this repository's checks.
+
+    An existing file is only added to. A repository that it already holds is left as it is.
+    """
+    file = settings_path(config)
+    checkout = find_checkout(path) if path else _checkout_here()
+    created = not file.exists()
+    text = commented_defaults() if created else read_settings_text(file)
+    settings = parse_settings(text, file)
+    key, proposal, added = None, None, False
+    said = [f"Wrote {file}." if created else f"Your settings are in {file}."]
+    if checkout:
+        key, proposal = checkout.slug or str(checkout.root), propose(checkout.root)
+        repository = Repository(slug=checkout.slug, path=str(checkout.root))
+        if added := not settings.narrowed_to(repository).repos:
+            text = _with_repository(text, key, _written(proposal))
+            parse_settings(text, file)
+        said += _about(key, proposal, added=added)
+    else:
+        said.append("Run `toban init` in a checkout to add that repository's checks.")
+    if created or added:
+        _save(text, file)
+    output.report(
+        {
+            "file": file,
+            "created": created,
+            "repository": key,
+            "added": added,
+            "proposal": proposal and _written(proposal),
+        },
+        "\n".join([*said, "Next: `toban doctor` tries it all."]),
+        as_json=as_json,
+    )
+
+
+def _checkout_here() -> Checkout | None:
+    try:
+        return find_checkout(Path.cwd())
+    except BadInput:
+        return None
+
+
+def _written(proposal: RepoSettings) -> dict[str, Any]:
+    return {"ci": proposal.ci} | proposal.model_dump(mode="json", exclude_defaults=True)
+
+
+def _table(key: str, values: dict[str, Any]) -> str:
+    return tomlkit.dumps({"repos": {key: values}})
+
+
+def _with_repository(text: str, key: str, values: dict[str, Any]) -> str:
+    document = tomlkit.parse(text)
+    if isinstance(repos := document.get("repos"), InlineTable):
+        repos[key] = values
+        return document.as_string()
+    # At the end, it comes between no comment and the table that the comment is about.
+    return text.removesuffix("\n") + f"\n\n{_table(key, values)}"
+
+
+def _about(key: str, proposal: RepoSettings, *, added: bool) -> list[str]:
+    lead = "Added this; edit it as you like:" if added else f"It already has {key}. Compare with:"
+    said = [lead, "", _table(key, _written(proposal))]
+    if added and not proposal.checks.in_order():
+        said.append("No checks were found. Until you add some, every change needs your approval.")
+    if added and not proposal.ci:
+        said.append("No CI was found. If it is set up outside the repository, set ci = true.")
+    return said
+
+
+def _save(text: str, file: Path) -> None:
+    """Whole or not at all, through a link, with the line ends and permissions that it had."""
+    target = file.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    before, mode = (target.read_bytes(), target.stat().st_mode) if target.exists() else (b"", 0o666)
+    draft = target.with_name(f".{target.name}.{os.getpid()}")
+    draft.touch(mode=mode)
+    draft.write_text(
+        text,
+        encoding="utf-8-sig" if before.startswith(BOM_UTF8) else "utf-8",
+        newline="\r\n" if b"\r\n" in before else "\n",
+    )
+    draft.replace(target)

@@ -1,0 +1,115 @@
+"""`up`, `down` and `worker`."""
+
+import asyncio
+import logging
+import os
+import signal
+
+from activities.environment import Environment
+from starter import output
+from starter.background import ensure_background_worker, fingerprint, stop_background_workers
+from starter.logs import logging_to
+from starter.options import ConfigOption, JsonOption
+from starter.server.embedded import EmbeddedServer
+from starter.session import Session, open_session
+from starter.settings_file import settings_path
+from starter.standing import StandingWorker, announced, standing_workers
+
+_STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
+
+
+async def up(as_json: JsonOption = False, config: ConfigOption = None) -> None:
+    """Start the server and a worker in the background.
+
+    Safe to repeat. The worker is restarted if the settings, a credential or Toban has changed.
+    """
+    async with open_session(config) as session:
+        background = await ensure_background_worker(session, settings_path(config))
+        # Whatever else stands while Toban is up, such as schedules, is applied here.
+    _warn_of_missing_credentials(session.environment)
+    lines = [
+        f"Temporal  {session.address}",
+        *([f"Web UI    {session.ui_url}"] if session.ui_url else []),
+        f"Worker    {background.state}, process {background.pid}, scope {session.settings.scope}",
+        f"Log       {background.log}",
+    ]
+    output.report(_where(session) | {"worker": background}, "\n".join(lines), as_json=as_json)
+
+
+async def down(as_json: JsonOption = False, config: ConfigOption = None) -> None:
+    """Stop the background worker and the server.
+
+    Unfinished tasks are kept, and go on when a worker runs again.
+    """
+    # The settings are not read: a mistake in them must not keep anything running.
+    home = Environment().toban_home
+    workers = await stop_background_workers(home)
+    server = await EmbeddedServer(home).stop()
+    for left in standing_workers(home):
+        output.progress(f"A `toban worker` (process {left.pid}) runs on; stop it where it started.")
+    stopped = ["the worker" if workers == 1 else f"{workers} workers"] if workers else []
+    stopped += ["the server"] if server else []
+    output.report(
+        {"stopped": {"workers": workers, "server": server}},
+        f"Stopped {' and '.join(stopped)}." if stopped else "Nothing was running.",
+        as_json=as_json,
+    )
+
+
+async def worker(as_json: JsonOption = False, config: ConfigOption = None) -> None:
+    """Run a worker in the foreground.
+
+    Ctrl-C or SIGTERM ends it in good order, and a second one ends it at once.
+    """
+    # Heavy, and of no use to `up` and `down`.
+    from worker import serve, served_needs
+
+    async with open_session(config) as session:
+        environment = session.environment
+        standing = StandingWorker(
+            pid=os.getpid(),
+            serves=session.serves,
+            needs=served_needs(environment),
+            fingerprint=fingerprint(session),
+        )
+        stopping = _set_by_a_stop_signal()
+        _warn_of_missing_credentials(environment)
+        with logging_to(logging.StreamHandler()):
+            async with serve(session.client, session.settings, environment):
+                with announced(environment.toban_home, standing):
+                    output.report(
+                        _where(session) | {"worker": {"pid": standing.pid}},
+                        f"Working for scope {session.settings.scope} on {session.address}.",
+                        as_json=as_json,
+                    )
+                    await stopping.wait()
+                output.progress("Stopping.")
+
+
+def _where(session: Session) -> dict[str, object]:
+    return {
+        "address": session.address,
+        "namespace": session.client.namespace,
+        "ui_url": session.ui_url,
+        "scope": session.settings.scope,
+    }
+
+
+def _warn_of_missing_credentials(environment: Environment) -> None:
+    if not environment.anthropic_api_key:
+        output.progress("ANTHROPIC_API_KEY is not set, so this worker cannot call the model.")
+    if not environment.github_token:
+        output.progress("GITHUB_TOKEN is not set, so this worker cannot work on pull requests.")
+
+
+def _set_by_a_stop_signal() -> asyncio.Event:
+    loop, stopping = asyncio.get_running_loop(), asyncio.Event()
+
+    def stop() -> None:
+        stopping.set()
+        for number in _STOP_SIGNALS:
+            signal.signal(number, signal.SIG_DFL)
+
+    for number in _STOP_SIGNALS:
+        loop.add_signal_handler(number, stop)
+    return stopping

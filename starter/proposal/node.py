@@ -1,0 +1,39 @@
+"""Node, with npm, pnpm or Yarn."""
+
+import json
+
+from starter.proposal.project import Project, Tooling, named_tasks, table_at
+
+_LOCK_FILES = {"pnpm": "pnpm-lock.yaml", "yarn": "yarn.lock", "npm": "package-lock.json"}
+
+
+def node(project: Project) -> Tooling | None:
+    if not project.has("package.json"):
+        return None
+    package = table_at(project.parsed("package.json", json.loads))
+    manager = _manager(project, str(package.get("packageManager", "")))
+    scripts = {
+        name
+        for name, script in table_at(package, "scripts").items()
+        if "no test specified" not in str(script)
+    }
+    checks = named_tasks(f"{manager} run", scripts)
+    if project.has("tsconfig.json") and not checks["types"]:
+        run = {"npm": "npx --no --", "pnpm": "pnpm exec", "yarn": "yarn"}[manager]
+        checks["types"] = f"{run} tsc --noEmit"
+    # CI keeps test runners out of watch mode.
+    return Tooling([_install(project, manager)], checks, {"CI": "true"})
+
+
+def _manager(project: Project, declared: str) -> str:
+    if (name := declared.partition("@")[0]) in _LOCK_FILES:
+        return name
+    return next((name for name, lock in _LOCK_FILES.items() if project.has(lock)), "npm")
+
+
+def _install(project: Project, manager: str) -> str:
+    if not project.has(_LOCK_FILES[manager]):
+        return "npm install --no-package-lock" if manager == "npm" else f"{manager} install"
+    if manager == "yarn" and project.has(".yarnrc.yml"):
+        return "yarn install --immutable"
+    return "npm ci" if manager == "npm" else f"{manager} install --frozen-lockfile"

@@ -1,0 +1,98 @@
+"""Python, with uv, Poetry or pip."""
+
+import shlex
+import tomllib
+from collections.abc import Iterable
+
+from starter.proposal.project import Project, Tooling, table_at
+
+_PACKAGING = ("pyproject.toml", "setup.py", "setup.cfg")
+_REQUIREMENTS = ("*requirements*.txt", "requirements/*.txt")
+_FOR_DEVELOPMENT = ("dev", "develop", "development", "test", "tests", "testing", "lint", "typing")
+_FOR_RUNNING = ("", "base", "common", "main")
+_OWN_FILES = {
+    "pytest": ("pytest.ini", "pytest.toml", "conftest.py", "test*/conftest.py"),
+    "ruff": ("ruff.toml", ".ruff.toml"),
+    "mypy": ("mypy.ini", ".mypy.ini"),
+    "flake8": (".flake8",),
+    "black": (),
+}
+_TESTS = ("test*.py", "test*/**/test*.py", "test*/**/*_test.py", "*/test*/test*.py")
+
+
+def python(project: Project) -> Tooling | None:
+    if not project.has(*_PACKAGING, *_REQUIREMENTS, "test*.py", "test*/test*.py"):
+        return None
+    pyproject = project.parsed("pyproject.toml", tomllib.loads)
+    extras = _for_development(table_at(pyproject, "project", "optional-dependencies"))
+    groups = _for_development(table_at(pyproject, "dependency-groups"))
+    if project.has("uv.lock"):
+        options = [*(f"--extra {name}" for name in extras), *(f"--group {name}" for name in groups)]
+        checks = _checks(project, "uv run --no-sync ", _locked(project, "uv.lock"))
+        return Tooling([" ".join(["uv sync --frozen", *options])], checks)
+    if project.has("poetry.lock") or table_at(pyproject, "tool", "poetry"):
+        checks = _checks(project, "poetry run ", _locked(project, "poetry.lock", "pyproject.toml"))
+        install = " ".join(["poetry install --no-interaction", *(f"-E {name}" for name in extras)])
+        return Tooling([install], checks, {"POETRY_VIRTUALENVS_IN_PROJECT": "true"})
+    return _pip(project, pyproject, extras, groups)
+
+
+def _pip(project: Project, pyproject: object, extras: list[str], groups: list[str]) -> Tooling:
+    tools = [
+        tool
+        for tool, own_files in _OWN_FILES.items()
+        if project.has(*own_files)
+        or project.mentions(rf"\b{tool}\b", *_PACKAGING, *_REQUIREMENTS, "tox.ini")
+        # pytest also runs tests that were written for unittest.
+        or (tool == "pytest" and project.has(*_TESTS))
+    ]
+    wanted = [part for file in _requirement_files(project) for part in ("-r", file)]
+    if project.has("setup.py") or table_at(pyproject, "project") or _is_built(pyproject):
+        wanted += ["-e", f".[{','.join(extras)}]" if extras else "."]
+    wanted += [part for name in groups for part in ("--group", name)]
+    setup = ["python3 -m venv .venv"]
+    if groups:
+        setup.append(".venv/bin/pip install 'pip>=25.1'")
+    if wanted or tools:
+        setup.append(f".venv/bin/pip install {shlex.join([*wanted, *tools])}")
+    return Tooling(setup, _checks(project, ".venv/bin/", tools))
+
+
+def _is_built(pyproject: object) -> bool:
+    return bool(table_at(pyproject, "build-system"))
+
+
+def _requirement_files(project: Project) -> list[str]:
+    return [
+        file.relative_to(project.root).as_posix()
+        for file in project.files(*_REQUIREMENTS)
+        if file.stem.replace("requirements", "").strip("-_.") in _FOR_RUNNING + _FOR_DEVELOPMENT
+    ]
+
+
+def _for_development(names: Iterable[str]) -> list[str]:
+    return [name for name in names if name in _FOR_DEVELOPMENT]
+
+
+def _locked(project: Project, *files: str) -> list[str]:
+    declared = r'(?m)^(?:name = "{0}"|{0} *=)'
+    return [tool for tool in _OWN_FILES if project.mentions(declared.format(tool), *files)]
+
+
+def _checks(project: Project, run: str, tools: list[str]) -> dict[str, str | None]:
+    def first(**commands: str) -> str | None:
+        return next((run + command for tool, command in commands.items() if tool in tools), None)
+
+    names_its_files = project.mentions(
+        r"(?ms)^\[(?:tool\.)?mypy\](?:(?!^\[).)*^(?:files|packages) *=",
+        *_PACKAGING,
+        *_OWN_FILES["mypy"],
+    )
+    source = "" if names_its_files else " src" if project.has("src") else " ."
+    unittest = f"{run}python -m unittest discover" if project.has(*_TESTS) else None
+    return {
+        "lint_fix": first(ruff="ruff check --fix --exit-zero .", black="black ."),
+        "types": first(mypy=f"mypy{source}"),
+        "unit": first(pytest="python -m pytest") or unittest,
+        "lint": first(ruff="ruff check .", flake8="flake8 --extend-exclude .venv"),
+    }

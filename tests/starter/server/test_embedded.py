@@ -1,0 +1,119 @@
+import asyncio
+import os
+import signal
+import socket
+
+import psutil
+import pytest
+from temporalio.api.operatorservice.v1 import RemoveSearchAttributesRequest
+from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
+from temporalio.client import Client
+
+from activities.environment import Environment
+from activities.errors import Stop
+from starter.server.connection import connect
+from starter.server.embedded import ANY_PORTS, RETENTION, EmbeddedServer, Ports
+
+
+@pytest.fixture
+def home():
+    return Environment().toban_home
+
+
+async def retention_of(client):
+    request = DescribeNamespaceRequest(namespace="default")
+    described = await client.workflow_service.describe_namespace(request)
+    return described.config.workflow_execution_retention_ttl.ToTimedelta()
+
+
+async def test_racing_starts_get_one_private_server_that_outlives_a_crash(home, monkeypatch):
+    monkeypatch.setenv("GITHUB_TOKEN", "dummy-token")
+    home.mkdir(mode=0o755)
+    server = EmbeddedServer(home)
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        busy = taken.getsockname()[1]
+        starts = (EmbeddedServer(home).ensure_running(prefer=Ports(grpc=busy, ui=0)) for _ in "abc")
+        (ports,) = set(await asyncio.gather(*starts))
+    process = psutil.Process(await server.pid())
+    listening = [each.laddr for each in process.net_connections() if each.status == "LISTEN"]
+    assert ports.grpc != busy
+    assert {address.ip for address in listening} == {"127.0.0.1"}
+    assert "dummy-token" not in process.environ().values()
+    assert os.getsid(process.pid) != os.getsid(0)
+    assert home.stat().st_mode & 0o777 == 0o700
+
+    client = await Client.connect(ports.address)
+    await client.start_workflow("Anything", id="kept", task_queue="nobody")
+    process.send_signal(signal.SIGKILL)
+    while await server.pid():
+        await asyncio.sleep(0.01)
+
+    again = await connect(home)
+    assert again.ui_url == ports.ui_url
+    assert (await again.client.get_workflow_handle("kept").describe()).status.name == "RUNNING"
+    assert await retention_of(again.client) == RETENTION
+
+
+async def test_an_interrupted_start_is_finished_by_the_next(home):
+    server = EmbeddedServer(home)
+    starting = asyncio.create_task(server.ensure_running(prefer=ANY_PORTS))
+    while not (first := await server.pid()):
+        await asyncio.sleep(0.001)
+    starting.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await starting
+
+    client = await Client.connect((await server.ensure_running()).address)
+    assert await server.pid() == first
+    assert await retention_of(client) == RETENTION
+
+
+async def test_a_stale_id_that_another_process_now_has_is_not_believed(home):
+    (home / "temporal").mkdir(parents=True)
+    bystander = await asyncio.create_subprocess_exec("sleep", "60")
+    (home / "temporal/server.pid").write_text(f"{bystander.pid}\n")
+    stopped = await EmbeddedServer(home).stop()
+    bystander.kill()
+    assert (stopped, await bystander.wait()) == (False, -signal.SIGKILL)
+
+
+async def test_a_server_that_cannot_start_is_quoted(home, tmp_path, monkeypatch):
+    (tmp_path / "temporal").write_text("#!/bin/sh\necho 'Error: disk is full' >&2; exit 1")
+    (tmp_path / "temporal").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(Stop, match=r"did not start: Error: disk is full \(see .*server\.log\)"):
+        await EmbeddedServer(home).ensure_running(prefer=ANY_PORTS)
+
+
+async def test_an_outside_cluster_gets_the_missing_attributes(home, tmp_path, monkeypatch):
+    ports = await EmbeddedServer(home).ensure_running(prefer=ANY_PORTS)
+    cluster = await Client.connect(ports.address)
+    await cluster.operator_service.remove_search_attributes(
+        RemoveSearchAttributesRequest(namespace="default", search_attributes=["TobanRisk"])
+    )
+    while await can_search(cluster):
+        await asyncio.sleep(0.05)
+    monkeypatch.setenv("TEMPORAL_ADDRESS", ports.address)
+    assert await can_search((await connect(tmp_path)).client)
+
+
+async def can_search(client):
+    (result,) = await asyncio.gather(
+        client.count_workflows("TobanRisk = 'low'"), return_exceptions=True
+    )
+    return not isinstance(result, Exception)
+
+
+async def test_a_wrong_namespace_is_named(home, temporal_address, monkeypatch):
+    monkeypatch.setenv("TEMPORAL_ADDRESS", temporal_address)
+    monkeypatch.setenv("TEMPORAL_NAMESPACE", "typo")
+    with pytest.raises(Stop, match="no namespace 'typo'"):
+        await connect(home)
+
+
+async def test_a_cluster_that_is_down_is_named(home, monkeypatch):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("TEMPORAL_ADDRESS", f"127.0.0.1:{closed.getsockname()[1]}")
+        with pytest.raises(Stop, match=r"cannot reach Temporal at .*refused.*TEMPORAL_ADDRESS"):
+            await connect(home)

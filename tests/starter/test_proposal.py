@@ -1,0 +1,136 @@
+import json
+
+import pytest
+
+from starter.proposal import propose
+
+VENV = "python3 -m venv .venv"
+
+
+def package(**scripts):
+    return json.dumps({"scripts": scripts})
+
+
+def proposed(root, files):
+    for name, text in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text)
+    return propose(root)
+
+
+CASES = {
+    "nothing": ({"README.md": ""}, [], {}),
+    "pip with extras": (
+        {
+            "pyproject.toml": '\ufeff[project.optional-dependencies]\ntest=["pytest"]\ndocs=[]\n[tool.mypy]',
+            "src/a.py": "",
+        },
+        [VENV, ".venv/bin/pip install -e '.[test]' pytest mypy"],
+        {"types": ".venv/bin/mypy src", "unit": ".venv/bin/python -m pytest"},
+    ),
+    "pip with requirements": (
+        {"requirements.txt": "", "requirements-docs.txt": "", "tests/test_a.py": ""},
+        [VENV, ".venv/bin/pip install -r requirements.txt pytest"],
+        {"unit": ".venv/bin/python -m pytest"},
+    ),
+    "uv": (
+        {"pyproject.toml": "[dependency-groups]\nlint=[]", "uv.lock": 'name = "ruff"'},
+        ["uv sync --frozen --group lint"],
+        {
+            "lint_fix": "uv run --no-sync ruff check --fix --exit-zero .",
+            "lint": "uv run --no-sync ruff check .",
+        },
+    ),
+    "poetry": (
+        {"pyproject.toml": '[tool.poetry.group.dev.dependencies]\npytest = "*"'},
+        ["poetry install --no-interaction"],
+        {"unit": "poetry run python -m pytest"},
+    ),
+    "npm": (
+        {"package.json": package(test="jest", build="x"), "package-lock.json": ""},
+        ["npm ci"],
+        {"unit": "npm run test", "build": "npm run build"},
+    ),
+    "npm's placeholder is no test": (
+        {"package.json": package(test='echo "Error: no test specified" && exit 1')},
+        ["npm install --no-package-lock"],
+        {},
+    ),
+    "pnpm": (
+        {"package.json": package(lint="x"), "pnpm-lock.yaml": "", "tsconfig.json": ""},
+        ["pnpm install --frozen-lockfile"],
+        {"types": "pnpm exec tsc --noEmit", "lint": "pnpm run lint"},
+    ),
+    "yarn": (
+        {"package.json": package(typecheck="x"), "yarn.lock": "", ".yarnrc.yml": ""},
+        ["yarn install --immutable"],
+        {"types": "yarn run typecheck"},
+    ),
+    "a broken package.json": ({"package.json": "{"}, ["npm install --no-package-lock"], {}),
+    "go beside node": (
+        {"go.mod": "", "package.json": package(test="x"), "package-lock.json": ""},
+        ["npm ci", "go mod download"],
+        {
+            "lint_fix": "go fmt ./...",
+            "unit": "npm run test && go test ./...",
+            "lint": "go vet ./...",
+            "build": "go build ./...",
+        },
+    ),
+    "rust": (
+        {"Cargo.toml": ""},
+        ["cargo fetch"],
+        {
+            "lint_fix": "cargo fmt --all",
+            "unit": "cargo test --workspace --offline",
+            "lint": "cargo clippy --workspace --offline",
+            "build": "cargo build --workspace --offline",
+        },
+    ),
+    "ruby, and make for the gaps": (
+        {"Gemfile": "", ".rspec": "", "Makefile": "test:\nlint:\nsetup:"},
+        ["bundle install"],
+        {"unit": "bundle exec rspec", "lint": "make lint"},
+    ),
+    "maven": (
+        {"pom.xml": "", "mvnw": ""},
+        ["./mvnw --batch-mode --fail-never test"],
+        {"unit": "./mvnw --batch-mode --offline test"},
+    ),
+    "gradle": (
+        {"build.gradle.kts": ""},
+        ["gradle --no-daemon --continue test || true"],
+        {"unit": "gradle --no-daemon --offline test"},
+    ),
+    "make": (
+        {"Makefile": "lint := x\r\ninstall:\r\ndeps:\r\ncheck build: deps\r\n"},
+        ["make deps"],
+        {"unit": "make check", "build": "make build"},
+    ),
+}
+
+
+@pytest.mark.parametrize(("files", "setup", "checks"), CASES.values(), ids=CASES)
+def test_the_files_decide_the_commands(tmp_path, files, setup, checks):
+    proposal = proposed(tmp_path, files)
+    assert (list(proposal.setup), dict(proposal.checks.in_order())) == (setup, checks)
+
+
+@pytest.mark.parametrize(
+    ("workflow", "has_ci"),
+    [
+        ("on: [push, pull_request]", True),
+        ('"on": push', True),
+        ("on:\r\n  pull_request:\r\n", True),
+        ("on:\n  - push", True),
+        ("on:\n  schedule:\njobs:\n  a:\n    steps:\n      - run: git push", False),
+        ("# on: push\non: workflow_dispatch", False),
+    ],
+)
+def test_a_workflow_is_ci_if_a_push_starts_it(tmp_path, workflow, has_ci):
+    assert proposed(tmp_path, {".github/workflows/a.yaml": workflow}).ci is has_ci
+
+
+def test_other_ci_services_count(tmp_path):
+    assert not proposed(tmp_path, {}).ci
+    assert proposed(tmp_path, {".circleci/config.yml": ""}).ci
