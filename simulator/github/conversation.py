@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -26,7 +27,7 @@ def check_body(resource: str, body: str, *, required: bool = True) -> None:
 
 
 @dataclass(eq=False, kw_only=True)
-class Post:
+class Post(ABC):
     """Anything that somebody wrote."""
 
     repo: Repository = field(repr=False)
@@ -52,10 +53,10 @@ class Post:
             self.edited_at = self.updated_at = self.conversation.updated_at = now()
 
     @property
-    def conversation(self) -> Issue:
-        raise NotImplementedError
+    @abstractmethod
+    def conversation(self) -> Issue: ...
 
-    def is_draft(self) -> bool:
+    def is_pending(self) -> bool:
         """Part of a pending review, which only its author sees."""
         return False
 
@@ -67,7 +68,7 @@ def listed(posts: Iterable[P], viewer: str | None) -> list[P]:
     """What a list shows this viewer at this moment."""
     moment = now()
     return [
-        p for p in posts if p.listed_from <= moment and (not p.is_draft() or p.author == viewer)
+        p for p in posts if p.listed_from <= moment and (not p.is_pending() or p.author == viewer)
     ]
 
 
@@ -154,13 +155,13 @@ class Review(Post):
 
     @property
     def submitted_at(self) -> datetime | None:
-        return None if self.is_draft() else self.created_at
+        return None if self.is_pending() else self.created_at
 
     @property
     def comments(self) -> list[ReviewComment]:
         return [comment for comment in self.pull.review_comments if comment.review is self]
 
-    def is_draft(self) -> bool:
+    def is_pending(self) -> bool:
         return self.state == "PENDING"
 
     def dismiss(self) -> None:
@@ -185,8 +186,8 @@ class ReviewComment(Post):
         first = self.thread.comments[0]
         return None if first is self else first
 
-    def is_draft(self) -> bool:
-        return self.review.is_draft()
+    def is_pending(self) -> bool:
+        return self.review.is_pending()
 
     def delete(self) -> None:
         with self.repo.world.lock:

@@ -1,5 +1,7 @@
 """The GraphQL endpoint: the roots of queries and mutations, run against schema.graphql."""
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -111,7 +113,7 @@ class Root:
             yield from map(self._nodes.review, pull.reviews)
             yield from map(self._nodes.review_comment, pull.review_comments)
 
-    def _search(self, info: GraphQLResolveInfo, query: str, **arguments: Any) -> Json:
+    def _search(self, info: GraphQLResolveInfo[Any], query: str, **arguments: Any) -> Json:
         del arguments["type"]
         try:
             hits = search(self._world, self._token, query, needs_kind=False)

@@ -1,5 +1,7 @@
 """The state as GraphQL objects. A field that is a function is computed when it is asked for."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -102,7 +104,7 @@ class Nodes:
         return {
             **self._post(comment, "PullRequestReviewComment", "PRRC", comment.url),
             **_place(thread),
-            "state": "PENDING" if comment.is_draft() else "SUBMITTED",
+            "state": "PENDING" if comment.is_pending() else "SUBMITTED",
             "diffHunk": thread.diff_hunk,
             "outdated": lambda _: thread.outdated,
             "originalCommit": {"oid": thread.commit},
@@ -128,7 +130,7 @@ class Nodes:
 
     def _pull(self, pull: PullRequest) -> Json:
         def reviews(
-            info: GraphQLResolveInfo,
+            info: GraphQLResolveInfo[Any],
             states: list[str] | None = None,
             author: str | None = None,
             **bounds: Any,

@@ -1,5 +1,7 @@
 """GraphQL's connections, with GitHub's limits."""
 
+from __future__ import annotations
+
 import base64
 import math
 from collections.abc import Callable, Sequence
@@ -28,7 +30,7 @@ def connection(items: Callable[[], Sequence[T]], node: Callable[[T], Json]) -> C
 
 
 def page(
-    info: GraphQLResolveInfo,
+    info: GraphQLResolveInfo[Any],
     items: Sequence[T],
     node: Callable[[T], Json],
     first: int | None = None,
@@ -66,7 +68,7 @@ def page(
     }
 
 
-def _check_size(info: GraphQLResolveInfo, first: int | None, last: int | None) -> None:
+def _check_size(info: GraphQLResolveInfo[Any], first: int | None, last: int | None) -> None:
     name, size = info.field_name, first or last or 0
     if first is not None and last is not None:
         message = f"Passing both `first` and `last` to paginate `{name}` is not supported."

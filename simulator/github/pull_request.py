@@ -25,7 +25,9 @@ REVIEW_STATES = {
     "APPROVE": "APPROVED",
     "REQUEST_CHANGES": "CHANGES_REQUESTED",
 }
-CLOSING_KEYWORD = re.compile(r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +#(\d+)", re.I)
+CLOSING_KEYWORD = re.compile(
+    r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +#(\d+)", re.IGNORECASE
+)
 
 
 @dataclass
@@ -122,7 +124,7 @@ class PullRequest(Issue):
             return review
 
     def start_review(self, author: str, state: str, body: str, sha: str | None = None) -> Review:
-        if any(review.is_draft() and review.author == author for review in self.reviews):
+        if any(review.is_pending() and review.author == author for review in self.reviews):
             raise unprocessable("User can only have one pending review per pull request")
         commit = sha or self.head_sha
         self.reviews.append(
@@ -133,7 +135,7 @@ class PullRequest(Issue):
 
     def submit(self, review: Review, event: str, body: str) -> None:
         with self.repo.world.lock:
-            if not review.is_draft():
+            if not review.is_pending():
                 raise unprocessable("Can not submit a non-pending review")
             body = body or review.body
             self._check_verdict(review.author, event, body, has_comments=bool(review.comments))
@@ -178,6 +180,15 @@ class PullRequest(Issue):
             git.text("update-ref", f"refs/heads/{self.base}", sha)
             self.repo.notice_push(by)
             return sha
+
+    def reopen(self) -> None:
+        with self.repo.world.lock:
+            tip = self.head_repo.branches.get(self.branch)
+            if self.merged or tip is None:
+                raise invalid("PullRequest", "state", "state cannot be changed.")
+            super().reopen()
+            if tip != self.head_sha:
+                self.follow_branch(tip)
 
     def closing_issues(self) -> list[Issue]:
         numbers = {int(number) for number in CLOSING_KEYWORD.findall(self.body)}

@@ -60,12 +60,13 @@ class Repository:
     ) -> None:
         self.world = world
         self.id = world.next_id()
-        self.slug = slug
-        self.owner, self.name = slug.split("/")
+        self.slug: str = slug
+        self.owner: str = slug.partition("/")[0]
+        self.name: str = slug.partition("/")[2]
         self.default_branch = default_branch
         self.private = private
         self.parent = parent
-        self.archived = False
+        self.archived: bool = False
         self.created_at: datetime = now()
         self.ci: Ci | None = None
         self.refuse_pushes: str | None = None
@@ -76,7 +77,9 @@ class Repository:
         self.protections: list[Protection] = []
         self.checks = Checks(self)
         path = world.root / "repositories" / f"{slug}.git"
-        self.git = BareRepository(path, default_branch, parent.git if parent else None)
+        self.git: BareRepository = BareRepository(
+            path, default_branch, parent.git if parent else None
+        )
         self._roles = {world.user(self.owner, "Organization").login.lower(): "admin"}
         self._refs: dict[str, str] = {}
         world.repositories[slug.lower()] = self

@@ -70,7 +70,7 @@ def update_pull(call: Call) -> Json:
     pull.title = optional(call.body, "title", str) or pull.title
     state = optional(call.body, "state", str) or pull.state
     if state != pull.state:
-        if pull.merged or state not in ("open", "closed"):
+        if state not in ("open", "closed"):
             raise invalid("PullRequest", "state")
         (pull.close if state == "closed" else pull.reopen)()
     return shapes.whole_pull(call.api, pull, pull.ask_head(), None)
@@ -178,7 +178,7 @@ def _pull(call: Call) -> PullRequest:
 
 
 def _review(call: Call) -> Review:
-    reviews = (r for r in _pull(call).reviews if not r.is_draft() or r.author == call.viewer)
+    reviews = (r for r in _pull(call).reviews if not r.is_pending() or r.author == call.viewer)
     return found(next((review for review in reviews if review.id == call.number("id")), None))
 
 

@@ -140,9 +140,7 @@ def compare(call: Call) -> Json:
         "patch_url": f"{page}.patch",
         "base_commit": shapes.commit(call.api, repo, git.commit(base)),
         "merge_base_commit": shapes.commit(call.api, repo, git.commit(common)),
-        "status": ("diverged" if behind else "ahead")
-        if ahead
-        else ("behind" if behind else "identical"),
+        "status": ("identical", "ahead", "behind", "diverged")[bool(ahead) + 2 * bool(behind)],
         "ahead_by": len(ahead),
         "behind_by": len(behind),
         "total_commits": len(ahead),

@@ -55,7 +55,7 @@ VALUES: dict[str, Values] = {
     "review-requested": _of_pulls(_asked),
     "user-review-requested": _of_pulls(lambda pull: pull.requested_reviewers),
     "team-review-requested": _of_pulls(_teams),
-    "reviewed-by": _of_pulls(lambda pull: [r.author for r in pull.reviews if not r.is_draft()]),
+    "reviewed-by": _of_pulls(lambda pull: [r.author for r in pull.reviews if not r.is_pending()]),
 }
 TIMES = {
     "created": "created_at",

@@ -21,8 +21,7 @@ if TYPE_CHECKING:
 
 QUOTAS = {"core": (5000, 3600), "graphql": (5000, 3600), "search": (30, 60)}
 ANONYMOUS_LIMIT = 60
-# Past 32 bits, as GitHub's ids are today: GraphQL's deprecated `databaseId: Int` cannot hold them.
-FIRST_ID = 3_000_000_001
+FIRST_ID = 3_000_000_001  # past a signed 32-bit integer, as GitHub's ids are
 
 
 @dataclass
