@@ -1,0 +1,87 @@
+"""Confinement on Linux: bubblewrap, and pasta for a network that is not the host's."""
+
+import os
+import re
+import shutil
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+
+from activities.sandbox.layout import Access, Layout
+from activities.sandbox.result import SandboxUnavailable
+
+_SYSTEM = (
+    *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt"),
+    *("/nix/store", "/home/linuxbrew/.linuxbrew", "/sys/devices/system/cpu"),
+)
+_RESOLVER = Path("/etc/resolv.conf")
+_STUB = re.compile(rb"^nameserver\s+127\.\S+", re.MULTILINE)
+# Queries to this address go to the host's resolver. pasta takes them, so they never leave as such.
+_DNS_RELAY = "198.51.100.53"
+
+
+def bubblewrap(layout: Layout, scratch: Path, *, network: bool) -> list[str]:
+    return [
+        _program("bwrap", 'install bubblewrap, or set sandbox.kind to "wrapper" or "none"'),
+        *("--unshare-all", "--unshare-user", "--cap-drop", "ALL"),
+        *("--die-with-parent", "--new-session"),
+        *("--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"),
+        *_mounts(layout),
+        *(_resolver_mount(scratch) if network else []),
+        *("--remount-ro", "/", "--chdir", str(layout.worktree), "--"),
+    ]
+
+
+def pasta() -> list[str]:
+    return [
+        _program("pasta", "install passt, or turn off the repository's network and setup_network"),
+        *("--quiet", "--config-net", "--no-netns-quit", "--runas", f"{os.getuid()}:{os.getgid()}"),
+        # By default pasta opens the host's loopback, both as the gateway and port by port.
+        *("--no-map-gw", "-t", "none", "-u", "none", "-T", "none", "-U", "none"),
+        *("--dns-forward", _DNS_RELAY),
+    ]
+
+
+def _program(name: str, cure: str) -> str:
+    if found := shutil.which(name):
+        return found
+    raise SandboxUnavailable(f"the sandbox needs {name}, which is not on PATH; {cure}")
+
+
+def _mounts(layout: Layout) -> Iterator[str]:
+    rules = [*layout.rules(_SYSTEM), *((path, Access.NONE) for path in _root_only("/etc"))]
+    made: dict[Path, Access] = {}
+    for path, access in sorted(rules, key=lambda rule: rule[0].parts):
+        around = next((made[outer] for outer in path.parents if outer in made), Access.NONE)
+        if access is around and path != layout.worktree:
+            continue
+        # Inside another mount, a link is the host's, and its target has a rule of its own.
+        if around is Access.READ and path.is_symlink():
+            continue
+        made[path] = access
+        if access is Access.NONE:
+            yield from (
+                ("--tmpfs", str(path)) if path.is_dir() else ("--ro-bind", os.devnull, str(path))
+            )
+        else:
+            yield from ("--bind" if access is Access.WRITE else "--ro-bind", str(path), str(path))
+
+
+def _root_only(folder: str) -> Iterator[Path]:
+    """Root keeps its own files' permissions in the sandbox: password hashes, host keys."""
+    if os.geteuid():
+        return
+    for entry in os.scandir(folder):
+        if not entry.stat(follow_symlinks=False).st_mode & stat.S_IROTH:
+            yield Path(entry.path)
+        elif entry.is_dir(follow_symlinks=False):
+            yield from _root_only(entry.path)
+
+
+def _resolver_mount(scratch: Path) -> list[str]:
+    """The host's resolver settings, with a loopback stub replaced by pasta's relay."""
+    if not _RESOLVER.exists():
+        return []
+    own = scratch / "resolv.conf"
+    own.write_bytes(_STUB.sub(f"nameserver {_DNS_RELAY}".encode(), _RESOLVER.read_bytes()))
+    return ["--ro-bind", str(own), str(_RESOLVER.resolve())]

@@ -1,0 +1,121 @@
+"""A program that runs one command and ends all of its processes: `keeper.py PASTA_JSON ARGV...`.
+
+It stops the command when its own standard input closes, which also happens when the worker is
+killed. `bwrap --die-with-parent` alone would follow the worker's thread, not its process.
+It starts once per command, without site-packages, so it imports the standard library only.
+"""
+
+import contextlib
+import ctypes
+import fcntl
+import json
+import os
+import select
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+
+_PR_SET_CHILD_SUBREAPER = 36
+_NS_GET_USERNS = 0xB701
+_PASTA_SECONDS = 20
+
+
+def main(pasta: list[str], argv: list[str]) -> int:
+    if sys.platform == "linux":
+        # Orphans become our children, so neither setsid nor a double fork gets away.
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    woken, wake = os.pipe()
+    os.set_blocking(wake, False)
+    signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
+    for number in (signal.SIGCHLD, signal.SIGTERM):
+        signal.signal(number, lambda *_: None)
+    command = None
+    try:
+        command = _start_connected(argv, pasta) if pasta else _start(argv)
+        return _wait(command, woken)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        sys.stderr.write(f"{error}\n")
+        return 1
+    finally:
+        _end_all(command)
+
+
+def _start(argv: list[str], *fds: int) -> subprocess.Popen[bytes]:
+    return subprocess.Popen(argv, stdin=subprocess.DEVNULL, pass_fds=fds, start_new_session=True)
+
+
+def _start_connected(argv: list[str], pasta: list[str]) -> subprocess.Popen[bytes]:
+    """Hold bubblewrap back until pasta has connected its network namespace."""
+    info, tell = os.pipe()
+    held, release = os.pipe()
+    bwrap = _start(
+        [argv[0], "--info-fd", str(tell), "--block-fd", str(held), *argv[1:]], tell, held
+    )
+    os.close(tell)
+    with os.fdopen(info) as told:
+        report = told.read()
+    if report:
+        _connect(json.loads(report)["child-pid"], pasta)
+        os.close(release)
+    return bwrap
+
+
+def _connect(pid: int, pasta: list[str]) -> None:
+    _await_loopback(pid)
+    network = f"/proc/{pid}/ns/net"
+    # bubblewrap moves on to a second user namespace; pasta needs the one that owns the network.
+    owner = fcntl.ioctl(os.open(network, os.O_RDONLY), _NS_GET_USERNS)
+    with tempfile.TemporaryFile("w+", errors="replace") as log:
+        # pasta goes to the background once it is ready. Of inherited files it keeps only 0 to 2.
+        argv = [*pasta, "--userns", "/proc/self/fd/0", "--netns", network]
+        if subprocess.call(argv, stdin=owner, stdout=log, stderr=log, timeout=_PASTA_SECONDS):
+            log.seek(0)
+            said = [line.strip() for line in log if "syslog" not in line]
+            raise OSError(f"pasta: {' '.join(said[-2:])}")
+
+
+def _await_loopback(pid: int) -> None:
+    """bubblewrap names its child before setting it up, and fails if pasta raises `lo` first."""
+    while True:
+        with open(f"/proc/{pid}/status") as status:  # noqa: PTH123
+            fields = dict(line.split(":", 1) for line in status)
+        if not int(fields["CapEff"], 16) or "Z" in fields["State"]:
+            return
+        time.sleep(0.002)
+
+
+def _wait(command: subprocess.Popen[bytes], woken: int) -> int:
+    while (status := command.poll()) is None:
+        ready, _, _ = select.select([0, woken], [], [])
+        if 0 in ready or signal.SIGTERM in os.read(woken, 4096):
+            return 128 + signal.SIGKILL
+    return status if status >= 0 else 128 - status
+
+
+def _end_all(command: subprocess.Popen[bytes] | None) -> None:
+    if command:
+        with contextlib.suppress(OSError):
+            os.killpg(command.pid, signal.SIGKILL)
+    with contextlib.suppress(ChildProcessError):
+        while True:
+            if os.waitpid(-1, os.WNOHANG)[0]:
+                continue
+            for child in _children():
+                with contextlib.suppress(OSError):
+                    os.kill(child, signal.SIGKILL)
+            time.sleep(0.002)
+
+
+def _children() -> list[int]:
+    children = []
+    for pid in filter(str.isdigit, os.listdir("/proc") if sys.platform == "linux" else ()):  # noqa: PTH208
+        with contextlib.suppress(OSError, IndexError), open(f"/proc/{pid}/stat", "rb") as stat:  # noqa: PTH123
+            if int(stat.read().rpartition(b")")[2].split()[1]) == os.getpid():
+                children.append(int(pid))
+    return children
+
+
+if __name__ == "__main__":
+    sys.exit(main(json.loads(sys.argv[1]), sys.argv[2:]))

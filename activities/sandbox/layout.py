@@ -1,0 +1,66 @@
+"""What a confined command may read and write, whichever program confines it."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from pathlib import Path
+
+from activities.environment import Environment
+from activities.sandbox.result import SandboxUnavailable
+from activities.sandbox.toolchains import toolchain_paths
+from activities.sandbox.variables import certificate_paths
+
+# Never opened as a whole because a variable or PATH happens to name them.
+_SHARED = ("/tmp", "/var/tmp", "/run", "/var/run", "/proc", "/dev")
+_CREDENTIALS = ("credentials", "credentials.toml", ".condarc", "pip.conf", "etc/npmrc")
+
+
+class Access(Enum):
+    NONE = auto()
+    READ = auto()
+    WRITE = auto()
+
+
+@dataclass(frozen=True)
+class Layout:
+    worktree: Path
+    git_dir: Path
+    cache: Path
+    read_only: Sequence[str]
+
+    def rules(self, system: Sequence[str]) -> list[tuple[Path, Access]]:
+        """Outermost first: a rule overrides those before it. What has no rule is out of reach."""
+        state = Environment().toban_home
+        private = {Path.home(), Path.home().resolve(), state} - {Path("/")}
+        off_limits = [*private, *map(Path, _SHARED)]
+        tools = [
+            path
+            for found in {*toolchain_paths(), *certificate_paths()}
+            if found.is_absolute() and os.access(found, os.R_OK)
+            if not any(place.is_relative_to(found.resolve()) for place in off_limits)
+            if not found.resolve().is_relative_to(state)
+            for path in (Path(os.path.normpath(found)), found.resolve())
+        ]
+        logins = [tool / name for tool in tools for name in _CREDENTIALS]
+        rules = {
+            **dict.fromkeys([*map(Path, system), *tools], Access.READ),
+            **dict.fromkeys([*private, *filter(os.path.isfile, logins)], Access.NONE),
+            **dict.fromkeys(self._configured(), Access.READ),
+            self.cache: Access.WRITE,
+            self.worktree: Access.WRITE,
+            self.git_dir: Access.READ,
+            self.worktree / ".git": Access.READ,
+        }
+        present = [rule for rule in rules.items() if os.access(rule[0], os.F_OK)]
+        return sorted(present, key=lambda rule: rule[0].parts)
+
+    def _configured(self) -> list[Path]:
+        paths = [Path(os.path.expanduser(written.strip())) for written in self.read_only]  # noqa: PTH111
+        for path in paths:
+            if not path.is_absolute() or not os.access(path, os.F_OK):
+                raise SandboxUnavailable(
+                    f"sandbox.read_only lists {path}, which is not the full path of anything; "
+                    "correct or remove it"
+                )
+        return paths

@@ -1,0 +1,168 @@
+"""Running one shell command, confined and under a time limit."""
+
+import asyncio
+import errno
+import json
+import os
+import platform
+import re
+import sys
+import tempfile
+from collections.abc import Mapping
+from contextlib import closing, suppress
+from datetime import timedelta
+from pathlib import Path
+
+from activities.sandbox.bubblewrap import bubblewrap, pasta
+from activities.sandbox.layout import Layout
+from activities.sandbox.result import CommandResult, Output, SandboxUnavailable
+from activities.sandbox.seatbelt import seatbelt
+from activities.sandbox.variables import build_variables, launcher_variables
+from domain.settings.tasks import SandboxSettings
+
+_KEEPER = (sys.executable, "-I", "-S", str(Path(__file__).with_name("keeper.py")))
+# Printed from inside before the command starts. Without it, a failure is the sandbox's own.
+_STARTED = "[toban: the sandbox is up]"
+_SHELL = (
+    f'mkdir -p "$HOME" && printf %s "{_STARTED}" && '
+    'exec "$(command -v bash || command -v sh)" -c "$0"'
+)
+_CANNOT_EXECUTE = 126
+_DRAIN_SECONDS = 2
+_CURES = {
+    "bubblewrap": 'allow user namespaces on this machine, or set sandbox.kind to "wrapper" or "none"',
+    "pasta": "give pasta /dev/net/tun and a default route, or turn off network and setup_network",
+    "seatbelt": 'set sandbox.kind to "wrapper" or "none"',
+    "wrapper": "correct sandbox.wrapper",
+    "none": "check that sh and mkdir are on PATH",
+}
+
+
+class Sandbox:
+    """Runs commands in one worktree. `git_dir` is the bare clone that the worktree is linked to."""
+
+    def __init__(
+        self, settings: SandboxSettings, worktree: Path, git_dir: Path, cache: Path
+    ) -> None:
+        self._wrapper = settings.wrapper
+        self._layout = Layout(
+            worktree.resolve(), git_dir.resolve(), cache.resolve(), settings.read_only
+        )
+        native = "seatbelt" if platform.system() == "Darwin" else "bubblewrap"
+        self._kind = native if settings.kind == "auto" else settings.kind
+
+    async def run(
+        self,
+        command: str,
+        *,
+        timeout: timedelta,
+        network: bool = False,
+        env: Mapping[str, str] = {},
+    ) -> CommandResult:
+        """However this ends, cancellation included, no process of the command is left."""
+        with tempfile.TemporaryDirectory(prefix="toban-", ignore_cleanup_errors=True) as scratch:
+            argv = self._argv(command, Path(scratch), network, env)
+            try:
+                exit_code, output = await _supervise(argv, self._layout.worktree, timeout)
+            except ValueError as error:  # a NUL, or half of a surrogate pair
+                return CommandResult(exit_code=_CANNOT_EXECUTE, output=f"Cannot run this: {error}")
+            except OSError as error:
+                if error.errno != errno.E2BIG:
+                    raise SandboxUnavailable(f"the sandbox did not start: {error}") from error
+                too_long = "The command is too long. Put it in a file and run that."
+                return CommandResult(exit_code=_CANNOT_EXECUTE, output=too_long)
+        before, started, after = output.partition(_STARTED)
+        if not started and exit_code is not None:
+            cause = " ".join(before.split())[-400:] or f"exit code {exit_code}"
+            cure = _CURES["pasta" if cause.startswith("pasta") else self._kind]
+            raise SandboxUnavailable(f"the sandbox did not start ({cause}); {cure}")
+        return CommandResult(exit_code=exit_code, output=after if started else before)
+
+    def _argv(
+        self, command: str, scratch: Path, network: bool, env: Mapping[str, str]
+    ) -> list[str]:
+        self._layout.cache.mkdir(parents=True, exist_ok=True)
+        namespaced = self._kind == "bubblewrap"
+        variables = build_variables(self._layout.cache, Path("/tmp") if namespaced else scratch)
+        if self._wrapper:
+            del variables["PATH"]  # a container has its own
+        return [
+            *_KEEPER,
+            json.dumps(pasta() if namespaced and network else []),
+            *self._confinement(scratch, network),
+            # Set inside, so that a variable such as LD_PRELOAD cannot act on what confines.
+            *("/usr/bin/env", *([] if self._wrapper else ["-i"])),
+            *(f"{name}={value}" for name, value in (variables | dict(env)).items()),
+            *("/bin/sh", "-c", _SHELL, command),
+        ]
+
+    def _confinement(self, scratch: Path, network: bool) -> list[str]:
+        if self._kind == "bubblewrap":
+            return bubblewrap(self._layout, scratch, network=network)
+        if self._kind == "seatbelt":
+            return seatbelt(self._layout, scratch, network=network)
+        placeholder = re.compile(r"\{(worktree|cache|git_dir)\}")
+        return [
+            placeholder.sub(lambda name: str(getattr(self._layout, name[1])), part)
+            for part in self._wrapper
+        ]
+
+
+class _Keeper(asyncio.SubprocessProtocol):
+    def __init__(self) -> None:
+        self.output = Output()
+        self.exited = asyncio.Event()
+        self.drained = asyncio.Event()
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        self.output.add(data)
+
+    def process_exited(self) -> None:
+        self.exited.set()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.drained.set()
+
+
+async def _supervise(argv: list[str], folder: Path, timeout: timedelta) -> tuple[int | None, str]:
+    """The keeper runs the command for as long as the lifeline is open."""
+    watched, lifeline = os.pipe()
+    stop = asyncio.Event()
+    running = asyncio.create_task(_keep(argv, folder, watched))
+    running.add_done_callback(lambda _: stop.set())
+    try:
+        in_time, _ = await asyncio.wait([running], timeout=timeout.total_seconds())
+    finally:
+        os.close(lifeline)
+        await _despite_cancellation(stop)
+    exit_code, output = running.result()
+    return exit_code if in_time else None, output
+
+
+async def _keep(argv: list[str], folder: Path, watched: int) -> tuple[int | None, str]:
+    try:
+        transport, keeper = await asyncio.get_running_loop().subprocess_exec(
+            _Keeper,
+            *argv,
+            stdin=watched,
+            stderr=asyncio.subprocess.STDOUT,
+            cwd=folder,
+            env=launcher_variables(),
+            start_new_session=True,
+        )
+    finally:
+        os.close(watched)
+    with closing(transport):
+        await keeper.exited.wait()
+        # Outside Linux, a process that got away may hold the pipe open for ever.
+        with suppress(TimeoutError):
+            await asyncio.wait_for(keeper.drained.wait(), _DRAIN_SECONDS)
+        return transport.get_returncode(), keeper.output.text()
+
+
+async def _despite_cancellation(done: asyncio.Event) -> None:
+    try:
+        await done.wait()
+    except asyncio.CancelledError:
+        await _despite_cancellation(done)
+        raise

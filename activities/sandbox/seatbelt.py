@@ -1,0 +1,36 @@
+"""Confinement on macOS, with a `sandbox-exec` profile. Untested: it has never run on a Mac."""
+
+from pathlib import Path
+
+from activities.sandbox.layout import Access, Layout
+
+_SYSTEM = (
+    *("/usr", "/bin", "/sbin", "/opt", "/System", "/Library", "/Applications/Xcode.app", "/dev"),
+    *("/private/etc", "/private/var/db/timezone", "/private/var/select", "/nix/store"),
+)
+_BASE = """(version 1)
+(deny default)
+(allow process-exec process-fork sysctl-read file-read-metadata ipc-posix-sem ipc-posix-shm)
+(allow signal process-info* (target same-sandbox))
+(allow file-read* (literal "/"))
+(allow file-write-data (literal "/dev/null") (subpath "/dev/fd"))
+(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"))"""
+_NETWORK = """(allow network-outbound (remote ip) (literal "/private/var/run/mDNSResponder"))
+(allow system-socket)
+(allow mach-lookup (global-name "com.apple.trustd.agent" "com.apple.SystemConfiguration.configd"))
+(deny network-outbound (remote ip "localhost:*"))"""
+_RULES = {
+    Access.NONE: "(deny file-read-data file-write* {0})",
+    Access.READ: "(allow file-read* {0}) (deny file-write* {0})",
+    Access.WRITE: "(allow file-read* file-write* {0})",
+}
+
+
+def seatbelt(layout: Layout, scratch: Path, *, network: bool) -> list[str]:
+    """Paths go in as parameters, so no name can change the profile. The last matching rule wins."""
+    rules = [*layout.rules(_SYSTEM), (scratch, Access.WRITE)]
+    profile, parameters = [_BASE, _NETWORK if network else ""], []
+    for number, (path, access) in enumerate(rules):
+        profile.append(_RULES[access].format(f'(subpath (param "P{number}"))'))
+        parameters += ["-D", f"P{number}={path.resolve()}"]
+    return ["/usr/bin/sandbox-exec", "-p", "\n".join(profile), *parameters]
