@@ -56,6 +56,14 @@ class Suite:
     created_at: datetime = field(default_factory=now)
 
 
+@dataclass(frozen=True)
+class Annotation:
+    path: str
+    line: int
+    message: str
+    level: str
+
+
 @dataclass(eq=False, kw_only=True)
 class CheckRun(Progress):
     """A job too, if its suite belongs to a workflow run. The two share their id."""
@@ -68,6 +76,11 @@ class CheckRun(Progress):
     text: str | None = None
     log: str | None = ""
     """None once it has expired."""
+    annotations: list[Annotation] = field(default_factory=list)
+
+    def annotate(self, path: str, line: int, message: str, level: str = "failure") -> None:
+        """`level` is "notice", "warning" or "failure"."""
+        self.annotations.append(Annotation(path, line, message, level))
 
 
 @dataclass(eq=False, kw_only=True)

@@ -35,6 +35,23 @@ def get_check_run(call: Call) -> Json:
     return shapes.check_run(call.api, call.repo, _check_run(call))
 
 
+@endpoints.route("GET ~/check-runs/{#id}/annotations", "checks")
+def list_annotations(call: Call) -> list[Json]:
+    run = _check_run(call)
+    return [
+        {
+            "path": note.path,
+            "start_line": note.line,
+            "end_line": note.line,
+            "annotation_level": note.level,
+            "message": note.message,
+            "blob_href": f"{call.repo.url}/blob/{run.suite.sha}/{note.path}",
+            **dict.fromkeys(("start_column", "end_column", "title", "raw_details")),
+        }
+        for note in call.page(run.annotations)
+    ]
+
+
 @endpoints.route("GET ~/commits/{ref:.+}/check-suites", "checks")
 def list_check_suites(call: Call) -> Json:
     sha = call.repo.sha(call.path["ref"])

@@ -33,7 +33,7 @@ def check_run(api: str, repo: Repository, item: CheckRun) -> Json:
             "title": item.title,
             "summary": item.summary,
             "text": item.text,
-            "annotations_count": 0,
+            "annotations_count": len(item.annotations),
             "annotations_url": f"{url}/annotations",
         },
         "check_suite": {"id": item.suite.id},

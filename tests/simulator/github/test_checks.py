@@ -102,3 +102,12 @@ def test_a_log_needs_a_finished_job_and_a_fresh_link(github, repo, kit, refusal)
     assert refusal(download, *SHOP, job.id)[0] == 403
     job.log = None
     assert refusal(download, *SHOP, job.id)[0] == 410
+
+
+def test_a_check_run_lists_its_annotations(repo, kit):
+    run = repo.checks.add_check_run("main", "lint", "failure", summary="One problem")
+    run.annotate("cart.py", 3, "Unused name")
+    output = kit.rest.checks.get(*SHOP, run.id).parsed_data.output
+    assert (output.summary, output.annotations_count) == ("One problem", 1)
+    [note] = kit.rest.checks.list_annotations(*SHOP, run.id).parsed_data
+    assert (note.path, note.start_line, note.message) == ("cart.py", 3, "Unused name")
