@@ -67,7 +67,7 @@ def compose(request: Request, reply: Reply, input_usage: Json) -> Json:
 def events(message: Json) -> Iterator[Json]:
     ending = {key: message[key] for key in ("stop_reason", "stop_sequence", "stop_details")}
     usage = message["usage"]
-    begun = {"content": [], "usage": {**usage, "output_tokens": 1}, **dict.fromkeys(ending)}
+    begun: Json = {"content": [], "usage": {**usage, "output_tokens": 1}, **dict.fromkeys(ending)}
     yield {"type": "message_start", "message": message | begun}
     yield {"type": "ping"}
     for index, block in enumerate(message["content"]):
