@@ -44,6 +44,13 @@ def find_checkout(path: Path) -> Checkout:
     )
 
 
+def checkout_here() -> Checkout | None:
+    try:
+        return find_checkout(Path.cwd())
+    except BadInput:
+        return None
+
+
 def _git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[bytes]:
     # Inside a git hook, GIT_DIR and its kin would point at another repository.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}

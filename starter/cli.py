@@ -20,6 +20,8 @@ _INTERRUPTED = 130
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command line and return its exit code."""
     words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    # Without git, importing GitPython would raise. This way, the first use of git says so.
+    os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")
     try:
         return _app()(words, prog_name="toban", standalone_mode=False) or 0
     except (KeyboardInterrupt, typer.Abort):

@@ -59,9 +59,7 @@ class Session:
             await self._resources.enter_async_context(self._own_worker())
 
     def _is_covered(self) -> bool:
-        import worker
-
-        needs = worker.served_needs(self.environment)
+        needs = self.environment.held()
         return any(needs <= standing.needs for standing in self.standing_workers())
 
     async def _take_over(self) -> None:
@@ -73,7 +71,7 @@ class Session:
 
     @asynccontextmanager
     async def _own_worker(self) -> AsyncIterator[None]:
-        import worker
+        import worker  # Heavy, and most commands never need it.
 
         log = private_folder(workers_folder(self.environment.toban_home)) / "commands.log"
         with logging_to(logging.FileHandler(rotated(log), encoding="utf-8")):

@@ -3,6 +3,7 @@
 import os
 import re
 import tomllib
+import unicodedata
 from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
@@ -58,7 +59,7 @@ def parse_settings(text: str, file: Path) -> Settings:
         settings = Settings.model_validate(tomllib.loads(text))
         return settings.model_copy(update={"repos": _by_repository(settings.repos, file)})
     except tomllib.TOMLDecodeError as error:
-        raise BadInput(f"{file} is not valid TOML: {error}") from None
+        raise BadInput(f"{file} is not valid TOML: {error}{_lookalike(text, error)}") from None
     except ValidationError as error:
         raise BadInput(f"{file}: {'; '.join(map(_describe, error.errors()))}") from None
 
@@ -75,6 +76,15 @@ def _repository_key(written: str, file: Path) -> str:
             f'{file}: {dotted(("repos", written))} names no repository; write [repos."owner/name"], '
             "its URL, or a path that starts with /, ~ or ./"
         ) from None
+
+
+def _lookalike(text: str, error: tomllib.TOMLDecodeError) -> str:
+    """Curly quotes and odd spaces come with pasted text, and look right on the screen."""
+    if at := re.search(r"line (\d+), column (\d+)", str(error)):
+        character = text.split("\n")[int(at[1]) - 1][int(at[2]) - 1 :][:1]
+        if not character.isascii():
+            return f"; the character there is {unicodedata.name(character, ascii(character))}"
+    return ""
 
 
 def _named(path: Path | None) -> Path | None:

@@ -11,9 +11,8 @@ from tomlkit.items import InlineTable
 
 from domain.repository import Repository
 from domain.settings.repository import RepoSettings
-from domain.value import BadInput
 from starter import output
-from starter.checkout import Checkout, find_checkout
+from starter.checkout import checkout_here, find_checkout
 from starter.options import ConfigOption, JsonOption
 from starter.proposal import propose
 from starter.settings_file import parse_settings, read_settings_text, settings_path
@@ -32,7 +31,7 @@ def init(
     An existing file is only added to. A repository that it already holds is left as it is.
     """
     file = settings_path(config)
-    checkout = find_checkout(path) if path else _checkout_here()
+    checkout = find_checkout(path) if path else checkout_here()
     created = not file.exists()
     text = commented_defaults() if created else read_settings_text(file)
     settings = parse_settings(text, file)
@@ -60,13 +59,6 @@ def init(
         "\n".join([*said, "Next: `toban doctor` tries it all."]),
         as_json=as_json,
     )
-
-
-def _checkout_here() -> Checkout | None:
-    try:
-        return find_checkout(Path.cwd())
-    except BadInput:
-        return None
 
 
 def _written(proposal: RepoSettings) -> dict[str, Any]:

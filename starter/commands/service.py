@@ -62,14 +62,14 @@ async def worker(as_json: JsonOption = False, config: ConfigOption = None) -> No
     Ctrl-C or SIGTERM ends it in good order, and a second one ends it at once.
     """
     # Heavy, and of no use to `up` and `down`.
-    from worker import serve, served_needs
+    from worker import serve
 
     async with open_session(config) as session:
         environment = session.environment
         standing = StandingWorker(
             pid=os.getpid(),
             serves=session.serves,
-            needs=served_needs(environment),
+            needs=environment.held(),
             fingerprint=fingerprint(session),
         )
         stopping = _set_by_a_stop_signal()

@@ -12,7 +12,7 @@ from starter.standing import StandingWorker, announced
 
 @pytest.fixture(autouse=True)
 def own_worker(temporal_address, monkeypatch):
-    """Records when the session runs a worker, whose credentials serve `core` and `model`."""
+    """Records when the session runs a worker, which would hold a model key."""
     events = asyncio.Queue()
 
     @asynccontextmanager
@@ -24,14 +24,15 @@ def own_worker(temporal_address, monkeypatch):
         finally:
             events.put_nowait("stopped")
 
-    module = SimpleNamespace(serve=serve, served_needs=lambda _: frozenset({"core", "model"}))
-    monkeypatch.setitem(sys.modules, "worker", module)
+    monkeypatch.setitem(sys.modules, "worker", SimpleNamespace(serve=serve))
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy-key")
     monkeypatch.setenv("TEMPORAL_ADDRESS", f" {temporal_address} ")
     return events
 
 
 def standing(session, **changes):
-    facts = {"pid": 1, "serves": session.serves, "needs": {"core", "model"}, "fingerprint": ""}
+    needs = {"core", "disk", "model", "github"}
+    facts = {"pid": 1, "serves": session.serves, "needs": needs, "fingerprint": ""}
     return announced(session.environment.toban_home, StandingWorker(**facts | changes))
 
 
@@ -53,7 +54,7 @@ async def test_work_runs_one_quiet_worker_until_the_session_closes(own_worker, c
     assert log.read_text().endswith("failed with [redacted]\n")
 
 
-@pytest.mark.parametrize("changes", [{"needs": {"core"}}, {"serves": "another scope"}])
+@pytest.mark.parametrize("changes", [{"needs": {"core", "disk"}}, {"serves": "another scope"}])
 async def test_a_standing_worker_that_cannot_do_the_work_does_not_count(own_worker, changes):
     async with open_session(None) as session:
         with standing(session, **changes):

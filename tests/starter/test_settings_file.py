@@ -69,6 +69,8 @@ def test_a_bom_and_crlf_change_nothing(load, bom, end):
         ("[ci]\npoll = 10", "ci.poll: 10 is not a duration"),
         ("[agent.prices.x]\ninput = 1", "agent.prices.x.output is missing"),
         ('scope = "a"\nmodel = claude', "line 2"),
+        ('scope =\u00a0"a"', "the character there is NO-BREAK SPACE"),
+        ("scope = \u201ca\u201d", "the character there is LEFT DOUBLE QUOTATION MARK"),
         ("[repos.shop]", "repos.shop names no repository"),
         ('[repos."A/b"]\n[repos."https://github.com/a/B.git"]', "two tables of repos mean a/b"),
         ('scope = "a"'.encode("utf-16"), "is not UTF-8"),

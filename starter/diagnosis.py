@@ -1,0 +1,258 @@
+"""The checks of `toban doctor`. A new service adds a function and a row of `CHECKS`."""
+
+import asyncio
+import re
+import secrets
+import tempfile
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import aclosing
+from dataclasses import dataclass
+from datetime import timedelta
+from enum import StrEnum
+from pathlib import Path
+
+from obstore.exceptions import BaseError as StoreError
+
+from activities.agent.probe import probe_model
+from activities.environment import Environment
+from activities.errors import Stop
+from activities.git.runner import Git
+from activities.git.trial import try_commands
+from activities.github.client import GitHubClient
+from activities.sandbox import Sandbox, SandboxUnavailable
+from activities.store import Store
+from domain.checks import CheckOutcome
+from domain.repository import Repository
+from domain.settings import Settings
+from domain.settings.tasks import GitSettings
+from domain.value import BadInput, Value
+from starter import output
+from starter.checkout import checkout_here
+from starter.failures import explain
+from starter.server.connection import connect
+from starter.server.daemon import private_folder
+from starter.settings_file import load_settings, settings_path
+
+# The first that can be told to ignore the user's configuration.
+_OLDEST_GIT = (2, 32)
+_SANDBOX_TIME = timedelta(seconds=30)
+
+
+class Status(StrEnum):
+    OK = "ok"
+    WARNING = "warning"
+    FAILED = "failed"
+    SKIPPED = "skipped"
+
+
+class Finding(Value):
+    name: str
+    status: Status
+    detail: str
+    mend: str | None = None
+
+
+class Caveat(Exception):
+    """Toban can work, but not fully. The message says what is lost and how to get it."""
+
+
+@dataclass(frozen=True)
+class Installation:
+    settings: Settings
+    environment: Environment
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    run: Callable[[Installation], Awaitable[str]]
+    """Says what it saw, or raises."""
+    mend: str
+    reads_settings: bool = False
+
+
+async def diagnose(config: Path | None) -> AsyncIterator[Finding]:
+    """Each finding as soon as it is known. One failure hides no other."""
+    file = settings_path(config)
+    try:
+        settings = load_settings(config)
+    except (BadInput, OSError) as error:
+        settings = None
+        yield _failed("settings", error, f"correct {file}")
+    else:
+        seen = str(file) if file.exists() else f"the defaults; `toban init` writes {file}"
+        yield Finding(name="settings", status=Status.OK, detail=seen)
+    installation = Installation(settings or Settings(), Environment())
+    for check in CHECKS:
+        if check.reads_settings and settings is None:
+            yield Finding(name=check.name, status=Status.SKIPPED, detail="needs the settings")
+        else:
+            yield await _run(check, installation)
+    for repository in _repositories(settings) if settings else []:
+        for finding in await _try_repository(repository, installation):
+            yield finding
+
+
+async def _run(check: Check, installation: Installation) -> Finding:
+    try:
+        return Finding(name=check.name, status=Status.OK, detail=await check.run(installation))
+    except Caveat as caveat:
+        return Finding(name=check.name, status=Status.WARNING, detail=str(caveat))
+    except Exception as error:
+        return _failed(check.name, error, check.mend)
+
+
+def _failed(name: str, error: Exception, mend: str) -> Finding:
+    cause = explain(error) or explain(Stop(f"{type(error).__name__}: {error}")) or ""
+    return Finding(name=name, status=Status.FAILED, detail=cause, mend=mend)
+
+
+async def _git(_: Installation) -> str:
+    said = await asyncio.to_thread(Git(Path.cwd()).text, "version")
+    if tuple(map(int, re.findall(r"\d+", said)[:2])) < _OLDEST_GIT:
+        raise Stop(f"{said} is too old")
+    return said
+
+
+async def _signing(installation: Installation) -> str:
+    settings = installation.settings.git
+    if not settings.signing_key:
+        return "no key, so commits are not signed"
+    await asyncio.to_thread(_sign_an_empty_commit, settings)
+    return f"signs with {settings.signing_key}"
+
+
+def _sign_an_empty_commit(settings: GitSettings) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        git = Git(Path(scratch))
+        git.run("init", "--bare")
+        git.run("config", "user.name", settings.author_name)
+        git.run("config", "user.email", settings.author_email)
+        git.run("config", "gpg.format", settings.signing_format)
+        git.run("commit-tree", f"--gpg-sign={settings.signing_key}", git.text("mktree"))
+
+
+async def _temporal(installation: Installation) -> str:
+    connection = await connect(installation.environment.toban_home)
+    client = connection.client
+    await client.count_workflows(rpc_timeout=timedelta(seconds=10))
+    where = f"{client.service_client.config.target_host}, namespace {client.namespace}"
+    return f"{where}, embedded, web UI at {connection.ui_url}" if connection.ui_url else where
+
+
+async def _sandbox(installation: Installation) -> str:
+    settings = installation.settings
+    if settings.sandbox.kind == "none":
+        raise Caveat('commands run unconfined; remove kind = "none" from [sandbox] to confine them')
+    repos = settings.repos.values()
+    await _run_in_sandbox(installation, network=False)
+    if any(repo.network or (repo.setup and repo.setup_network) for repo in repos):
+        await _run_in_sandbox(installation, network=True)
+        return "runs commands, with and without network"
+    return "runs commands"
+
+
+async def _run_in_sandbox(installation: Installation, *, network: bool) -> None:
+    home = private_folder(installation.environment.toban_home)
+    with tempfile.TemporaryDirectory(dir=home) as scratch:
+        folders = [private_folder(Path(scratch, name)) for name in ("work", "git", "cache")]
+        sandbox = Sandbox(installation.settings.sandbox, *folders)
+        try:
+            ran = await sandbox.run("touch written", timeout=_SANDBOX_TIME, network=network, env={})
+        except SandboxUnavailable as error:
+            raise Stop(str(error)) from None
+        if not (folders[0] / "written").exists():
+            raise Stop(f"a command could not write in its worktree: {ran.output[-300:]}")
+
+
+async def _store(installation: Installation) -> str:
+    location, home = installation.settings.worker.store, installation.environment.toban_home
+    try:
+        store = Store(location, private_folder(home))
+        kept = await store.keep("doctor", secrets.token_bytes())
+        await store.read(kept)
+        await store.delete(kept.key)
+    except StoreError as error:
+        raise Stop(str(error).partition("\n")[0]) from None
+    return f"{location or home / 'store'} can be written and read"
+
+
+async def _model(installation: Installation) -> str:
+    return await probe_model(installation.environment, installation.settings.agent)
+
+
+async def _github(installation: Installation) -> str:
+    if not installation.environment.github_token:
+        raise Caveat("no token, so only local repositories can be worked on; set GITHUB_TOKEN")
+    async with aclosing(GitHubClient(installation.environment)) as client:
+        return f"signed in as {await client.login()}"
+
+
+CHECKS = (
+    Check("git", _git, "install git {}.{} or newer".format(*_OLDEST_GIT)),
+    Check("signing", _signing, "check [git] signing_key and signing_format", reads_settings=True),
+    Check(
+        "temporal",
+        _temporal,
+        "check the TEMPORAL_* variables, or temporal/server.log in TOBAN_HOME",
+    ),
+    Check(
+        "sandbox",
+        _sandbox,
+        "on Linux, install bubblewrap and passt and allow user namespaces; or set [sandbox] wrapper",
+        reads_settings=True,
+    ),
+    Check(
+        "store",
+        _store,
+        "check [worker] store, and the folder's permissions or the bucket's AWS_* variables",
+        reads_settings=True,
+    ),
+    Check(
+        "model",
+        _model,
+        "check ANTHROPIC_API_KEY, ANTHROPIC_BASE_URL and [agent] model",
+        reads_settings=True,
+    ),
+    Check("github", _github, "check GITHUB_TOKEN and GITHUB_API_URL"),
+)
+
+
+def _repositories(settings: Settings) -> list[Repository]:
+    """The checkout that the user is in, or else all that have settings."""
+    if checkout := checkout_here():
+        return [Repository(slug=checkout.slug, path=str(checkout.root))]
+    return [
+        Repository(path=key) if Path(key).is_absolute() else Repository(slug=key)
+        for key in settings.repos
+    ]
+
+
+async def _try_repository(repository: Repository, installation: Installation) -> list[Finding]:
+    name, settings = repository.name, installation.settings
+    repo, findings = settings.of(repository), []
+    if not repo.checks.in_order() and not repo.leave_checks_to_ci:
+        detail = "no checks, so every change needs approval; `toban init` proposes some"
+        findings.append(Finding(name=name, status=Status.WARNING, detail=detail))
+    if not repo.setup and not repo.checks.in_order():
+        return findings
+    output.progress(f"Running the commands of {name} on a fresh worktree.")
+    try:
+        runs = await try_commands(repository, settings, installation.environment)
+    except Exception as error:
+        return [_failed(name, error, "check its name under [repos], and that you may read it")]
+    mend = (
+        "correct the command under [repos]; a program in an unusual place goes in [sandbox] "
+        "read_only, and a check that needs the network takes network = true"
+    )
+    for run in runs:
+        passed = run.outcome is CheckOutcome.PASSED
+        findings.append(
+            Finding(
+                name=f"{name}: {run.name}",
+                status=Status.OK if passed else Status.FAILED,
+                detail=run.command if passed else f"{run.command}: {run.detail}",
+                mend=None if passed else mend,
+            )
+        )
+    return findings
