@@ -6,6 +6,8 @@ import platformdirs
 from pydantic import AliasChoices, Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from activities.contracts.base import Needs
+
 
 class Environment(BaseSettings):
     model_config = SettingsConfigDict(env_ignore_empty=True, frozen=True, populate_by_name=True)
@@ -23,6 +25,17 @@ class Environment(BaseSettings):
     slack_api_url: str = "https://slack.com/api/"
     notion_token: SecretStr | None = None
     notion_api_url: str = "https://api.notion.com"
+
+    def held(self) -> frozenset[Needs]:
+        """What a worker with this environment can serve."""
+        credentials = {
+            Needs.MODEL: self.anthropic_api_key,
+            Needs.GITHUB: self.github_token,
+            Needs.SLACK: self.slack_bot_token or self.slack_user_token,
+            Needs.NOTION: self.notion_token,
+        }
+        held = (need for need, credential in credentials.items() if credential)
+        return frozenset({Needs.NOTHING, Needs.DISK, *held})
 
     @field_validator("*", mode="before")
     @classmethod

@@ -55,8 +55,9 @@ class Store:
             raise Stop(f"{stored.key} is missing from the store; all workers must share one store")
         return data
 
-    async def read_text(self, stored: Stored) -> str:
-        return (await self.read(stored)).decode(errors="replace")
+    async def read_text(self, text: Stored | str) -> str:
+        """Short text travels as it is, and long text by reference."""
+        return text if isinstance(text, str) else (await self.read(text)).decode(errors="replace")
 
     async def keys(self, prefix: str) -> list[str]:
         listed = await obstore.list(self._objects, prefix).collect_async()

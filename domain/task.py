@@ -7,9 +7,12 @@ from enum import StrEnum
 
 from domain.repository import PullRequestRef, Repository
 from domain.risk.level import Risk
+from domain.search_attributes import Attribute
 from domain.settings import Settings
 from domain.stored import Stored
 from domain.value import Value
+
+STATUS_MEMO = "status"
 
 
 class Kind(StrEnum):
@@ -59,6 +62,8 @@ class TaskRequest(Value):
     instruction: str = ""
     base: str | None = None
     """The branch that a new change starts from. In a local repository, the commit."""
+    base_name: str | None = None
+    """What that commit was called, such as HEAD. A retry looks the name up again."""
     key: str | None = None
     """Ends the task's id. Default: the pull request's number, or else the instruction in short."""
     min_risk: Risk = Risk.LOW
@@ -68,8 +73,18 @@ class TaskRequest(Value):
     @property
     def task_id(self) -> str:
         """The workflow id. Temporal keeps one open task per id."""
-        parts = (self.kind, self.repository and self.repository.name, self.label)
+        parts = (self.kind, self.repository.name if self.repository else "", self.label)
         return "/".join(filter(None, parts)) + ("/dry-run" if self.dry_run else "")
+
+    def pending_status(self) -> "TaskStatus":
+        first_line = self.instruction.strip().partition("\n")[0].strip()
+        return TaskStatus(
+            id=self.task_id,
+            kind=self.kind,
+            scope=self.settings.scope,
+            title=first_line[:120] or str(self.pull_request or ""),
+            repository=self.repository.name if self.repository else None,
+        )
 
     @property
     def label(self) -> str:
@@ -112,7 +127,6 @@ class TaskStatus(Value):
     id: str
     kind: Kind
     scope: str
-    store_prefix: str
     status: Status = Status.PENDING
     phase: Phase = Phase.QUEUED
     title: str = ""
@@ -132,3 +146,16 @@ class TaskStatus(Value):
     report: Stored | None = None
     """What the task has to say, in Markdown."""
     steps: tuple[Step, ...] = ()
+    store_prefix: str = ""
+    """Where the store keeps this run's transcripts, patches and logs."""
+
+    def attributes(self) -> dict[str, str]:
+        values = {
+            Attribute.KIND: self.kind,
+            Attribute.REPOSITORY: self.repository,
+            Attribute.RISK: self.risk,
+            Attribute.PHASE: self.phase,
+            Attribute.STATUS: self.status,
+            Attribute.SCOPE: self.scope,
+        }
+        return {str(name): str(value) for name, value in values.items() if value}

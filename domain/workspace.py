@@ -32,7 +32,11 @@ class Workspace(Value):
     sandbox: SandboxSettings
 
     @property
+    def head(self) -> str:
+        """What git calls the current files: the checkpoint's tree, or else the commit."""
+        return self.checkpoint.tree if self.checkpoint else self.commit
+
+    @property
     def digest(self) -> str:
         """Names the change: the same files on another commit are another change."""
-        tree = self.checkpoint.tree if self.checkpoint else ""
-        return hashlib.sha256(f"{self.commit} {tree}".encode()).hexdigest()[:16]
+        return hashlib.sha256(f"{self.commit} {self.head}".encode()).hexdigest()[:16]

@@ -3,7 +3,7 @@
 from datetime import timedelta
 from typing import Literal, Self
 
-from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from domain.duration import Duration
 from domain.settings.section import Pattern, Period, Section
@@ -25,11 +25,11 @@ class AgentSettings(Section):
     """The model that edits and judges."""
     effort: Literal["low", "medium", "high", "xhigh", "max"] = "high"
     """How hard the model thinks."""
-    max_turns: PositiveInt = 100
-    """Model turns in one conversation."""
-    max_time: Period = timedelta(hours=1)
+    max_turns: PositiveInt = 400
+    """Model turns in one task."""
+    max_time: Period = timedelta(hours=3)
     """The agent's working time in one task. Waiting for a person, a slot or CI does not count."""
-    prices: dict[str, Price] = {}  # noqa: RUF012
+    prices: dict[str, Price] = Field(default_factory=dict)
 
 
 class BudgetSettings(Section):

@@ -1,0 +1,1 @@
+"""The built-in agent: Claude on the Messages API, with tools confined to a worktree."""

@@ -1,0 +1,61 @@
+"""The SDK's file tools, which stay inside a folder, made safe for a worktree."""
+
+import codecs
+from pathlib import Path
+from typing import Any
+
+from anthropic.lib.tools import ToolError, agent_toolset
+
+_EDITABLE_BYTES = 4_000_000
+_TOOLS = {
+    "read": agent_toolset.beta_read_tool,
+    "glob": agent_toolset.beta_glob_tool,
+    "grep": agent_toolset.beta_grep_tool,
+    "edit": agent_toolset.beta_edit_tool,
+    "write": agent_toolset.beta_write_tool,
+}
+
+
+async def use_file_tool(root: Path, name: str, given: dict[str, Any]) -> str:
+    context = agent_toolset.AgentToolContext(workdir=root, max_file_bytes=_EDITABLE_BYTES)
+    if name in ("edit", "write"):
+        target = agent_toolset.resolve_path(context, str(given.get("file_path", "")))
+        if _is_gits_own(root, target):
+            raise ToolError("Git's own files cannot be changed.")
+        given = _in_the_style_of(target, given)
+    result = await _TOOLS[name](context).call(given)
+    if not isinstance(result, str):
+        raise ToolError("This is an image or a PDF. Only text can be read.")
+    # A worktree can be rebuilt at another path, so the model sees relative ones only.
+    return result.replace(f"{root}/", "")
+
+
+def _is_gits_own(root: Path, target: Path) -> bool:
+    return any(part.lower() == ".git" for part in target.resolve().relative_to(root.resolve()).parts)
+
+
+def _in_the_style_of(target: Path, given: dict[str, Any]) -> dict[str, Any]:
+    """Models write LF and no byte order mark. An existing file keeps what it has."""
+    if not target.is_file():
+        return given
+    try:
+        existing = target.read_bytes().decode()
+    except UnicodeDecodeError:
+        raise ToolError(
+            "This file is not UTF-8, so it cannot be changed safely. Leave it, and report that cause."
+        ) from None
+    given = dict(given)
+    old = given.get("old_string")
+    all_crlf = 0 < existing.count("\r\n") == existing.count("\n")
+    if all_crlf or (isinstance(old, str) and old not in existing and _crlf(old) in existing):
+        for key in ("old_string", "new_string", "content"):
+            if isinstance(given.get(key), str):
+                given[key] = _crlf(given[key])
+    mark = codecs.BOM_UTF8.decode()
+    if existing.startswith(mark) and isinstance(given.get("content"), str):
+        given["content"] = mark + given["content"].removeprefix(mark)
+    return given
+
+
+def _crlf(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\n", "\r\n")

@@ -1,0 +1,31 @@
+"""Turning prompts and material into the blocks of a message."""
+
+import re
+from importlib.resources import files
+
+from activities.agent.transcript import Block
+from activities.secrets import hide_own_secrets
+from activities.store import Store
+from domain.agent import Material, Part, Prompt
+
+_MATERIAL_LIMIT = 400_000
+
+
+def read_prompt(prompt: Prompt) -> str:
+    return (files("activities") / "prompts" / f"{prompt.name}.md").read_text("utf-8").strip()
+
+
+async def render(part: Part, store: Store) -> Block:
+    if isinstance(part, Prompt):
+        return {"type": "text", "text": read_prompt(part)}
+    block: Block = {"type": "text", "text": await _tagged(part, store)}
+    return block | {"cache_control": {"type": "ephemeral"}} if part.cache else block
+
+
+async def _tagged(material: Material, store: Store) -> str:
+    text = await store.read_text(material.content)
+    if len(text) > _MATERIAL_LIMIT:
+        text = f"{text[:_MATERIAL_LIMIT]}\n[cut: {len(text) - _MATERIAL_LIMIT} more characters]"
+    # Data must not be able to close its own tag and go on in Toban's voice.
+    text = re.sub(rf"<(?=\s*/\s*{material.tag}\b)", "&lt;", text, flags=re.IGNORECASE)
+    return f"<{material.tag}>\n{hide_own_secrets(text)}\n</{material.tag}>"

@@ -1,0 +1,38 @@
+"""The tools as the model sees them. Their descriptions are in prompts/tools.toml."""
+
+import tomllib
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from anthropic import transform_schema
+
+from activities.agent.transcript import Block
+from domain.agent import REPORT_TOOL, Access
+
+_READING = ("read", "glob", "grep")
+TOOLS = {
+    Access.NONE: (),
+    Access.READ: (*_READING, "history"),
+    Access.WRITE: (*_READING, "edit", "write", "run"),
+}
+
+
+def tools_for(access: Access, report_schema: dict[str, Any]) -> list[Block]:
+    report = {"input_schema": transform_schema(report_schema), "strict": True}
+    return [*map(_definition, TOOLS[access]), _definition(REPORT_TOOL) | report]
+
+
+def _definition(name: str) -> Block:
+    tool = _described()[name]
+    schema = {
+        "type": "object",
+        "properties": tool.get("input", {}),
+        "required": tool.get("required", []),
+    }
+    return {"name": name, "description": tool["description"].strip(), "input_schema": schema}
+
+
+@cache
+def _described() -> dict[str, Any]:
+    return tomllib.loads((files("activities") / "prompts" / "tools.toml").read_text("utf-8"))

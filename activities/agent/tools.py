@@ -1,0 +1,121 @@
+"""The activity that runs one reply's tool calls."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from anthropic.lib.tools import ToolError
+from domain.guard import check_command
+from pydantic import PositiveInt
+from temporalio import activity
+
+from activities.agent.file_tools import use_file_tool
+from activities.agent.tool_definitions import TOOLS
+from activities.agent.transcript import Block, Entry, Transcript, tool_result
+from activities.contracts.agent import ToolRun, Tools, ToolsRan
+from activities.git.runner import GitError
+from activities.git.workshop import Bench, Workshop
+from activities.secrets import hide_own_secrets
+from activities.threads import in_thread
+from domain.agent import REPORT_TOOL, Access
+from domain.excerpt import excerpt
+from domain.value import Value
+
+_RESULT_LIMIT = 60_000
+_OUTPUT_LIMIT = 20_000
+_FILES_NAMED = 30
+
+
+class _Command(Value):
+    command: str
+
+
+class _HistoryQuery(Value):
+    file_path: str
+    lines: tuple[PositiveInt, PositiveInt] | None = None
+
+
+@dataclass
+class ToolActivities(Tools):
+    workshop: Workshop
+
+    @activity.defn
+    async def run_tools(self, run: ToolRun) -> ToolsRan:
+        transcript = Transcript(self.workshop.store, run.position.transcript)
+        index = run.position.length
+        results = await transcript.find(index)
+        if results is None:
+            results = await transcript.write(index, await self._run(run, transcript))
+        return ToolsRan(
+            position=transcript.after(index), checkpoint=results.checkpoint, seconds=results.seconds
+        )
+
+    async def _run(self, run: ToolRun, transcript: Transcript) -> Entry:
+        opening = (await transcript.entry(0)).opening
+        access = opening.access if opening else Access.NONE
+        reply = await transcript.entry(run.position.length - 1)
+        async with self.workshop.open(run.workspace) as bench:
+            started = time.monotonic()
+            content = [await _answer(bench, access, call) for call in reply.calls]
+            checkpoint = await bench.save() if access is Access.WRITE else run.workspace.checkpoint
+        seconds = time.monotonic() - started
+        return Entry(role="user", content=content, checkpoint=checkpoint, seconds=seconds)
+
+
+async def _answer(bench: Bench, access: Access, call: Block) -> Block:
+    try:
+        text, failed = await _use(bench, access, call["name"], call["input"]), False
+    except (ToolError, GitError, ValueError, TypeError) as error:
+        text, failed = (
+            str(error.__cause__ if type(error) is ValueError and error.__cause__ else error),
+            True,
+        )
+    text = hide_own_secrets(text).encode(errors="replace").decode()
+    if len(text) > _RESULT_LIMIT:
+        shown_lines = text.count("\n", 0, _RESULT_LIMIT)
+        text = f"{text[:_RESULT_LIMIT]}\n[cut after {shown_lines} lines; ask for less at a time]"
+    return tool_result(call, text if text.strip() else "[empty]", failed=failed)
+
+
+async def _use(bench: Bench, access: Access, name: str, given: dict[str, Any]) -> str:
+    if name == REPORT_TOOL:
+        raise ToolError(
+            "Not accepted. Send the report alone, once you have seen the other results."
+        )
+    if name not in TOOLS[access]:
+        raise ToolError("There is no such tool here.")
+    if name == "run":
+        return await _run_command(bench, _Command.model_validate(given).command)
+    if name == "history":
+        return await in_thread(_history, bench, _HistoryQuery.model_validate(given))
+    return await use_file_tool(bench.worktree.path, name, given)
+
+
+async def _run_command(bench: Bench, command: str) -> str:
+    verdict = check_command(command, bench.workspace.sandbox.deny)
+    if not verdict.allowed:
+        raise ToolError(f"Refused: {verdict.reason}")
+    before = await in_thread(bench.worktree.snapshot)
+    ran = await bench.execute(command)
+    after = await in_thread(bench.worktree.snapshot)
+    text = f"{excerpt(ran.output, _OUTPUT_LIMIT)}\n[{ran.ending}]"
+    if after == before:
+        return text
+    paths = await in_thread(bench.worktree.changed_paths, before, after)
+    named = b", ".join(paths[:_FILES_NAMED]).decode(errors="replace")
+    return f"{text}\n[{len(paths)} changed by this command, and now part of your diff: {named}]"
+
+
+def _history(bench: Bench, query: _HistoryQuery) -> str:
+    log = (
+        "log",
+        "--max-count=8",
+        "--format=%n%h %as %an%n%B",
+        "--no-ext-diff",
+        bench.workspace.commit,
+    )
+    if query.lines:
+        return bench.worktree.clone.git.text(
+            *log, "-L{},{}:{}".format(*query.lines, query.file_path)
+        )
+    return bench.worktree.clone.git.text(*log, "--patch", "--follow", "--", query.file_path)

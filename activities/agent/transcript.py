@@ -1,0 +1,102 @@
+"""A conversation in the store: numbered entries, each written once and never changed."""
+
+import asyncio
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from activities.contracts.agent import Position
+from activities.store import Store
+from domain.agent import Access
+from domain.stored import Stored
+from domain.value import Value
+from domain.workspace import Checkpoint
+
+Block = dict[str, Any]
+
+
+class Opening(Value):
+    """Stored whole, because thinking blocks are tied to it and an upgrade may change a prompt."""
+
+    model: str
+    access: Access
+    system: str
+    tools: list[Block]
+
+
+class Entry(Value):
+    role: Literal["user", "assistant"]
+    content: list[Block]
+    opening: Opening | None = None
+    """On the first entry."""
+    stop_reason: str | None = None
+    discarded: bool = False
+    """An unusable reply: paid for and kept, but never sent back."""
+    usage: dict[str, int] | None = None
+    cost: float = 0.0
+    seconds: float = 0.0
+    checkpoint: Checkpoint | None = None
+    """On tool results: the files afterwards."""
+
+    @property
+    def calls(self) -> list[Block]:
+        return [block for block in self.content if block["type"] == "tool_use"]
+
+
+@dataclass
+class Transcript:
+    store: Store
+    prefix: str
+
+    async def find(self, index: int) -> Entry | None:
+        stored = await self.store.get(self._key(index))
+        return Entry.model_validate_json(stored) if stored else None
+
+    async def entry(self, index: int) -> Entry:
+        return Entry.model_validate_json(
+            await self.store.read(Stored(key=self._key(index), size=0))
+        )
+
+    async def first(self, length: int) -> list[Entry]:
+        return list(await asyncio.gather(*map(self.entry, range(length))))
+
+    async def write(self, index: int, entry: Entry) -> Entry:
+        """Returns the entry that stands, which is an earlier attempt's if there was one."""
+        written = entry.model_dump_json(exclude_defaults=True).encode()
+        return Entry.model_validate_json(await self.store.put_once(self._key(index), written))
+
+    def after(self, index: int) -> Position:
+        return Position(transcript=self.prefix, length=index + 1)
+
+    def _key(self, index: int) -> str:
+        return f"{self.prefix}/{index:05}.json"
+
+
+async def read_conversations(store: Store, store_prefix: str) -> dict[str, list[Entry]]:
+    """All of a task's conversations, by name."""
+    conversations: dict[str, list[Entry]] = {}
+    for key in await store.keys(f"{store_prefix}/conversations"):
+        entry = Entry.model_validate_json(await store.read(Stored(key=key, size=0)))
+        conversations.setdefault(key.split("/")[-2], []).append(entry)
+    return conversations
+
+
+def as_messages(entries: list[Entry]) -> list[Block]:
+    messages: list[Block] = []
+    for entry in entries:
+        if entry.discarded:
+            continue
+        if messages and messages[-1]["role"] == entry.role:
+            messages[-1]["content"] += entry.content
+        else:
+            messages.append({"role": entry.role, "content": list(entry.content)})
+    return messages
+
+
+def tool_result(call: Block, text: str, *, failed: bool = False) -> Block:
+    return {"type": "tool_result", "tool_use_id": call["id"], "content": text, "is_error": failed}
+
+
+def describe_call(call: Block) -> str:
+    given = call["input"]
+    subject = given.get("command") or given.get("file_path") or given.get("pattern") or ""
+    return " ".join(f"{call['name']} {subject}".split())[:80]

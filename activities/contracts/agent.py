@@ -1,0 +1,67 @@
+"""The agent, turn by turn. A conversation is a numbered series of entries in the store."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+from temporalio import activity
+
+from activities.contracts.base import Contract, Needs
+from domain.agent import Next, Part, Role
+from domain.settings.tasks import AgentSettings
+from domain.value import Value
+from domain.workspace import Checkpoint, Workspace
+
+
+class Position(Value):
+    """The end of a conversation, where its next entry goes."""
+
+    transcript: str
+    length: int = 0
+
+
+class Turn(Value):
+    position: Position
+    role: Role | None
+    """Given with the first turn only. It is stored, and later turns read it back."""
+    message: tuple[Part, ...]
+    settings: AgentSettings
+
+
+class Turned(Value):
+    position: Position
+    next: Next
+    stop_reason: str | None
+    doing: str
+    """The tool calls, in a few words."""
+    report: dict[str, Any] | None
+    cost: float
+    seconds: float
+
+
+class ToolRun(Value):
+    position: Position
+    workspace: Workspace
+
+
+class ToolsRan(Value):
+    position: Position
+    checkpoint: Checkpoint | None
+    seconds: float
+
+
+class Model(Contract, ABC):
+    needs = Needs.MODEL
+
+    @activity.defn
+    @abstractmethod
+    async def take_turn(self, turn: Turn) -> Turned:
+        """Append the message and the model's reply. A stored reply is never requested again."""
+
+
+class Tools(Contract, ABC):
+    needs = Needs.DISK
+
+    @activity.defn
+    @abstractmethod
+    async def run_tools(self, run: ToolRun) -> ToolsRan:
+        """Run the tool calls of the last reply, and append their results."""

@@ -1,0 +1,48 @@
+"""What every activity does around its work: it heartbeats, and fails without leaking a secret."""
+
+import asyncio
+from datetime import timedelta
+from typing import Any
+
+from temporalio import activity
+from temporalio.exceptions import FailureError
+from temporalio.service import RPCError
+from temporalio.worker import ActivityInboundInterceptor, ExecuteActivityInput, Interceptor
+
+from activities.errors import Stop, TryAgain
+
+# A cancellation reaches an activity with the answer to a heartbeat.
+HEARTBEAT_EVERY = timedelta(seconds=2)
+_TRIES_AT_THE_UNFORESEEN = 5
+
+
+class ActivityHabits(Interceptor):
+    def intercept_activity(self, next: ActivityInboundInterceptor) -> ActivityInboundInterceptor:  # noqa: A002
+        return _Habits(next)
+
+
+class _Habits(ActivityInboundInterceptor):
+    async def execute_activity(self, input: ExecuteActivityInput) -> Any:  # noqa: A002
+        heartbeats = asyncio.create_task(_heartbeat())
+        try:
+            return await self.next.execute_activity(input)
+        except (Stop, TryAgain) as error:
+            # Temporal would record the chain of causes, which nobody has redacted.
+            raise error from None
+        except FailureError:
+            raise
+        except (OSError, RPCError) as error:
+            raise TryAgain(str(error)) from None
+        except Exception as error:
+            activity.logger.exception("Unforeseen error")
+            failure = Stop if activity.info().attempt >= _TRIES_AT_THE_UNFORESEEN else TryAgain
+            raise failure(f"{type(error).__name__}: {str(error)[:1000]}") from None
+        finally:
+            heartbeats.cancel()
+
+
+async def _heartbeat() -> None:
+    timeout = activity.info().heartbeat_timeout
+    while timeout:
+        await asyncio.sleep(min(timeout / 4, HEARTBEAT_EVERY).total_seconds())
+        activity.heartbeat()

@@ -1,0 +1,82 @@
+"""Starting and reading tasks through a Temporal client. None of this needs a worker."""
+
+from collections.abc import AsyncIterator
+
+from temporalio.client import Client, WorkflowExecution, WorkflowExecutionStatus, WorkflowHandle
+from temporalio.common import (
+    SearchAttributeKey,
+    SearchAttributePair,
+    TypedSearchAttributes,
+    WorkflowIDConflictPolicy,
+)
+from temporalio.service import RPCError, RPCStatusCode
+
+from domain.search_attributes import Attribute
+from domain.task import STATUS_MEMO, Phase, Status, TaskRequest, TaskStatus
+
+TaskHandle = WorkflowHandle[object, TaskStatus]
+
+
+async def start_task(client: Client, request: TaskRequest) -> TaskHandle:
+    """Start it, or join the open task of the same id."""
+    if request.repository:
+        request = request.model_copy(
+            update={"settings": request.settings.narrowed_to(request.repository)}
+        )
+    pending = request.pending_status()
+    attributes = [
+        SearchAttributePair(SearchAttributeKey.for_keyword(name), value)
+        for name, value in pending.attributes().items()
+    ]
+    started = await client.start_workflow(
+        request.kind.value,
+        request,
+        id=request.task_id,
+        task_queue=request.settings.task_queue,
+        id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
+        memo={STATUS_MEMO: pending},
+        search_attributes=TypedSearchAttributes(attributes),
+    )
+    return client.get_workflow_handle(
+        started.id, run_id=started.result_run_id, result_type=TaskStatus
+    )
+
+
+async def read_status(execution: WorkflowExecution) -> TaskStatus | None:
+    """None for a workflow that is no task."""
+    status: TaskStatus | None = await execution.memo_value(STATUS_MEMO, None, type_hint=TaskStatus)
+    if status is None or status.status.ended or execution.status is WorkflowExecutionStatus.RUNNING:
+        return status
+    how = execution.status.name.lower().replace("_", " ") if execution.status else "closed"
+    ended = {"status": Status.SKIPPED, "phase": Phase.DONE, "approval": None, "next_step": ""}
+    return status.model_copy(update=ended | {"reason": f"its workflow ended as {how} in Temporal"})
+
+
+async def status_of(client: Client, task_id: str) -> TaskStatus | None:
+    """Of the latest run."""
+    try:
+        return await read_status(await client.get_workflow_handle(task_id).describe())
+    except RPCError as error:
+        if error.status in (RPCStatusCode.NOT_FOUND, RPCStatusCode.INVALID_ARGUMENT):
+            return None
+        raise
+
+
+async def list_statuses(
+    client: Client, scope: str, status: Status | None = None
+) -> AsyncIterator[TaskStatus]:
+    """Each task's latest run: the open ones, then the others, newest first."""
+    seen = set()
+    # A scope is letters, digits and dashes, so it cannot break out of its quotes.
+    async for execution in client.list_workflows(f"{Attribute.SCOPE} = '{scope}'"):
+        if execution.id not in seen and (found := await read_status(execution)):
+            seen.add(execution.id)
+            if status in (None, found.status):
+                yield found
+
+
+async def request_of(client: Client, task_id: str) -> TaskRequest:
+    events = client.get_workflow_handle(task_id).fetch_history_events(page_size=1)
+    payloads = (await anext(events)).workflow_execution_started_event_attributes.input.payloads
+    request: TaskRequest = (await client.data_converter.decode(payloads, [TaskRequest]))[0]
+    return request

@@ -1,0 +1,100 @@
+"""What a repository's checks say about a change."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from enum import StrEnum
+
+from domain.stored import Stored
+from domain.value import Value
+
+AUTOFIX = "lint_fix"
+
+_NOT_STARTED = (126, 127)
+_DID_NOT_RUN = re.compile(
+    r"command not found|: No module named|Missing script|No rule to make target"
+    r"|errors? during collection|ImportError while loading conftest"
+)
+_FAILURE = re.compile(r"fail|error|not ok|panic|[✗✕×●]|^E\s|^\s*\S{1,300}:\d+[:,]", re.IGNORECASE)
+_TALLY = re.compile(r"\b\d+ (?:failed|failing|failures?|passed|errors?|problems?)\b|failures=\d")
+_PASSING = re.compile(r"\bPASS(?:ED)?\b|^\s*(?:ok|[✓✔])\s|\.\.\. ok$")
+# What differs between two runs of one failure: colours, addresses, temporary paths and numbers.
+_INCIDENTAL = re.compile(r"\x1b\[[\d;]*m|0x[\da-f]+|/tmp/\S+|\b\d[\d.]*(?:m?s)?\b|[\s=_-]{2,}")
+
+
+class CheckOutcome(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    FAILED_BEFORE = "failed_before"
+    """It fails without the change too, and the change adds no failure."""
+    COULD_NOT_RUN = "could_not_run"
+
+
+class Execution(Value):
+    """One run of a command."""
+
+    exit_code: int | None
+    """None when it ran out of time."""
+    output: str
+
+    @property
+    def ran(self) -> bool:
+        if self.exit_code == 0:
+            return True
+        return self.exit_code not in (None, *_NOT_STARTED) and not _DID_NOT_RUN.search(self.output)
+
+    @property
+    def ending(self) -> str:
+        return "ran out of time" if self.exit_code is None else f"exit code {self.exit_code}"
+
+    @property
+    def last_words(self) -> str:
+        last_line = self.output.strip().rpartition("\n")[2].strip(" =")[:300]
+        return f"{self.ending}: {last_line}" if last_line else self.ending
+
+
+class CheckRun(Value):
+    name: str
+    command: str
+    outcome: CheckOutcome
+    detail: str = ""
+    log: Stored | None = None
+
+    def __str__(self) -> str:
+        detail = f" ({self.detail})" if self.detail else ""
+        return f"{self.name}: {self.outcome.replace('_', ' ')}{detail}"
+
+
+def blame(after: Execution, before: Execution) -> CheckOutcome:
+    """Whose fault a failed check is, given how it fares without the change."""
+    if not after.ran:
+        return CheckOutcome.FAILED if before.ran else CheckOutcome.COULD_NOT_RUN
+    if before.exit_code == after.exit_code and not new_failures(after, before):
+        return CheckOutcome.FAILED_BEFORE
+    return CheckOutcome.FAILED
+
+
+def new_failures(after: Execution, before: Execution) -> list[str]:
+    """The lines that report a failure after the change and not before it."""
+    known = Counter(_INCIDENTAL.sub("", line) for line in _failure_lines(before.output))
+    new = []
+    for line in _failure_lines(after.output):
+        known[essence := _INCIDENTAL.sub("", line)] -= 1
+        if known[essence] < 0:
+            new.append(line)
+    return new
+
+
+def why_unverified(runs: Sequence[CheckRun]) -> str | None:
+    if blocked := [str(run) for run in runs if run.outcome is CheckOutcome.COULD_NOT_RUN]:
+        return f"unverified: {'; '.join(blocked)}"
+    if all(run.name == AUTOFIX for run in runs):
+        return "unverified: the repository's settings name no checks"
+    return None
+
+
+def _failure_lines(output: str) -> list[str]:
+    lines = [line[:500] for line in output.splitlines() if line.strip()]
+    telling = [line for line in lines if not _TALLY.search(line) and not _PASSING.search(line)]
+    # Output in an unknown style counts whole, so that any difference is a new failure.
+    return [line for line in telling if _FAILURE.search(line)] or lines

@@ -1,0 +1,95 @@
+"""`toban list` and `toban show`."""
+
+import sys
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from activities.agent.transcript import read_conversations
+from activities.tasks import list_statuses
+from domain.task import Status, TaskStatus
+from domain.value import BadInput
+from starter import output, present
+from starter.find import TaskArgument, find_task
+from starter.options import ConfigOption, JsonOption
+from starter.session import open_session
+from starter.shown import remember_shown
+
+_PIPED_WIDTH = 240
+
+
+async def list_tasks(
+    status: Annotated[Status | None, typer.Option(case_sensitive=False, help="Only these.")] = None,
+    limit: Annotated[int, typer.Option(min=1, help="At most this many.")] = 50,
+    as_json: JsonOption = False,
+    config: ConfigOption = None,
+) -> None:
+    """List this installation's tasks: the open ones, then the others, newest first."""
+    async with open_session(config) as session:
+        tasks = []
+        async for task in list_statuses(session.client, session.settings.scope, status):
+            tasks.append(task)
+            if len(tasks) == limit:
+                break
+    if as_json:
+        output.print_json({"tasks": [present.summary(task) for task in tasks]})
+    elif tasks:
+        print_table(tasks)
+    else:
+        output.say("No tasks.")
+
+
+def print_table(tasks: list[TaskStatus]) -> None:
+    table = Table(box=None, pad_edge=False)
+    table.add_column("TASK", overflow="fold")
+    for heading in ("STATUS", "RISK", "COST"):
+        table.add_column(heading, no_wrap=True)
+    table.add_column("NOTE")
+    for task in tasks:
+        note = task.reason or (task.steps[-1].note if task.steps else "")
+        cells = (
+            task.id,
+            task.status,
+            task.risk or "",
+            f"${task.cost:.2f}",
+            " ".join(note.split())[:120],
+        )
+        table.add_row(*(Text(output.defuse(cell)) for cell in cells))
+    Console(file=sys.stdout, width=None if sys.stdout.isatty() else _PIPED_WIDTH).print(table)
+
+
+async def show(
+    task: TaskArgument,
+    patch: Annotated[
+        bool, typer.Option("--patch", help="Only the change, for `git apply`.")
+    ] = False,
+    transcript: Annotated[
+        bool, typer.Option("--transcript", help="Also what the model was told and said.")
+    ] = False,
+    as_json: JsonOption = False,
+    config: ConfigOption = None,
+) -> None:
+    """Show a task's steps, diff, report and cost."""
+    async with open_session(config) as session:
+        status, store = await find_task(session, task), session.store
+    wanted = transcript and status.store_prefix
+    conversations = await read_conversations(store, status.store_prefix) if wanted else {}
+    if as_json:
+        document = await present.document(status, store)
+        output.print_json(document | ({"transcript": conversations} if transcript else {}))
+    elif patch:
+        if not status.patch:
+            raise BadInput(f"{status.id} has made no change")
+        if sys.stdout.isatty():
+            present.print_diff(await store.read_text(status.patch))
+        else:
+            sys.stdout.buffer.write(await store.read(status.patch))
+    else:
+        for name, entries in conversations.items():
+            present.print_conversation(name, entries)
+        output.say("".join(f"{present.step_line(step)}\n" for step in status.steps))
+        await present.print_task(status, store, diff=True)
+    remember_shown(session.environment.toban_home, status)

@@ -1,0 +1,108 @@
+"""`toban fix` and `toban run`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from activities.environment import Environment
+from activities.secrets import redact
+from activities.tasks import status_of
+from domain.repository import PullRequestRef
+from domain.task import Kind, Status, TaskRequest
+from domain.task_text import command_for
+from domain.value import BadInput
+from starter import output
+from starter.credentials import require_credentials
+from starter.follow import WaitOption, conclude, run_task
+from starter.options import ConfigOption, JsonOption
+from starter.session import open_session
+from starter.settings_file import load_settings
+from starter.whereabouts import choose_repository
+
+DryRunOption = Annotated[
+    bool, typer.Option("--dry-run", help="Show the diff, and write nothing outside.")
+]
+HighRiskOption = Annotated[
+    bool,
+    typer.Option(
+        "--allow-high-risk", help="Work on it even if it is high risk. It then needs approval."
+    ),
+]
+
+_INSTRUCTION_LIMIT = 50_000
+
+
+async def fix(
+    pull_request: Annotated[str, typer.Argument(metavar="PR", help="A URL or owner/repo#N.")],
+    dry_run: DryRunOption = False,
+    allow_high_risk: HighRiskOption = False,
+    wait: WaitOption = False,
+    as_json: JsonOption = False,
+    config: ConfigOption = None,
+) -> None:
+    """Fix, push and answer a pull request's open feedback.
+
+    Exits with 0 when completed, 1 when skipped, and 3 when the change waits for approval.
+    """
+    ref = PullRequestRef.parse(pull_request)
+    request = TaskRequest(
+        kind=Kind.REVIEW_FIX,
+        settings=load_settings(config),
+        repository=ref.repository,
+        pull_request=ref,
+        dry_run=dry_run,
+        allow_high_risk=allow_high_risk,
+    )
+    require_credentials(request, Environment())
+    async with open_session(config) as session:
+        await run_task(session, request, wait=wait, as_json=as_json)
+
+
+async def run(
+    text: Annotated[str, typer.Argument(help="What to do.")],
+    repo: Annotated[
+        str | None, typer.Option(help="owner/name, or a local path. Default: this checkout.")
+    ] = None,
+    base: Annotated[
+        str | None,
+        typer.Option(help="Where to start. Default: the default branch, or locally HEAD."),
+    ] = None,
+    local: Annotated[
+        bool,
+        typer.Option("--local", help="Leave a local branch, although the checkout is from GitHub."),
+    ] = False,
+    dry_run: DryRunOption = False,
+    allow_high_risk: HighRiskOption = False,
+    wait: WaitOption = False,
+    as_json: JsonOption = False,
+    config: ConfigOption = None,
+) -> None:
+    """Carry out an instruction on a new branch, and open a pull request.
+
+    Without GitHub it leaves the branch in the local repository. Uncommitted work is never read or
+    touched. Exits with 0 when completed, 1 when skipped, and 3 when the change waits for approval.
+    """
+    if not 0 < len(text.strip()) <= _INSTRUCTION_LIMIT:
+        raise BadInput(f"the instruction must have 1 to {_INSTRUCTION_LIMIT:,} characters")
+    repository, start = choose_repository(repo, base, Path.cwd(), local=local)
+    request = TaskRequest(
+        kind=Kind.CHANGE,
+        settings=load_settings(config),
+        repository=repository,
+        instruction=redact(text.strip()).encode(errors="replace").decode(),
+        base=start,
+        base_name=(base or "HEAD") if repository.path else None,
+        dry_run=dry_run,
+        allow_high_risk=allow_high_risk,
+    )
+    require_credentials(request, Environment())
+    async with open_session(config) as session:
+        # An interrupted command may be run again after a worker has finished its task.
+        earlier = await status_of(session.client, request.task_id)
+        if earlier and earlier.status is Status.COMPLETED and earlier.commits:
+            output.progress(
+                f"This is done already. To do it again: {command_for('retry', earlier)}"
+            )
+            await conclude(session, earlier, as_json=as_json)
+        await run_task(session, request, wait=wait, as_json=as_json)

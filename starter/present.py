@@ -1,0 +1,72 @@
+"""Showing a task in the terminal."""
+
+import json
+import sys
+from typing import Any
+
+from rich.console import Console
+from rich.text import Text
+
+from activities.agent.transcript import Block, Entry
+from activities.store import Store
+from domain.task import Step, TaskStatus
+from domain.task_text import facts
+from starter import output
+
+_DIFF_STYLES = (
+    (("diff ", "index ", "--- ", "+++ "), "bold"),
+    (("+",), "green"),
+    (("-",), "red"),
+    (("@@",), "cyan"),
+)
+
+
+async def document(status: TaskStatus, store: Store) -> dict[str, Any]:
+    """The JSON of one task: its status, with the diff and the report in full."""
+    return summary(status) | {
+        "steps": status.steps,
+        "diff": status.patch and await store.read_text(status.patch),
+        "report": status.report and await store.read_text(status.report),
+    }
+
+
+def summary(status: TaskStatus) -> dict[str, Any]:
+    return status.model_dump(mode="json", exclude={"patch", "report", "steps", "store_prefix"})
+
+
+async def print_task(status: TaskStatus, store: Store, *, diff: bool) -> None:
+    if diff and status.patch:
+        print_diff(await store.read_text(status.patch))
+        output.say()
+    if status.report:
+        output.say(f"{await store.read_text(status.report)}\n")
+    for label, text in {"Task": status.id, **facts(status)}.items():
+        output.say(f"{label + ':':<14}{text}")
+
+
+def step_line(step: Step) -> str:
+    return f"{step.at.astimezone():%H:%M:%S}  {step.phase:<17}  {' '.join(step.note.split())}"
+
+
+def print_diff(patch: str) -> None:
+    coloured = Text()
+    for line in output.defuse(patch).removesuffix("\n").split("\n"):
+        style = next((style for starts, style in _DIFF_STYLES if line.startswith(starts)), "")
+        coloured.append(f"{line}\n", style)
+    Console(file=sys.stdout, soft_wrap=True).print(coloured, end="")
+
+
+def print_conversation(name: str, entries: list[Entry]) -> None:
+    output.say(f"=== {name} (${sum(entry.cost for entry in entries):.4f})")
+    for entry in entries:
+        discarded = f" (discarded: {entry.stop_reason})" if entry.discarded else ""
+        output.say(f"\n--- {'Claude' if entry.role == 'assistant' else 'Toban'}{discarded}")
+        for text in filter(None, map(_block_text, entry.content)):
+            output.say(text)
+    output.say()
+
+
+def _block_text(block: Block) -> str:
+    if block["type"] == "tool_use":
+        return f"> {block['name']} {json.dumps(block['input'], ensure_ascii=False)}"
+    return str(block.get("text") or block.get("thinking") or block.get("content") or "")

@@ -1,0 +1,40 @@
+"""Which `approve` and `reject` signals count."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from domain.task import ApprovalRequest, Decision
+
+
+@dataclass(frozen=True)
+class Verdict:
+    approved: bool
+    decision: Decision
+
+
+class Approvals:
+    """Nothing is remembered for later, so a signal that comes early or late counts for nothing."""
+
+    def __init__(self) -> None:
+        self._asked = 0
+        self._open: ApprovalRequest | None = None
+        self.verdict: Verdict | None = None
+
+    def ask(self, digest: str, reasons: tuple[str, ...], expires_at: datetime) -> ApprovalRequest:
+        self._asked += 1
+        self.verdict = None
+        self._open = ApprovalRequest(
+            digest=digest, number=self._asked, reasons=reasons, expires_at=expires_at
+        )
+        return self._open
+
+    def hear(self, verdict: Verdict, now: datetime) -> None:
+        if self._open is None or now > self._open.expires_at:
+            return
+        if verdict.decision.digest is not None:
+            counts = verdict.decision.digest.strip().lower() == self._open.digest
+        else:
+            # From the second request on, a bare approval could be meant for an earlier diff.
+            counts = self._open.number == 1 or not verdict.approved
+        if counts:
+            self.verdict, self._open = verdict, None

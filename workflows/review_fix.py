@@ -1,0 +1,110 @@
+"""Review feedback becomes a pushed, green, answered fix."""
+
+from temporalio import workflow
+
+from activities.contracts.github import FeedbackQuery, GitHub, Replies, ReviewRequest
+from domain.agent import Material, Prompt
+from domain.feedback import OpenFeedback, Outcome, Reply
+from domain.pull_request import PullRequest
+from domain.reports import FixReport
+from domain.task import Kind, Phase, TaskRequest, TaskStatus
+from workflows.lifecycle import TaskWorkflow
+from workflows.steps.deliver import Destination, deliver, describe_work, dry_run_ending
+from workflows.steps.editor import Editor
+from workflows.steps.judge import judge_request
+from workflows.steps.pull_request import become_the_writer, describe, open_desk_at_head, remote
+from workflows.task import Skip, Task
+
+
+@workflow.defn(name=Kind.REVIEW_FIX.value)
+class ReviewFix(TaskWorkflow):
+    @workflow.run
+    async def run(self, request: TaskRequest) -> TaskStatus:
+        return await self.live(fix_feedback)
+
+
+async def fix_feedback(task: Task) -> str:
+    pr, head = await become_the_writer(task)
+    feedback = await _read_feedback(task, pr)
+    if not feedback.items or not feedback.text:
+        return _nothing_to_do(feedback)
+    asked = await judge_request(
+        task, feedback.text, [item.path for item in feedback.items if item.path]
+    )
+    desk = await open_desk_at_head(task, pr, head)
+    editor = Editor(
+        desk,
+        FixReport,
+        describe(pr, desk),
+        Material(tag="feedback", content=feedback.text),
+        *(
+            [Material(tag="instruction", content=task.request.instruction)]
+            if task.request.instruction
+            else []
+        ),
+        Prompt(name="review_fix"),
+        find_flaw=lambda report: report.flaw(
+            feedback.items, changed=bool(desk.workspace.checkpoint or task.status.commits)
+        ),
+    )
+    await deliver(editor, Destination(remote(head), pr.ref), asked)
+    replies = editor.report.replies(feedback.items)
+    describe_work(editor)
+    task.report.extend(f"{reply.item.url} ({reply.outcome}): {reply.text}" for reply in replies)
+    if task.request.dry_run:
+        return dry_run_ending(task)
+    if not task.status.commits and any(reply.outcome is Outcome.FIXED for reply in replies):
+        raise Skip("the lint autofix undid the agent's whole change")
+    await _answer(task, pr, feedback, replies)
+    return _tally(replies)
+
+
+async def _read_feedback(task: Task, pr: PullRequest) -> OpenFeedback:
+    task.enter(Phase.READING, "Reading the open feedback")
+    query = FeedbackQuery(
+        pull_request=pr.ref,
+        allow=task.repo.allow_feedback_from,
+        store_prefix=task.status.store_prefix,
+    )
+    feedback = await task.call(GitHub.read_feedback, query, "Read the open feedback")
+    cap = task.settings.budget.pr_comments
+    if feedback.items and feedback.own_comments + len(feedback.items) > cap:
+        raise Skip(
+            f"answering would pass the cap of {cap} comments on {pr.ref} (budget.pr_comments)",
+            "Answer the rest yourself, or raise the cap.",
+        )
+    return feedback
+
+
+async def _answer(
+    task: Task, pr: PullRequest, feedback: OpenFeedback, replies: tuple[Reply, ...]
+) -> None:
+    task.enter(Phase.REPLYING, "Answering the reviewers")
+    posting = Replies(
+        pull_request=pr.ref,
+        replies=replies,
+        commits=task.status.commits,
+        resolve_threads=task.repo.resolve_threads,
+    )
+    await task.call(GitHub.ensure_replies, posting, "Reply to the feedback")
+    settled = (Outcome.FIXED, Outcome.ANSWERED, Outcome.DECLINED)
+    if feedback.reviewers and any(reply.outcome in settled for reply in replies):
+        request = ReviewRequest(pull_request=pr.ref, reviewers=feedback.reviewers)
+        if asked := await task.call(GitHub.request_reviews, request, "Ask for another review"):
+            task.report.append(f"Asked for another review: {', '.join(asked)}")
+    if for_owner := [reply.item.url for reply in replies if reply.outcome is Outcome.FOR_OWNER]:
+        task.update(next_step=f"These are yours to decide: {' '.join(for_owner[:10])}")
+
+
+def _nothing_to_do(feedback: OpenFeedback) -> str:
+    if not feedback.ignored_authors:
+        return "no open feedback"
+    authors = ", ".join(feedback.ignored_authors)
+    return (
+        f"no open feedback, except from {authors}: no write access, and not in allow_feedback_from"
+    )
+
+
+def _tally(replies: tuple[Reply, ...]) -> str:
+    counts = {outcome: sum(reply.outcome is outcome for reply in replies) for outcome in Outcome}
+    return ", ".join(f"{n} {outcome.replace('_', ' ')}" for outcome, n in counts.items() if n)

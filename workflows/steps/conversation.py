@@ -1,0 +1,114 @@
+"""Talking to an agent until it hands in a report."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any, Generic, TypeVar
+
+from pydantic import ValidationError
+
+from activities.contracts.agent import Model, Position, ToolRun, Tools, Turn, Turned
+from domain.agent import Access, Material, Next, Part, Prompt, Role, why_given_up
+from domain.reports import Report
+from workflows.steps.desk import Desk
+from workflows.task import Skip, Task
+
+ReportT = TypeVar("ReportT", bound=Report)
+
+_TURN_TIME = timedelta(minutes=30)
+_SLIPS_FORGIVEN = 2
+
+
+class AgentFailed(Skip):
+    """The model gave no usable report."""
+
+
+class CapReached(Skip):
+    def __init__(self, cap: str) -> None:
+        super().__init__(f"the task reached its cap of {cap}", "Raise the cap, and retry the task.")
+
+
+class Conversation(Generic[ReportT]):
+    """The seam between tasks and the agent: `tell` it things, then `ask` for its report."""
+
+    def __init__(
+        self,
+        task: Task,
+        name: str,
+        system: str,
+        report_type: type[ReportT],
+        *,
+        desk: Desk | None = None,
+        access: Access = Access.NONE,
+        model: str | None = None,
+    ) -> None:
+        self._task = task
+        self._name = name
+        self._report_type = report_type
+        self._desk = desk
+        self._role = Role(
+            system=Prompt(name=system),
+            access=access,
+            model=model or task.settings.agent.model,
+            report_schema=report_type.model_json_schema(),
+        )
+        self._position = Position(transcript=task.new_transcript(name))
+        self._unsent: list[Part] = []
+
+    @property
+    def has_news(self) -> bool:
+        return bool(self._unsent)
+
+    def tell(self, *parts: Part) -> None:
+        self._unsent.extend(parts)
+
+    async def ask(self, find_flaw: Callable[[ReportT], str | None] = lambda _: None) -> ReportT:
+        """A report that is malformed, or that `find_flaw` objects to, goes back to the agent."""
+        await self._task.take_slot()
+        for _ in range(_SLIPS_FORGIVEN + 1):
+            try:
+                report = self._report_type.model_validate(await self._work())
+            except ValidationError as error:
+                flaw: str | None = str(error)
+            else:
+                if not (flaw := find_flaw(report)):
+                    return report
+            self.tell(Material(tag="flaw", content=flaw or ""), Prompt(name="report_flawed"))
+        raise AgentFailed(f"the agent's report stayed unusable: {flaw}")
+
+    async def _work(self) -> dict[str, Any] | None:
+        slips = 0
+        while (turned := await self._take_turn()).next is not Next.READ_REPORT:
+            if turned.next is Next.RUN_TOOLS and self._desk:
+                await self._run_tools(self._desk, turned.doing)
+                slips = 0
+            elif turned.next is Next.GIVE_UP or slips == _SLIPS_FORGIVEN:
+                raise AgentFailed(why_given_up(turned.stop_reason))
+            else:
+                slips += 1
+                unusable = turned.next is Next.ASK_AGAIN
+                self.tell(Prompt(name="reply_unusable" if unusable else "report_missing"))
+        return turned.report
+
+    async def _take_turn(self) -> Turned:
+        task = self._task
+        if cap := task.used.cap_reached(task.settings):
+            raise CapReached(cap)
+        turn = Turn(
+            position=self._position,
+            role=None if self._position.length else self._role,
+            message=tuple(self._unsent),
+            settings=task.settings.agent,
+        )
+        turned = await task.call(Model.take_turn, turn, f"{self._name}: think", timeout=_TURN_TIME)
+        self._position, self._unsent = turned.position, []
+        task.used = task.used.plus(turns=1, seconds=turned.seconds, dollars=turned.cost)
+        task.update(cost=round(task.used.dollars, 6))
+        return turned
+
+    async def _run_tools(self, desk: Desk, doing: str) -> None:
+        run = ToolRun(position=self._position, workspace=desk.workspace)
+        ran = await desk.call(Tools.run_tools, run, f"{self._name}: {doing}")
+        self._position = ran.position
+        self._task.used = self._task.used.plus(seconds=ran.seconds)
+        if self._role.access is Access.WRITE:
+            desk.save(ran.checkpoint)

@@ -1,0 +1,70 @@
+"""Judging risk. Rules set a floor, the model can only raise it, and high ends the task."""
+
+from collections.abc import Sequence
+
+from activities.contracts.records import Records, RequestFacts
+from activities.contracts.worktrees import Worktrees
+from domain.agent import Material
+from domain.checks import CheckRun, why_unverified
+from domain.reports import RiskReport
+from domain.risk.level import Assessment, Risk, highest
+from domain.stored import Stored
+from domain.task import Phase
+from domain.task_text import command_for
+from domain.workspace import Checkpoint
+from workflows.steps.conversation import AgentFailed, Conversation
+from workflows.steps.desk import Desk
+from workflows.task import Skip, Task
+
+
+async def judge_request(task: Task, request: str | Stored, paths: Sequence[str] = ()) -> Assessment:
+    """Before money is spent on editing."""
+    await task.take_slot()
+    task.enter(Phase.JUDGING, "Judging the request")
+    facts = RequestFacts(text=request, paths=tuple(paths), repo=task.repo)
+    floor = await task.call(Records.assess_request, facts, "Apply the risk rules")
+    given = Assessment(risk=task.request.min_risk, reasons=("it was asked for at this level",))
+    floor = highest(floor, given) if given.risk is not Risk.LOW else floor
+    return await _judge(task, floor, Material(tag="request", content=request))
+
+
+async def judge_diff(
+    desk: Desk, change: Checkpoint, asked: Assessment, checks: Sequence[CheckRun]
+) -> Assessment:
+    """Before the push. A diff is never lower than its request."""
+    task = desk.task
+    task.enter(Phase.JUDGING, "Judging the diff")
+    found = await desk.call(
+        Worktrees.inspect_change, desk.workspace, "Apply the risk rules, scan for secrets"
+    )
+    if found.secrets:
+        raise Skip(
+            f"the change adds what looks like a secret: {'; '.join(found.secrets)}",
+            "Nothing was pushed. If it is no secret, apply the change yourself.",
+        )
+    floor = highest(found.floor, asked)
+    if (unverified := why_unverified(checks)) and not task.repo.leave_checks_to_ci:
+        floor = highest(floor, Assessment(risk=Risk.MEDIUM, reasons=(unverified,)))
+    return await _judge(task, floor, Material(tag="diff", content=change.patch))
+
+
+async def _judge(task: Task, floor: Assessment, subject: Material) -> Assessment:
+    judged = floor if floor.risk is Risk.HIGH else highest(floor, await _opinion(task, subject))
+    task.update(risk=judged.risk)
+    if judged.risk is Risk.HIGH and not task.request.allow_high_risk:
+        rerun = command_for("retry", task.status, "--allow-high-risk")
+        raise Skip(
+            f"high risk: {'; '.join(judged.reasons)}",
+            f"Do it yourself, or run `{rerun}` and approve the diff.",
+        )
+    return judged
+
+
+async def _opinion(task: Task, subject: Material) -> Assessment:
+    judge = Conversation(task, "risk", "risk", RiskReport)
+    judge.tell(subject)
+    try:
+        report = await judge.ask()
+    except AgentFailed as failure:
+        return Assessment(risk=Risk.MEDIUM, reasons=(f"the risk is unknown: {failure.reason}",))
+    return Assessment(risk=report.risk, reasons=(report.reason[:500],))

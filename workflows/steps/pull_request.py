@@ -1,0 +1,57 @@
+"""Beginning work on an existing pull request."""
+
+from activities.contracts.github import GitHub
+from activities.contracts.worktrees import RemoteBranch
+from domain.agent import Material
+from domain.pull_request import Branch, PullRequest
+from domain.repository import PullRequestRef
+from domain.task import Phase
+from workflows.steps.desk import Desk
+from workflows.task import Skip, Task
+
+
+async def read_pull_request(task: Task, ref: PullRequestRef | None = None) -> PullRequest:
+    """By default, the one that the task is about."""
+    if not (ref := ref or task.request.pull_request):
+        raise Skip("the task names no pull request")
+    pr = await task.call(GitHub.read_pull_request, ref, f"Read {ref}")
+    task.update(title=pr.title, pr_url=pr.url, branch=pr.head.name if pr.head else None)
+    return pr
+
+
+async def read_writable(
+    task: Task, ref: PullRequestRef | None = None
+) -> tuple[PullRequest, Branch]:
+    pr = await read_pull_request(task, ref)
+    obstacle = pr.why_not_writable()
+    if pr.head is None or (obstacle and not task.request.dry_run):
+        raise Skip(obstacle or "", "Nothing more was pushed.")
+    return pr, pr.head
+
+
+async def become_the_writer(task: Task) -> tuple[PullRequest, Branch]:
+    """Wait for the pull request's branch and for a slot."""
+    pr, head = await read_writable(task)
+    if not task.request.dry_run:
+        task.enter(Phase.QUEUED, f"Waiting for the branch {head.name} and a free slot")
+        await task.leases.take_branch(head.slug, head.name)
+    await task.take_slot()
+    return pr, head
+
+
+async def open_desk_at_head(task: Task, pr: PullRequest, head: Branch) -> Desk:
+    """At the branch's true tip, which the pull request's `head_sha` can trail."""
+    desk = Desk(task, pr.base.clone_url)
+    base_tip = await desk.tip(pr.base.clone_url, pr.base.name)
+    await desk.open(await desk.tip(head.clone_url, head.name), base_tip)
+    return desk
+
+
+def remote(branch: Branch) -> RemoteBranch:
+    return RemoteBranch(url=branch.clone_url, name=branch.name)
+
+
+def describe(pr: PullRequest, desk: Desk) -> Material:
+    diff = f"git diff {desk.workspace.rules_commit[:12]}...HEAD"
+    text = f"{pr.ref} by {pr.author}: {pr.title}\nIts changes: `{diff}`\n\n{pr.body}"
+    return Material(tag="pull_request", content=text)

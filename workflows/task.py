@@ -1,0 +1,97 @@
+"""A running task: its request, its status, and how it calls activities."""
+
+import asyncio
+import re
+from collections.abc import Awaitable, Callable
+from datetime import timedelta
+from typing import Any
+
+from temporalio import workflow
+from temporalio.common import SearchAttributeKey
+
+from domain.agent import Usage
+from domain.settings.repository import RepoSettings
+from domain.task import STATUS_MEMO, Phase, Status, Step, TaskRequest
+from domain.task_text import describe_for_ui
+from workflows.approval import Approvals
+from workflows.calls import ContractT, InputT, ResultT, call
+from workflows.leases import HeldLeases
+
+_STEPS_KEPT = 60
+_NOTE_LIMIT = 300
+
+
+class Skip(Exception):
+    """Ends the task as `skipped`."""
+
+    def __init__(self, reason: str, next_step: str = "") -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.next_step = next_step
+
+
+class Task:
+    def __init__(self, request: TaskRequest) -> None:
+        info = workflow.info()
+        self.request = request
+        self.settings = request.settings
+        self.repo = self.settings.of(request.repository) if request.repository else RepoSettings()
+        self.approvals = Approvals()
+        self.leases = HeldLeases(self.settings)
+        self.used = Usage()
+        self.tidy_ups: list[Callable[[], Awaitable[None]]] = []
+        self.report: list[str] = []
+        """Paragraphs of Markdown, stored when the task ends."""
+        self.ending = False
+        self._conversations = 0
+        readable_id = re.sub(r"[^A-Za-z0-9_-]+", "-", info.workflow_id)[:150]
+        self.status = request.pending_status()
+        self.update(
+            id=info.workflow_id, store_prefix=f"tasks/{readable_id}/{info.first_execution_run_id}"
+        )
+
+    def update(self, **fields: Any) -> None:
+        """The `status` query sees this at once, and the memo with the next step."""
+        self.status = self.status.model_copy(update=fields)
+
+    def enter(self, phase: Phase, note: str, **fields: Any) -> None:
+        """Begin a step, and show it wherever people look."""
+        self.stop_if_cancelled()
+        step = Step(at=workflow.now(), phase=phase, note=note[:_NOTE_LIMIT])
+        self.update(phase=phase, steps=(*self.status.steps, step)[-_STEPS_KEPT:], **fields)
+        # The memo can be read while no worker runs, which a query cannot.
+        workflow.upsert_memo({STATUS_MEMO: self.status})
+        workflow.set_current_details(describe_for_ui(self.status))
+        indexed = workflow.info().typed_search_attributes
+        keys = {SearchAttributeKey.for_keyword(n): v for n, v in self.status.attributes().items()}
+        if changed := [key.value_set(v) for key, v in keys.items() if v != indexed.get(key)]:
+            workflow.upsert_search_attributes(changed)
+
+    async def take_slot(self) -> None:
+        """Before work that loads the model or the machine. Does nothing if the task holds one."""
+        self.stop_if_cancelled()
+        await self.leases.take_slot(new_work=self.status.status is Status.PENDING)
+        self.update(status=Status.IN_PROGRESS)
+
+    async def call(
+        self,
+        activity: Callable[[ContractT, InputT], Awaitable[ResultT]],
+        argument: InputT,
+        summary: str,
+        *,
+        timeout: timedelta = timedelta(minutes=10),
+        **options: Any,
+    ) -> ResultT:
+        self.stop_if_cancelled()
+        return await call(
+            activity, argument, self.settings, summary=summary, timeout=timeout, **options
+        )
+
+    def stop_if_cancelled(self) -> None:
+        """An activity that finishes although it was cancelled swallows the cancellation."""
+        if workflow.cancellation_reason() is not None and not self.ending:
+            raise asyncio.CancelledError
+
+    def new_transcript(self, name: str) -> str:
+        self._conversations += 1
+        return f"{self.status.store_prefix}/conversations/{self._conversations:03}-{name}"
