@@ -18,7 +18,7 @@ from domain.excerpt import clip, excerpt, plain_log
 from domain.repository import PullRequestRef
 from domain.stored import Stored
 
-_LOG_BYTES = 16 * 2**20
+_LOG_BYTES = 8 * 2**20
 _LOGS_READ = 8
 _FAILURES_NAMED = 50
 _ALL_EXCERPTS = 24_000

@@ -178,10 +178,6 @@ class GitHubActivities(GitHub):
         base_repo, head_repo = pull["base"]["repo"], pull["head"]["repo"]
         base = _branch(base_repo, pull["base"]["ref"])
         head = _branch(head_repo, pull["head"]["ref"]) if head_repo else None
-        can_push = head is not None and (
-            await self._may_push(head.slug)
-            or (bool(pull.get("maintainer_can_modify")) and await self._may_push(base.slug))
-        )
         return PullRequest(
             ref=PullRequestRef(slug=slug, number=pull["number"]),
             url=pull["html_url"],
@@ -194,21 +190,28 @@ class GitHubActivities(GitHub):
             head=head,
             head_sha=pull["head"]["sha"],
             head_is_default_branch=head == _branch(base_repo, base_repo["default_branch"]),
-            can_push=can_push,
+            can_push=head is not None and await self._can_push(pull, base, head),
             mergeable=pull.get("mergeable"),
         )
 
-    async def _may_push(self, slug: str) -> bool:
+    async def _can_push(self, pull: Json, base: Branch, head: Branch) -> bool:
+        if pull["head"]["repo"].get("archived"):
+            return False
+        if await self._has_push_role(head.slug):
+            return True
+        if head.slug != base.slug:
+            return bool(pull.get("maintainer_can_modify")) and await self._has_push_role(base.slug)
+        # An App has no role in a repository, so only the push can tell.
+        return (await self._client.login()).endswith("[bot]")
+
+    async def _has_push_role(self, slug: str) -> bool:
         try:
             repo = await self._client.get(f"/repos/{slug}")
         except Refused as refusal:
             if refusal.status == 404:  # a private fork
                 return False
             raise
-        permissions = repo.get("permissions") or {}
-        # An App's token has no role in a repository, so only the push can tell.
-        has_no_role = not any(permissions.values())
-        return not repo.get("archived") and (has_no_role or bool(permissions["push"]))
+        return bool(repo.get("permissions", {}).get("push"))
 
 
 def _path(ref: PullRequestRef) -> str:

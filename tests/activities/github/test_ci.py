@@ -1,0 +1,99 @@
+import pytest
+
+from activities.contracts.ci import CiQuery
+from activities.errors import Stop
+from activities.github.ci import CiActivities
+
+SECRET = "ghp_" + "s" * 36
+
+
+def query(scene, **more):
+    return CiQuery(pull_request=scene.ref, sha=scene.pull.head_sha, store_prefix="task", **more)
+
+
+async def look(scene, client=None, **more):
+    return await CiActivities(client or scene.client, scene.store).look_at_ci(query(scene, **more))
+
+
+async def failures(scene):
+    stored = await CiActivities(scene.client, scene.store).read_ci_failures(query(scene))
+    return stored and await scene.store.read_text(stored)
+
+
+async def test_a_queued_suite_and_the_empty_combined_status_are_not_pending(scene):
+    scene.repo.checks.add_suite("discount", "idle-app")
+    assert (await look(scene)).verdict == "absent"
+    scene.repo.checks.add_check_run("discount", "test")
+    assert (await look(scene)).verdict == "passed"
+
+
+async def test_a_failure_on_the_second_page_of_either_api_is_seen(scene):
+    checks = scene.repo.checks
+    for number in range(101):
+        checks.add_check_run("discount", f"run {number}", "success" if number else "failure")
+        checks.add_status("discount", f"status {number}", "success" if number < 100 else "error")
+    assert (await look(scene)).failed == ("run 0", "status 100")
+
+
+async def test_superseded_runs_and_statuses_do_not_count(scene):
+    checks = scene.repo.checks
+    for state in ("failure", "success"):
+        checks.add_workflow_run("discount", "CI", state, jobs={"test": state})
+        checks.add_status("discount", "deploy", state)
+    assert (await look(scene)).reason == "2 checks passed"
+    assert await failures(scene) is None
+
+
+async def test_required_checks_come_from_protection_rulesets_and_settings(scene):
+    scene.repo.commit("release/1#2", {"notes.txt": "1\n"})
+    scene.pull.base = "release/1#2"
+    scene.repo.protect("release/*", required_checks=["classic", "test"])
+    scene.repo.protect("release/*", required_checks=["ruleset"], ruleset=True)
+    scene.repo.checks.add_check_run("discount", "test")
+    seen = await look(scene, required=("settings",))
+    names = (f"{name} (required, not reported)" for name in ("classic", "ruleset", "settings"))
+    assert seen.reason == f"waiting for {', '.join(names)}"
+
+
+async def test_a_plan_without_rulesets_is_no_fault_but_unreadable_checks_are(scene):
+    scene.repo.checks.add_status("discount", "deploy")
+    scene.github.before("GET", "/rules/").fail(403, message="Upgrade to GitHub Pro")
+    assert (await look(scene)).verdict == "passed"
+    token = scene.github.add_token("owner", {"pull_requests": "read", "statuses": "read"})
+    async with scene.client_with(token) as client:
+        with pytest.raises(Stop, match="fine-grained token cannot read private checks"):
+            await look(scene, client)
+
+
+async def test_polling_unchanged_ci_costs_none_of_the_rate_limit(scene):
+    scene.repo.checks.add_workflow_run("discount", "CI", "queued", jobs={"test": "queued"})
+    for _ in range(3):
+        scene.github.requests.clear()
+        await look(scene)
+    assert {call.status for call in scene.github.requests} == {304}
+
+
+async def test_one_assertion_at_the_end_of_a_very_long_log_reaches_the_fixer(scene):
+    log = "2026-01-02T03:04:05.6789012Z collecting, all is well\n" * 20_000
+    log += f"token {SECRET[:9]}\x1b[0m{SECRET[9:]}\nAssertionError: 41 != 42\n"
+    jobs = {"unit (3.11)": "failure", "lint": "success"}
+    scene.repo.checks.add_workflow_run("discount", "CI", "failure", jobs=jobs, log=log)
+    said = await failures(scene)
+    assert said.startswith("## unit (3.11) (failure)")
+    assert said.endswith("token [redacted]\nAssertionError: 41 != 42")
+    assert len(said) < 9000
+    assert "2026-" not in said
+
+
+async def test_failures_without_a_log_give_what_they_have(scene):
+    checks = scene.repo.checks
+    checks.add_job(
+        checks.add_workflow_run("discount", "Old", "failure"), "e2e", "failure", log=None
+    )
+    checks.add_workflow_run("discount", "Broken", "startup_failure")
+    checks.add_check_run("discount", "coverage", "failure", summary="Fell to 71%.")
+    link = "https://ci.example.com/7"
+    checks.add_status("discount", "deploy", "error", description="No quota.", target_url=link)
+    said = await failures(scene)
+    for part in ("## e2e", "410", "## Broken (startup_failure)", "Fell to 71%.", "No quota.", link):
+        assert part in said
