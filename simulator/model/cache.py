@@ -44,7 +44,7 @@ class Lookup:
 
 class PromptCache:
     def __init__(self) -> None:
-        self.minimum = 1024  # tokens; a shorter prefix is silently not cached
+        self.minimum = 512  # tokens; a shorter prefix is silently not cached
         self._entries: dict[str, tuple[float, int]] = {}
         self._skipped = 0.0
 
