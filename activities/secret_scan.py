@@ -33,11 +33,13 @@ _ASSIGNED = re.compile(
 )
 _PLACEHOLDER = re.compile(
     r"example|dummy|sample|fake|placeholder|change_?me|your[_-]|x{4}|\*{3}|test|\$\{|\{\{|<\w+>",
-    re.I,
+    re.IGNORECASE,
 )
 _SAMPLE_LOGIN = re.compile(
     r"://[^/\s:@]*:(?:pass(?:word|wd)?|secret|postgres|root|guest|[$%{<*][^/\s@]*)@", re.IGNORECASE
 )
+_SAMPLE_KEY = re.compile(r"\bA[KS]IA[A-Z0-9]{9}EXAMPLE\b|\b[a-z_-]{3,12}[xX]{16,}\b")
+_IDENTIFIER = re.compile(r"(?:[a-z]+\d{0,3}[_./-])+[a-z]*\d{0,3}|(?:[A-Z]+\d{0,3}_)+[A-Z]*\d{0,3}")
 _ALLOWED = re.compile(r"pragma: ?allowlist[ -]nextline[ -]secret")
 # Some detectors take quadratic time in the length of a line, so long lines go in overlapping pieces.
 _PIECE, _OVERLAP = 1000, 300
@@ -65,7 +67,7 @@ def _secrets_in(change: FileChange) -> Iterator[tuple[int, str]]:
 
 
 def _kind_of(line: str, guess: bool) -> str | None:
-    line = _SAMPLE_LOGIN.sub("://", line)
+    line = _SAMPLE_KEY.sub("", _SAMPLE_LOGIN.sub("://", line))
     for start in range(0, max(len(line) - _OVERLAP, 1), _PIECE - _OVERLAP):
         piece = line[start : start + _PIECE]
         for detector in _SHAPES:
@@ -88,6 +90,7 @@ def _looks_real(value: str) -> bool:
     return (
         len(value) >= 8
         and " " not in value
+        and not _IDENTIFIER.fullmatch(value)
         and bool(re.search(r"\d", value) and re.search(r"[A-Za-z]", value))
         and _ENTROPY.calculate_shannon_entropy(value) >= 2.5
         and not _PLACEHOLDER.search(value)

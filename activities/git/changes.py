@@ -70,7 +70,7 @@ def assess_diff(git: Git, base: str, head: str, repo: RepoSettings) -> Assessmen
 
 
 def _entries(listing: bytes) -> Iterator[tuple[Status, _Side, _Side]]:
-    fields = iter(listing.decode(errors="backslashreplace").split("\0")[:-1])
+    fields = iter(_fields(listing))
     for header in fields:
         old_mode, new_mode, old_blob, new_blob, letter = header.removeprefix(":").split()
         status = _STATUSES.get(letter[0], Status.MODIFIED)
@@ -122,10 +122,15 @@ def _files_holding(git: Git, tree: str, texts: Collection[str]) -> dict[str, str
         if error.status == 1 and not error.output:
             return {}
         raise
-    stream = BytesIO(git.run("cat-file", "--batch", "-z", stdin=listing))
-    files = {}
-    for name in listing.split(b"\0")[:-1]:
-        length = int(stream.readline().split()[-1])
-        path = name.decode(errors="backslashreplace").removeprefix(f"{tree}:")
-        files[path] = stream.read(length + 1)[:-1].decode(errors="replace")
-    return files
+    paths = {name.removeprefix(f"{tree}:") for name in _fields(listing)}
+    rows = (
+        row.partition("\t") for row in _fields(git.run("ls-tree", "-r", "-z", "--full-tree", tree))
+    )
+    ids = {path: about.split()[-1] for about, _, path in rows if path in paths}
+    blobs = _read_blobs(git, set(ids.values()))
+    # A file that cannot be read may hold any of them.
+    return {path: blobs[blob].text or "\n".join(texts) for path, blob in ids.items()}
+
+
+def _fields(listing: bytes) -> list[str]:
+    return listing.decode(errors="backslashreplace").split("\0")[:-1]

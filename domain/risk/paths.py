@@ -2,6 +2,7 @@
 
 import re
 from enum import StrEnum
+from functools import lru_cache
 
 from pathspec import GitIgnoreSpec
 
@@ -68,13 +69,15 @@ _CONFIGURATION = {
         phpunit.xml* .gitattributes .gitignore .editorconfig
     """),
 }
-_LICENCE = re.compile(r"(?:^|/)(?:licen[cs]e|copying)(?:-[\w.]+)?(?:\.(?:md|txt|rst))?$", re.I)
+_LICENCE = re.compile(
+    r"(?:^|/)(?:licen[cs]e|copying)(?:-[\w.]+)?(?:\.(?:md|txt|rst))?$", re.IGNORECASE
+)
 _TEST = re.compile(
     r"(?:^|/)(?:[Tt]ests?|__tests__|spec|e2e|testdata|fixtures?|(?:__)?snapshots(?:__)?|golden)/"
     r"|(?:^|/)(?:test_[^/]*|tests?\.\w+|conftest\.py)$"
     r"|[._-](?:test|spec)s?\.\w+$|[a-z\d](?:Tests?|Spec)\.\w+$"
 )
-_MARKUP = re.compile(r"\.(?:md|markdown|rst|adoc|asciidoc|rdoc|org|textile)$", re.I)
+_MARKUP = re.compile(r"\.(?:mdx?|markdown|rst|adoc|asciidoc|rdoc|org|textile)$", re.IGNORECASE)
 _KNOWN_PROSE = re.compile(
     r"(?:^|/)(?:README|CHANGELOG|CHANGES|HISTORY|NEWS|AUTHORS|CONTRIBUTORS|CONTRIBUTING|NOTICE"
     r"|THANKS|TODO|INSTALL|FAQ)(?:\.txt)?$|(?i:(?:^|/)(?:readme|changelog)(?:\.\w\w)?\.(?:md|rst|txt)$)"
@@ -83,11 +86,12 @@ _TEXT_AS_DATA = re.compile(
     r"(?:^|/)(?:src|lib|app|data|config|conf|etc|templates?|resources|assets|static|public)/"
     r"|(?:^|[/_.-])(?:robots|ads|security|version|hosts|packages|deps|secrets?|passwords?|\w*words"
     r"|(?:allow|deny|block|white|black)_?list|config|settings)(?:[_.-][^/]*)?\.txt$",
-    re.I,
+    re.IGNORECASE,
 )
-_DOCS_FOLDER = re.compile(r"(?:^|/)docs?/", re.I)
+_DOCS_FOLDER = re.compile(r"(?:^|/)docs?/", re.IGNORECASE)
 
 
+@lru_cache(maxsize=1024)
 def role_of(path: str) -> Role:
     for role, spec in _CONFIGURATION.items():
         if spec.match_file(path.lower()):

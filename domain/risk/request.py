@@ -22,6 +22,8 @@ from domain.risk.topics import (
 from domain.risk.words import any_of, words
 from domain.settings.repository import RepoSettings
 
+_DELETE = "(?:(?:delet|purg|wip|eras)(?:e|es|ing)|destroy)"
+_WHICH = "(?:the|all|any|every|these|those|their|old|stale|expired|inactive|production|of)"
 _NOT_ABOUT_CODE = (
     "(?!_(?:variable|var|param|parameter|argument|arg|import|class|type|field|comment|docstring"
     "|function|method|helper|test|fixture|mock|prop|guide|manual|section|of_contents|from_the_"
@@ -35,28 +37,26 @@ _TOPICS = {
     """),
     ACCESS: any_of("""
         auth[nz]? (?:un)?authenticat(?:e[ds]?|ion|ing) (?:un)?authori[sz](?:e[ds]?|ation|ing)
-        oauth oidc saml sso jwts? mfa rbac csrf passwords? log(?:in|out) sign_?in_(?:flow|page|check)
+        oauth oidc saml sso jwts? mfa rbac csrf passwords? (?<!_s_)(?<!github_)log(?:in|out)
+        sign_?in_(?:flow|page|check)
         access_control (?:access|refresh|session|bearer)_tokens? permissions?_checks?
         (?:checks?|grant|revoke|bypass)_(?:the_|their_)?(?:user_s_|user_)?permissions?
         (?:admin|role)_(?:checks?|only|rights|access) is_admin
     """),
-    DELETION: any_of(
-        rf"""
-        (?:delet(?:e|es|ing)|purg(?:e|es|ing)|wip(?:e|es|ing)|eras(?:e|es|ing)|destroy)
-        """.strip()
-        + rf"""(?:_(?:the|all|any|every|these|those|their|old|stale|expired|inactive|production|of)){{0,4}}_{RECORDS}{_NOT_ABOUT_CODE}
+    DELETION: any_of(f"""
+        {_DELETE}(?:_{_WHICH}){{0,4}}_{RECORDS}{_NOT_ABOUT_CODE}
         (?:drop|truncate)_(?:the_)?(?:[a-z]+_)?(?:table|database|schema){_NOT_ABOUT_CODE}
         (?:data|account|user|record)_(?:deletion|erasure) hard_delete rm_rf rmtree
-        delete_from_[a-z]+_where
-    """
-    ),
+    """),
 }
-_TOPICS_IN_JAPANESE = {
+# Japanese has no spaces to split at, and SQL is known by its capitals.
+_AS_WRITTEN = {
     PAYMENTS: re.compile("決済|課金|請求(?:書|額|金額|処理)|返金|支払|クレジットカード"),
     ACCESS: re.compile(
         "認証|(?<![確承])認可|権限|アクセス制御|ログイン(?!デ|タ)|ログアウト|パスワード"
     ),
     DELETION: re.compile(
+        r"DELETE FROM|DROP TABLE|TRUNCATE \w|"
         "(?:データ|データベース|レコード|ユーザー?|アカウント|テーブル|顧客|会員)(?:情報)?[をのは]?"
         "(?:全て|すべて|全件|一括で?)?(?:削除|消去|消し|消す|破棄)|物理削除|全件削除|退会処理"
     ),
@@ -69,10 +69,14 @@ _ABOUT_WORDING = re.compile(
     re.IGNORECASE,
 )
 _CLAUSE_END = re.compile(
-    r"[.!?]\s|[。\n]|\b(?:and )?(?:also|then)\b|ついでに|それと", re.IGNORECASE
+    r"[.!?]\s|[。\n]|\b(?:also|then)\b|ついでに|それと"
+    r"|\band (?=(?:add|allow|change|delete|disable|drop|let|make|remove|skip) )",
+    re.IGNORECASE,
 )
-# Quoted replies, links and mentions hold words that the writer did not ask about.
-_NOT_THE_REQUEST = re.compile(r"^[ \t]*>.*|https?://\S+|(?<!\w)@[\w/-]+(?=[ ,])", re.MULTILINE)
+# Suggested lines, quoted replies, links and mentions hold words that the writer did not ask about.
+_NOT_THE_REQUEST = re.compile(
+    r"(?s:```suggestion.*?(?:```|\Z))|^[ \t]*>.*|https?://\S+|(?<!\w)@[\w/-]+(?=[ ,])", re.MULTILINE
+)
 
 
 def assess_request(text: str, paths: Sequence[str], repo: RepoSettings) -> Assessment:
@@ -90,8 +94,6 @@ def assess_request(text: str, paths: Sequence[str], repo: RepoSettings) -> Asses
 def _sensitive_words(text: str) -> Iterator[str]:
     text = _NOT_THE_REQUEST.sub("", unicodedata.normalize("NFKC", text))
     for clause in _CLAUSE_END.split(text):
-        mention = first_mention(_TOPICS, words(clause)) or first_mention(
-            _TOPICS_IN_JAPANESE, clause
-        )
+        mention = first_mention(_TOPICS, words(clause)) or first_mention(_AS_WRITTEN, clause)
         if mention and not _ABOUT_WORDING.search(clause):
             yield f"the request speaks of {mention}"

@@ -1,6 +1,7 @@
 """The subjects that make a change high risk, and how paths and code give them away."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from pathspec import GitIgnoreSpec
 from domain.risk.paths import Role, role_of
 from domain.risk.words import any_of, words
 from domain.settings.repository import RepoSettings
+from domain.value import BadInput
 
 PAYMENTS = "payments"
 ACCESS = "authentication or authorization"
@@ -61,9 +63,10 @@ _DELETING_CALLS = re.compile(
     r"""
     \.(?:delete|destroy|drop|truncate|purge)!?\(\s*\) | \.(?:destroy!?|delete)[ \t]*$
     | \b(?i:db|database|session|tx|conn|knex|orm|prisma|\w*repo|\w*repository|\w*dao|collection
+        |users?|accounts?|records?|api|axios|requests|router|app
         |bucket|redis|objects|entityManager|table)(?:\.\w+)?(?:\.|->|::)(?i:delete|del|remove)\(
     | ->(?:delete|forceDelete|truncate)\(\s*\) | ::(?:destroy|truncate)\( | \.destroy\(\s*\{
-    | \)\.Delete\( | \.RemoveRange\( | \bdiesel::delete\b | \bfs::remove_file\b
+    | \b[A-Z][a-z]\w*\.(?:delete|destroy)\( | \)\.Delete\( | \.RemoveRange\( | \bdiesel::delete\b | \bfs::remove_file\b
     | \bos\.(?:remove|unlink|removedirs|Remove|RemoveAll)\( | \bunlink(?:Sync)?\(
     | \bfs\w*(?:\.promises)?\.rm(?:dir)?(?:Sync)?\( | \bFileUtils\.rm\w*
     | \b(?:Files?|Directory)\.[dD]elete\w*\( | \.removeItem\(at
@@ -82,12 +85,12 @@ _DELETING_SQL = (
     r"|\balter\s+table\s+\S+\s+drop\s+(?!constraint|index)"
 )
 STATEMENTS = {
-    DELETION: re.compile(rf"(?P<start>{_DELETING_SQL}){_REST}", re.I | re.M),
+    DELETION: re.compile(rf"(?P<start>{_DELETING_SQL}){_REST}", re.IGNORECASE | re.MULTILINE),
     ACCESS: re.compile(
         r"(?P<start>\b(?:grant|revoke)\s+(?:all|select|insert|update|delete|usage|execute)\b"
         r"(?=[\w\s,]{0,80}\bon\b)|\b(?:create|alter|drop)\s+(?:role|policy)\s+\w+(?=\s*(?:;|on\b|with\b))"
         rf"|\brow\s+level\s+security\b){_REST}",
-        re.I,
+        re.IGNORECASE,
     ),
 }
 # These share a word with a topic and nothing else.
@@ -113,13 +116,21 @@ def topic_of_code(line: str) -> Mention | None:
 
 
 def sensitive_path_causes(path: str, repo: RepoSettings) -> Iterator[str]:
-    if GitIgnoreSpec.from_lines(each.lower() for each in repo.sensitive_paths).match_file(
-        path.lower()
-    ):
+    try:
+        own = GitIgnoreSpec.from_lines(map(_folded, repo.sensitive_paths))
+    except ValueError as error:
+        raise BadInput(f"sensitive_paths: {error}") from None
+    if own.match_file(_folded(path)):
         yield "is one of the repository's sensitive paths"
     # A page about payments moves no money.
-    if role_of(path) is not Role.PROSE and (mention := first_mention(_IN_PATHS, words(path))):
+    if role_of(path) is Role.PROSE:
+        return
+    if mention := first_mention(_IN_PATHS, _HARMLESS.sub("", words(path))):
         yield f"its path speaks of {mention}"
+
+
+def _folded(path: str) -> str:
+    return unicodedata.normalize("NFC", path).strip().lower()
 
 
 def first_mention(patterns: dict[str, re.Pattern[str]], text: str) -> Mention | None:

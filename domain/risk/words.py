@@ -4,7 +4,7 @@ import re
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\da-zA-Z_]+")
 # Splitting these at their capitals would hide them.
-_ONE_WORD = re.compile(r"OAuth|PayPal|PayPay|OpenID|WebAuthn|2FA|2fa")
+_ONE_WORD = re.compile(r"OAuth|PayPal|PayPay|OpenID|WebAuthn|2FA|2fa|[Ll]og(?:In|Out)(?![a-z])")
 
 
 def words(text: str) -> str:

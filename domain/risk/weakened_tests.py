@@ -1,0 +1,59 @@
+"""Changes that make tests prove less. They need a person anyway; this says why."""
+
+import re
+from collections.abc import Iterator
+
+from domain.change import FileChange, Status
+from domain.risk.paths import Role, role_of
+
+_COMMENT = re.compile(r"\s*(?://|/?\*|#(?!\[)|-- )")
+_SKIP = re.compile(
+    r"\b(?:mark\.(?:skip|xfail)|(?:pytest|unittest)\.(?:skip|xfail|importorskip)|skipTest|expectedFailure"
+    r"|[xf](?:it|describe|test|context)\b ?[(\"']|(?:it|test|describe|context)\.(?:skip|only|todo|fixme)"
+    r"|[tb]\.Skip|markTest(?:Skipped|Incomplete)|XCTSkip|GTEST_SKIP|DISABLED_|Skip ?=)"
+    r"|@(?:Disabled|Ignore|skip)|#\[ignore|\[Ignore|^\s*(?:skip|pending)\b"
+)
+_ASSERTION = re.compile(
+    r"(?i:(?<![a-z])(?:assert|XCTAssert))|\b(?:expect|EXPECT_\w+|verify)\b|\.should|\brequire\.\w"
+    r"|\bt\.(?:Error|Fatal)|\bpytest\.raises"
+)
+_TEST = re.compile(
+    r"\b(?:def|func|function) [tT]est|^\s*(?:it|test)\b ?[(\"']|@Test\b|#\[(?:\w+::)?test|\[(?:Fact|Test)"
+)
+_RUNNER = re.compile(
+    r"\b(?:pytest|jest|vitest|mocha|rspec|phpunit|tox|ctest|(?:go|cargo|npm|yarn|mvn|make) test)\b"
+)
+_NARROWING = re.compile(
+    r"--(?:ignore|deselect|exclude|skip|grep|filter)|\s-(?:k|m|run|short|DskipTests)\b|\|\| *(?:true|:)"
+    r"|continue-on-error: *true|allow_failure: *true|[pP]assWithNoTests|testPathIgnorePatterns"
+)
+
+
+def weakenings(change: FileChange) -> Iterator[str]:
+    def growth(pattern: re.Pattern[str]) -> int:
+        removed, added = (
+            sum(len(pattern.findall(line)) for line in side.values() if not _COMMENT.match(line))
+            for side in change.lines
+        )
+        return added - removed
+
+    role = role_of(change.old_path or change.path)
+    if role is Role.TEST and (change.status is Status.DELETED or role_of(change.path) is not role):
+        yield "weakens the tests: a test file is deleted or moved away"
+    elif role is Role.TEST or (role is Role.CODE and _TEST.search(change.old_text)):
+        if growth(_SKIP) > 0:
+            yield "weakens the tests: a test is skipped"
+        if growth(_TEST) < 0:
+            yield "weakens the tests: a test is deleted"
+        elif growth(_ASSERTION) < 0:
+            yield "weakens the tests: an assertion is dropped"
+    elif role is not Role.PROSE and _RUNNER.search(change.old_text):
+        runs_tests = role.always_needs_a_person or change.path.endswith(".sh")
+        if runs_tests and (growth(_NARROWING) > 0 or growth(_RUNNER) < 0):
+            yield "weakens the tests: the test command is narrowed"
+        elif (
+            runs_tests
+            and role is not Role.DEPENDENCIES
+            and any(map(_RUNNER.search, change.lines.removed.values()))
+        ):
+            yield "may weaken the tests: the test command changes"

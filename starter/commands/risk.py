@@ -1,0 +1,125 @@
+"""`toban risk`: the rules' floor for a change in the current repository."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from activities.git.changes import assess_diff
+from activities.git.runner import Git, GitError
+from domain.repository import Repository
+from domain.settings.repository import RepoSettings
+from domain.value import BadInput
+from starter import output
+from starter.checkout import Checkout, find_checkout
+from starter.options import ConfigOption, JsonOption
+from starter.settings_file import load_settings
+
+_BASE_BRANCHES = ("origin/HEAD", "origin/main", "origin/master", "main", "master", "@{upstream}")
+
+Revisions = Annotated[
+    str | None,
+    typer.Argument(
+        metavar="[BASE..HEAD]",
+        help="A..B, A...B (from their merge base) or one revision (from there to your files). "
+        "Default: your uncommitted work, or else this branch against its base.",
+    ),
+]
+
+
+def risk(
+    revisions: Revisions = None, as_json: JsonOption = False, config: ConfigOption = None
+) -> None:
+    """Judge the risk of a change in this repository: low, medium or high, with the reasons."""
+    checkout = find_checkout(Path.cwd())
+    theirs = Git(checkout.git_dir, checkout.root)
+    common = Path(theirs.text("rev-parse", "--path-format=absolute", "--git-common-dir"))
+    repo = _settings_of(checkout, common, config)
+    written = (revisions or "").strip()
+    if ".." in written:
+        assessment = assess_diff(theirs, *_range(theirs, written), repo)
+    else:
+        base = _resolve(theirs, written) if written else checkout.head
+        with tempfile.TemporaryDirectory(prefix="toban-risk-") as folder:
+            scratch = _scratch_repository(Path(folder), theirs, common)
+            base = base or scratch.text("mktree")
+            head = _files_as_tree(checkout, scratch)
+            if not written and checkout.head and head == theirs.text("rev-parse", "HEAD^{tree}"):
+                base = _branch_point(theirs, checkout.head)
+            assessment = assess_diff(scratch, base, head, repo)
+    lines = [assessment.risk, *(f"  {reason}" for reason in assessment.reasons)]
+    output.report(assessment.model_dump(mode="json"), "\n".join(lines), as_json=as_json)
+
+
+def _settings_of(checkout: Checkout, common: Path, config: Path | None) -> RepoSettings:
+    """A linked worktree without a table of its own takes that of its main checkout."""
+    settings = load_settings(config)
+    own = Repository(slug=checkout.slug, path=str(checkout.root))
+    main = Repository(path=str(common.parent))
+    return settings.of(own if settings.narrowed_to(own).repos else main)
+
+
+def _range(git: Git, written: str) -> tuple[str, str]:
+    first, dots, second = written.partition("..." if "..." in written else "..")
+    base, head = _resolve(git, first.strip() or "HEAD"), _resolve(git, second.strip() or "HEAD")
+    if dots == "..":
+        return base, head
+    try:
+        return git.text("merge-base", base, head), head
+    except GitError:
+        raise BadInput(f"{written}: the two sides have no commit in common") from None
+
+
+def _resolve(git: Git, revision: str) -> str:
+    with suppress(GitError):
+        found = git.text("rev-parse", "--verify", "--quiet", "--end-of-options", revision)
+        if git.succeeds("cat-file", "-e", f"{found}^{{tree}}"):
+            return found
+    raise BadInput(f"{revision!r} is not a revision of this repository")
+
+
+def _branch_point(git: Git, head: str) -> str:
+    for branch in _BASE_BRANCHES:
+        with suppress(GitError):
+            base = git.text("merge-base", branch, head)
+            output.progress(f"Nothing is uncommitted, so this judges {branch}...HEAD.")
+            return base
+    raise BadInput("nothing is uncommitted and no base branch was found; name a range: BASE..HEAD")
+
+
+def _scratch_repository(folder: Path, theirs: Git, common: Path) -> Git:
+    """A repository that borrows the user's objects and takes all the writes."""
+    scratch = Git(folder)
+    object_format = theirs.text("rev-parse", "--show-object-format")
+    scratch.run("init", "--quiet", "--bare", "--template=", f"--object-format={object_format}")
+    (folder / "objects/info/alternates").write_bytes(os.fsencode(common / "objects"))
+    return scratch
+
+
+def _files_as_tree(checkout: Checkout, scratch: Git) -> str:
+    """What `git add --all` would stage, with the user's own ignore rules and line endings."""
+    folder = scratch.git_dir
+    with suppress(FileNotFoundError):
+        shutil.copy2(
+            checkout.git_dir / "index", folder
+        )  # with its time, which tells git what is stale
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    environment["GIT_INDEX_FILE"] = str(folder / "index")
+    environment["GIT_OBJECT_DIRECTORY"] = str(folder / "objects")
+    settings = (
+        *("core.splitIndex=false", "core.fsmonitor=false", "core.safecrlf=false"),
+        *(f"core.hooksPath={os.devnull}", f"lfs.storage={folder / 'lfs'}"),
+    )
+    git = ["git", *(part for setting in settings for part in ("-c", setting))]
+    for arguments in (["add", "--all"], ["write-tree"]):
+        ran = subprocess.run(
+            git + arguments, cwd=checkout.root, env=environment, capture_output=True, check=False
+        )
+        if ran.returncode:
+            raise GitError(arguments[0], ran.returncode, ran.stderr.decode(errors="replace"))
+    return ran.stdout.decode().strip()
