@@ -38,7 +38,8 @@ def pasta() -> list[str]:
         *("--quiet", "--config-net", "--no-netns-quit", "--runas", f"{os.getuid()}:{os.getgid()}"),
         # By default pasta opens the host's loopback, both as the gateway and port by port.
         *("--no-map-gw", "-t", "none", "-u", "none", "-T", "none", "-U", "none"),
-        *("--dns-forward", _DNS_RELAY),
+        # The keeper closes one more way to it, with a route that covers IPv4 alone.
+        *("--ipv4-only", "--ns-ifname", "toban0", "--dns-forward", _DNS_RELAY),
     ]
 
 

@@ -12,6 +12,8 @@ import json
 import os
 import select
 import signal
+import socket
+import struct
 import subprocess
 import sys
 import tempfile
@@ -74,6 +76,30 @@ def _connect(pid: int, pasta: list[str]) -> None:
             log.seek(0)
             said = [line.strip() for line in log if "syslog" not in line]
             raise OSError(f"pasta: {' '.join(said[-2:])}")
+    for namespace in (owner, os.open(network, os.O_RDONLY)):
+        if ctypes.CDLL(None).setns(namespace, 0):
+            raise OSError("cannot enter the command's network namespace")
+    _keep_loopback_local(pasta[pasta.index("--ns-ifname") + 1])
+
+
+def _keep_loopback_local(device: str) -> None:
+    """Do `ip route append local 127.0.0.0/8 dev DEVICE table local`, without needing `ip`.
+
+    Otherwise a socket bound to pasta's device sends 127.0.0.1 out through it, and pasta connects
+    that to the host's loopback.
+    """
+    if sys.platform == "linux":
+        new_route, create_append_and_ack = 24, 0xC05
+        local_table, static, host_scope, local_type = 255, 4, 254, 2
+        route = bytes([socket.AF_INET, 8, 0, 0, local_table, static, host_scope, local_type])
+        destination = struct.pack("HH4s", 8, 1, socket.inet_aton("127.0.0.0"))
+        interface = struct.pack("HHI", 8, 4, socket.if_nametoindex(device))
+        body = route + bytes(4) + destination + interface
+        header = struct.pack("IHHII", 16 + len(body), new_route, create_append_and_ack, 1, 0)
+        with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE) as kernel:
+            kernel.send(header + body)
+            if error := -struct.unpack_from("i", kernel.recv(4096), len(header))[0]:
+                raise OSError(f"cannot close off the host's loopback: {os.strerror(error)}")
 
 
 def _await_loopback(pid: int) -> None:

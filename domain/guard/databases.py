@@ -1,0 +1,177 @@
+"""Rules for SQL, database clients and frameworks' database tasks."""
+
+import re
+
+from domain.guard.refusal import UNKNOWN, destructive, hidden
+
+SQL_CLIENTS = {
+    *("psql", "pgcli", "mysql", "mariadb", "mycli", "sqlite3", "sqlite", "litecli", "duckdb"),
+    *(
+        "sqlcmd",
+        "sqlplus",
+        "usql",
+        "cqlsh",
+        "clickhouse",
+        "clickhouse-client",
+        "cockroach",
+        "snowsql",
+        "bq",
+    ),
+}
+CLIENTS = {*SQL_CLIENTS, "redis-cli", "valkey-cli", "mongo", "mongosh"}
+# Program, and what in its arguments makes it destructive.
+TASKS = {
+    program: re.compile(rf"(?<!\S)(?:{pattern})(?![\w-])", re.IGNORECASE)
+    for programs, pattern in {
+        "rails rake": r"db:(?:drop|reset|purge|truncate_all|migrate:reset|schema:load|seed:replant)",
+        "manage.py django-admin django": r"flush|reset_db|reset_schema|migrate \w+ zero",
+        "prisma": r"migrate reset|--force-reset|--accept-data-loss",
+        "artisan": r"migrate:(?:fresh|reset|refresh)|db:wipe",
+        "mix": r"ecto\.(?:drop|reset)",
+        "sequelize sequelize-cli typeorm console": r"db:drop|db:migrate:undo:all|(?:doctrine:)?(?:schema|database):drop",
+        "alembic": r"downgrade base",
+        "flyway": r"clean",
+        "liquibase": r"drop-?all",
+        "supabase diesel sqlx dotnet": r"(?:db|database) (?:reset|drop)",
+        "mysqladmin mariadb-admin dbmate": r"drop",
+        "pg_restore": r"--clean|-c",
+        "mongorestore": r"--drop",
+        "redis-cli valkey-cli": r"flushall|flushdb",
+    }.items()
+    for program in programs.split()
+}
+DROPPERS = {"dropdb", "dropuser", "pg_dropcluster"}
+
+_CALLS = re.compile(
+    r"\b(dropDatabase|drop_database|drop_collection|drop_all|flushall|flushdb)(?:['\"]\])?\s*[(:]"
+    r"|\b(deleteMany|delete_many|updateMany|update_many)\(\s*(?:\{\s*\}|\))"
+    r"|\bcall\(\s*['\"](flushall|flushdb)",
+    re.IGNORECASE,
+)
+_MONGO = re.compile(r"\.(drop)\s*\(|\.(remove)\(\s*\{\s*\}")
+_STATEMENT_OPTION = re.compile(r"--(?:command|execute|query|eval)=?|-cmd|-[A-Za-z]{0,4}?[ceQ]")
+_COMMENT = r"/\*!\d*|/\*.*?(?:\*/|\Z)|--[^\n]*"
+_TOKEN = r"""|"[^"]*+"|`[^`]*+`|[\w\0]+|\S"""
+# Dialects disagree on backslashes in strings and on `#`, so text is read both ways.
+_DIALECTS = (
+    re.compile(rf"{_COMMENT}|'[^']*+'{_TOKEN}", re.DOTALL),
+    re.compile(rf"{_COMMENT}|#[^\n]*|'(?:[^'\\]|\\.)*+'?{_TOKEN}", re.DOTALL),
+)
+_OBJECTS = {
+    *("table", "database", "schema", "index", "view", "materialized", "column", "constraint"),
+    *("sequence", "type", "function", "procedure", "trigger", "user", "role", "owned", "keyspace"),
+    *("extension", "temporary", "partition"),
+}
+_NOT_COLUMNS = {"true", "false", "not", "null", "is", "and", "like", "in", "between"}
+_AFTER_WHERE = {"returning", "order", "limit"}
+_NOT_A_VERB_AFTER = {
+    "on",
+    "for",
+    "do",
+    "key",
+    "grant",
+    "revoke",
+    ",",
+    "before",
+    "after",
+    "or",
+    "of",
+    "then",
+    ".",
+}
+
+
+def check_task(program: str, arguments: list[str]) -> None:
+    if program in DROPPERS and arguments not in (["--help"], ["--version"]):
+        raise destructive(f"`{program}`")
+    if program in TASKS and (found := TASKS[program].search(" ".join(arguments))):
+        raise destructive(f"`{program} {found[0]}`")
+
+
+def check_client(program: str, arguments: list[str], stdin: str) -> None:
+    statements = [stdin]
+    for previous, argument in zip(["", *arguments], arguments, strict=False):
+        if option := _STATEMENT_OPTION.match(argument):
+            statements.append(argument[option.end() :])
+        elif _STATEMENT_OPTION.fullmatch(previous):
+            statements.append(argument)
+        elif not argument.startswith("-"):
+            after_file = program in {"sqlite3", "duckdb"} and previous[:1] not in {"", "-"}
+            is_verb = program.endswith("-cli") and not previous
+            # Otherwise an unknown argument is an address, as in `psql "$DATABASE_URL"`.
+            if after_file or is_verb or (" " in argument and not argument.startswith(UNKNOWN)):
+                statements.append(argument)
+            elif program in SQL_CLIENTS and "/*" in argument:
+                check_sql(argument)
+    for statement in statements:
+        check_calls(statement)
+        check_task(program, [statement.replace('"', "").replace("'", "")])
+        if program in SQL_CLIENTS:
+            check_sql(statement)
+        elif found := _MONGO.search(statement):
+            raise destructive(f"`{found[1] or found[2]}()`")
+        elif statement.lstrip().startswith(UNKNOWN):
+            raise hidden("The database statement")
+
+
+def check_calls(code: str) -> None:
+    if found := _CALLS.search(code):
+        raise destructive(f"`{found[1] or found[2] or found[3]}()`")
+
+
+def check_sql(sql: str) -> None:
+    for dialect in _DIALECTS:
+        tokens = [t for t in dialect.findall(sql.lower()) if not t.startswith(("/*", "--", "#"))]
+        if {"execute", "exec", "prepare", "gexec"} & {*tokens}:  # these run the text of strings
+            tokens += [
+                inner for t in tokens if t[0] == "'" for inner in (";", *dialect.findall(t[1:-1]))
+            ]
+        statement: list[str] = []
+        for token in [*tokens, ";"]:
+            if token != ";":
+                statement.append(token)
+            elif statement:
+                _check_statement(statement)
+                statement = []
+
+
+def _check_statement(tokens: list[str]) -> None:
+    if UNKNOWN in tokens[0]:
+        raise hidden("The database statement")
+    changes = []
+    padded = ["", *tokens, ""]
+    for index, (before, token, after) in enumerate(zip(padded, tokens, padded[2:], strict=False)):
+        if token == "drop" and (not before or after in _OBJECTS):
+            raise destructive("DROP")
+        if token == "drop" and tokens[0] == "alter" and after not in {"not", "default"}:
+            raise destructive("ALTER … DROP")
+        if before in _NOT_A_VERB_AFTER:
+            continue
+        if token == "truncate" and after != "(":
+            raise destructive("TRUNCATE")
+        if token in {"delete", "update"} and after:
+            changes.append(index)
+    for start, end in zip(changes, [*changes[1:], len(tokens)], strict=False):
+        if not _is_limited(tokens[start:end]):
+            raise destructive(f"{tokens[start].upper()} without a WHERE that selects rows")
+
+
+def _is_limited(tokens: list[str]) -> bool:
+    """Whether the statement has a WHERE of its own, whose every alternative names a column."""
+    depth, alternatives = 0, list[list[str]]()
+    for token in tokens:
+        depth += (token == "(") - (token == ")")
+        if depth < 0 or (not depth and token in _AFTER_WHERE):
+            break
+        if (token == "where" and not depth) or (token == "or" and alternatives):
+            alternatives.append([])
+        elif alternatives and token not in {"(", ")"}:
+            alternatives[-1].append(token)
+    return bool(alternatives) and all(map(_selects, alternatives))
+
+
+def _selects(condition: list[str]) -> bool:
+    half = len(condition) // 2
+    if condition[half : half + 1] == ["="] and condition[:half] == condition[half + 1 :]:
+        return False
+    return any((t[0].isalpha() or t[0] in '_"`') and t not in _NOT_COLUMNS for t in condition)

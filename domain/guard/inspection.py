@@ -1,0 +1,297 @@
+"""Following a command line to every program that it would start."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+from domain.guard import databases, wrappers
+from domain.guard.git import check_gh, check_git
+from domain.guard.one_liners import CODE_OPTION, INTERPRETER, check_code
+from domain.guard.refusal import UNKNOWN, Opaque, Refusal, hidden, unreadable
+from domain.guard.syntax import MAX_DEPTH, Command, Substitution, Text, Word, parse
+from domain.guard.words import fields, printed, program_name, without_braces
+
+_SHELLS = {"sh", "bash", "zsh", "dash", "ksh", "ash", "fish", "su", "script", "source", "."}
+_WATCHED = {
+    *("git", "gh", "hub", "echo", "grep"),
+    *(_SHELLS - {".", "script", "source"}),
+    *databases.CLIENTS,
+    *databases.TASKS,
+    *databases.DROPPERS,
+}
+_DECLARES = {"export", "declare", "local", "readonly", "typeset"}
+_SETS_AT_RUN_TIME = {"read", "mapfile", "readarray", "getopts", "unset"}
+_READS_FILES = {"cat", "zcat", "gunzip", "tee", "pg_dump", "mysqldump"}
+_STDIN = {"-", "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0"}
+_UNCERTAIN_NAME = re.compile(r"[\0*?]|\[\w")
+_SAVED = "\n: a saved file\n"
+"""Stands for the contents of a file that was there before, which the guard does not open."""
+
+
+class Inspection:
+    """One command line. `run` raises a Refusal or returns."""
+
+    def __init__(self, source: str, deny: Sequence[str]) -> None:
+        self._source, self._deny = source, deny
+        self._variables = {"IFS": " \t\n"}
+        self._files: dict[str, str] = {}
+        self._group_input: str | None = None
+        self._reassigned = False
+        self._depth = 0
+        # Expansions can multiply. Work in proportion to the length keeps the time linear.
+        self._allowance = 50_000 + 60 * len(source)
+
+    def run(self) -> None:
+        self._check_patterns(self._source)
+        self._script(self._source)
+        if self._reassigned:  # in a loop or a function, a later value reaches an earlier use
+            self._files.clear()
+            self._script(self._source)
+
+    def _spend(self, work: int) -> None:
+        self._allowance -= work
+        if self._allowance < 0:
+            raise Refusal(str(unreadable("it expands to too much text")))
+
+    @contextmanager
+    def _deeper(self) -> Iterator[None]:
+        if self._depth >= MAX_DEPTH:
+            raise Refusal(str(unreadable("it is nested too deeply")))
+        self._depth += 1
+        try:
+            yield
+        finally:
+            self._depth -= 1
+
+    def _check_patterns(self, text: str) -> None:
+        for pattern in self._deny:
+            if re.search(pattern, text):
+                raise Refusal(
+                    f"The owner's settings forbid commands that match `{pattern}` (sandbox.deny). "
+                    "Do the work without it, or say in your answer that it is needed."
+                )
+
+    def _script(self, source: str, stdin: str | None = None) -> str:
+        self._spend(len(source))
+        return self._commands(parse(source), stdin)
+
+    def _commands(self, commands: list[Command], stdin: str | None = None) -> str:
+        """Returns what they print, as far as that is known."""
+        outputs: list[str] = []
+        with self._deeper():
+            for command in commands:
+                if command.words or command.redirects:
+                    given = outputs.pop() if command.piped and outputs else stdin
+                    if command.piped and command.opens_group:
+                        self._group_input = given
+                    outputs.append(self._command(command, given))
+        return "".join(outputs)
+
+    def _command(self, command: Command, stdin: str | None) -> str:
+        argv: list[str] = []
+        for word in command.words:
+            first = word[0]
+            may_assign = not argv or argv[0] in _DECLARES
+            if may_assign and isinstance(first, Text) and wrappers.ASSIGNMENT.match(first.text):
+                self._assign(self._joined(word))
+            else:
+                argv += self._expand(word)
+        targets = []
+        for operator, word in command.redirects:
+            text = self._joined(word)
+            if operator.startswith("<<"):
+                stdin = text
+            elif operator.startswith("<"):
+                stdin = self._contents(text)
+            else:
+                targets.append((operator, text))
+        if argv[:1] in ([")"], ["exec"]) and command.redirects and stdin:
+            with suppress(Opaque):  # input for a whole group, which came before it
+                databases.check_sql(stdin)
+        self._program(argv, stdin)
+        output = self._output(argv, stdin)
+        if argv[:1] == ["tee"]:
+            targets += [(">>", name) for name in argv[1:]]
+        for operator, name in targets:
+            earlier = self._files.get(name.removeprefix("./"), "") if ">>" in operator else ""
+            self._spend(len(earlier) + len(output))
+            self._files[name.removeprefix("./")] = earlier + output
+        return output
+
+    def _output(self, argv: list[str], stdin: str | None) -> str:
+        program = program_name(argv[0]) if argv else ""
+        if program in _READS_FILES:
+            names = [name for name in argv[1:] if name[:1] != "-" and program != "tee"]
+            return "".join([stdin or "", *map(self._contents, names)])
+        output = printed(program, argv[1:])
+        self._spend(len(output))
+        return output
+
+    def _contents(self, name: str) -> str:
+        contents = self._files.get(name.removeprefix("./"), _SAVED)
+        self._spend(len(contents))
+        return contents
+
+    def _assign(self, assignment: str) -> None:
+        if found := wrappers.ASSIGNMENT.match(assignment):
+            self._set(found[1], UNKNOWN if found[2] else assignment[found.end() :])
+
+    def _set(self, name: str, value: str) -> None:
+        """A variable with two values may have either, since the guard does not follow branches."""
+        if name == "IFS":
+            self._variables[name] = "".join(dict.fromkeys(self._variables[name] + value))[:20]
+        elif self._variables.setdefault(name, value) != value:
+            self._variables[name], self._reassigned = UNKNOWN, True
+
+    def _pieces(self, word: Word) -> Iterator[tuple[str, bool]]:
+        for part in word:
+            if isinstance(part, Text):
+                text = part.text
+            elif isinstance(part, Substitution):
+                text = self._commands(part.commands, UNKNOWN if part.as_file else None).rstrip("\n")
+                if part.as_file:
+                    name = f"/dev/fd/substitution-{len(self._files)}"
+                    self._files[name], text = text, name
+                text = text.replace(_SAVED.rstrip(), UNKNOWN)
+            else:
+                text = self._variables.get(part.name, UNKNOWN)
+            self._spend(len(text) + 1)
+            yield text, not (part.quoted or isinstance(part, Text))
+
+    def _joined(self, word: Word) -> str:
+        return "".join(text for text, _ in self._pieces(word))
+
+    def _expand(self, word: Word) -> Iterator[str]:
+        for variant in without_braces(word, self._spend):
+            if variant != [Text("", quoted=False)]:
+                yield from fields(self._pieces(variant), self._variables["IFS"])
+
+    def _program(self, argv: list[str], stdin: str | None) -> None:
+        if not argv:
+            return
+        self._spend(sum(map(len, argv)) + len(argv) + len(stdin or ""))
+        program, arguments = program_name(argv[0]), argv[1:]
+        if _UNCERTAIN_NAME.search(program):
+            raise hidden("The program")
+        self._check_patterns(" ".join([program, *arguments]))
+        with self._deeper():
+            if "/" in argv[0] and argv[0].removeprefix("./") in self._files:
+                self._perhaps([self._contents(argv[0])])
+            self._check_rules(program, arguments, stdin)
+            self._follow_builtin(program, arguments, stdin)
+            self._follow(program, arguments, stdin)
+
+    def _check_rules(self, program: str, arguments: list[str], stdin: str | None) -> None:
+        if program in {"git", "hub"} or program.startswith("git-"):
+            dashed = [program[4:]] if program[4:] else []
+            for script in check_git([*dashed, *arguments], self._variables):
+                self._script(script)
+        elif program == "gh":
+            check_gh(arguments)
+        elif program in databases.CLIENTS or {"dbshell", "dbconsole"} & {*arguments[:1]}:
+            files = [self._contents(name) for name in arguments if name in self._files]
+            given = "\n;".join([stdin or self._group_input or "", *files])
+            databases.check_client(
+                program if program in databases.CLIENTS else "psql", arguments, given
+            )
+        databases.check_task(program, arguments)
+
+    def _follow_builtin(self, program: str, arguments: list[str], stdin: str | None) -> None:
+        if program == "eval":
+            self._script(" ".join(arguments), stdin)
+        elif program == "trap" and arguments[1:]:
+            self._script(arguments[arguments[0] == "--"])
+        elif program == "alias":
+            for argument in arguments:
+                if "=" in argument:
+                    self._script(f'{argument.partition("=")[2]} "$@"')
+        elif program in _DECLARES:
+            for argument in arguments:
+                self._assign(argument)
+        elif program in {"for", "select"} and arguments:
+            self._set(
+                arguments[0],
+                arguments[2] if len(arguments) == 3 and "*" not in arguments[2] else UNKNOWN,
+            )
+        elif program in _SETS_AT_RUN_TIME or (program == "printf" and "-v" in arguments):
+            for name in filter(str.isidentifier, arguments):
+                self._set(name, UNKNOWN)
+
+    def _follow(self, program: str, arguments: list[str], stdin: str | None) -> None:
+        if program in _SHELLS:
+            self._shell(arguments, stdin)
+        elif INTERPRETER.fullmatch(program):
+            self._interpreter(program, arguments, stdin)
+        elif program in wrappers.PREFIXES:
+            command = wrappers.after_prefix(program, arguments)
+            if program == "xargs":
+                options = arguments[: len(arguments) - len(command)]
+                items = (stdin or UNKNOWN).replace(_SAVED, UNKNOWN)
+                command = wrappers.fed_by_xargs(options, command, items)
+            start = 0
+            while start < len(command) and wrappers.ASSIGNMENT.match(command[start]):
+                self._assign(command[start])
+                start += 1
+            self._program(command[start:] or (["sh"] if program == "ssh" and stdin else []), stdin)
+        elif program == "find":
+            for command in wrappers.run_by_find(arguments):
+                self._program(command, None)
+        elif program in wrappers.RUNNERS and not wrappers.NOT_RUNNING & {*arguments[:1]}:
+            self._search(arguments, stdin)
+
+    def _search(self, arguments: list[str], stdin: str | None) -> None:
+        """Any word may be the program: a container, too, can be called `mysql`."""
+        for index, argument in enumerate(arguments):
+            name = program_name(argument).partition("@")[0]
+            if name in {"echo", "grep", "pytest"}:
+                return
+            if name in _WATCHED or INTERPRETER.fullmatch(name):
+                self._program([name, *arguments[index + 1 :]], stdin)
+            elif " " in argument:
+                self._perhaps([argument])
+
+    def _shell(self, arguments: list[str], stdin: str | None) -> None:
+        operands, inline, from_stdin = [], False, False
+        rest = iter(arguments)
+        for argument in rest:
+            if argument in {"--version", "--help", "-n"}:
+                return
+            if argument in _STDIN or not argument.startswith(("-", "+")):
+                operands.append(argument)
+            elif (
+                re.fullmatch(r"-[a-zA-Z]*+|--command", argument) and "c" in argument and not inline
+            ):
+                operands, inline = [], True
+            from_stdin |= argument == "-s"
+            if re.fullmatch(r"[-+][a-z]*[oO]|--rcfile", argument):
+                next(rest, "")
+        if inline:
+            self._script(operands[0] if operands else "", stdin)
+        elif operands and operands[0] not in _STDIN and not from_stdin:
+            self._script(self._contents(operands[0]), stdin)
+            databases.check_task(program_name(operands[0]), operands[1:])
+        else:
+            self._script(UNKNOWN if stdin is None else stdin)
+
+    def _interpreter(self, program: str, arguments: list[str], stdin: str | None) -> None:
+        for index, argument in enumerate(arguments):
+            if option := CODE_OPTION.match(argument):
+                following = arguments[index + 1 : index + 2]
+                attached = argument[option.end() :]
+                self._perhaps(check_code(attached if attached[1:] else "".join(following)))
+            elif argument == "-":
+                break
+            elif not argument.startswith("-"):
+                self._perhaps(
+                    check_code(argument if "awk" in program else self._contents(argument))
+                )
+                databases.check_task(program_name(argument), arguments[index + 1 :])
+                return
+        if not any(CODE_OPTION.match(a) or a in {"--version", "-V"} for a in arguments):
+            self._perhaps(check_code(stdin or ""))
+
+    def _perhaps(self, scripts: Iterable[str]) -> None:
+        """Text that may or may not be a script, so only a plain offence counts."""
+        for script in scripts:
+            with suppress(Opaque):
+                self._script(script)

@@ -1,0 +1,44 @@
+"""The reasons for refusing, as the agent reads them."""
+
+UNKNOWN = "\0"
+"""Stands for text that is only known at run time. No real argument can hold it."""
+
+
+class Refusal(Exception):
+    """Ends an inspection. The message is the reason."""
+
+
+class Opaque(Refusal):
+    """The guard cannot tell what would run."""
+
+
+def unreadable(problem: str) -> Opaque:
+    return Opaque(f"This command cannot be parsed: {problem}. Write it more simply.")
+
+
+def hidden(what: str) -> Opaque:
+    return Opaque(
+        f"{what} is only known at run time, so it could hide a push or a destructive database "
+        "statement. Write it out literally."
+    )
+
+
+def push(*, forced: bool = False) -> Refusal:
+    kind = "A force push can destroy other people's commits and" if forced else "A push"
+    return Refusal(
+        f"{kind} is not allowed. Leave your changes in the working tree: they are pushed for you "
+        "once they have been checked."
+    )
+
+
+def github_write(what: str) -> Refusal:
+    return Refusal(
+        f"`{what}` writes to GitHub, which is not allowed. Say in your answer what should be done."
+    )
+
+
+def destructive(what: str) -> Refusal:
+    return Refusal(
+        f"{what} is a destructive database operation, which is not allowed. Limit it to the rows "
+        "that you mean with a WHERE clause, or write a migration for a person to review."
+    )
