@@ -91,9 +91,11 @@ async def test_failures_without_a_log_give_what_they_have(scene):
         checks.add_workflow_run("discount", "Old", "failure"), "e2e", "failure", log=None
     )
     checks.add_workflow_run("discount", "Broken", "startup_failure")
-    checks.add_check_run("discount", "coverage", "failure", summary="Fell to 71%.")
+    coverage = checks.add_check_run("discount", "coverage", "failure", summary="Fell to 71%.")
+    coverage.annotate("cart.py", 2, "Not covered.")
     link = "https://ci.example.com/7"
     checks.add_status("discount", "deploy", "error", description="No quota.", target_url=link)
     said = await failures(scene)
     for part in ("## e2e", "410", "## Broken (startup_failure)", "Fell to 71%.", "No quota.", link):
         assert part in said
+    assert "cart.py:2: failure: Not covered." in said

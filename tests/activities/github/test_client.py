@@ -1,6 +1,10 @@
+import asyncio
+from contextlib import aclosing
 from datetime import timedelta
 
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer
 
 from activities.environment import Environment
 from activities.errors import Stop, TryAgain
@@ -82,6 +86,23 @@ async def test_without_a_token_public_things_are_read_and_the_rest_names_the_var
                 await ask
         scene.repo.private = False
         assert (await client.get(REPO))["name"] == "Shop"
+
+
+async def test_a_web_page_is_not_taken_for_the_api_and_tasks_share_one_connection():
+    connections = set()
+
+    async def sign_in_page(request):
+        connections.add(request.transport)
+        await request.read()
+        return web.Response(text="<html>Sign in</html>", content_type="text/html")
+
+    async with RawTestServer(sign_in_page) as server:
+        environment = Environment(github_token="dummy", github_api_url=str(server.make_url("/")))
+        async with aclosing(GitHubClient(environment)) as client:
+            for ask in (client.get(REPO), client.login()):
+                with pytest.raises(Stop, match="check GITHUB_API_URL"):
+                    await asyncio.create_task(ask)
+    assert len(connections) == 1
 
 
 @pytest.mark.parametrize(
