@@ -3,6 +3,7 @@
 import asyncio
 import re
 import secrets
+import shutil
 import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import aclosing
@@ -108,6 +109,8 @@ def _failed(name: str, error: Exception, mend: str) -> Finding:
 
 
 async def _git(_: Installation) -> str:
+    if not shutil.which("git"):
+        raise Stop("git is not on PATH")
     said = await asyncio.to_thread(Git(Path.cwd()).text, "version")
     if tuple(map(int, re.findall(r"\d+", said)[:2])) < _OLDEST_GIT:
         raise Stop(f"{said} is too old")

@@ -75,3 +75,11 @@ async def temporal(temporal_address):
 @pytest.fixture
 def toban():
     return Toban()
+
+
+@pytest.fixture
+async def world(tmp_path, temporal):
+    from tests.support.world import open_world
+
+    async with open_world(tmp_path, temporal) as built:
+        yield built

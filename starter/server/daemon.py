@@ -22,6 +22,8 @@ _IN_THE_BACKGROUND = ("/bin/sh", "-c", '"$@" &', "sh")
 
 
 def private_folder(folder: Path) -> Path:
+    if folder.is_file():
+        raise NotADirectoryError(f"{folder} is a file, and Toban needs a folder there")
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     if folder.stat().st_mode & 0o077 and folder.stat().st_uid == os.getuid():
         folder.chmod(0o700)

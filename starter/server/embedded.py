@@ -56,6 +56,8 @@ class EmbeddedServer:
         self._daemon = Daemon(home / "temporal", "server")
         self._ports_file = home / "temporal" / "ports.json"
         self._ready_file = home / "temporal" / "ready"
+        self._database = home / "temporal" / "temporal.db"
+        self._never_used_file = home / "temporal" / "never-used"
 
     @property
     def log(self) -> Path:
@@ -96,17 +98,26 @@ class EmbeddedServer:
         program = await find_program()
         ports = _free(preferred)
         self._ready_file.unlink(missing_ok=True)
+        self._drop_half_made_database()
         self._ports_file.write_text(ports.model_dump_json())
         command = [
             *(str(program), "server", "start-dev", "--ip", _LOOPBACK),
             *("--port", str(ports.grpc), "--ui-port", str(ports.ui)),
-            *("--db-filename", "temporal.db", "--sqlite-pragma", "journal_mode=wal"),
+            *("--db-filename", self._database.name, "--sqlite-pragma", "journal_mode=wal"),
             *(f"--dynamic-config-value={value}" for value in _SPEED),
             *(f"--search-attribute={name}=Keyword" for name in Attribute),
         ]
         # No secret and none of Temporal's own variables. A version manager's shim needs these two.
         given = {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ}
         self._daemon.start(command, given)
+
+    def _drop_half_made_database(self) -> None:
+        """The server makes its tables only in a new file, so half of them would stop it for good."""
+        if self._never_used_file.exists():
+            for suffix in ("-wal", "-shm", "-journal", ""):
+                Path(f"{self._database}{suffix}").unlink(missing_ok=True)
+        if not self._database.exists():
+            self._never_used_file.touch()
 
     async def _prepare(self, ports: Ports) -> bool:
         """Wait until it answers, and set up its namespace. False if it ended instead."""
@@ -118,6 +129,7 @@ class EmbeddedServer:
                     client = await Client.connect(ports.address)
                     await keep_history(client, RETENTION)
                     await ensure_search_attributes(client)
+                    self._never_used_file.unlink(missing_ok=True)
                     self._ready_file.touch()
                     return True
             if time.monotonic() > deadline:

@@ -77,12 +77,16 @@ async def test_a_stale_id_that_another_process_now_has_is_not_believed(home):
     assert (stopped, await bystander.wait()) == (False, -signal.SIGKILL)
 
 
-async def test_a_server_that_cannot_start_is_quoted(home, tmp_path, monkeypatch):
-    (tmp_path / "temporal").write_text("#!/bin/sh\necho 'Error: disk is full' >&2; exit 1")
-    (tmp_path / "temporal").chmod(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path))
-    with pytest.raises(Stop, match=r"did not start: Error: disk is full \(see .*server\.log\)"):
-        await EmbeddedServer(home).ensure_running(prefer=ANY_PORTS)
+async def test_a_first_start_that_fails_is_quoted_and_spoils_no_later_one(home, tmp_path):
+    broken = tmp_path / "temporal"
+    broken.write_text("#!/bin/sh\necho half > temporal.db; echo 'Error: disk is full'; exit 1")
+    broken.chmod(0o755)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", str(tmp_path))
+        with pytest.raises(Stop, match=r"did not start: Error: disk is full \(see .*server\.log"):
+            await EmbeddedServer(home).ensure_running(prefer=ANY_PORTS)
+    ports = await EmbeddedServer(home).ensure_running()
+    assert await can_search(await Client.connect(ports.address))
 
 
 async def test_an_outside_cluster_gets_the_missing_attributes(home, tmp_path, monkeypatch):
