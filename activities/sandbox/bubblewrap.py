@@ -15,7 +15,7 @@ _SYSTEM = (
     *("/nix/store", "/home/linuxbrew/.linuxbrew", "/sys/devices/system/cpu"),
 )
 _RESOLVER = Path("/etc/resolv.conf")
-_STUB = re.compile(rb"^nameserver\s+127\.\S+", re.MULTILINE)
+_IPV4_NAMESERVER = re.compile(rb"^nameserver\s+\d+\.\S+", re.MULTILINE)
 # Queries to this address go to the host's resolver. pasta takes them, so they never leave as such.
 _DNS_RELAY = "198.51.100.53"
 
@@ -80,9 +80,10 @@ def _root_only(folder: str) -> Iterator[Path]:
 
 
 def _resolver_mount(scratch: Path) -> list[str]:
-    """The host's resolver settings, with a loopback stub replaced by pasta's relay."""
+    """The host's resolver settings, with pasta's relay for the first server, maybe a loopback stub."""
     if not _RESOLVER.exists():
         return []
     own = scratch / "resolv.conf"
-    own.write_bytes(_STUB.sub(f"nameserver {_DNS_RELAY}".encode(), _RESOLVER.read_bytes()))
+    relay = f"nameserver {_DNS_RELAY}".encode()
+    own.write_bytes(_IPV4_NAMESERVER.sub(relay, _RESOLVER.read_bytes(), count=1))
     return ["--ro-bind", str(own), str(_RESOLVER.resolve())]

@@ -1,7 +1,7 @@
 """Rules for git and GitHub's command line."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from domain.guard.refusal import UNKNOWN, github_write, hidden, push
 
@@ -20,6 +20,8 @@ _FORCE = re.compile(r"--force|--mirror|\+|-[a-z]*f[a-z]*$")
 _RUNS_ITS_VALUE = re.compile(
     r"core\.(pager|editor|sshcommand|fsmonitor)|sequence\.editor|diff\.external|pager\..*"
 )
+_RUNS_SCRIPTS = {"rebase", "difftool", "filter-branch"}
+_SCRIPT_OPTION = re.compile(r"(?:-i?x|--exec|--extcmd|--\w+-filter)=?")
 _GH_READS = {
     *("view", "list", "ls", "status", "diff", "checks", "checkout", "clone", "download", "watch"),
     *("get", "verify", "check", "set-default", "--help", "-h"),
@@ -27,13 +29,8 @@ _GH_READS = {
 _GH_HARMLESS = {"search", "help", "version", "status", "browse", "completion", "config"}
 
 
-def check_git(arguments: list[str], variables: Mapping[str, str]) -> Iterator[str]:
+def check_git(arguments: list[str]) -> Iterator[str]:
     """Refuses a push, and yields the scripts that git would run or store as aliases."""
-    for number in range(8):
-        if key := variables.get(f"GIT_CONFIG_KEY_{number}"):
-            yield from _setting(key, variables.get(f"GIT_CONFIG_VALUE_{number}", UNKNOWN))
-    if "alias." in variables.get("GIT_CONFIG_PARAMETERS", "").lower():
-        raise hidden("What a git alias runs")
     rest = iter(arguments)
     for argument in rest:
         if not argument.startswith("-"):
@@ -73,9 +70,13 @@ def _subcommand(name: str, arguments: list[str]) -> Iterator[str]:
         elif (name, argument) in {("submodule", "foreach"), ("bisect", "run")}:
             yield " ".join(a for a in arguments[index + 1 :] if a not in {"--recursive", "--quiet"})
             return
-        elif name in {"rebase", "difftool", "filter-branch"}:
-            if found := re.match(r"(?:-i?x|--exec|--extcmd|--\w+-filter)=?", argument):
-                yield argument[found.end() :] or following
+        elif name in _RUNS_SCRIPTS and (option := _SCRIPT_OPTION.match(argument)):
+            yield argument[option.end() :] or following
+
+
+def check_variable(name: str, value: str) -> None:
+    if name.startswith(("GIT_CONFIG_KEY", "GIT_CONFIG_PARAM")) and "alias." in value.lower():
+        raise hidden("What a git alias from the environment runs")
 
 
 def check_gh(arguments: list[str]) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from domain.guard import databases, wrappers
-from domain.guard.git import check_gh, check_git
+from domain.guard.git import check_gh, check_git, check_variable
 from domain.guard.one_liners import CODE_OPTION, INTERPRETER, check_code
 from domain.guard.refusal import UNKNOWN, Opaque, Refusal, hidden, unreadable
 from domain.guard.syntax import MAX_DEPTH, Command, Substitution, Text, Word, parse
@@ -138,6 +138,7 @@ class Inspection:
 
     def _set(self, name: str, value: str) -> None:
         """A variable with two values may have either, since the guard does not follow branches."""
+        check_variable(name, value)
         if name == "IFS":
             self._variables[name] = "".join(dict.fromkeys(self._variables[name] + value))[:20]
         elif self._variables.setdefault(name, value) != value:
@@ -184,13 +185,14 @@ class Inspection:
     def _check_rules(self, program: str, arguments: list[str], stdin: str | None) -> None:
         if program in {"git", "hub"} or program.startswith("git-"):
             dashed = [program[4:]] if program[4:] else []
-            for script in check_git([*dashed, *arguments], self._variables):
+            for script in check_git([*dashed, *arguments]):
                 self._script(script)
         elif program == "gh":
             check_gh(arguments)
         elif program in databases.CLIENTS or {"dbshell", "dbconsole"} & {*arguments[:1]}:
             files = [self._contents(name) for name in arguments if name in self._files]
             given = "\n;".join([stdin or self._group_input or "", *files])
+            self._spend(len(given))
             databases.check_client(
                 program if program in databases.CLIENTS else "psql", arguments, given
             )
@@ -251,10 +253,13 @@ class Inspection:
                 self._perhaps([argument])
 
     def _shell(self, arguments: list[str], stdin: str | None) -> None:
-        operands, inline, from_stdin = [], False, False
+        operands: list[str] = []
+        inline = from_stdin = False
         rest = iter(arguments)
         for argument in rest:
-            if argument in {"--version", "--help", "-n"}:
+            if operands and inline:
+                break
+            if not operands and argument in {"--version", "--help", "-n"}:
                 return
             if argument in _STDIN or not argument.startswith(("-", "+")):
                 operands.append(argument)

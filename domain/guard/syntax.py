@@ -9,6 +9,7 @@ MAX_DEPTH = 24
 
 _GAP = re.compile(r"(?:[ \t]|\\\n)*(?:#[^\n]*)?")
 _OPERATOR = re.compile(r";;&?|;&|&&|\|\||\|&|&(?!>)|[;|()\n]")
+_TEST_OPERATOR = re.compile(r"&&|[|()]")
 _REDIRECT = re.compile(r"\d{0,4}(<<<|<<-|<<|&>>?|>>|>&|<&|<>|>\||[<>](?!\())")
 _PLAIN = re.compile(r"[^ \t\n;&|()<>\\'\"$`]+")
 _PLAIN_IN_QUOTES = re.compile(r'[^\\"$`}]+')
@@ -71,6 +72,11 @@ def unescape(text: str) -> str:
     return _ESCAPE.sub(character, text)
 
 
+def _group_end() -> Word:
+    """Stands for a whole group, which can be piped and redirected like one command."""
+    return [Text(")", quoted=True)]
+
+
 def _keyword(word: Word) -> str:
     return (
         word[0].text if len(word) == 1 and isinstance(word[0], Text) and not word[0].quoted else ""
@@ -103,7 +109,7 @@ class _Parser:
         commands, groups, outer_cases = [Command()], 0, self.open_cases
         while self.take(_GAP) and self.at < len(self.source):
             current = commands[-1]
-            if self.arithmetic():
+            if self.arithmetic() or self.test_operator(current):
                 continue
             if not (operator := self.take(_OPERATOR)):
                 self.element(current)
@@ -114,7 +120,7 @@ class _Parser:
                 self.separate(commands, operator[0])
             elif groups:
                 groups -= 1
-                commands += [Command(), Command(words=[[Text(")", quoted=True)]])]
+                commands += [Command(), Command(words=[_group_end()])]
             elif self.open_cases > outer_cases:
                 # That was a pattern. It stays, as arguments, for the substitutions in it.
                 current.words.insert(0, [Text(":", quoted=True)])
@@ -135,6 +141,13 @@ class _Parser:
             return False
         self.at = found.end()
         return True
+
+    def test_operator(self, command: Command) -> bool:
+        """Inside `[[ … ]]`, operators join conditions and start no command."""
+        words = command.words
+        if not words or _keyword(words[0]) != "[[" or _keyword(words[-1]) == "]]":
+            return False
+        return bool(self.take(_TEST_OPERATOR))
 
     def open_group(self, commands: list[Command]) -> None:
         words = commands[-1].words
@@ -157,11 +170,14 @@ class _Parser:
             self.take(_GAP)
             target = self.word()
             if redirect[1] in {"<<", "<<-"}:
-                self.heredocs.append((target, body := [], redirect[1] == "<<-"))
+                body: Word = []
+                self.heredocs.append((target, body, redirect[1] == "<<-"))
                 target = body
             command.redirects.append((redirect[1], target))
             return
         word = self.word()
+        if command.words == [_group_end()]:  # as in `f() { …` or `(a) then …`
+            command.words.clear()
         keyword = _keyword(word)
         lead = _keyword(command.words[0]) if command.words else None
         if (
@@ -173,7 +189,7 @@ class _Parser:
             command.opens_group = True
         elif lead is None and keyword in _CLOSERS:
             self.open_cases -= keyword == "esac"
-            command.words.append([Text(")", quoted=True)])
+            command.words.append(_group_end())
         else:
             self.open_cases += lead is None and keyword == "case"
             command.words.append(word)
@@ -194,7 +210,7 @@ class _Parser:
             if any(part.quoted for part in texts):
                 body.append(Text("".join(lines), quoted=True))
             else:
-                body += _Parser("".join(lines), self.depth).quoted(until="")
+                body.extend(_Parser("".join(lines), self.depth).quoted(until=""))
 
     def word(self) -> Word:
         word: Word = []

@@ -30,6 +30,7 @@ RUNNERS = {
     *("pdm", "hatch", "pipx", "conda", "mamba", "micromamba", "mise", "asdf", "pyenv", "rbenv"),
     *("direnv", "dotenv", "strace", "nsenter", "unshare", "setpriv", "sshpass", "parallel"),
     *("xvfb-run", "runuser", "gosu", "coverage"),
+    "[[",  # to a shell other than Bash, `[[ a || b ]]` runs b
 }
 NOT_RUNNING = {"install", "add", "remove", "uninstall", "pull", "build", "logs", "show", "info"}
 ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+|\[[^\]]*+\])?=")

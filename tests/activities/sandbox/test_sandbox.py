@@ -1,12 +1,14 @@
 import asyncio
 import os
 import shlex
+import shutil
 import socket
 import subprocess
 import sys
 import time
 from datetime import timedelta
 from pathlib import Path
+from uuid import uuid4
 
 import psutil
 import pytest
@@ -207,3 +209,84 @@ for _, device in socket.if_nameindex():
         with pytest.raises(BlockingIOError):
             listener.accept()
     assert set(result.output.split()) == {"refused"}
+
+
+async def test_an_install_script_cannot_signal_a_workflow(state, temporal, temporal_address):
+    task = await temporal.start_workflow("Waiting", id=f"sandbox-{uuid4()}", task_queue="nobody")
+    program = os.path.realpath(shutil.which("temporal"))
+    script = (
+        f"{program} workflow signal --address {temporal_address} -w {task.id} --name approve "
+        "--client-connect-timeout 20s"
+    )
+
+    async def signals():
+        events = (await task.fetch_history()).events
+        return sum(e.HasField("workflow_execution_signaled_event_attributes") for e in events)
+
+    confined = await run(state, script, network=True, read_only=(program,))
+    assert "connection refused" in confined.output
+    assert await signals() == 0
+    await run(state, script, kind="none")
+    assert await signals() == 1
+    await task.terminate()
+
+
+# A machine of its own: a remote server, and a resolver both there and as a loopback stub.
+MACHINE = """ip link set lo up
+ip link add wan type veth peer name other
+ip address add 203.0.113.2/24 dev wan
+ip link set wan up; ip link set other up
+ip route add default via 203.0.113.1
+ip address add 198.51.100.9/32 dev lo
+ip address add 198.51.100.53/32 dev lo
+echo 0 > /proc/sys/net/ipv4/ip_unprivileged_port_start
+touch resolv.conf; mount --bind resolv.conf /etc/resolv.conf
+exec unshare --map-user=1000 --map-group=1000 "$@"
+"""
+SERVERS = r"""
+import socket, socketserver, threading
+class Resolver(socketserver.BaseRequestHandler):
+    def handle(self):
+        query, sock = self.request
+        question = query[12 : query.index(0, 12) + 5]
+        answer = bytes.fromhex("c00c 0001 0001 00000001 0004") + socket.inet_aton("198.51.100.9")
+        header = query[:2] + bytes.fromhex("8180 0001 0001 0000 0000")
+        sock.sendto(header + question + answer, self.client_address)
+class Greeter(socketserver.BaseRequestHandler):
+    def handle(self):
+        self.request.sendall(b"hello")
+for server in (
+    socketserver.UDPServer(("127.0.0.53", 53), Resolver),
+    socketserver.UDPServer(("198.51.100.9", 53), Resolver),
+    socketserver.TCPServer(("198.51.100.9", 80), Greeter),
+    socketserver.TCPServer(("127.0.0.1", 81), Greeter),
+):
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+"""
+CLIENT = """
+import os, socket
+def fetch(host, port):
+    try:
+        with socket.socket() as s:
+            s.settimeout(10)
+            s.connect((host, port))
+            return s.recv(5).decode() or "nothing"
+    except OSError:
+        return "nothing"
+print(os.getuid(), fetch("packages.test", 80), fetch("127.0.0.1", 81), fetch("198.51.100.53", 81))
+"""
+
+
+@pytest.mark.skipif(not shutil.which("ip"), reason="needs iproute2 to build a network")
+def test_an_ordinary_user_reaches_named_hosts_only_when_allowed(state):
+    (state / "work/client.py").write_text(CLIENT)
+    cases = [(True, "127.0.0.53"), (True, "198.51.100.9"), (False, "127.0.0.53")]
+    body = f"""for network, resolver in {cases}:
+        (state / "resolv.conf").write_text("nameserver " + resolver + chr(10))
+        print((await run("{PYTHON} client.py", network, read_only={PYTHON_FILES})).output, end="")"""
+    machine = ["unshare", "--map-root-user", "--net", "--mount", "sh", "-ec", MACHINE, "sh"]
+    argv = [*machine, sys.executable, "-c", SERVERS + worker(state, body)]
+    ran = subprocess.run(argv, cwd=state, capture_output=True, text=True, check=False)
+    assert ran.stdout.splitlines() == [
+        f"1000 {remote} nothing nothing" for remote in ("hello", "hello", "nothing")
+    ], ran.stderr

@@ -33,7 +33,8 @@ git send-pack url
 git subtree push --prefix a origin b
 git -c alias.p=push p
 git config alias.up '!git push'
-GIT_CONFIG_KEY_0=alias.p GIT_CONFIG_VALUE_0=push git p
+bash -c 'git push' -n
+sh -c '[[ a || git push ]]'
 git rebase -x 'git push' main
 git submodule foreach git push
 env -u A B=c sudo -Eu me timeout -s KILL 5 nohup git push &
@@ -58,6 +59,13 @@ a=git b=push; $a $b
 c='git push'; $c
 if true; then git push; fi
 f() { git push; }; f
+if (true) then git push; fi
+case a in (a) git push;; esac
+f() ( git push )
+function f() { git push; }
+time { git push; }
+for a do git push; done
+! git push
 function f { git push; }
 case a in a) git push;; esac
 (cd a; git push) 2>&1 | tail
@@ -119,13 +127,15 @@ sh -c "$1"
 a=status; while true; do git $a; a=push; done
 a=push; false && a=status; git $a
 alias g=git
+GIT_CONFIG_KEY_0=alias.p GIT_CONFIG_VALUE_0=push git p
 psql -c "$SQL"
 make print | psql
 python -c "$CODE"
 """)
+DOUBLING = "v0=x;" + "".join(f"v{n + 1}=$v{n}$v{n};" for n in range(60))
 UNREADABLE = [
     *("echo 'a", 'echo "a', "echo $(a", "echo `a", "a )", "echo >"),
-    *("$(" * 500, "${" * 500, "eval " * 500, "echo " + "{a,b}" * 40, "a=xxxx;" + "a$a;" * 3 + "("),
+    *("$(" * 500, "${" * 500, "eval " * 500, "echo " + "{a,b}" * 40, DOUBLING),
 ]
 ALLOWED = table(r"""
 grep -r "DROP TABLE" .
