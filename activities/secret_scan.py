@@ -18,10 +18,11 @@ from domain.risk.words import any_of, words
 # The detectors are called directly. The library's own scan keeps its settings in a global, reads
 # allow-list comments that the change itself could add, and can send what it finds to the network.
 _NOISY = {"Public IP (ipv4)", "Artifactory Credentials"}
+_DETECTORS: dict[str, type] = get_mapping_from_secret_type_to_class()
 _SHAPES = [
     detector()
-    for kind, detector in get_mapping_from_secret_type_to_class().items()
-    if issubclass(detector, RegexBasedDetector) and kind not in _NOISY
+    for kind, detector in _DETECTORS.items()
+    if kind not in _NOISY and RegexBasedDetector in detector.__mro__
 ]
 _KEYWORDS = KeywordDetector()
 _ENTROPY = Base64HighEntropyString()
@@ -86,11 +87,16 @@ def _assigns_a_secret(line: str) -> bool:
     return any(map(_looks_real, [*values, *_KEYWORDS.analyze_string(line)]))
 
 
+def _is_a_name(value: str) -> bool:
+    in_words = sum(map(len, re.findall("[A-Za-z][a-z]{3,}", value)))
+    return bool(_IDENTIFIER.fullmatch(value)) or (len(value) >= 16 and in_words > 0.7 * len(value))
+
+
 def _looks_real(value: str) -> bool:
     return (
         len(value) >= 8
         and " " not in value
-        and not _IDENTIFIER.fullmatch(value)
+        and not _is_a_name(value)
         and bool(re.search(r"\d", value) and re.search(r"[A-Za-z]", value))
         and _ENTROPY.calculate_shannon_entropy(value) >= 2.5
         and not _PLACEHOLDER.search(value)

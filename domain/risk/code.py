@@ -1,6 +1,7 @@
 """Showing, token by token, that a change to a source file leaves its behaviour alone."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
 
@@ -117,7 +118,7 @@ def _differences(old: list[Piece], new: list[Piece]) -> list[int]:
     return places
 
 
-def _check_directives(old: list[Token], new: list[Token], language: Language) -> None:
+def _check_directives(old: Sequence[Token], new: Sequence[Token], language: Language) -> None:
     before, after = list(directives(old, language)), list(directives(new, language))
     if before != after:
         moved = next(a or b for a, b in zip_longest(after, before) if a != b)

@@ -85,19 +85,13 @@ def _in_lines(lines: list[str], numbers: set[int]) -> Iterator[tuple[int, Mentio
                 yield number, mention._replace(evidence=f"inside {mention.evidence}")
             index = parent_of[index]
         # The condition above a deletion or a charge decides when it happens.
-        if mention := _guarded(lines, parent_of, number):
-            yield number, mention
+        for below in range(number, min(number + _REACH, len(lines))):
+            is_guarded = parent_of[below] == number - 1 and below + 1 not in numbers
+            if is_guarded and (mention := topic_of_code(lines[below])):
+                yield number, mention._replace(evidence=f"guards {mention.evidence}")
 
 
 def _with_its_chain(lines: list[str], index: int) -> str:
     """The line and the `.calls()` that continue it: a filter decides what `.delete()` takes."""
     following = lines[index + 1 : index + 1 + _REACH]
     return "\n".join([lines[index], *takewhile(_CHAINED.match, following)])
-
-
-def _guarded(lines: list[str], parent_of: list[int | None], number: int) -> Mention | None:
-    for index in range(number, min(number + _REACH, len(lines))):
-        mention = topic_of_code(lines[index]) if parent_of[index] == number - 1 else None
-        if mention:
-            return mention._replace(evidence=f"guards {mention.evidence}")
-    return None

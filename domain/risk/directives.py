@@ -1,7 +1,7 @@
 """Comments that a tool obeys."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from domain.risk.languages import Language
@@ -60,7 +60,7 @@ class Directive(NamedTuple):
     """What ties it to the code that it governs."""
 
 
-def directives(tokens: list[Token], language: Language) -> Iterator[Directive]:
+def directives(tokens: Sequence[Token], language: Language) -> Iterator[Directive]:
     opening, closing = _PASSAGES.get(language.name, (None, None))
     code = [token for token in tokens if token.kind not in (Kind.SPACE, *_COMMENTS)]
     count, inside = 0, False
@@ -82,7 +82,7 @@ def directives(tokens: list[Token], language: Language) -> Iterator[Directive]:
                 yield Directive(line, (number,))
 
 
-def _place(line: str, number: int, code: list[Token], count: int) -> tuple[int, ...]:
+def _place(line: str, number: int, code: Sequence[Token], count: int) -> tuple[int, ...]:
     """The tokens before it, whether it shares their line, and how far off a next line is."""
     trails = count > 0 and code[count - 1].line == number
     leads = count < len(code) and _ABOUT_THE_NEXT_LINE.search(line)

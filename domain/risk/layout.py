@@ -1,7 +1,7 @@
 """Code reduced to what carries meaning: its tokens, and the white space that counts."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ class Piece(NamedTuple):
     """What the white space before it means. Equal gaps mean the same."""
 
 
-def meaningful(tokens: list[Token], language: Language) -> list[Piece]:
+def meaningful(tokens: Sequence[Token], language: Language) -> list[Piece]:
     pieces: list[Piece] = []
     blocks = _Blocks()
     previous = Token(Kind.SPACE, "\n", 0)
@@ -34,7 +34,12 @@ def meaningful(tokens: list[Token], language: Language) -> list[Piece]:
             gap = f"\n{blocks.depth_of(space.rpartition(chr(10))[2], token.line)}"
         else:
             gap = _gap(previous, space, token, language) if pieces else ""
-        if language.name == "yaml" and previous.text == "-" and "\n" not in space:
+        if (
+            language.name == "yaml"
+            and previous.text == "-"
+            and space.isspace()
+            and "\n" not in space
+        ):
             # The keys of an item line up with its first key, not with the dash.
             blocks.depth_of(" " * column, token.line)
         blocks.brackets += bracket_step(token.kind, token.text)
@@ -58,7 +63,7 @@ class _Blocks:
         return len(self._indents)
 
 
-def _spaced(tokens: list[Token], language: Language) -> Iterator[tuple[Token, str, int]]:
+def _spaced(tokens: Sequence[Token], language: Language) -> Iterator[tuple[Token, str, int]]:
     """Each token of code, with the white space before it and its column."""
     space, column, joined = ["\n"], 0, False
     for token in tokens:

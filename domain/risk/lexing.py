@@ -1,9 +1,9 @@
 """Source text as tokens. Pygments' lexers cut text in their own ways, and this evens them out."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum, auto
-from functools import cache
+from functools import cache, lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
@@ -82,7 +82,8 @@ _JOINED = (Kind.COMMENT, Kind.STRING, Kind.TEXT, Kind.PREPROCESSOR)
 _TRIMMED = (Kind.COMMENT, Kind.TEXT, Kind.PREPROCESSOR)
 
 
-def tokenize(text: str, language: Language) -> list[Token]:
+@lru_cache(maxsize=2)  # both sides of a file are asked for twice in a row
+def tokenize(text: str, language: Language) -> Sequence[Token]:
     """Tokens that join up to the text. Operators come one character at a time."""
     tokens, line = [], 1
     for kind, piece in _even_out(_lex(text, language)):

@@ -75,7 +75,8 @@ _CLAUSE_END = re.compile(
 )
 # Suggested lines, quoted replies, links and mentions hold words that the writer did not ask about.
 _NOT_THE_REQUEST = re.compile(
-    r"(?s:```suggestion.*?(?:```|\Z))|^[ \t]*>.*|https?://\S+|(?<!\w)@[\w/-]+(?=[ ,])", re.MULTILINE
+    r"(?s:```suggestion.*?(?:```|\Z))|^[ \t]*>.*|https?://\S+|(?<!\w)@[\w/-]+(?![\w/(-])",
+    re.MULTILINE,
 )
 
 

@@ -23,7 +23,9 @@ def is_respelling(old: str, new: str) -> bool:
     old, new = old.lower(), new.lower()
     if old.replace("'", "") == new.replace("'", ""):
         return True
-    if _MEANINGFUL.fullmatch(old) or _MEANINGFUL.fullmatch(new) or _are_opposites(old, new):
+    was_jumbled = len(old) > 2 and set(old) == set(new)  # "canot" already meant "cannot"
+    gains_meaning = _MEANINGFUL.fullmatch(new) and not was_jumbled
+    if gains_meaning or _MEANINGFUL.fullmatch(old) or _are_opposites(old, new):
         return False
     return _is_near(old, new)
 

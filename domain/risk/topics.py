@@ -63,8 +63,8 @@ _DELETING_CALLS = re.compile(
     r"""
     \.(?:delete|destroy|drop|truncate|purge)!?\(\s*\) | \.(?:destroy!?|delete)[ \t]*$
     | \b(?i:db|database|session|tx|conn|knex|orm|prisma|\w*repo|\w*repository|\w*dao|collection
-        |users?|accounts?|records?|api|axios|requests|router|app
-        |bucket|redis|objects|entityManager|table)(?:\.\w+)?(?:\.|->|::)(?i:delete|del|remove)\(
+        |users?|accounts?|records?
+        |api|axios|requests|router|app|bucket|redis|objects|entityManager|table)(?:\.\w+)?(?:\.|->|::)(?i:delete|del|remove)\(
     | ->(?:delete|forceDelete|truncate)\(\s*\) | ::(?:destroy|truncate)\( | \.destroy\(\s*\{
     | \b[A-Z][a-z]\w*\.(?:delete|destroy)\( | \)\.Delete\( | \.RemoveRange\( | \bdiesel::delete\b | \bfs::remove_file\b
     | \bos\.(?:remove|unlink|removedirs|Remove|RemoveAll)\( | \bunlink(?:Sync)?\(
@@ -79,7 +79,8 @@ _DELETING_CALLS = re.compile(
 # A statement runs on to its end, because its WHERE clause decides what is lost.
 _REST = r"(?:(?!\n[ \t]*\n|\"\"\"|'''|[\"'`][ \t]*[),])[^;]){0,400}"
 _DELETING_SQL = (
-    r"\bdelete\s+(?:\w+\s+)?from\s+[\w\"`\[{$%.\]}]+(?=\s*(?:[;\"'`)]|$|where\b|using\b|as\b|\w+\s+where\b))"
+    r"\bdelete\s+(?:\w+\s+)?from\s+[\w\"`\[{$%.\]}]+"
+    r"(?=\s*(?:[;\"'`)]|$|where\b|using\b|as\b|\w+\s+where\b))"
     r"|(?-i:\bDELETE\s+FROM\b|\bTRUNCATE\s+[\w\"`{])|\btruncate\s+(?:table\b|\w+\s*(?:;|cascade\b))"
     r"|\bdrop\s+(?:table|database|schema|column|partition)\b|\bon\s+delete\s+cascade\b"
     r"|\balter\s+table\s+\S+\s+drop\s+(?!constraint|index)"

@@ -40,6 +40,7 @@ def test_an_added_secret_is_named_by_place_and_kind_but_not_shown(line):
         ("a.py", 'password = "password"'),
         ("a.py", "token = make_base64_token_for_session"),
         ("a.py", 'token_type = "oauth2_bearer_credentials"'),
+        ("a.py", "credential_provider: S3CredentialProvider"),
         ("a.yml", "token: ${{ secrets.GITHUB_TOKEN }}"),
         ("a.md", "postgres://user:password@localhost/db"),
         ("a.md", "export API_KEY=your-key-goes-here-12345"),
