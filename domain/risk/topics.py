@@ -63,10 +63,11 @@ _DELETING_CALLS = re.compile(
     r"""
     \.(?:delete|destroy|drop|truncate|purge)!?\(\s*\) | \.(?:destroy!?|delete)[ \t]*$
     | \b(?i:db|database|session|tx|conn|knex|orm|prisma|\w*repo|\w*repository|\w*dao|collection
-        |users?|accounts?|records?
-        |api|axios|requests|router|app|bucket|redis|objects|entityManager|table)(?:\.\w+)?(?:\.|->|::)(?i:delete|del|remove)\(
+        |users?|accounts?|records?|api|axios|requests|router|app|bucket|redis|objects
+        |entityManager|table)(?:\.\w+)?(?:\.|->|::)(?i:delete|del|remove)\(
     | ->(?:delete|forceDelete|truncate)\(\s*\) | ::(?:destroy|truncate)\( | \.destroy\(\s*\{
-    | \b[A-Z][a-z]\w*\.(?:delete|destroy)\( | \)\.Delete\( | \.RemoveRange\( | \bdiesel::delete\b | \bfs::remove_file\b
+    | \b[A-Z][a-z]\w*\.(?:delete|destroy)\( | \)\.Delete\( | \.RemoveRange\(
+    | \bdiesel::delete\b | \bfs::remove_file\b
     | \bos\.(?:remove|unlink|removedirs|Remove|RemoveAll)\( | \bunlink(?:Sync)?\(
     | \bfs\w*(?:\.promises)?\.rm(?:dir)?(?:Sync)?\( | \bFileUtils\.rm\w*
     | \b(?:Files?|Directory)\.[dD]elete\w*\( | \.removeItem\(at
