@@ -6,15 +6,14 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from datetime import timedelta
+from importlib.metadata import version
 from typing import Any
 
 from temporalio.client import Client
 from temporalio.worker import Worker
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
-from activities.agent.claude import Claude
-from activities.agent.tools import ToolActivities
-from activities.agent.turns import ModelActivities
+from activities.clients import Clients
 from activities.contracts.base import Contract, Needs, disk_queue
 from activities.coordinator import LeaseActivities
 from activities.environment import Environment
@@ -28,22 +27,22 @@ from activities.interceptor import HEARTBEAT_EVERY, ActivityHabits
 from activities.records import RecordActivities
 from activities.store import Store
 from domain.settings import Settings
+from wiring import agent, collect, publish, queue, remote, review, routines, watch
 from workflows.change import Change
 from workflows.ci_wait import CiWait
 from workflows.coordinator import Coordinator
 from workflows.review_fix import ReviewFix
 
+_FEATURES = (agent, collect, publish, queue, remote, review, routines, watch)
 WORKFLOWS: list[type] = [Change, CiWait, Coordinator, ReviewFix]
+WORKFLOWS += [each for feature in _FEATURES for each in feature.WORKFLOWS]
 
 # These hold no state, so each run need not import them again.
 WORKFLOW_RUNNER = SandboxedWorkflowRunner(
     SandboxRestrictions.default.with_passthrough_modules("activities", "domain", "pydantic_core")
 )
+_VERSION = version("toban")
 _GRACE = timedelta(seconds=3)
-
-
-def served_needs(environment: Environment) -> frozenset[Needs]:
-    return environment.held()
 
 
 @asynccontextmanager
@@ -78,11 +77,8 @@ async def _implement(
         LeaseActivities(client, settings),
         RecordActivities(store),
         WorktreeActivities(workshop),
-        ToolActivities(workshop),
     ]
-    if Needs.MODEL in needs:
-        claude = await clients.enter_async_context(aclosing(Claude(environment)))
-        implementations.append(ModelActivities(claude, store))
+    github = None
     if Needs.GITHUB in needs:
         github = await clients.enter_async_context(aclosing(GitHubClient(environment)))
         workshop.github_token = github.token
@@ -91,6 +87,9 @@ async def _implement(
             GitHubActivities(github, store, settings.worker.write_lag),
             CiActivities(github, store),
         ]
+    shared = Clients(client, settings, environment, store, workshop, github, clients)
+    for feature in _FEATURES:
+        implementations += await feature.implement(shared)
     return implementations
 
 
@@ -122,6 +121,8 @@ def _worker(
         activities=activities,
         workflows=WORKFLOWS if queue == settings.task_queue else [],
         workflow_runner=WORKFLOW_RUNNER,
+        # The default is a hash of every loaded module, which takes most of a second.
+        build_id=_VERSION,
         interceptors=[ActivityHabits()],
         max_heartbeat_throttle_interval=HEARTBEAT_EVERY,
         # How long a workflow waits for the worker that had it cached, which may be dead.

@@ -4,11 +4,15 @@ import hashlib
 import re
 from datetime import datetime
 from enum import StrEnum
+from typing import Literal
 
 from domain.repository import PullRequestRef, Repository
+from domain.review.options import ReviewOptions
 from domain.risk.level import Risk
+from domain.routine import Routine
 from domain.search_attributes import Attribute
 from domain.settings import Settings
+from domain.slack_thread import SlackThread
 from domain.stored import Stored
 from domain.value import Value
 
@@ -69,6 +73,12 @@ class TaskRequest(Value):
     min_risk: Risk = Risk.LOW
     allow_high_risk: bool = False
     dry_run: bool = False
+    review: ReviewOptions | None = None
+    routine: Routine | None = None
+    slack_thread: SlackThread | None = None
+    """Where the task came from."""
+    github_reviewers: tuple[Literal["copilot", "codex"], ...] = ()
+    """Who is asked on GitHub to review what the task pushes."""
 
     @property
     def task_id(self) -> str:
@@ -145,6 +155,8 @@ class TaskStatus(Value):
     """The latest change, pushed or not."""
     report: Stored | None = None
     """What the task has to say, in Markdown."""
+    result: Stored | None = None
+    """The same for programs, as JSON, where a kind of task has such a result."""
     steps: tuple[Step, ...] = ()
     store_prefix: str = ""
     """Where the store keeps this run's transcripts, patches and logs."""

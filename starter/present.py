@@ -2,9 +2,10 @@
 
 import json
 import sys
-from typing import Any
+from typing import Any, TextIO
 
 from rich.console import Console
+from rich.table import Table
 from rich.text import Text
 
 from activities.agent.transcript import Block, Entry
@@ -13,6 +14,7 @@ from domain.task import Step, TaskStatus
 from domain.task_text import facts
 from starter import output
 
+_PIPED_WIDTH = 240
 _DIFF_STYLES = (
     (("diff ", "index ", "--- ", "+++ "), "bold"),
     (("+",), "green"),
@@ -31,7 +33,9 @@ async def document(status: TaskStatus, store: Store) -> dict[str, Any]:
 
 
 def summary(status: TaskStatus) -> dict[str, Any]:
-    return status.model_dump(mode="json", exclude={"patch", "report", "steps", "store_prefix"})
+    return status.model_dump(
+        mode="json", exclude={"patch", "report", "result", "steps", "store_prefix"}
+    )
 
 
 async def print_task(status: TaskStatus, store: Store, *, diff: bool) -> None:
@@ -44,16 +48,35 @@ async def print_task(status: TaskStatus, store: Store, *, diff: bool) -> None:
         output.say(f"{label + ':':<14}{text}")
 
 
+def print_table(tasks: list[TaskStatus]) -> None:
+    table = Table(box=None, pad_edge=False)
+    table.add_column("TASK", overflow="fold")
+    for heading in ("STATUS", "RISK", "COST"):
+        table.add_column(heading, no_wrap=True)
+    table.add_column("NOTE")
+    for task in tasks:
+        note = task.reason or (task.steps[-1].note if task.steps else "")
+        cells = (
+            task.id,
+            task.status,
+            task.risk or "",
+            f"${task.cost:.2f}",
+            " ".join(note.split())[:120],
+        )
+        table.add_row(*(Text(output.defuse(cell)) for cell in cells))
+    Console(file=sys.stdout, width=None if sys.stdout.isatty() else _PIPED_WIDTH).print(table)
+
+
 def step_line(step: Step) -> str:
     return f"{step.at.astimezone():%H:%M:%S}  {step.phase:<17}  {' '.join(step.note.split())}"
 
 
-def print_diff(patch: str) -> None:
+def print_diff(patch: str, stream: TextIO | None = None) -> None:
     coloured = Text()
     for line in output.defuse(patch).removesuffix("\n").split("\n"):
         style = next((style for starts, style in _DIFF_STYLES if line.startswith(starts)), "")
         coloured.append(f"{line}\n", style)
-    Console(file=sys.stdout, soft_wrap=True).print(coloured, end="")
+    Console(file=stream or sys.stdout, soft_wrap=True).print(coloured, end="")
 
 
 def print_conversation(name: str, entries: list[Entry]) -> None:

@@ -56,6 +56,7 @@ async def fix_feedback(task: Task) -> str:
     if not task.status.commits and any(reply.outcome is Outcome.FIXED for reply in replies):
         raise Skip("the lint autofix undid the agent's whole change")
     await _answer(task, pr, feedback, replies)
+    task.update(next_step=_what_is_left(pr, feedback, replies))
     return _tally(replies)
 
 
@@ -88,12 +89,25 @@ async def _answer(
     )
     await task.call(GitHub.ensure_replies, posting, "Reply to the feedback")
     settled = (Outcome.FIXED, Outcome.ANSWERED, Outcome.DECLINED)
-    if feedback.reviewers and any(reply.outcome in settled for reply in replies):
-        request = ReviewRequest(pull_request=pr.ref, reviewers=feedback.reviewers)
+    nothing_new_for = {reply.item.author for reply in replies} - {
+        reply.item.author for reply in replies if reply.outcome in settled
+    }
+    reviewers = tuple(login for login in feedback.reviewers if login not in nothing_new_for)
+    if reviewers and any(reply.outcome in settled for reply in replies):
+        request = ReviewRequest(pull_request=pr.ref, reviewers=reviewers)
         if asked := await task.call(GitHub.request_reviews, request, "Ask for another review"):
             task.report.append(f"Asked for another review: {', '.join(asked)}")
+
+
+def _what_is_left(pr: PullRequest, feedback: OpenFeedback, replies: tuple[Reply, ...]) -> str:
+    left = []
     if for_owner := [reply.item.url for reply in replies if reply.outcome is Outcome.FOR_OWNER]:
-        task.update(next_step=f"These are yours to decide: {' '.join(for_owner[:10])}")
+        left.append(f"These are yours to decide: {' '.join(for_owner[:10])}")
+    if feedback.left_for_later:
+        left.append(
+            f"{feedback.left_for_later} more did not fit into one task: `toban fix {pr.ref}`."
+        )
+    return " ".join(left)
 
 
 def _nothing_to_do(feedback: OpenFeedback) -> str:

@@ -1,6 +1,7 @@
 """One request to the Messages API."""
 
 import time
+from collections.abc import Awaitable, Callable
 from datetime import timedelta
 from typing import Any, cast
 
@@ -42,11 +43,17 @@ class Claude:
         opening: Opening,
         messages: list[Block],
         settings: AgentSettings,
+        on_begun: Callable[[], Awaitable[None]] | None = None,
         max_tokens: int = MAX_TOKENS,
     ) -> Entry:
         cost_of(opening.model, {}, settings.prices)  # Stops before an unpriced call is made.
         started = time.monotonic()
-        message = await self._stream(opening, messages, settings, max_tokens)
+        try:
+            message = await self._stream(opening, messages, settings, on_begun, max_tokens)
+        except Stop:
+            if on_begun:
+                await on_begun()  # It never will, so nobody need wait for it.
+            raise
         content = [block.to_dict(mode="json", exclude_none=True) for block in message.content]
         # The API sometimes writes an empty text block, and refuses to take one back.
         content = [b for b in content if b["type"] != "text" or str(b["text"]).strip()]
@@ -62,7 +69,12 @@ class Claude:
         return entry.model_copy(update={"discarded": what_follows(entry) in _UNUSABLE})
 
     async def _stream(
-        self, opening: Opening, messages: list[Block], settings: AgentSettings, max_tokens: int
+        self,
+        opening: Opening,
+        messages: list[Block],
+        settings: AgentSettings,
+        on_begun: Callable[[], Awaitable[None]] | None,
+        max_tokens: int,
     ) -> Message:
         try:
             async with self._client.messages.stream(
@@ -74,6 +86,10 @@ class Claude:
                 output_config={"effort": settings.effort},
                 cache_control={"type": "ephemeral"},
             ) as stream:
+                if await anext(stream, None) is None:
+                    raise TryAgain("the model's reply was empty")
+                if on_begun:
+                    await on_begun()
                 message = await stream.get_final_message()
         except anthropic.APIStatusError as error:
             raise _classified(error) from None

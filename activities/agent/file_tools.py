@@ -1,6 +1,7 @@
 """The SDK's file tools, which stay inside a folder, made safe for a worktree."""
 
 import codecs
+import os
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +20,7 @@ _TOOLS = {
 async def use_file_tool(root: Path, name: str, given: dict[str, Any]) -> str:
     context = agent_toolset.AgentToolContext(workdir=root, max_file_bytes=_EDITABLE_BYTES)
     if name in ("edit", "write"):
-        target = agent_toolset.resolve_path(context, str(given.get("file_path", "")))
-        if _is_gits_own(root, target):
-            raise ToolError("Git's own files cannot be changed.")
-        given = _in_the_style_of(target, given)
+        given = _in_the_style_of(_writable(root, str(given.get("file_path", ""))), given)
     result = await _TOOLS[name](context).call(given)
     if not isinstance(result, str):
         raise ToolError("This is an image or a PDF. Only text can be read.")
@@ -30,8 +28,14 @@ async def use_file_tool(root: Path, name: str, given: dict[str, Any]) -> str:
     return result.replace(f"{root}/", "")
 
 
-def _is_gits_own(root: Path, target: Path) -> bool:
-    return any(part.lower() == ".git" for part in target.resolve().relative_to(root.resolve()).parts)
+def _writable(root: Path, file_path: str) -> Path:
+    """Nothing else runs in an open worktree, so no link can change between this look and the write."""
+    target = Path(os.path.realpath(root / file_path))
+    if not target.is_relative_to(root.resolve()):
+        raise ToolError("This path leads out of the repository.")
+    if any(part.lower() == ".git" for part in target.relative_to(root.resolve()).parts):
+        raise ToolError("Git's own files cannot be changed.")
+    return target
 
 
 def _in_the_style_of(target: Path, given: dict[str, Any]) -> dict[str, Any]:

@@ -22,5 +22,5 @@ async def probe_model(environment: Environment, settings: AgentSettings) -> str:
     )
     question = [{"role": "user", "content": read_prompt(role.system)}]
     async with aclosing(Claude(environment)) as claude:
-        reply = await claude.reply(opening_for(role), question, settings, _MAX_TOKENS)
+        reply = await claude.reply(opening_for(role), question, settings, max_tokens=_MAX_TOKENS)
     return f"{settings.model} answered in {reply.seconds:.1f} s, for ${reply.cost:.4f}"

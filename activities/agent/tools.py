@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from anthropic.lib.tools import ToolError
-from domain.guard import check_command
 from pydantic import PositiveInt
 from temporalio import activity
 
@@ -19,6 +18,7 @@ from activities.secrets import hide_own_secrets
 from activities.threads import in_thread
 from domain.agent import REPORT_TOOL, Access
 from domain.excerpt import excerpt
+from domain.guard import check_command
 from domain.value import Value
 
 _RESULT_LIMIT = 60_000
@@ -65,7 +65,7 @@ class ToolActivities(Tools):
 async def _answer(bench: Bench, access: Access, call: Block) -> Block:
     try:
         text, failed = await _use(bench, access, call["name"], call["input"]), False
-    except (ToolError, GitError, ValueError, TypeError) as error:
+    except (ToolError, GitError, OSError, ValueError, TypeError) as error:
         text, failed = (
             str(error.__cause__ if type(error) is ValueError and error.__cause__ else error),
             True,

@@ -1,6 +1,7 @@
 """A conversation in the store: numbered entries, each written once and never changed."""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -12,6 +13,9 @@ from domain.value import Value
 from domain.workspace import Checkpoint
 
 Block = dict[str, Any]
+
+_BEGUN_PATIENCE_SECONDS = 30
+_BEGUN_POLL_SECONDS = 0.05
 
 
 class Opening(Value):
@@ -63,6 +67,20 @@ class Transcript:
         """Returns the entry that stands, which is an earlier attempt's if there was one."""
         written = entry.model_dump_json(exclude_defaults=True).encode()
         return Entry.model_validate_json(await self.store.put_once(self._key(index), written))
+
+    async def mark_begun(self) -> None:
+        await self.store.put(self._begun_key, b"1")
+
+    async def wait_until_begun(self) -> None:
+        """A cache entry exists only once its reply has begun. Waiting longer is not worth it."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_BEGUN_PATIENCE_SECONDS):
+                while not await self.store.get(self._begun_key):  # noqa: ASYNC110
+                    await asyncio.sleep(_BEGUN_POLL_SECONDS)
+
+    @property
+    def _begun_key(self) -> str:
+        return self.prefix.replace("/conversations/", "/begun/")
 
     def after(self, index: int) -> Position:
         return Position(transcript=self.prefix, length=index + 1)

@@ -47,7 +47,10 @@ class ModelActivities(Model):
         if reply is None:
             if (opening := entries[0].opening) is None:
                 raise Stop(f"{transcript.prefix} has no opening")
-            fresh = await self.claude.reply(opening, as_messages(entries), turn.settings)
+            if turn.after:
+                await Transcript(self.store, turn.after).wait_until_begun()
+            begun = transcript.mark_begun if turn.role else None
+            fresh = await self.claude.reply(opening, as_messages(entries), turn.settings, begun)
             reply = await transcript.write(len(entries), fresh)
         follows = what_follows(reply)
         report = json.dumps(reply.calls[0]["input"]) if follows is Next.READ_REPORT else "null"

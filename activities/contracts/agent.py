@@ -25,6 +25,8 @@ class Turn(Value):
     """Given with the first turn only. It is stored, and later turns read it back."""
     message: tuple[Part, ...]
     settings: AgentSettings
+    after: str | None = None
+    """A transcript that begins the same way. This turn waits until that one's first reply begins."""
 
 
 class Turned(Value):

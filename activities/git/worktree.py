@@ -1,5 +1,6 @@
 """One worktree's files: reading them as a tree, and setting them to one."""
 
+import os
 import re
 import shutil
 import stat
@@ -59,14 +60,21 @@ class Worktree:
             env=self._snapshots,
         )
         paths = [path for path in listed.split(b"\0") if path and not path.endswith(b"/")]
-        if paths := [path for path in paths if only is None or path in only]:
-            self._git.run(
-                "update-index",
-                *("--add", "--remove", "--replace", "-z", "--stdin"),
-                stdin=b"\0".join(reversed(paths)) + b"\0",
-                env=self._snapshots,
-            )
+        paths = [path for path in paths if only is None or path in only]
+        gone = {path for path in paths if self._is_beyond_a_link(path)}
+        self._update_index(gone, "--force-remove")
+        self._update_index([path for path in paths if path not in gone][::-1], "--add", "--remove")
         return self._git.text("write-tree", env=self._snapshots)
+
+    def _update_index(self, paths: Collection[bytes], *how: str) -> None:
+        if paths:
+            listed = b"\0".join(paths) + b"\0"
+            command = ("update-index", *how, "--replace", "-z", "--stdin")
+            self._git.run(*command, stdin=listed, env=self._snapshots)
+
+    def _is_beyond_a_link(self, path: bytes) -> bool:
+        """A file whose folder has become a link is gone, but git refuses to look at it."""
+        return any((self.path / folder).is_symlink() for folder in Path(os.fsdecode(path)).parents)
 
     def restore(self, commit: str, tree: str) -> None:
         """Set HEAD to the commit and the files to the tree. The caller holds the worktree's lock."""

@@ -1,12 +1,15 @@
 """The contents of toban.toml."""
 
-from typing import Annotated, Self
+from typing import Literal, Self
 
-from pydantic import Field, StringConstraints
+from pydantic import Field
 
 from domain.repository import Repository
+from domain.settings.queue import NotionSettings, QueueSettings
 from domain.settings.repository import RepoSettings
-from domain.settings.section import Section
+from domain.settings.routines import ScheduleSettings
+from domain.settings.section import Scope, Section
+from domain.settings.slack import SlackSettings
 from domain.settings.tasks import (
     AgentSettings,
     ApprovalSettings,
@@ -16,8 +19,7 @@ from domain.settings.tasks import (
     SandboxSettings,
     WorkerSettings,
 )
-
-Scope = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[\w-]{1,60}$")]
+from domain.settings.watch import WatchSettings
 
 
 class Settings(Section):
@@ -25,6 +27,8 @@ class Settings(Section):
 
     scope: Scope = "default"
     """This installation's name. Its workers run the tasks of this scope and no others."""
+    language: Literal["en", "ja"] = "en"
+    """The language of Toban's own messages in Slack."""
     agent: AgentSettings = AgentSettings()
     budget: BudgetSettings = BudgetSettings()
     approval: ApprovalSettings = ApprovalSettings()
@@ -32,6 +36,11 @@ class Settings(Section):
     git: GitSettings = GitSettings()
     sandbox: SandboxSettings = SandboxSettings()
     worker: WorkerSettings = WorkerSettings()
+    queue: QueueSettings = QueueSettings()
+    slack: SlackSettings = SlackSettings()
+    notion: NotionSettings = NotionSettings()
+    watch: WatchSettings = WatchSettings()
+    schedules: dict[str, ScheduleSettings] = Field(default_factory=dict)
     repos: dict[str, RepoSettings] = Field(default_factory=dict)
 
     @property
@@ -42,6 +51,6 @@ class Settings(Section):
         return next(iter(self.narrowed_to(repository).repos.values()), RepoSettings())
 
     def narrowed_to(self, repository: Repository) -> Self:
-        """Without other repositories' tables, which a task has no use for."""
+        """Without the schedules and other repositories' tables, which a task has no use for."""
         own = {key: repo for key, repo in self.repos.items() if repository.is_called(key)}
-        return self.model_copy(update={"repos": own})
+        return self.model_copy(update={"repos": own, "schedules": {}})

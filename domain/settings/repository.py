@@ -4,7 +4,9 @@ from datetime import timedelta
 
 from pydantic import Field
 
-from domain.settings.section import Command, Pattern, Period, Section
+from domain.settings.publish import AutoApproveSettings
+from domain.settings.review import ReviewSettings
+from domain.settings.section import Command, Pattern, Period, Scope, Section
 
 
 class Checks(Section):
@@ -30,6 +32,8 @@ class Checks(Section):
 class RepoSettings(Section):
     """One repository, by `owner/name` or by the path of a local one."""
 
+    scope: Scope | None = None
+    """The installation that its queued tasks belong to. Default: this one."""
     setup: tuple[Command, ...] = ()
     """Commands that prepare a new worktree, such as installing dependencies."""
     setup_network: bool = True
@@ -55,3 +59,5 @@ class RepoSettings(Section):
     """Paths, in gitignore syntax, where any change is high risk."""
     sensitive_patterns: tuple[Pattern, ...] = ()
     """Regular expressions that make a change high risk when a changed line matches."""
+    review: ReviewSettings = ReviewSettings()
+    auto_approve: AutoApproveSettings = AutoApproveSettings()

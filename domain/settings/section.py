@@ -33,3 +33,4 @@ def _above_zero(duration: timedelta) -> timedelta:
 Pattern = Annotated[str, AfterValidator(_compiles)]
 Period = Annotated[Duration, AfterValidator(_above_zero)]
 Command = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Scope = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[\w-]{1,60}$")]

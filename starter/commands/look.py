@@ -4,21 +4,16 @@ import sys
 from typing import Annotated
 
 import typer
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
 from activities.agent.transcript import read_conversations
 from activities.tasks import list_statuses
-from domain.task import Status, TaskStatus
+from domain.task import Status
 from domain.value import BadInput
 from starter import output, present
 from starter.find import TaskArgument, find_task
 from starter.options import ConfigOption, JsonOption
 from starter.session import open_session
 from starter.shown import remember_shown
-
-_PIPED_WIDTH = 240
 
 
 async def list_tasks(
@@ -37,28 +32,9 @@ async def list_tasks(
     if as_json:
         output.print_json({"tasks": [present.summary(task) for task in tasks]})
     elif tasks:
-        print_table(tasks)
+        present.print_table(tasks)
     else:
         output.say("No tasks.")
-
-
-def print_table(tasks: list[TaskStatus]) -> None:
-    table = Table(box=None, pad_edge=False)
-    table.add_column("TASK", overflow="fold")
-    for heading in ("STATUS", "RISK", "COST"):
-        table.add_column(heading, no_wrap=True)
-    table.add_column("NOTE")
-    for task in tasks:
-        note = task.reason or (task.steps[-1].note if task.steps else "")
-        cells = (
-            task.id,
-            task.status,
-            task.risk or "",
-            f"${task.cost:.2f}",
-            " ".join(note.split())[:120],
-        )
-        table.add_row(*(Text(output.defuse(cell)) for cell in cells))
-    Console(file=sys.stdout, width=None if sys.stdout.isatty() else _PIPED_WIDTH).print(table)
 
 
 async def show(

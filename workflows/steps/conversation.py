@@ -40,7 +40,10 @@ class Conversation(Generic[ReportT]):
         desk: Desk | None = None,
         access: Access = Access.NONE,
         model: str | None = None,
+        follows: "Conversation[Any] | None" = None,
     ) -> None:
+        """`follows` is asked at the same time, and writes the cached prefix that this one reads."""
+        self._after = follows._position.transcript if follows else None
         self._task = task
         self._name = name
         self._report_type = report_type
@@ -98,6 +101,7 @@ class Conversation(Generic[ReportT]):
             role=None if self._position.length else self._role,
             message=tuple(self._unsent),
             settings=task.settings.agent,
+            after=None if self._position.length else self._after,
         )
         turned = await task.call(Model.take_turn, turn, f"{self._name}: think", timeout=_TURN_TIME)
         self._position, self._unsent = turned.position, []

@@ -1,0 +1,27 @@
+"""`toban demo`."""
+
+from typing import Annotated
+
+import typer
+
+from starter import output, present
+from starter.demo import run_demo
+from starter.options import JsonOption
+
+
+async def demo(
+    stay: Annotated[
+        bool,
+        typer.Option(
+            "--stay", help="Leave the approval to you, and keep Temporal's UI up until Ctrl-C."
+        ),
+    ] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Watch the whole pipeline on simulated services. It needs no account, key or settings."""
+    tasks = await run_demo(stay=stay)
+    if as_json:
+        output.print_json({"simulated": True, "tasks": [present.summary(task) for task in tasks]})
+    else:
+        output.say()
+        present.print_table(tasks)

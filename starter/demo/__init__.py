@@ -1,0 +1,36 @@
+"""The real product on simulated services, with a server and a home of its own."""
+
+import asyncio
+import signal
+from contextlib import suppress
+
+from activities.tasks import list_statuses, status_of
+from domain.task import TaskStatus
+from starter import output
+from starter.demo.feedback import FeedbackScene
+from starter.demo.stage import Scene, open_stage
+
+_NOTICE = """\
+GitHub, Slack, Notion and the model's replies are simulated, and so are the costs.
+Temporal, git, the checks and all of Toban are real. Nothing leaves this machine.
+"""
+
+
+async def run_demo(*, stay: bool) -> list[TaskStatus]:
+    if running := asyncio.current_task():
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            with suppress(RuntimeError):  # Only the main thread can handle signals.
+                asyncio.get_running_loop().add_signal_handler(number, running.cancel)
+    output.progress(_NOTICE)
+    scenes: list[Scene] = [FeedbackScene()]
+    async with open_stage(scenes, stay=stay) as stage:
+        for scene in scenes:
+            await scene.play(stage)
+        client, scope = stage.session.client, stage.session.settings.scope
+        ids = sorted([listed.id async for listed in list_statuses(client, scope)])
+        tasks = [status for task_id in ids if (status := await status_of(client, task_id))]
+        if stay:
+            output.progress(f"\nAll done. {stage.session.ui_url} stays up until you press Ctrl-C.")
+            with suppress(asyncio.CancelledError):
+                await asyncio.Future()
+    return tasks

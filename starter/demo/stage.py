@@ -1,0 +1,156 @@
+"""What the demo's scenes play on."""
+
+import os
+import shlex
+import sys
+import tempfile
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+from typing import Protocol
+
+from activities.git.worktree import remove_folder
+from activities.sandbox import Sandbox, SandboxUnavailable
+from domain.settings.tasks import SandboxSettings
+from domain.task import Decision, TaskStatus
+from simulator import Simulator
+from simulator.model import call
+from starter import output, present
+from starter.follow import follow
+from starter.server.embedded import ANY_PORTS, EmbeddedServer
+from starter.server.program import find_program
+from starter.session import Session, open_session
+
+_SETTINGS = """
+scope = "demo"
+
+[ci]
+poll = "0.5s"
+settle = "1s"
+"""
+_NO_SANDBOX = '[sandbox]\nkind = "none"'
+
+
+class Scene(Protocol):
+    settings: str
+    """The tables that it adds to toban.toml."""
+
+    def arrange(self, sim: Simulator) -> None:
+        """Set up the simulated services, before Toban starts."""
+
+    async def play(self, stage: "Stage") -> None: ...
+
+
+@dataclass
+class Stage:
+    sim: Simulator
+    session: Session
+    launcher: Path
+    """Runs `toban` in the demo's environment, from any terminal."""
+    stay: bool
+
+    async def watch(self, task_id: str, label: str) -> TaskStatus:
+        """Follow a task to its end. The demo approves for the owner, unless a person stays to."""
+        handle = self.session.client.get_workflow_handle(task_id)
+        shown: set[str] = set()
+
+        def show(line: str) -> None:
+            if line not in shown:
+                shown.add(line)
+                output.progress(f"{label:<16}{line}")
+
+        status = await follow(handle, show=show, until=lambda now: now.approval is not None)
+        if status.approval and status.patch:
+            output.progress("")
+            present.print_diff(await self.session.store.read_text(status.patch), sys.stderr)
+            if self.stay:
+                output.progress(f"\nIn another terminal: {self.launcher} approve {task_id}\n")
+            else:
+                output.progress("\nThe demo approves this diff. With --stay, that is up to you.\n")
+                await handle.signal(
+                    "approve", Decision(digest=status.approval.digest, by="the demo")
+                )
+            status = await follow(handle, show=show)
+        return status
+
+
+@asynccontextmanager
+async def open_stage(scenes: Sequence[Scene], *, stay: bool) -> AsyncIterator[Stage]:
+    temporal = await find_program()  # While the user's cache folder is still in view.
+    async with AsyncExitStack() as stack:
+        root = Path(tempfile.mkdtemp(prefix="toban-demo-")).resolve()
+        stack.callback(remove_folder, root)
+        environment = _environment(root, temporal)
+        stack.enter_context(_only(environment))
+        sim = stack.enter_context(Simulator(root / "services"))
+        environment |= sim.environment()
+        os.environ.update(environment)
+        sim.model.turn_time = 0.3
+        sim.model.on(
+            "how costly a mistake would be",
+            then=call("report", risk="low", reason="Nothing beyond what the rules found."),
+        )
+        for scene in scenes:
+            scene.arrange(sim)
+        tables = [_SETTINGS, await _sandbox_table(root), *(scene.settings for scene in scenes)]
+        (root / "toban.toml").write_text("\n".join(tables), "utf-8")
+        server = EmbeddedServer(root / "state")
+        stack.push_async_callback(server.stop)
+        await server.ensure_running(prefer=ANY_PORTS)
+        session = await stack.enter_async_context(open_session(None, work=True))
+        output.progress(f"Temporal's UI: {session.ui_url}\n")
+        yield Stage(sim, session, _write_launcher(root, environment), stay)
+
+
+def _environment(root: Path, temporal: Path) -> dict[str, str]:
+    """Built from nothing, so that none of the user's tokens or settings take part."""
+    (root / "home").mkdir()
+    # A version manager's shims need the real home.
+    path = [folder for folder in os.get_exec_path() if Path(folder).name != "shims"]
+    return {
+        "PATH": os.pathsep.join([str(Path(sys.executable).parent), *path, str(temporal.parent)]),
+        "HOME": str(root / "home"),
+        "TOBAN_HOME": str(root / "state"),
+        "TOBAN_CONFIG": str(root / "toban.toml"),
+        **{
+            name: os.environ[name]
+            for name in ("LANG", "TERM", "NO_COLOR", "TZ")
+            if name in os.environ
+        },
+    }
+
+
+@contextmanager
+def _only(environment: dict[str, str]) -> Iterator[None]:
+    before = dict(os.environ)
+    os.environ.clear()
+    os.environ.update(environment)
+    try:
+        yield
+    finally:
+        os.environ.clear()
+        os.environ.update(before)
+
+
+async def _sandbox_table(root: Path) -> str:
+    scratch = root / "trial"
+    scratch.mkdir()
+    try:
+        sandbox = Sandbox(SandboxSettings(), scratch, scratch, scratch)
+        if (await sandbox.run("python3 -V", timeout=timedelta(minutes=1))).exit_code == 0:
+            return ""
+    except SandboxUnavailable as error:
+        output.progress(str(error))
+    output.progress('The demo runs its own sample checks with no sandbox (kind = "none").\n')
+    return _NO_SANDBOX
+
+
+def _write_launcher(root: Path, environment: dict[str, str]) -> Path:
+    variables = [f"{name}={value}" for name, value in environment.items()]
+    command = shlex.join(["env", "-i", *variables, sys.executable, "-P", "-m", "starter"])
+    launcher = root / "toban"
+    launcher.write_text(f'#!/bin/sh\nexec {command} "$@"\n', "utf-8")
+    launcher.chmod(0o700)
+    return launcher

@@ -1,0 +1,169 @@
+"""A worktree is a cache, and the tools leave every other byte alone."""
+
+import base64
+import subprocess
+
+import pytest
+from anthropic.lib.tools import ToolError
+
+from activities.agent.file_tools import use_file_tool
+from activities.contracts.worktrees import Push, RemoteBranch
+from activities.errors import Stop
+from activities.git.checks import check
+from activities.git.clone import Clone
+from activities.git.push import commit_and_push
+from activities.git.rules import read_rules
+from activities.git.workshop import Workshop
+from activities.store import Store
+from domain.checks import CheckOutcome
+from domain.settings.repository import RepoSettings
+from domain.settings.tasks import GitSettings, SandboxSettings
+from domain.workspace import Workspace
+from simulator import Simulator
+from tests.support.local_repo import git, make_repo
+
+SHIFT_JIS = "請求\n".encode("shift_jis")
+FILES = {
+    ".gitattributes": b"* text=auto eol=lf\n",
+    "dos.txt": b"\xef\xbb\xbfone\r\ntwo\r\nthree\r\n",
+    "old.txt": SHIFT_JIS,
+    "docs/請求 手順.md": b"a\n",
+    "results": b"FAILED test_old\n",
+    "AGENTS.md": b"Be brief.\n",
+}
+
+
+@pytest.fixture
+def workshop(tmp_path):
+    return Workshop(tmp_path / "home", Store(None, tmp_path / "home"))
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    source = make_repo(tmp_path / "my repo", FILES, links={"CLAUDE.md": "AGENTS.md"})
+    head = git(source, "rev-parse", "HEAD")
+    return Workspace(
+        name="task/../1",
+        store_prefix="tasks/1",
+        source=str(source),
+        commit=head,
+        rules_commit=head,
+        repo=RepoSettings(),
+        sandbox=SandboxSettings(),
+    )
+
+
+async def after(workshop, workspace, command):
+    async with workshop.open(workspace) as bench:
+        assert (await bench.execute(command)).exit_code == 0
+        return workspace.model_copy(update={"checkpoint": await bench.save()})
+
+
+async def test_a_checkpoint_comes_back_exactly_on_another_disk(workshop, workspace, tmp_path):
+    changed = await after(
+        workshop,
+        workspace,
+        r"printf '\0\1' > blob; chmod +x dos.txt; rm results; mkdir results; echo x > results/new;"
+        r" echo more >> old.txt; mv docs manual; ln -s old.txt docs; git init -q nested",
+    )
+
+    async with Workshop(tmp_path / "other", workshop.store).open(changed) as bench:
+        root = bench.worktree.path
+        assert (root / "blob").read_bytes() == b"\0\1"
+        assert (root / "dos.txt").read_bytes() == FILES["dos.txt"]
+        assert (root / "old.txt").read_bytes() == SHIFT_JIS + b"more\n"
+        assert (root / "manual/請求 手順.md").exists()
+        assert (root / "results/new").exists()
+        assert await bench.save() == changed.checkpoint
+
+
+async def test_a_worktree_left_half_made_is_rebuilt(workshop, workspace):
+    async with workshop.open(workspace) as bench:
+        worktree = bench.worktree
+    (worktree.admin / "toban-ready").unlink()
+    (worktree.admin / "locked").write_text("initializing")
+    (worktree.admin / "HEAD").write_text("0" * 40)
+    (worktree.path / "dos.txt").unlink()
+    git(workspace.source, "commit", "--allow-empty", "-m", "Later")
+    worktree.clone.fetch(git(workspace.source, "rev-parse", "HEAD"))
+
+    async with workshop.open(workspace) as bench:
+        assert (await bench.execute("git rev-parse HEAD")).output.strip() == workspace.commit
+        assert (worktree.path / "dos.txt").exists()
+
+
+async def test_file_tools_keep_line_endings_and_refuse_what_is_not_utf8(workshop, workspace):
+    async with workshop.open(workspace) as bench:
+        root = bench.worktree.path
+        two_lines = {"file_path": "dos.txt", "old_string": "one\ntwo", "new_string": "one\n2"}
+        await use_file_tool(root, "edit", two_lines)
+        assert (root / "dos.txt").read_bytes() == FILES["dos.txt"].replace(b"two", b"2")
+        await use_file_tool(root, "write", {"file_path": "dos.txt", "content": "new\n"})
+        assert (root / "dos.txt").read_bytes() == b"\xef\xbb\xbfnew\r\n"
+        with pytest.raises(ToolError, match="not UTF-8"):
+            await use_file_tool(root, "write", {"file_path": "old.txt", "content": "請求\n"})
+        assert (root / "old.txt").read_bytes() == SHIFT_JIS
+        (root / "link").symlink_to(".git")
+        for path in (".git", "link", "docs/../.git", "sub/.GIT/config"):
+            with pytest.raises(ToolError):
+                await use_file_tool(root, "write", {"file_path": path, "content": "x"})
+        assert await use_file_tool(root, "grep", {"pattern": "brief", "path": "AGENTS.md"}) in (
+            "1:Be brief.\n",
+            "AGENTS.md:1:Be brief.",
+        )
+
+
+@pytest.mark.parametrize(
+    ("change", "outcome"),
+    [
+        ("touch other", CheckOutcome.FAILED_BEFORE),
+        ("echo FAILED test_new >> results", CheckOutcome.FAILED),
+    ],
+)
+async def test_a_failure_that_was_there_before_is_told_from_a_new_one(
+    workshop, workspace, change, outcome
+):
+    async with workshop.open(await after(workshop, workspace, change)) as bench:
+        assert (await check(bench, "unit", "cat results; exit 1")).run.outcome is outcome
+
+
+async def test_rules_that_link_to_each_other_are_read_once(workshop, workspace):
+    async with workshop.open(workspace) as bench:
+        assert read_rules(bench.worktree.clone.git, workspace.commit) == "# AGENTS.md\nBe brief."
+
+
+async def test_a_signed_commit_is_pushed_once_however_often_it_is_tried(
+    workshop, workspace, tmp_path
+):
+    key = tmp_path / "key"
+    subprocess.run(["ssh-keygen", "-q", "-t", "ecdsa", "-N", "", "-f", key], check=True)
+    push = Push(
+        workspace=await after(workshop, workspace, "touch new"),
+        branch=RemoteBranch(url=workspace.source, name="toban/x"),
+        create=True,
+        message="Add a file",
+        at="2026-01-01T00:00:00Z",
+        git=GitSettings(signing_key=str(key), signing_format="ssh"),
+    )
+
+    async with workshop.open(push.workspace) as bench:
+        first, second = await commit_and_push(bench, push), await commit_and_push(bench, push)
+
+    assert first == second
+    assert first.landed
+    assert "SSH SIGNATURE" in git(workspace.source, "cat-file", "commit", "toban/x")
+
+
+def test_a_failed_fetch_leaves_the_token_nowhere(tmp_path):
+    token = "a-wrong-token-0123456789"
+    with Simulator(tmp_path / "services") as sim:
+        repo = sim.github.create_repo("acme/shop", {"a": "a"})
+        clone = Clone(tmp_path / "home", repo.clone_url, token)
+        clone.create()
+        with pytest.raises(Stop) as stopped:
+            clone.fetch(repo.sha("main"))
+
+    files = (file.read_bytes() for file in (tmp_path / "home").rglob("*") if file.is_file())
+    everything = b"".join([*files, str(stopped.value).encode()])
+    assert token.encode() not in everything
+    assert base64.b64encode(f"x-access-token:{token}".encode()) not in everything

@@ -1,0 +1,58 @@
+import pytest
+
+from domain.checks import CheckOutcome, CheckRun, Execution, blame, why_unverified
+
+OLD = "FAILED tests/test_a.py::test_old - assert 0x7f01 == 2\n= 1 failed, 9 passed in 0.31s ="
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "outcome"),
+    [
+        ((0, ""), (1, OLD), "failed"),
+        (
+            (1, OLD),
+            (1, OLD.replace("9 passed in 0.31", "10 passed in 2.5").replace("7f01", "7fee")),
+            "failed_before",
+        ),
+        ((1, OLD), (1, f"FAILED tests/test_a.py::test_new\n{OLD}"), "failed"),
+        ((1, OLD), (1, OLD.replace("test_old", "test_other")), "failed"),
+        ((1, OLD), (1, f"test_error_path PASSED\n{OLD}"), "failed_before"),
+        ((1, "a.py:3:1: F401 unused"), (1, "a.py:9:1: F401 unused"), "failed_before"),
+        (
+            (1, "a.py:3:1: F401 unused"),
+            (1, "a.py:3:1: F401 unused\na.py:4:1: F401 unused"),
+            "failed",
+        ),
+        ((1, "would reformat a.py"), (1, "would reformat a.py\nwould reformat b.py"), "failed"),
+        ((1, OLD), (139, OLD), "failed"),
+        ((127, "sh: tsc: not found"), (127, "sh: tsc: not found"), "could_not_run"),
+        (
+            (1, "python: No module named pytest"),
+            (1, "python: No module named pytest"),
+            "could_not_run",
+        ),
+        ((None, ""), (None, ""), "could_not_run"),
+        ((0, ""), (None, ""), "failed"),
+        ((0, ""), (2, "1 error during collection"), "failed"),
+    ],
+)
+def test_a_failed_check_is_blamed_on_the_change_only_for_what_is_new(before, after, outcome):
+    runs = [Execution(exit_code=code, output=output) for code, output in (after, before)]
+    assert blame(*runs) == outcome
+
+
+@pytest.mark.parametrize(
+    ("runs", "verified"),
+    [
+        ({}, False),
+        ({"lint_fix": "passed"}, False),
+        ({"types": "passed", "unit": "could_not_run"}, False),
+        ({"unit": "passed"}, True),
+        ({"unit": "failed_before"}, True),
+    ],
+)
+def test_a_change_is_verified_only_by_checks_that_ran(runs, verified):
+    checks = [
+        CheckRun(name=name, command="x", outcome=CheckOutcome(how)) for name, how in runs.items()
+    ]
+    assert (why_unverified(checks) is None) is verified

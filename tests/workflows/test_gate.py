@@ -1,0 +1,122 @@
+"""An approval holds for the diff that was shown, and for no other."""
+
+import asyncio
+import subprocess
+
+import pytest
+
+from domain.task import Decision, Status, TaskStatus
+from simulator.model import stop
+from tests.support.world import FIX_LOGIC, FIX_TYPO, RISK_JUDGE, answered, edit
+
+
+async def still_waiting(handle):
+    """The query is answered after the signals before it."""
+    return (await handle.query("status", result_type=TaskStatus)).approval is not None
+
+
+async def test_early_stale_and_late_bare_approvals_count_for_nothing(world):
+    world.script(FIX_LOGIC, answered(), edit("round(", "int("), answered())
+    pull = world.pull()
+    handle = await world.start(pull)
+    await handle.signal("approve")
+    first = await world.asked(handle)
+    await handle.signal("approve", Decision(digest="0" * 16))
+    await handle.signal("approve", ["not", "a", "decision"])
+    assert await still_waiting(handle)
+
+    await handle.signal("reject", Decision(digest=first.digest, comment="Truncate instead."))
+    second = await world.asked(handle, 2)
+    assert "Truncate instead." in world.editor_requests()[2].last_user_text
+    await handle.signal("approve", Decision(digest=first.digest))
+    await handle.signal("approve")
+    assert await still_waiting(handle)
+    assert not world.pushes()
+
+    await handle.signal("approve", second.digest)
+    assert (await handle.result()).status is Status.COMPLETED
+    assert "int(sum" in pull.read("app.py")
+
+
+async def test_the_manuals_temporal_commands_work(world, request):
+    manual = (request.config.rootpath / "docs" / "temporal.md").read_text()
+    commands = [line for line in manual.splitlines() if line.startswith("temporal workflow")]
+    world.script(FIX_LOGIC, answered())
+    handle = await world.start(world.pull())
+    approval = await world.asked(handle)
+
+    printed = {}
+    for command in commands:
+        line = command.replace("review_fix/acme/shop/12", handle.id)
+        ran = await asyncio.to_thread(
+            subprocess.run, line, shell=True, capture_output=True, text=True
+        )
+        assert ran.returncode == 0, ran.stderr
+        printed.setdefault(command.split()[2], ran.stdout)
+
+    assert handle.id in printed["list"]
+    assert "awaiting_approval" in printed["describe"]
+    assert approval.digest in printed["query"]
+    assert (await handle.result()).status is Status.COMPLETED
+
+
+async def test_a_rejection_without_a_comment_ends_the_task(world):
+    world.script(FIX_LOGIC, answered())
+    handle = await world.start(world.pull())
+    await world.asked(handle)
+
+    await handle.signal("reject", Decision(by="mika"))
+
+    status = await handle.result()
+    assert (status.status, status.reason) == (Status.SKIPPED, "rejected by mika")
+    assert "--patch" in status.next_step
+    assert not world.pushes()
+
+
+async def test_an_unanswered_request_reminds_and_expires(world):
+    world.configure(approval={"remind_every": "0.5s", "expire_after": "3s"})
+    world.script(FIX_LOGIC, answered())
+
+    status = await (await world.start(world.pull())).result()
+
+    assert status.reason == "nobody approved the change within 3s"
+    assert any(step.note.startswith("Reminder") for step in status.steps)
+    assert not world.pushes()
+
+
+async def test_a_pull_request_merged_during_the_wait_gets_no_push(world):
+    world.script(FIX_LOGIC, answered())
+    pull = world.pull()
+    handle = await world.start(pull)
+    await world.asked(handle)
+    pull.merge()
+
+    await world.approve(handle)
+
+    assert "is merged" in (await handle.result()).reason
+    assert not world.pushes()
+
+
+@pytest.mark.parametrize(
+    ("arrange", "reason"),
+    [
+        (lambda world: world.configure_repo(checks={"unit": "no-such-tool"}), "could not run"),
+        (lambda world: world.configure_repo(setup=["exit 7"], setup_network=False), "exit code 7"),
+        (lambda world: world.model.on(RISK_JUDGE, then=stop("refusal")), "risk is unknown"),
+    ],
+)
+async def test_what_is_unknown_needs_a_person(world, arrange, reason):
+    arrange(world)
+    world.script(FIX_TYPO, answered())
+
+    approval = await world.asked(await world.start(world.pull()))
+
+    assert reason in " ".join(approval.reasons)
+
+
+async def test_checks_may_be_left_to_ci(world):
+    world.create_repo(ci="true")
+    world.configure_repo(checks={"unit": "no-such-tool"}, leave_checks_to_ci=True)
+    world.script(FIX_TYPO, answered())
+
+    assert (await world.finish(world.pull())).commits

@@ -1,0 +1,1 @@
+"""What each feature registers with the worker."""
