@@ -103,8 +103,8 @@ def _by_queue(
     queues = defaultdict[str, list[Callable[..., Any]]](list)
     for implementation in implementations:
         needs = implementation.needs
-        for queue in disk_queues if needs is Needs.DISK else [needs.queue(settings.task_queue)]:
-            queues[queue] += [
+        for name in disk_queues if needs is Needs.DISK else [needs.queue(settings.task_queue)]:
+            queues[name] += [
                 method
                 for _, method in inspect.getmembers(implementation, inspect.ismethod)
                 if hasattr(method, "__temporal_activity_definition")

@@ -80,7 +80,7 @@ class Stage:
 async def open_stage(scenes: Sequence[Scene], *, stay: bool) -> AsyncIterator[Stage]:
     temporal = await find_program()  # While the user's cache folder is still in view.
     async with AsyncExitStack() as stack:
-        root = Path(tempfile.mkdtemp(prefix="toban-demo-")).resolve()
+        root = Path(tempfile.mkdtemp(prefix="toban-demo-"))
         stack.callback(remove_folder, root)
         environment = _environment(root, temporal)
         stack.enter_context(_only(environment))

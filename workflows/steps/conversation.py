@@ -54,7 +54,7 @@ class Conversation(Generic[ReportT]):
             model=model or task.settings.agent.model,
             report_schema=report_type.model_json_schema(),
         )
-        self._position = Position(transcript=task.new_transcript(name))
+        self._position: Position = Position(transcript=task.new_transcript(name))
         self._unsent: list[Part] = []
 
     @property
