@@ -1,0 +1,130 @@
+"""Running another program as a reviewer: in the sandbox, on a copy of the files."""
+
+import json
+import os
+import shlex
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from temporalio import activity
+
+from activities.agent.messages import render
+from activities.contracts.outside_reviewer import OutsideAnswer, OutsideJob, OutsideReviewers
+from activities.git.runner import Git
+from activities.git.workshop import Workshop
+from activities.git.worktree import remove_folder
+from activities.sandbox import Sandbox, SandboxUnavailable
+from activities.secrets import is_secret_name
+from activities.threads import in_thread
+from domain.agent import Material, Prompt
+from domain.checks import Execution
+from domain.duration import format_duration
+from domain.outside_reviewer import configures_an_agent, is_tobans_own, read_answer, strict_schema
+
+_NOT_FOUND = 127
+_LONGEST_ANSWER = 200_000
+# The variables come from a file, since any user of the machine can read a command line. The
+# answer is printed from inside, since the program could make its file a link to one outside.
+_SCRIPT = """\
+export HOME="$PWD/home" && . ./variables && rm variables && cd files || exit 1
+{command} <../brief.md >../answer 2>../log && exec cat ../answer
+status=$?
+tail -c 2000 ../answer; echo; tail -c 2000 ../log
+exit $status
+"""
+
+
+class _Failed(Exception):
+    """The reviewer gave no report."""
+
+
+@dataclass
+class OutsideReviewerActivities(OutsideReviewers):
+    workshop: Workshop
+
+    @activity.defn
+    async def run_outside_reviewer(self, job: OutsideJob) -> OutsideAnswer:
+        started = time.monotonic()
+        info = activity.info()
+        name = f"{info.workflow_run_id}-{info.activity_id}"
+        # A crashed attempt's folder goes with this one's.
+        folder = self.workshop.home / "outside-reviewers" / name
+        try:
+            report = _report(job, await self._run(job, folder / str(info.attempt)))
+        except (_Failed, SandboxUnavailable) as failure:
+            return OutsideAnswer(failure=str(failure), seconds=time.monotonic() - started)
+        finally:
+            await in_thread(remove_folder, folder)
+        return OutsideAnswer(report=report, seconds=time.monotonic() - started)
+
+    async def _run(self, job: OutsideJob, folder: Path) -> Execution:
+        workspace = job.workspace
+        variables = _exports(job.program.variables)
+        for inner in ("files", "home"):
+            (folder / inner).mkdir(parents=True)
+        folder.chmod(0o700)
+        async with self.workshop.open(workspace) as bench:
+            git_dir = bench.worktree.clone.git.git_dir
+            await in_thread(_copy_files, git_dir, workspace.head, folder)
+        schema = json.dumps(job.report_schema, ensure_ascii=False)
+        parts = (*job.brief, Material(tag="schema", content=schema), Prompt(name="outside_answer"))
+        brief = "\n\n".join([(await render(part, self.workshop.store))["text"] for part in parts])
+        (folder / "brief.md").write_text(brief, "utf-8", "replace")
+        (folder / "schema.json").write_text(json.dumps(strict_schema(job.report_schema)))
+        (folder / "variables").write_bytes(os.fsencode(variables))
+        ran = await Sandbox(workspace.sandbox, folder, git_dir, folder / "cache").run(
+            _SCRIPT.format(command=shlex.join(job.program.command)),
+            timeout=workspace.repo.command_timeout,
+            network=job.program.network,
+        )
+        return Execution(exit_code=ran.exit_code, output=ran.output)
+
+
+def _exports(names: Sequence[str]) -> str:
+    tobans = {
+        value.strip()
+        for name, value in os.environ.items()
+        if is_tobans_own(name) and is_secret_name(name)
+    }
+    lines = []
+    for name in names:
+        if not (value := os.environ.get(name, "").strip()):
+            raise _Failed(f"{name} is not set in the worker's environment")
+        if value in tobans:
+            raise _Failed(
+                f"{name} holds one of Toban's own tokens; make one for the reviewer alone"
+            )
+        lines.append(f"export {name}={shlex.quote(value)}\n")
+    return "".join(lines)
+
+
+def _copy_files(git_dir: Path, head: str, folder: Path) -> None:
+    """Without what configures an agent, so that the change cannot instruct its own reviewer."""
+    git = Git(git_dir, folder / "files")
+    index = {"GIT_INDEX_FILE": str(folder / "index")}
+    git.run("read-tree", head, env=index)
+    paths = filter(None, git.run("ls-files", "-z", env=index).split(b"\0"))
+    wanted = b"".join(path + b"\0" for path in paths if not configures_an_agent(os.fsdecode(path)))
+    git.run("checkout-index", "-z", "--stdin", stdin=wanted, env=index)
+
+
+def _report(job: OutsideJob, ran: Execution) -> dict[str, object]:
+    program = job.program.command[0]
+    if ran.exit_code is None:
+        limit = format_duration(job.workspace.repo.command_timeout)
+        raise _Failed(f"{program} did not finish within {limit} (command_timeout)")
+    if ran.exit_code == _NOT_FOUND:
+        raise _Failed(
+            f"{program} was not found ({ran.last_words}); install it on the worker's PATH, "
+            "or list its folder in sandbox.read_only"
+        )
+    if ran.exit_code:
+        raise _Failed(f"{program} failed with {ran.last_words}")
+    if len(ran.output) > _LONGEST_ANSWER:
+        raise _Failed(f"the output of {program} is longer than {_LONGEST_ANSWER:,} characters")
+    try:
+        return read_answer(ran.output)
+    except ValueError as error:
+        raise _Failed(f"the output of {program} {error}") from None

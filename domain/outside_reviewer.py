@@ -1,0 +1,94 @@
+"""Other programs as members of the panel: how they are called, and how their answer is read."""
+
+import json
+import re
+from typing import Any, Literal
+
+from domain.value import Value
+
+Preset = Literal["codex", "copilot"]
+
+SCHEMA_FILE = "../schema.json"
+"""As seen from the folder that the program runs in."""
+
+_PRESETS: dict[Preset, tuple[str, ...]] = {
+    "codex": (
+        *("codex", "exec", "--sandbox", "read-only", "--skip-git-repo-check", "--ephemeral"),
+        *("--ignore-user-config", "--ignore-rules", "--color", "never"),
+        *("--output-schema", SCHEMA_FILE),
+    ),
+    "copilot": (
+        *("copilot", "--silent", "--stream", "off", "--no-color", "--no-ask-user"),
+        *("--no-custom-instructions", "--disable-builtin-mcps", "--no-auto-update"),
+        # The search tool is `grep` or `rg`, by model.
+        *("--no-remote-export", "--available-tools=view,glob,grep,rg", "--allow-tool=read"),
+    ),
+}
+_TOBANS_OWN = re.compile(r"(?:GITHUB|GH)_(?:ENTERPRISE_)?TOKEN|(?:SLACK|NOTION)_\w*", re.IGNORECASE)
+_AGENT_CONFIGURATION = re.compile(
+    r"(?:^|/)(?:"
+    r"(?:AGENTS|CLAUDE|GEMINI)(?:\.\w+)?\.md$|\.mcp\.json$|\.cursorrules$|\.vscode/mcp\.json$"
+    r"|\.(?:agents|claude|codex|copilot|cursor|gemini)(?:/|$)"
+    r"|\.github(?:$|/(?:copilot[^/]*|mcp\.json|lsp\.json|agents|extensions|hooks|instructions"
+    r"|prompts|skills)(?:/|$))"
+    r")",
+    re.IGNORECASE,
+)
+_FENCED = re.compile(r"^```(?:json)?[ \t]*\r?\n(.*?)^```[ \t]*\r?$", re.MULTILINE | re.DOTALL)
+
+
+class Program(Value):
+    command: tuple[str, ...]
+    variables: tuple[str, ...] = ()
+    """Names of the worker's environment variables that it gets."""
+    network: bool = True
+
+
+def preset_command(preset: Preset, model: str | None) -> tuple[str, ...]:
+    return (*_PRESETS[preset], *(("--model", model) if model else ()))
+
+
+def checked_variable(name: str) -> str:
+    """For the settings: the name of a variable that an outside reviewer may get."""
+    if not re.fullmatch(r"[A-Za-z_]\w*", name := name.strip(), re.ASCII):
+        raise ValueError("write only the name of a variable; its value comes from the environment")
+    if is_tobans_own(name):
+        raise ValueError(f"{name} is Toban's own; give the reviewer a credential of its own")
+    return name
+
+
+def is_tobans_own(variable: str) -> bool:
+    return bool(_TOBANS_OWN.fullmatch(variable))
+
+
+def configures_an_agent(path: str) -> bool:
+    """Whether a coding agent would take instructions, hooks or servers from this file or link."""
+    return bool(_AGENT_CONFIGURATION.search(path))
+
+
+def read_answer(printed: str) -> dict[str, Any]:
+    """One JSON object: all of the output, or its only code block. Nothing is repaired."""
+    blocks = _FENCED.findall(printed)
+    try:
+        answer = json.loads(blocks[0] if len(blocks) == 1 else printed.removeprefix("\ufeff"))
+    except ValueError as error:
+        raise ValueError(f"is not JSON ({error})" if printed.strip() else "is empty") from None
+    if not isinstance(answer, dict):
+        raise ValueError("is not a JSON object")
+    return answer
+
+
+def strict_schema(schema: dict[str, Any]) -> dict[str, Any]:
+    """In the form that OpenAI's structured output demands: closed objects, every key required."""
+    strict = {key: value for key, value in schema.items() if key != "default"}
+    if "$ref" in strict:
+        return {"$ref": strict["$ref"]}
+    for key in strict.keys() & {"properties", "$defs"}:
+        strict[key] = {name: strict_schema(each) for name, each in strict[key].items()}
+    if "anyOf" in strict:
+        strict["anyOf"] = [strict_schema(each) for each in strict["anyOf"]]
+    if "items" in strict:
+        strict["items"] = strict_schema(strict["items"])
+    if "properties" in strict:
+        strict |= {"required": list(strict["properties"]), "additionalProperties": False}
+    return strict

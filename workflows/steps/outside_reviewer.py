@@ -1,0 +1,37 @@
+"""Asking another program for a review."""
+
+from collections.abc import Sequence
+
+from pydantic import ValidationError
+
+from activities.contracts.outside_reviewer import OutsideJob, OutsideReviewers
+from domain.agent import Part
+from domain.outside_reviewer import Program
+from workflows.steps.conversation import AgentFailed, ReportT
+from workflows.steps.desk import Desk
+
+
+async def ask_outside_reviewer(
+    desk: Desk, program: Program, brief: Sequence[Part], report_type: type[ReportT]
+) -> ReportT:
+    """Like `Conversation.ask`: the report, or `AgentFailed`. `brief` includes the system prompt."""
+    task, name = desk.task, program.command[0]
+    await task.take_slot()
+    job = OutsideJob(
+        workspace=desk.workspace,
+        program=program,
+        brief=tuple(brief),
+        report_schema=report_type.model_json_schema(),
+    )
+    answer = await desk.call(OutsideReviewers.run_outside_reviewer, job, f"Ask {name}")
+    task.used = task.used.plus(seconds=answer.seconds)
+    if answer.report is None:
+        raise AgentFailed(answer.failure)
+    try:
+        return report_type.model_validate(answer.report)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"]))
+        raise AgentFailed(
+            f"the output of {name} breaks the schema: {place}: {first['msg']}"
+        ) from None
