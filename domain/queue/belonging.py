@@ -1,0 +1,17 @@
+"""Whose work a repository is, and whether the queue may touch it."""
+
+from domain.repository import Repository
+from domain.settings import Settings
+
+
+def is_allowed(settings: Settings, repository: Repository) -> bool:
+    """A `[repos]` table counts: whoever wrote one means Toban to work there."""
+    owner = repository.name.partition("/")[0]
+    return bool(
+        settings.narrowed_to(repository).repos
+        or {repository.slug, f"{owner}/*"} & set(settings.queue.allow)
+    )
+
+
+def scope_of(settings: Settings, repository: Repository | None) -> str:
+    return (repository and settings.of(repository).scope) or settings.scope

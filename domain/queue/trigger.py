@@ -1,0 +1,61 @@
+"""A trigger: a collector's word that there is work.
+
+A key names a cause, never the route by which it was seen. The queue remembers every key for good,
+and a trigger is new only if one of its keys is. So polling Slack, Socket Mode and polling GitHub
+may all report one cause, any number of times and also after its task was skipped: it is one task.
+
+For pull requests Slack is only a hint, and GitHub says what is to be done. A collector that sees a
+hint reads the pull request and takes the keys from there:
+
+- `review_fix`: `feedback_keys` of the open feedback. Without open feedback there is no trigger, so
+  an announcement of Toban's own reply starts nothing. A follow-up has a new key and is new work.
+- `pr_review`: `review_key` of the round, such as the head commit at which the review is wanted.
+- `alert_triage`: `alert_key` of the message. Each repeat has a key of its own, and the same
+  fingerprint, by which the queue folds it.
+
+The queue does the rest: it keeps one open task per repository, pull request and kind, runs it again
+for feedback that came mid-task or did not fit, and applies the allow list.
+"""
+
+from collections.abc import Iterable
+
+from pydantic import Field
+
+from domain.feedback import FeedbackItem
+from domain.repository import PullRequestRef, Repository
+from domain.slack_thread import SlackThread
+from domain.task import Kind
+from domain.value import Value
+
+
+class Trigger(Value):
+    keys: tuple[str, ...] = Field(min_length=1)
+    kind: Kind
+    title: str
+    """One line of plain text."""
+    pull_request: PullRequestRef | None = None
+    repository: Repository | None = None
+    """Needed only where there is no pull request."""
+    scope: str | None = None
+    """The channel's, if it has one. Default: the repository's, or else this installation's."""
+    instruction: str = ""
+    """For an alert, its text. For a pull request, leave it empty: GitHub has the words."""
+    link: str = ""
+    """The pull request's URL, or else the address of the alert's message."""
+    slack_thread: SlackThread | None = None
+    fingerprint: str | None = None
+    """Short, and the same for an alert, its repeats and its recovery. It ends the task's id."""
+    recovery: bool = False
+    """Closes the alert of that fingerprint, and starts nothing."""
+
+
+def feedback_keys(pull_request: PullRequestRef, items: Iterable[FeedbackItem]) -> tuple[str, ...]:
+    return tuple(f"feedback/{pull_request}/{item.key}" for item in items)
+
+
+def review_key(pull_request: PullRequestRef, round_name: str) -> str:
+    return f"review/{pull_request}/{round_name}"
+
+
+def alert_key(channel: str, ts: str) -> str:
+    return f"alert/{channel}/{ts}"
