@@ -1,0 +1,125 @@
+"""Slack's Web API, and the one place that sorts its errors."""
+
+import json
+from collections.abc import AsyncIterator, Mapping
+from datetime import timedelta
+from typing import Any, Literal
+
+import aiohttp
+from slack_sdk.errors import SlackApiError
+from slack_sdk.web.async_client import AsyncWebClient
+from slack_sdk.web.async_slack_response import AsyncSlackResponse
+
+from activities.environment import Environment
+from activities.errors import Stop, TryAgain
+
+Json = dict[str, Any]
+Token = Literal["bot", "user", "app"]
+
+_PASSING = {
+    *("ratelimited", "rate_limited", "service_unavailable", "request_timeout"),
+    *("internal_error", "fatal_error"),
+}
+_RENEW = "copy {variable} again from the Slack app's settings"
+_CURES = {
+    **dict.fromkeys(("invalid_auth", "not_authed", "token_revoked", "token_expired"), _RENEW),
+    "account_inactive": f"install the app again, and {_RENEW}",
+    "not_allowed_token_type": "{variable} holds a kind of token that cannot do this",
+    "missing_scope": "give {variable} the scope {needed}, and install the app again",
+    "not_in_channel": "invite the app to {channel} with /invite",
+    "channel_not_found": "check {channel}, and if it is private, invite the app with /invite",
+    "is_archived": "{channel} is archived",
+    "user_not_found": "check the member IDs under [slack] in the settings",
+}
+
+
+class SlackRefused(Stop):
+    """Slack said no for good. `code` is its own word for why, such as `not_in_channel`."""
+
+    def __init__(self, cause: str, code: str) -> None:
+        super().__init__(cause)
+        self.code = code
+
+
+class SlackClient:
+    """Holds no connection between calls, so it needs no closing."""
+
+    def __init__(self, environment: Environment) -> None:
+        secrets = {
+            "bot": environment.slack_bot_token,
+            "user": environment.slack_user_token,
+            "app": environment.slack_app_token,
+        }
+        url = f"{environment.slack_api_url.rstrip('/')}/"
+        self._clients = {
+            token: AsyncWebClient(secret.get_secret_value(), base_url=url, retry_handlers=[])
+            for token, secret in secrets.items()
+            if secret
+        }
+
+    def has(self, token: Token) -> bool:
+        return token in self._clients
+
+    async def call(self, method: str, *, token: Token | None = None, **arguments: Any) -> Json:
+        """With the bot's token by default, or else the user's. An argument of None is left out."""
+        answer = await self._send(method, token, arguments)
+        return answer.data if isinstance(answer.data, dict) else {}
+
+    async def pages(
+        self, method: str, *, token: Token | None = None, **arguments: Any
+    ) -> AsyncIterator[Json]:
+        """Every page of a method that has cursors. A short page need not be the last."""
+        while True:
+            yield (page := await self.call(method, token=token, **arguments))
+            if not (cursor := page.get("response_metadata", {}).get("next_cursor")):
+                return
+            arguments["cursor"] = cursor
+
+    async def scopes(self, token: Token) -> set[str]:
+        listed = _header((await self._send("auth.test", token, {})).headers, "x-oauth-scopes")
+        return set(listed.replace(",", " ").split())
+
+    async def _send(self, method: str, token: Token | None, arguments: Json) -> AsyncSlackResponse:
+        token = token or ("user" if self.has("user") and not self.has("bot") else "bot")
+        if not self.has(token):
+            raise Stop(f"Slack's {method} needs {variable_of(token)}, which is not set")
+        # Every method takes a form, and only some take JSON.
+        form = {
+            name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            for name, value in arguments.items()
+            if value is not None
+        }
+        try:
+            return await self._clients[token].api_call(method, data=form)
+        except SlackApiError as error:
+            raise _sorted(error.response, method, token, arguments) from None
+        except (aiohttp.InvalidURL, aiohttp.NonHttpUrlClientError):
+            raise Stop("SLACK_API_URL is not an address such as https://slack.com/api/") from None
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise TryAgain(f"Slack cannot be reached: {str(error) or 'it timed out'}") from None
+
+
+def variable_of(token: Token) -> str:
+    return f"SLACK_{token.upper()}_TOKEN"
+
+
+def _sorted(answer: object, method: str, token: Token, arguments: Json) -> Stop | TryAgain:
+    if not isinstance(answer, AsyncSlackResponse):
+        return TryAgain(f"Slack's answer to {method} was unreadable")
+    body = answer.data if isinstance(answer.data, dict) else {}
+    status = answer.status_code
+    code = str(body.get("error") or f"HTTP {status}")
+    if code in _PASSING or status in (408, 429) or status >= 500:
+        wait = _header(answer.headers, "retry-after")
+        after = timedelta(seconds=int(wait)) if wait.isdecimal() else None
+        return TryAgain(f"Slack answered {method} with {code}", after=after)
+    cure = _CURES.get(code, "" if body else "check SLACK_API_URL").format(
+        variable=variable_of(token),
+        needed=body.get("needed", "that it lacks"),
+        channel=arguments.get("channel", "the channel"),
+    )
+    return SlackRefused(f"Slack refused {method} ({code}){cure and ': '}{cure}", code)
+
+
+def _header(headers: Mapping[str, str], name: str) -> str:
+    return next((value for key, value in headers.items() if key.lower() == name), "")
