@@ -62,9 +62,9 @@ class OutsideReviewerActivities(OutsideReviewers):
     async def _run(self, job: OutsideJob, folder: Path) -> Execution:
         workspace = job.workspace
         variables = _exports(job.program.variables)
+        await in_thread(folder.mkdir, 0o700, parents=True)
         for inner in ("files", "home"):
-            (folder / inner).mkdir(parents=True)
-        folder.chmod(0o700)
+            (folder / inner).mkdir()
         async with self.workshop.open(workspace) as bench:
             git_dir = bench.worktree.clone.git.git_dir
             await in_thread(_copy_files, git_dir, workspace.head, folder)

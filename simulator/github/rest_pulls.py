@@ -155,6 +155,18 @@ def submit_review(call: Call) -> Json:
     return shapes.review(call.api, review)
 
 
+@endpoints.route("PUT ~/pulls/{#number}/reviews/{#id}/dismissals", PULLS)
+def dismiss_review(call: Call) -> Json:
+    review = _review(call)
+    required(call.body, "message", str)
+    if not call.repo.is_writable_with(call.token):
+        raise not_found()
+    if review.state not in ("APPROVED", "CHANGES_REQUESTED"):
+        raise unprocessable(f"Can not dismiss a {review.state.lower()} pull request review")
+    review.dismiss()
+    return shapes.review(call.api, review)
+
+
 @endpoints.route("GET ~/pulls/{#number}/requested_reviewers", PULLS)
 def list_requested_reviewers(call: Call) -> Json:
     pull = _pull(call)

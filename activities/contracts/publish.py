@@ -1,0 +1,59 @@
+"""Posting a review."""
+
+from abc import ABC, abstractmethod
+
+from temporalio import activity
+
+from activities.contracts.base import Contract, Needs
+from domain.publish.approval import Clearances
+from domain.publish.outcome import Published
+from domain.pull_request import PullRequest
+from domain.risk.level import Assessment
+from domain.settings.repository import RepoSettings
+from domain.stored import Stored
+from domain.value import Value
+
+
+class Posting(Value):
+    pull_request: PullRequest
+    result: Stored
+    run: str
+    """Marks this task's comments, so that a repeated attempt knows them."""
+    repo: RepoSettings
+    comment_cap: int
+    clearances: Clearances = Clearances()
+
+
+class RiskQuery(Value):
+    source: str
+    base_tip: str
+    commit: str
+    repo: RepoSettings
+    store_prefix: str
+
+
+class PullRequestRisk(Value):
+    floor: Assessment
+    diff: Stored
+
+
+class Publishing(Contract, ABC):
+    needs = Needs.GITHUB
+
+    @activity.defn
+    @abstractmethod
+    async def find_approvable_commit(self, posting: Posting) -> str | None:
+        """The reviewed commit, if only its risk and its CI could still keep it from approval."""
+
+    @activity.defn
+    @abstractmethod
+    async def ensure_review(self, posting: Posting) -> Published: ...
+
+
+class PullRequestRisks(Contract, ABC):
+    needs = Needs.DISK
+
+    @activity.defn
+    @abstractmethod
+    async def assess_pull_request(self, query: RiskQuery) -> PullRequestRisk:
+        """The rules' floor for all that the pull request changes."""

@@ -1,0 +1,103 @@
+"""Whether a review approves. Only facts decide: nothing that a model wrote is read here."""
+
+from collections.abc import Iterator
+
+from domain.ci import CiResult, Verdict
+from domain.publish.evidence import shows_screenshots, shows_test_results
+from domain.risk.level import Assessment, Risk
+from domain.settings.publish import AutoApproveSettings
+from domain.value import Value
+
+
+class Standing(Value):
+    """The review and the pull request, as they are now."""
+
+    commit: str
+    """The one that was reviewed."""
+    complete: bool
+    unread_source: tuple[str, ...]
+    to_fix: int
+    touches_frontend: bool
+    tip: str | None
+    """The head branch's true tip. None when it cannot be read."""
+    ready: bool
+    """Open, and no draft."""
+    author: str
+    token_user: str
+    description: str
+    objected_before: bool
+    """An earlier review of the same commit found something to fix."""
+    approved_before: bool
+
+
+class Clearances(Value):
+    """What takes money or time to learn, and so is sought only when nothing else objects."""
+
+    risk: Assessment | None = None
+    ci: CiResult | None = None
+
+
+def why_not_approve(
+    settings: AutoApproveSettings, standing: Standing, clearances: Clearances
+) -> list[str]:
+    """Empty when it approves."""
+    return (
+        first_objections(settings, standing)
+        or risk_objections(settings, clearances.risk)
+        or _ci_objections(standing.commit, clearances.ci)
+    )
+
+
+def first_objections(settings: AutoApproveSettings, standing: Standing) -> list[str]:
+    if not settings.enabled:
+        return ["approval is off"]
+    return [*_of_review(standing), *_of_pull_request(settings, standing)]
+
+
+def risk_objections(settings: AutoApproveSettings, judged: Assessment | None) -> list[str]:
+    if judged is None:
+        return ["its risk is unknown"]
+    if judged.risk.rank > Risk(settings.max_risk).rank:
+        return [f"its risk is {judged.risk}: {'; '.join(judged.reasons[:3])}"]
+    return []
+
+
+def _ci_objections(commit: str, ci: CiResult | None) -> list[str]:
+    if ci is None or ci.sha != commit:
+        return ["there is no verdict of CI on the reviewed commit"]
+    return [] if ci.verdict is Verdict.PASSED else [f"CI did not pass: {ci.reason}"]
+
+
+def _of_review(standing: Standing) -> Iterator[str]:
+    if not standing.complete:
+        yield "the review is incomplete"
+    if standing.unread_source:
+        yield f"nobody read {', '.join(standing.unread_source[:5])}"
+    if standing.to_fix:
+        yield "there is something to fix"
+    elif standing.objected_before:
+        # Otherwise, asking again and again would in the end get a review that misses it.
+        yield "an earlier review of this commit found something to fix"
+    if standing.approved_before:
+        yield "this commit was approved before"
+
+
+def _of_pull_request(settings: AutoApproveSettings, standing: Standing) -> Iterator[str]:
+    if not standing.ready:
+        yield "it is a draft, or no longer open"
+    if standing.tip != standing.commit:
+        yield "the head has moved since the review" if standing.tip else "the head branch is gone"
+    owners = (standing.token_user, settings.owner or standing.token_user)
+    if _plain(standing.author) in map(_plain, owners):
+        yield "it is the owner's own pull request"
+    elif standing.token_user.endswith("[bot]") and not settings.owner:
+        yield "the token is an App's, and auto_approve.owner does not say who the owner is"
+    if "test_results" in settings.evidence and not shows_test_results(standing.description):
+        yield "the description shows no passing test results"
+    needs_pictures = "screenshots" in settings.evidence and standing.touches_frontend
+    if needs_pictures and not shows_screenshots(standing.description):
+        yield "the description shows no screenshot"
+
+
+def _plain(login: str) -> str:
+    return login.strip().lstrip("@").casefold()

@@ -1,0 +1,77 @@
+"""What Toban has posted on a pull request before, and what people made of it."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+from enum import StrEnum
+
+from domain.discussion import Comment, Discussion, Thread
+from domain.marker import read_marker
+from domain.value import Value
+
+_NOT_THEIR_WORDS = re.compile(r"^ {0,3}>.*?$|```.*?(?:```|\Z)", re.MULTILINE | re.DOTALL)
+_DECLINES = re.compile(
+    r"(?<!not )(?<!not a )(?<!n't )(?<!n't a )"
+    r"\b(?:won['’]?t ?fix|will not fix|false (?:alarm|positive)|not (?:an issue|a bug|a problem)"
+    r"|by design|intentional|on purpose|(?:as|is|it['’]s) intended|declined?)\b"
+    r"|:-1:|👎|対応しません|対応不要|修正しません|誤検知(?!では)|仕様です|意図的です|意図どおり|意図通り",
+    re.IGNORECASE,
+)
+
+
+class Mark(StrEnum):
+    """The keys of a marker, each followed by a colon and a value."""
+
+    RUN = "run"
+    FINDING = "finding"
+    REVIEWED = "reviewed"
+    TO_FIX = "to-fix"
+    """The review of this commit found something to fix."""
+    APPROVED = "approved"
+
+    def of(self, value: str) -> str:
+        return f"{self}:{value}"
+
+
+class Decline(Value):
+    finding: str
+    by: str
+    """Empty for a thread that was resolved without a word."""
+    url: str
+
+
+def keys_of(bodies: Iterable[str]) -> frozenset[str]:
+    return frozenset(key for body in bodies for key in read_marker(body) or ())
+
+
+def declines(
+    discussion: Discussion, findings: Collection[str], trusted: Collection[str]
+) -> dict[str, Decline]:
+    """Of `findings`, which the review has found again, those that a person turned down."""
+
+    def says_no(comment: Comment) -> bool:
+        by_a_person = comment.author in trusted and not comment.by_bot and not comment.by_toban
+        return by_a_person and bool(_DECLINES.search(_own_words(comment)))
+
+    def found() -> Iterator[Decline]:
+        for thread in discussion.threads:
+            if finding := _finding_of(thread, findings):
+                if no := next(filter(says_no, thread.comments), None):
+                    yield Decline(finding=finding, by=no.author, url=no.url)
+                elif thread.resolved and not thread.outdated and len(thread.comments) == 1:
+                    yield Decline(finding=finding, by="", url=thread.comments[0].url)
+        for no in filter(says_no, discussion.conversation):
+            for line in filter(_DECLINES.search, _own_words(no).splitlines()):
+                named = (finding for finding in findings if finding in line)
+                yield from (Decline(finding=each, by=no.author, url=no.url) for each in named)
+
+    return {each.finding: each for each in found()}
+
+
+def _own_words(comment: Comment) -> str:
+    return _NOT_THEIR_WORDS.sub("", comment.body)
+
+
+def _finding_of(thread: Thread, findings: Collection[str]) -> str | None:
+    first = thread.comments[0]
+    keys = keys_of([first.body] if first.by_toban else [])
+    return next((each for each in findings if Mark.FINDING.of(each) in keys), None)

@@ -1,0 +1,110 @@
+"""Posting a review, and approving where the settings allow it."""
+
+from temporalio import workflow
+
+from activities.contracts.publish import (
+    Posting,
+    Publishing,
+    PullRequestRisk,
+    PullRequestRisks,
+    RiskQuery,
+)
+from domain.agent import Material
+from domain.ci import CiResult, CiWaitRequest
+from domain.publish.approval import Clearances, risk_objections
+from domain.pull_request import PullRequest
+from domain.reports import RiskReport
+from domain.risk.level import Assessment, highest
+from domain.stored import Stored
+from domain.task import Phase
+from workflows.ci_wait import CiWait
+from workflows.steps.conversation import AgentFailed, CapReached, Conversation
+from workflows.steps.desk import Desk
+from workflows.task import Skip, Task
+
+
+async def publish_review(task: Task, pr: PullRequest, result: Stored) -> str:
+    """Post a stored `ReviewResult` as one review, and say in a few words what came of it."""
+    if task.request.dry_run:
+        return "dry run: nothing posted"
+    cap = task.settings.budget.pr_comments
+    posting = Posting(
+        pull_request=pr,
+        result=result,
+        run=workflow.info().run_id,
+        repo=task.repo,
+        comment_cap=cap,
+    )
+    if task.repo.auto_approve.enabled:
+        posting = posting.model_copy(update={"clearances": await _clearances(task, posting)})
+    task.enter(Phase.REPLYING, "Posting the review")
+    published = await task.call(Publishing.ensure_review, posting, "Post the review")
+    if published.url:
+        task.report.append(f"Posted: {published.url}")
+    if published.objections:
+        task.report.append(f"Not approved: {'; '.join(published.objections)}.")
+    if published.false_alarms:
+        task.report.append(published.false_alarms)
+        task.update(next_step="The report offers declined findings for the list of false alarms.")
+    if published.capped:
+        raise Skip(
+            f"{published}: {pr.ref} has reached its cap of {cap} comments (budget.pr_comments)",
+            "The task's report has the whole review. To post the rest, raise the cap.",
+        )
+    return str(published)
+
+
+async def _clearances(task: Task, posting: Posting) -> Clearances:
+    pr = posting.pull_request
+    commit = await task.call(Publishing.find_approvable_commit, posting, "See what bars approval")
+    if commit is None:
+        return Clearances()
+    risk = await _judge(task, await _apply_rules(task, pr, commit))
+    if risk_objections(task.repo.auto_approve, risk) or not task.repo.ci:
+        return Clearances(risk=risk)
+    return Clearances(risk=risk, ci=await _wait_for_ci(task, pr, commit))
+
+
+async def _apply_rules(task: Task, pr: PullRequest, commit: str) -> PullRequestRisk:
+    task.enter(Phase.JUDGING, "Judging the pull request's risk")
+    desk = Desk(task, pr.base.clone_url)
+    query = RiskQuery(
+        source=desk.source,
+        base_tip=await desk.tip(pr.base.clone_url, pr.base.name),
+        commit=commit,
+        repo=task.repo,
+        store_prefix=task.status.store_prefix,
+    )
+    return await desk.call(PullRequestRisks.assess_pull_request, query, "Apply the risk rules")
+
+
+async def _judge(task: Task, found: PullRequestRisk) -> Assessment | None:
+    """The model can only raise the rules' floor. Without its answer the risk is unknown."""
+    judged = found.floor
+    if not risk_objections(task.repo.auto_approve, judged):
+        judge = Conversation(task, "risk", "risk", RiskReport)
+        judge.tell(Material(tag="diff", content=found.diff))
+        try:
+            opinion = await judge.ask()
+        except (AgentFailed, CapReached):
+            return None
+        judged = highest(judged, Assessment(risk=opinion.risk, reasons=(opinion.reason[:500],)))
+    task.update(risk=judged.risk)
+    return judged
+
+
+async def _wait_for_ci(task: Task, pr: PullRequest, commit: str) -> CiResult:
+    await task.leases.release_slot()
+    task.enter(Phase.AWAITING_CI, f"Waiting for CI on {commit[:10]}")
+    request = CiWaitRequest(
+        pull_request=pr.ref,
+        sha=commit,
+        settings=task.settings,
+        store_prefix=task.status.store_prefix,
+    )
+    return await workflow.execute_child_workflow(
+        CiWait.run,
+        request,
+        id=f"{task.status.id}/ci/{commit[:10]}",
+        static_summary=f"CI on {commit[:10]}",
+    )
