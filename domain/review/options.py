@@ -1,8 +1,31 @@
 """What one review was asked to do."""
 
+from enum import StrEnum
+from typing import Literal
+
 from domain.value import Value
+
+LocalAgent = Literal["claude", "codex", "copilot"]
+
+
+class Profile(StrEnum):
+    FULL = "full"
+    CI = "ci"
+    """Only the reviewers of code, security and tests."""
 
 
 class ReviewOptions(Value):
     fix: bool = False
     post: bool = False
+    paths: tuple[str, ...] = ()
+    """Files or folders, from the repository's root, to review whole instead of a diff."""
+    profile: Profile = Profile.FULL
+    agents: tuple[LocalAgent, ...] = ("claude",)
+    """Who reviews. `claude` stands for the repository's panel."""
+    validator: bool = True
+    base: str | None = None
+    """The commit to compare with. Default: the tip of the pull request's base branch."""
+    head: str | None = None
+    """The commit to review. Default: the pull request's head."""
+    uncommitted: bool = False
+    """In a local repository: review the files as they are, on top of `head`."""

@@ -1,7 +1,71 @@
 """Settings of reviews."""
 
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, Field, PositiveInt, StringConstraints, model_validator
+
+from domain.outside_reviewer import Preset, checked_variable
+from domain.review.result import FileClass
 from domain.settings.section import Section
+
+BUILT_IN_REVIEWERS = ("code", "security", "tests", "ddd", "readability", "spec")
+
+_Name = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True, pattern=r"^[\w-]+$")]
+_Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class ReviewerSettings(Section):
+    """Changes code, security, tests, ddd, readability or spec. Any other name adds a reviewer."""
+
+    enabled: bool = True
+    """Set to false to drop the reviewer."""
+    prompt: _Text | None = None
+    """What it looks for, in place of the built-in text."""
+    files: tuple[FileClass, ...] | None = Field(default=None, min_length=1)
+    """The classes of file that it reads: backend, frontend, test, config, docs. Default for an added reviewer: all."""
+    model: _Text | None = None
+    """Its model. Default: `agent.model`, or a preset's own."""
+    preset: Preset | None = None
+    """Have this program review instead of Claude."""
+    command: tuple[str, ...] = ()
+    """Or any other program, with its arguments. It reads a prompt and prints JSON."""
+    variables: tuple[Annotated[str, AfterValidator(checked_variable)], ...] = ()
+    """Names of the worker's environment variables that the program gets."""
+    network: bool = True
+    """Whether the program may reach the network."""
+
+    @model_validator(mode="after")
+    def _one_program(self) -> Self:
+        if self.preset and self.command:
+            raise ValueError("give a preset or a command, not both")
+        if self.command and self.model:
+            raise ValueError("a command picks its own model; name it among the arguments")
+        return self
 
 
 class ReviewSettings(Section):
-    """The panel and the loop."""
+    """The panel and the fix loop."""
+
+    reviewers: dict[_Name, ReviewerSettings] = Field(default_factory=dict)
+    validator_model: _Text | None = None
+    """The model that tests the findings. Default: `agent.model`."""
+    false_alarms: tuple[_Text, ...] = ()
+    """What reviewers must not report: a sentence each, or a finding's id."""
+    generated: tuple[_Text, ...] = ()
+    """More paths, in gitignore syntax, that are generated and not reviewed."""
+    max_rounds: PositiveInt = 5
+    """Rounds of the fix loop."""
+    max_fix_files: PositiveInt = 20
+    """Files that the fix loop may change."""
+
+    @model_validator(mode="after")
+    def _every_reviewer_has_a_job(self) -> Self:
+        for name, reviewer in self.reviewers.items():
+            if not (
+                name in BUILT_IN_REVIEWERS or reviewer.prompt or reviewer.preset or reviewer.command
+            ):
+                raise ValueError(
+                    f"the reviewer {name} needs a prompt, a preset or a command; "
+                    f"the built-in ones are {', '.join(BUILT_IN_REVIEWERS)}"
+                )
+        return self

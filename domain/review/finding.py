@@ -1,0 +1,104 @@
+"""What a reviewer found, once code has checked that its place exists."""
+
+from enum import StrEnum
+
+from domain.value import Value
+
+
+class Grade(StrEnum):
+    """The gravest first."""
+
+    MUST_FIX = "must_fix"
+    SHOULD_FIX = "should_fix"
+    CONSIDER = "consider"
+    NITPICK = "nitpick"
+
+    @property
+    def label(self) -> str:
+        return self.replace("_", " ").title()
+
+    @property
+    def rank(self) -> int:
+        """Higher is graver."""
+        return list(reversed(Grade)).index(self)
+
+    @property
+    def needs_fixing(self) -> bool:
+        return self.rank >= Grade.SHOULD_FIX.rank
+
+
+class Category(StrEnum):
+    """In the order in which findings are fixed."""
+
+    TYPES = "types"
+    FAILING_TEST = "failing_test"
+    SECURITY = "security"
+    LOGIC = "logic"
+    SPEC = "spec"
+    COVERAGE = "coverage"
+    ARCHITECTURE = "architecture"
+    NAMING = "naming"
+    COMMENTS = "comments"
+
+    @property
+    def low_priority(self) -> bool:
+        return self in (Category.NAMING, Category.COMMENTS)
+
+
+class Place(Value):
+    """Lines of a file in the reviewed head, counted from 1. For a deleted file, of the base."""
+
+    path: str
+    line: int
+    end_line: int
+    deleted: bool = False
+
+    def __str__(self) -> str:
+        lines = self.line if self.line == self.end_line else f"{self.line}-{self.end_line}"
+        return f"{self.path}:{lines}"
+
+
+class Finding(Value):
+    id: str
+    """Made from the path, the category and the quoted code, so it survives moved lines."""
+    title: str
+    place: Place
+    evidence: str
+    """The lines of `place`, as the file has them."""
+    reason: str
+    fix: str
+    """The suggested fix, in words."""
+    replacement: str | None = None
+    """Exact new text for all the lines of `place`. Empty deletes them."""
+    grade: Grade
+    category: Category = Category.LOGIC
+    design_decision: bool = False
+    """Whether a person has to choose. Toban never fixes these."""
+    reviewers: tuple[str, ...]
+    rule: str | None = None
+    """The project rule that it rests on, quoted."""
+    downgraded_from: Grade | None = None
+    validator_note: str = ""
+
+    @property
+    def urgency(self) -> tuple[int, int, str, int]:
+        """Sorts what to look at first to the front."""
+        category = list(Category).index(self.category)
+        return -self.grade.rank, category, self.place.path, self.place.line
+
+
+class DroppedBy(StrEnum):
+    CHECK = "check"
+    """Code did not find the place, the evidence or the rule."""
+    VALIDATOR = "validator"
+    FALSE_ALARM = "false_alarm"
+    LOOP = "loop"
+    """It contradicts an earlier round."""
+
+
+class Dropped(Value):
+    """Whoever dropped it can be wrong, so it stays visible."""
+
+    finding: Finding
+    by: DroppedBy
+    reason: str

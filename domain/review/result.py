@@ -1,0 +1,132 @@
+"""A finished review. This is the JSON that `toban review --json` prints."""
+
+from enum import StrEnum
+
+from pydantic import computed_field
+
+from domain.review.finding import Dropped, Finding, Grade
+from domain.risk.level import Assessment
+from domain.value import Value
+
+
+class FileClass(StrEnum):
+    BACKEND = "backend"
+    FRONTEND = "frontend"
+    TEST = "test"
+    CONFIG = "config"
+    DOCS = "docs"
+
+
+class ReadFile(Value):
+    path: str
+    file_class: FileClass
+
+
+class Unread(Value):
+    """A changed file that no reviewer was shown."""
+
+    path: str
+    reason: str
+    """In words that follow the path: "is binary"."""
+    source: bool
+    """Whether it may hold code that someone wrote by hand. A lock file or a picture does not."""
+
+
+class FailedReviewer(Value):
+    name: str
+    reason: str
+
+
+class Ending(StrEnum):
+    """Why the fix loop ended."""
+
+    CLEAN = "clean"
+    NEEDS_DECISION = "needs_decision"
+    MAX_ROUNDS = "max_rounds"
+    SCOPE = "scope"
+    CHECKS_FAILED = "checks_failed"
+    BUDGET = "budget"
+    NO_PROGRESS = "no_progress"
+    SEEN_BEFORE = "seen_before"
+    UNDONE = "undone"
+    WORSE = "worse"
+    INCOMPLETE = "incomplete"
+    FIXER_FAILED = "fixer_failed"
+
+    @property
+    def label(self) -> str:
+        return _ENDINGS[self]
+
+
+_ENDINGS = {
+    Ending.CLEAN: "nothing is left to fix",
+    Ending.NEEDS_DECISION: "what is left needs a person's decision",
+    Ending.MAX_ROUNDS: "the last round is over",
+    Ending.SCOPE: "the fixes would touch too many files",
+    Ending.CHECKS_FAILED: "the checks failed three times",
+    Ending.BUDGET: "the budget is used up",
+    Ending.NO_PROGRESS: "a round made no progress",
+    Ending.SEEN_BEFORE: "a fix led back to files seen before",
+    Ending.UNDONE: "a fix undid an earlier one",
+    Ending.WORSE: "a round made things worse",
+    Ending.INCOMPLETE: "a review was incomplete",
+    Ending.FIXER_FAILED: "the fixer gave no usable answer",
+}
+
+
+class Round(Value):
+    """One review, and the fix that followed it. The numbers count findings."""
+
+    number: int
+    found: int
+    """New in this round, before any was dropped."""
+    dropped: int
+    fixed: int = 0
+    """As the next review confirmed."""
+    remaining: int
+    """Must Fix and Should Fix findings that were open when the round was over."""
+    rolled_back: bool = False
+    cost: float = 0.0
+
+
+class Loop(Value):
+    ending: Ending
+    detail: str = ""
+    rounds: tuple[Round, ...]
+    fixed: tuple[Finding, ...] = ()
+
+
+class ReviewResult(Value):
+    head: str
+    """The commit that the findings' places refer to. For files that are not committed, a tree."""
+    merge_base: str
+    findings: tuple[Finding, ...] = ()
+    """The most urgent first. After a loop, those that remain."""
+    dropped: tuple[Dropped, ...] = ()
+    read: tuple[ReadFile, ...] = ()
+    unread: tuple[Unread, ...] = ()
+    reviewers: tuple[str, ...] = ()
+    """Who was asked."""
+    failed_reviewers: tuple[FailedReviewer, ...] = ()
+    """The validator counts as one."""
+    risk: Assessment
+    """The rules' floor for the reviewed diff."""
+    loop: Loop | None = None
+    cost: float = 0.0
+    """Dollars spent on the model."""
+    validator_cost: float = 0.0
+    """The validator's part of that."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def complete(self) -> bool:
+        """Whether every reviewer answered, and no source went unread."""
+        return not self.failed_reviewers and not any(file.source for file in self.unread)
+
+    @property
+    def to_fix(self) -> tuple[Finding, ...]:
+        return tuple(finding for finding in self.findings if finding.grade.needs_fixing)
+
+    @property
+    def gravest(self) -> Grade | None:
+        return max((each.grade for each in self.findings), key=lambda g: g.rank, default=None)
