@@ -1,0 +1,107 @@
+"""Posting each message once. Slack has no idempotency key, so ours travels as metadata."""
+
+import hashlib
+import re
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from temporalio import activity
+
+from activities.errors import Stop
+from activities.slack.client import Json, SlackClient, SlackRefused
+from domain.remote.blocks import preview
+
+_EVENT_TYPE = "toban_message"
+# Slack's clock is not Temporal's.
+_CLOCK_MARGIN = timedelta(minutes=10)
+_MEMBER_ID = re.compile(r"[UW][A-Z0-9]{5,}")
+_CHANNEL_ID = re.compile(r"[CDG][A-Z0-9]{5,}")
+
+
+@dataclass(frozen=True)
+class Place:
+    """A channel, or a thread in it."""
+
+    slack: SlackClient
+    channel: str
+    thread: str | None = None
+
+    async def ensure_posted(self, key: str, blocks: list[Json], since: datetime) -> str:
+        """The `ts` of the message of this key, which is posted unless it is there."""
+        mark = {"key": hashlib.sha256(key.encode(errors="replace")).hexdigest()[:32]}
+        metadata = {"event_type": _EVENT_TYPE, "event_payload": mark}
+        if ts := await self._find(metadata, since):
+            return ts
+        posted = await self.slack.call(
+            "chat.postMessage",
+            token="bot",
+            channel=self.channel,
+            thread_ts=self.thread,
+            metadata=metadata,
+            unfurl_links=False,
+            unfurl_media=False,
+            **_content(blocks),
+        )
+        return str(posted["ts"])
+
+    async def update(self, ts: str, blocks: list[Json]) -> None:
+        await self.slack.call(
+            "chat.update", token="bot", channel=self.channel, ts=ts, **_content(blocks)
+        )
+
+    async def messages(self, since: datetime | None = None) -> AsyncIterator[Json]:
+        method = "conversations.replies" if self.thread else "conversations.history"
+        query: Json = {
+            "channel": self.channel,
+            "ts": self.thread,
+            "oldest": since and f"{since.timestamp():.6f}",
+            "include_all_metadata": True,
+            "limit": 200,
+        }
+        try:
+            async for page in self.slack.pages(method, **query):
+                for message in page["messages"]:
+                    yield message
+        except SlackRefused as refusal:
+            # Some workspaces show a channel's threads to a user's token alone.
+            if refusal.code != "not_allowed_token_type" or not self.slack.has("user"):
+                raise
+            async for page in self.slack.pages(method, token="user", **query):
+                for message in page["messages"]:
+                    yield message
+
+    async def _find(self, metadata: Json, since: datetime) -> str | None:
+        try:
+            async for message in self.messages(since - _CLOCK_MARGIN):
+                if message.get("metadata") == metadata:
+                    return str(message["ts"])
+        except SlackRefused:
+            # Where Toban may write but not read, only a first attempt is sure to be no repeat.
+            if activity.info().attempt > 1:
+                raise
+        return None
+
+
+async def find_channel(slack: SlackClient, name: str) -> str:
+    """The ID of a channel, given that or its name, or of the direct messages with a member."""
+    name = name.strip()
+    if _CHANNEL_ID.fullmatch(name):
+        return name
+    if _MEMBER_ID.fullmatch(name):
+        return str((await slack.call("conversations.open", users=name))["channel"]["id"])
+    listing = slack.pages(
+        "conversations.list",
+        types="public_channel,private_channel",
+        exclude_archived=True,
+        limit=999,
+    )
+    async for page in listing:
+        for channel in page["channels"]:
+            if channel["name"].casefold() == name.removeprefix("#").casefold():
+                return str(channel["id"])
+    raise Stop(f"Slack has no channel {name}; if it is private, invite the app with /invite")
+
+
+def _content(blocks: list[Json]) -> Json:
+    return {"text": preview(blocks[0]), "blocks": blocks, "parse": "none"}

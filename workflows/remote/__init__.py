@@ -1,0 +1,1 @@
+"""Workflows that talk to Slack, so that no task has to wait for it."""
