@@ -42,19 +42,22 @@ WORKFLOW_RUNNER = SandboxedWorkflowRunner(
     SandboxRestrictions.default.with_passthrough_modules("activities", "domain", "pydantic_core")
 )
 _VERSION = version("toban")
-_GRACE = timedelta(seconds=3)
 
 
 @asynccontextmanager
 async def serve(
-    client: Client, settings: Settings, environment: Environment
+    client: Client,
+    settings: Settings,
+    environment: Environment,
+    grace: timedelta = timedelta(seconds=3),
 ) -> AsyncIterator[None]:
-    """Do this installation's work until the block ends."""
+    """Do this installation's work until the block ends. Running steps then get `grace` to finish."""
     async with AsyncExitStack() as clients:
         implementations = await _implement(client, settings, environment, clients)
         queues = _by_queue(implementations, settings, environment)
         workers = [
-            _worker(client, settings, queue, activities) for queue, activities in queues.items()
+            _worker(client, settings, queue, activities, grace)
+            for queue, activities in queues.items()
         ]
         running = [asyncio.create_task(worker.run()) for worker in workers]
         try:
@@ -113,7 +116,11 @@ def _by_queue(
 
 
 def _worker(
-    client: Client, settings: Settings, queue: str, activities: list[Callable[..., Any]]
+    client: Client,
+    settings: Settings,
+    queue: str,
+    activities: list[Callable[..., Any]],
+    grace: timedelta,
 ) -> Worker:
     return Worker(
         client,
@@ -127,7 +134,7 @@ def _worker(
         max_heartbeat_throttle_interval=HEARTBEAT_EVERY,
         # How long a workflow waits for the worker that had it cached, which may be dead.
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=2),
-        graceful_shutdown_timeout=_GRACE,
+        graceful_shutdown_timeout=grace,
     )
 
 

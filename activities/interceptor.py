@@ -4,12 +4,14 @@ import asyncio
 from datetime import timedelta
 from typing import Any
 
+from obstore.exceptions import BaseError as StoreError
 from temporalio import activity
 from temporalio.exceptions import FailureError
 from temporalio.service import RPCError
 from temporalio.worker import ActivityInboundInterceptor, ExecuteActivityInput, Interceptor
 
 from activities.errors import Stop, TryAgain
+from domain.value import BadInput
 
 # A cancellation reaches an activity with the answer to a heartbeat.
 HEARTBEAT_EVERY = timedelta(seconds=2)
@@ -31,8 +33,10 @@ class _Habits(ActivityInboundInterceptor):
             raise error from None
         except FailureError:
             raise
-        except (OSError, RPCError) as error:
-            raise TryAgain(str(error)) from None
+        except BadInput as error:
+            raise Stop(str(error)) from None
+        except (OSError, RPCError, StoreError) as error:
+            raise TryAgain(str(error).partition("\n")[0]) from None
         except Exception as error:
             activity.logger.exception("Unforeseen error")
             failure = Stop if activity.info().attempt >= _TRIES_AT_THE_UNFORESEEN else TryAgain

@@ -1,12 +1,14 @@
 """Where transcripts, patches and logs live: a folder, or an S3-compatible bucket."""
 
 import hashlib
+from contextlib import suppress
 from pathlib import Path
 
 import obstore
 from obstore.exceptions import AlreadyExistsError
 from obstore.store import LocalStore, ObjectStore, from_url
 
+from activities.encryption import Cipher
 from activities.errors import Stop
 from domain.stored import Stored
 
@@ -18,9 +20,11 @@ class Store:
     """Keys are paths with slashes. A task's keys all start with its `store_prefix`."""
 
     def __init__(self, location: str | None, home: Path) -> None:
+        self._cipher = Cipher()
         self._objects: ObjectStore
         if location and "://" in location:
-            self._objects = from_url(f"{location.rstrip('/')}/{_FORMAT}")
+            url = f"{location.rstrip('/')}/{_FORMAT}"
+            self._objects = from_url(url, retry_config={"max_retries": 0})
         else:
             folder = home / Path(location or "store").expanduser() / _FORMAT
             self._objects = LocalStore(folder, automatic_cleanup=True, mkdir=True)
@@ -30,16 +34,16 @@ class Store:
             found = await obstore.get_async(self._objects, key)
         except FileNotFoundError:
             return None
-        return bytes(await found.bytes_async())
+        return self._cipher.open(bytes(await found.bytes_async()))
 
     async def put(self, key: str, data: bytes) -> Stored:
-        await obstore.put_async(self._objects, key, data)
+        await obstore.put_async(self._objects, key, self._cipher.seal(data))
         return Stored(key=key, size=len(data))
 
     async def put_once(self, key: str, data: bytes) -> bytes:
         """Write unless the key exists, and return what it holds. Racing attempts agree this way."""
         try:
-            await obstore.put_async(self._objects, key, data, mode="create")
+            await obstore.put_async(self._objects, key, self._cipher.seal(data), mode="create")
         except AlreadyExistsError:
             return await self.read(Stored(key=key, size=0))
         return data
@@ -64,5 +68,5 @@ class Store:
         return sorted(entry["path"] for entry in listed)
 
     async def delete(self, key: str) -> None:
-        if await self.get(key) is not None:
+        with suppress(FileNotFoundError):
             await obstore.delete_async(self._objects, key)

@@ -1,6 +1,7 @@
 """Which exceptions are a user's to mend, and the line that each becomes."""
 
 import typer
+from obstore.exceptions import BaseError as StoreError
 from temporalio.service import RPCError
 
 from activities.errors import Stop, TryAgain
@@ -27,6 +28,8 @@ def _cause(error: BaseException) -> str | None:
             return error.format_message()
         case RPCError():
             return f"Temporal answered {error.status.name}: {error.message}; try `toban doctor`"
+        case StoreError():
+            return f"the store failed: {str(error).partition(chr(10))[0]}"
         case OSError(filename=str() as name, strerror=str() as reason):
             return f"{name}: {reason}"
         case OSError():

@@ -80,13 +80,18 @@ class Session:
 
 
 @asynccontextmanager
-async def open_session(config: Path | None, *, work: bool = False) -> AsyncIterator[Session]:
-    """Connect, starting the embedded server if need be. With `work`, see that a worker runs."""
+async def open_session(
+    config: Path | None, *, work: bool = False, standing: bool = False
+) -> AsyncIterator[Session]:
+    """Connect, starting the embedded server if need be.
+
+    With `work`, see that a worker runs. `standing` says that this process is to be that worker.
+    """
     settings = load_settings(config)
     environment = Environment()
     home = private_folder(environment.toban_home)
     store = Store(settings.worker.store, home)
-    connection = await connect(home)
+    connection = await connect(home, settings.operations.metrics if standing else None)
     async with AsyncExitStack() as resources:
         session = Session(
             settings, environment, connection.client, store, connection.ui_url, resources

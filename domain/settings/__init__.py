@@ -5,6 +5,7 @@ from typing import Literal, Self
 from pydantic import Field
 
 from domain.repository import Repository
+from domain.settings.operations import OperationsSettings
 from domain.settings.queue import NotionSettings, QueueSettings
 from domain.settings.repository import RepoSettings
 from domain.settings.routines import ScheduleSettings
@@ -36,6 +37,7 @@ class Settings(Section):
     git: GitSettings = GitSettings()
     sandbox: SandboxSettings = SandboxSettings()
     worker: WorkerSettings = WorkerSettings()
+    operations: OperationsSettings = OperationsSettings()
     queue: QueueSettings = QueueSettings()
     slack: SlackSettings = SlackSettings()
     notion: NotionSettings = NotionSettings()

@@ -1,0 +1,84 @@
+"""Optional encryption of workflow payloads and stored files."""
+
+import dataclasses
+import os
+import re
+from collections.abc import Sequence
+
+from cryptography.fernet import Fernet, InvalidToken, MultiFernet
+from temporalio.api.common.v1 import Payload
+from temporalio.contrib.pydantic import pydantic_data_converter
+from temporalio.converter import (
+    DataConverter,
+    DefaultFailureConverterWithEncodedAttributes,
+    PayloadCodec,
+)
+
+from activities.errors import Stop
+from domain.value import BadInput
+
+KEYS_VARIABLE = "TOBAN_ENCRYPTION_KEYS"
+
+_SEALED = b"toban-encrypted-v1\n"
+_ENCODING = b"binary/encrypted"
+
+
+class Cipher:
+    """The first key encrypts, and any key decrypts. What was written with no key stays readable."""
+
+    def __init__(self) -> None:
+        keys = re.findall(r"[^\s,]+", os.environ.get(KEYS_VARIABLE, ""))
+        try:
+            self._keys = MultiFernet(map(Fernet, keys)) if keys else None
+        except ValueError:
+            raise BadInput(
+                f"{KEYS_VARIABLE} holds something that is no key; make one with `openssl rand -base64 32`"
+            ) from None
+
+    @property
+    def enabled(self) -> bool:
+        return self._keys is not None
+
+    def seal(self, data: bytes) -> bytes:
+        return _SEALED + self._keys.encrypt(data) if self._keys else data
+
+    def open(self, data: bytes) -> bytes:
+        if not data.startswith(_SEALED):
+            return data
+        if not self._keys:
+            raise Stop(f"this installation's data is encrypted, and {KEYS_VARIABLE} is not set")
+        try:
+            return self._keys.decrypt(data.removeprefix(_SEALED))
+        except InvalidToken:
+            raise Stop(f"no key in {KEYS_VARIABLE} opens this data; add the earlier key") from None
+
+
+class _Codec(PayloadCodec):
+    def __init__(self, cipher: Cipher) -> None:
+        self._cipher = cipher
+
+    async def encode(self, payloads: Sequence[Payload]) -> list[Payload]:
+        if not self._cipher.enabled:
+            return list(payloads)
+        sealed = (self._cipher.seal(payload.SerializeToString()) for payload in payloads)
+        return [Payload(metadata={"encoding": _ENCODING}, data=data) for data in sealed]
+
+    async def decode(self, payloads: Sequence[Payload]) -> list[Payload]:
+        """Plain payloads pass, so a signal from the `temporal` program works."""
+        return [
+            Payload.FromString(self._cipher.open(payload.data))
+            if payload.metadata.get("encoding") == _ENCODING
+            else payload
+            for payload in payloads
+        ]
+
+
+def data_converter() -> DataConverter:
+    cipher = Cipher()
+    converter = dataclasses.replace(pydantic_data_converter, payload_codec=_Codec(cipher))
+    if not cipher.enabled:
+        return converter
+    # Failure messages pass the codec only in this form.
+    return dataclasses.replace(
+        converter, failure_converter_class=DefaultFailureConverterWithEncodedAttributes
+    )
