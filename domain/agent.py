@@ -1,5 +1,6 @@
 """Conversations with the model: what goes in, and what follows from each reply."""
 
+from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any
 
@@ -7,6 +8,8 @@ from domain.duration import format_duration
 from domain.settings import Settings
 from domain.stored import Stored
 from domain.value import Value
+
+LONGEST_CALL = timedelta(minutes=30)
 
 
 class Access(StrEnum):
@@ -50,11 +53,16 @@ class Usage(Value):
     turns: int = 0
     seconds: float = 0.0
     dollars: float = 0.0
+    paused_until: datetime | None = None
+    """Set at the daily cap, for all of the task's conversations."""
 
     def plus(self, *, turns: int = 0, seconds: float = 0.0, dollars: float = 0.0) -> "Usage":
-        return Usage(
-            turns=self.turns + turns, seconds=self.seconds + seconds, dollars=self.dollars + dollars
-        )
+        sums = {
+            "turns": self.turns + turns,
+            "seconds": self.seconds + seconds,
+            "dollars": self.dollars + dollars,
+        }
+        return self.model_copy(update=sums)
 
     def cap_reached(self, settings: Settings) -> str | None:
         if self.dollars >= settings.budget.task_dollars:

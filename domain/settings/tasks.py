@@ -21,6 +21,12 @@ class Price(Section):
 class AgentSettings(Section):
     """The model and its limits."""
 
+    engine: Literal["builtin", "claude-code"] = "builtin"
+    """The agent that works in a repository. `claude-code` needs the extra of that name."""
+    claude_code_folder: str | None = None
+    """Your own Claude Code folder, such as `~/.claude`, for its skills and settings. Default: none."""
+    platform: Literal["anthropic", "bedrock", "vertex"] = "anthropic"
+    """Where the model runs. `bedrock` and `vertex` need the extras of those names."""
     model: str = "claude-sonnet-5-5"
     """The model that edits and judges."""
     effort: Literal["low", "medium", "high", "xhigh", "max"] = "high"
@@ -37,6 +43,12 @@ class BudgetSettings(Section):
 
     task_dollars: PositiveFloat = 5.0
     """What one task may spend on the model."""
+    pr_dollars: PositiveFloat = 25.0
+    """What all tasks on one pull request may spend together."""
+    day_dollars: PositiveFloat = 50.0
+    """What this installation may spend from midnight to midnight. Then work waits for the next day."""
+    pr_pushes: PositiveInt = 20
+    """Pushes that Toban may make to one pull request."""
     pr_comments: PositiveInt = 150
     """Comments that Toban may write on one pull request."""
 

@@ -9,6 +9,7 @@ from pydantic import ValidationError
 from activities.contracts.agent import Model, Position, ToolRun, Tools, Turn, Turned
 from domain.agent import Access, Material, Next, Part, Prompt, Role, why_given_up
 from domain.reports import Report
+from workflows.steps.budget import CapReached as CapReached
 from workflows.steps.desk import Desk
 from workflows.task import Skip, Task
 
@@ -20,11 +21,6 @@ _SLIPS_FORGIVEN = 2
 
 class AgentFailed(Skip):
     """The model gave no usable report."""
-
-
-class CapReached(Skip):
-    def __init__(self, cap: str) -> None:
-        super().__init__(f"the task reached its cap of {cap}", "Raise the cap, and retry the task.")
 
 
 class Conversation(Generic[ReportT]):
