@@ -1,0 +1,1 @@
+"""Reading Slack and GitHub for work."""

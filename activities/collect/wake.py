@@ -1,0 +1,26 @@
+"""From a Socket Mode event to a workflow, before the event is acknowledged."""
+
+from typing import Any
+
+from temporalio.client import Client
+from temporalio.common import WorkflowIDConflictPolicy
+
+from activities.secrets import redact
+from domain.collect.event import EVENT_WORKFLOW, Wake, read_event
+from domain.settings import Settings
+
+
+async def wake_for_event(client: Client, settings: Settings, event: dict[str, Any]) -> None:
+    """`event` is the envelope's `payload["event"]`. At most one call to Temporal, safe to repeat."""
+    if not (news := read_event(event, settings.slack)):
+        return
+    if message := news.message:
+        hidden = message.model_copy(update={"text": redact(message.text)})
+        news = news.model_copy(update={"message": hidden})
+    await client.start_workflow(
+        EVENT_WORKFLOW,
+        Wake(settings=settings, event=news),
+        id=f"toban/{settings.scope}/collect/{news.channel}/{event.get('event_ts', news.ts)}",
+        task_queue=settings.task_queue,
+        id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
+    )

@@ -1,0 +1,1 @@
+"""Finding work in Slack and on GitHub: what a message hints at, and what has been read."""

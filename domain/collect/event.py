@@ -1,0 +1,43 @@
+"""The Events API's news that may be work."""
+
+from domain.collect.message import Json, Message, pull_requests_in
+from domain.settings import Settings
+from domain.settings.slack import SlackSettings, is_channel_id
+from domain.value import Value
+
+EVENT_WORKFLOW = "collect_event"
+
+
+class Event(Value):
+    channel: str
+    ts: str
+    """Of the message."""
+    message: Message | None = None
+    """As the event carried it, since history can lag. A reaction carries none."""
+
+
+class Wake(Value):
+    settings: Settings
+    event: Event
+
+
+def read_event(sent: Json, slack: SlackSettings) -> Event | None:
+    """None for what cannot be work, such as people's talk, so that it costs no workflow."""
+    match sent:
+        case {
+            "type": "reaction_added",
+            "reaction": "speech_balloon",
+            "item": {"channel": str(channel), "ts": str(ts)},
+        }:
+            event = Event(channel=channel, ts=ts)
+        case {"type": "message", "channel": str(channel), "ts": str()}:
+            message = Message.parse(sent.get("message") or sent)
+            telling = message.by_bot or message.has_speech_balloon or pull_requests_in(message.text)
+            if not (message.text and (telling or slack.rules)):
+                return None
+            event = Event(channel=channel, ts=message.ts, message=message)
+        case _:
+            return None
+    # Only Slack can tell which ID a channel's name stands for.
+    may_be_watched = channel in slack.channels or not all(map(is_channel_id, slack.channels))
+    return event if may_be_watched else None
