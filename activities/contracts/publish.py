@@ -21,20 +21,22 @@ class Posting(Value):
     """Marks this task's comments, so that a repeated attempt knows them."""
     repo: RepoSettings
     comment_cap: int
+    whole: bool
+    """Whether the review was of all that the pull request changes."""
     clearances: Clearances = Clearances()
 
 
-class RiskQuery(Value):
-    source: str
-    base_tip: str
+class Approvable(Value):
     commit: str
-    repo: RepoSettings
-    store_prefix: str
-
-
-class PullRequestRisk(Value):
+    merge_base: str
     floor: Assessment
-    diff: Stored
+
+
+class DiffQuery(Value):
+    source: str
+    merge_base: str
+    commit: str
+    store_prefix: str
 
 
 class Publishing(Contract, ABC):
@@ -42,7 +44,7 @@ class Publishing(Contract, ABC):
 
     @activity.defn
     @abstractmethod
-    async def find_approvable_commit(self, posting: Posting) -> str | None:
+    async def find_approvable(self, posting: Posting) -> Approvable | None:
         """The reviewed commit, if only its risk and its CI could still keep it from approval."""
 
     @activity.defn
@@ -50,10 +52,9 @@ class Publishing(Contract, ABC):
     async def ensure_review(self, posting: Posting) -> Published: ...
 
 
-class PullRequestRisks(Contract, ABC):
+class PullRequestDiffs(Contract, ABC):
     needs = Needs.DISK
 
     @activity.defn
     @abstractmethod
-    async def assess_pull_request(self, query: RiskQuery) -> PullRequestRisk:
-        """The rules' floor for all that the pull request changes."""
+    async def keep_pull_request_diff(self, query: DiffQuery) -> Stored: ...

@@ -12,7 +12,7 @@ _NOT_THEIR_WORDS = re.compile(r"^ {0,3}>.*?$|```.*?(?:```|\Z)", re.MULTILINE | r
 _DECLINES = re.compile(
     r"(?<!not )(?<!not a )(?<!n't )(?<!n't a )"
     r"\b(?:won['’]?t ?fix|will not fix|false (?:alarm|positive)|not (?:an issue|a bug|a problem)"
-    r"|by design|intentional|on purpose|(?:as|is|it['’]s) intended|declined?)\b"
+    r"|by design|intentional|on purpose|(?:as|is|it['’]s) intended|declined?)\b(?![^.!\n]{0,40}\?)"
     r"|:-1:|👎|対応しません|対応不要|修正しません|誤検知(?!では)|仕様です|意図的です|意図どおり|意図通り",
     re.IGNORECASE,
 )

@@ -3,17 +3,18 @@
 from temporalio import workflow
 
 from activities.contracts.publish import (
+    Approvable,
+    DiffQuery,
     Posting,
     Publishing,
-    PullRequestRisk,
-    PullRequestRisks,
-    RiskQuery,
+    PullRequestDiffs,
 )
 from domain.agent import Material
 from domain.ci import CiResult, CiWaitRequest
 from domain.publish.approval import Clearances, risk_objections
 from domain.pull_request import PullRequest
 from domain.reports import RiskReport
+from domain.review.options import ReviewOptions
 from domain.risk.level import Assessment, highest
 from domain.stored import Stored
 from domain.task import Phase
@@ -28,12 +29,14 @@ async def publish_review(task: Task, pr: PullRequest, result: Stored) -> str:
     if task.request.dry_run:
         return "dry run: nothing posted"
     cap = task.settings.budget.pr_comments
+    options = task.request.review or ReviewOptions()
     posting = Posting(
         pull_request=pr,
         result=result,
         run=workflow.info().run_id,
         repo=task.repo,
         comment_cap=cap,
+        whole=not (options.paths or options.base),
     )
     if task.repo.auto_approve.enabled:
         posting = posting.model_copy(update={"clearances": await _clearances(task, posting)})
@@ -55,42 +58,35 @@ async def publish_review(task: Task, pr: PullRequest, result: Stored) -> str:
 
 
 async def _clearances(task: Task, posting: Posting) -> Clearances:
-    pr = posting.pull_request
-    commit = await task.call(Publishing.find_approvable_commit, posting, "See what bars approval")
-    if commit is None:
+    pr, settings = posting.pull_request, task.repo.auto_approve
+    found = await task.call(Publishing.find_approvable, posting, "See what bars approval")
+    if found is None:
         return Clearances()
-    risk = await _judge(task, await _apply_rules(task, pr, commit))
-    if risk_objections(task.repo.auto_approve, risk) or not task.repo.ci:
+    risk = found.floor if risk_objections(settings, found.floor) else await _judge(task, pr, found)
+    task.update(risk=risk.risk if risk else None)
+    if risk_objections(settings, risk) or not task.repo.ci:
         return Clearances(risk=risk)
-    return Clearances(risk=risk, ci=await _wait_for_ci(task, pr, commit))
+    return Clearances(risk=risk, ci=await _wait_for_ci(task, pr, found.commit))
 
 
-async def _apply_rules(task: Task, pr: PullRequest, commit: str) -> PullRequestRisk:
+async def _judge(task: Task, pr: PullRequest, found: Approvable) -> Assessment | None:
+    """The model can only raise the rules' floor. Without its answer the risk is unknown."""
     task.enter(Phase.JUDGING, "Judging the pull request's risk")
     desk = Desk(task, pr.base.clone_url)
-    query = RiskQuery(
+    query = DiffQuery(
         source=desk.source,
-        base_tip=await desk.tip(pr.base.clone_url, pr.base.name),
-        commit=commit,
-        repo=task.repo,
+        merge_base=found.merge_base,
+        commit=found.commit,
         store_prefix=task.status.store_prefix,
     )
-    return await desk.call(PullRequestRisks.assess_pull_request, query, "Apply the risk rules")
-
-
-async def _judge(task: Task, found: PullRequestRisk) -> Assessment | None:
-    """The model can only raise the rules' floor. Without its answer the risk is unknown."""
-    judged = found.floor
-    if not risk_objections(task.repo.auto_approve, judged):
-        judge = Conversation(task, "risk", "risk", RiskReport)
-        judge.tell(Material(tag="diff", content=found.diff))
-        try:
-            opinion = await judge.ask()
-        except (AgentFailed, CapReached):
-            return None
-        judged = highest(judged, Assessment(risk=opinion.risk, reasons=(opinion.reason[:500],)))
-    task.update(risk=judged.risk)
-    return judged
+    diff = await desk.call(PullRequestDiffs.keep_pull_request_diff, query, "Read the diff")
+    judge = Conversation(task, "risk", "risk", RiskReport)
+    judge.tell(Material(tag="diff", content=diff))
+    try:
+        opinion = await judge.ask()
+    except (AgentFailed, CapReached):
+        return None
+    return highest(found.floor, Assessment(risk=opinion.risk, reasons=(opinion.reason[:500],)))
 
 
 async def _wait_for_ci(task: Task, pr: PullRequest, commit: str) -> CiResult:

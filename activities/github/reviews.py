@@ -1,0 +1,273 @@
+"""Posting a review: once, with only what is new, and losing nothing that GitHub refuses."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+from urllib.parse import quote
+
+from temporalio import activity
+
+from activities.contracts.publish import Approvable, Posting, Publishing
+from activities.errors import Stop
+from activities.github.client import GitHubClient, Json
+from activities.github.discussion import read_discussion, trusted_authors
+from activities.github.errors import Refused
+from activities.repeat import let_earlier_write_show
+from activities.secrets import redact
+from activities.store import Store
+from domain.marker import read_marker
+from domain.publish.approval import Standing, first_objections, why_not_approve
+from domain.publish.history import Decline, Mark, declines, keys_of
+from domain.publish.hunks import read_hunks
+from domain.publish.outcome import Published
+from domain.publish.plan import Inline, Plan, plan
+from domain.publish.text import Sorted, false_alarm_offer, opening
+from domain.review.result import FileClass, ReviewResult
+
+_UNPROCESSABLE = 422
+
+
+@dataclass
+class _Post:
+    """A comment or a review by Toban."""
+
+    body: str
+    url: str
+    approval_id: int | None = None
+
+    @classmethod
+    def of(cls, posted: Json) -> "_Post":
+        approves = posted.get("state") == "APPROVED"
+        return cls(posted["body"], posted["html_url"], posted["id"] if approves else None)
+
+
+@dataclass
+class _Scene:
+    """The review, and the pull request as it is now."""
+
+    result: ReviewResult
+    standing: Standing
+    earlier: list[_Post]
+    own: list[_Post]
+    """This task's, from any attempt."""
+    declines: dict[str, Decline]
+
+    def sorted_findings(self) -> Sorted:
+        posted = keys_of(post.body for post in self.earlier)
+        findings = Sorted([], [], [])
+        for each in self.result.findings:
+            known = findings.known if Mark.FINDING.of(each.id) in posted else findings.new
+            (findings.declined if each.id in self.declines else known).append(each)
+        return findings
+
+
+@dataclass
+class PublishActivities(Publishing):
+    client: GitHubClient
+    store: Store
+    write_lag: timedelta
+
+    @activity.defn
+    async def find_approvable(self, posting: Posting) -> Approvable | None:
+        scene = await self._look(posting)
+        if first_objections(posting.repo.auto_approve, scene.standing):
+            return None
+        result = scene.result
+        return Approvable(commit=result.head, merge_base=result.merge_base, floor=result.risk)
+
+    @activity.defn
+    async def ensure_review(self, posting: Posting) -> Published:
+        await let_earlier_write_show(self.write_lag)
+        scene = await self._look(posting)
+        findings = scene.sorted_findings()
+        settings = posting.repo.auto_approve
+        objections = why_not_approve(settings, scene.standing, posting.clearances)
+        repeated = Mark.REVIEWED.of(scene.result.head) in keys_of(p.body for p in scene.earlier)
+        due = bool(findings.new) or not repeated or not objections
+        if due and not scene.own:
+            await self._post_review(posting, scene, findings, objections)
+        elif due:
+            await self._post_the_rest(posting, scene, findings)
+        approved = await self._approval_stands(posting, scene, objections)
+        posted = keys_of(post.body for post in scene.own)
+        held_back = sum(Mark.FINDING.of(each.id) not in posted for each in findings.new)
+        slug, listed = posting.pull_request.ref.slug, posting.repo.review.false_alarms
+        return Published(
+            url=scene.own[0].url if scene.own else None,
+            posted=len(findings.new) - held_back,
+            known=len(findings.known),
+            declined=len(findings.declined),
+            over_the_cap=held_back,
+            capped=bool(held_back) or (due and not scene.own),
+            approved=approved,
+            objections=tuple(objections) if settings.enabled and not approved else (),
+            false_alarms=false_alarm_offer(findings.declined, scene.declines, slug, listed),
+        )
+
+    async def _post_review(
+        self, posting: Posting, scene: _Scene, findings: Sorted, objections: list[str]
+    ) -> None:
+        """GitHub refuses a review whole, and does not say reliably why. So each try asks for less."""
+        files = await self.client.get_all(f"{_path(posting)}/files") if findings.new else []
+        hunks = {file["filename"]: read_hunks(file.get("patch") or "") for file in files}
+        standing, room = scene.standing, posting.comment_cap - len(scene.earlier)
+        if room <= 0:
+            return
+        moved = standing.tip not in (None, standing.commit)
+        for approves, places in _tries(hunks, approve=not objections):
+            start = opening(scene.result, findings, moved=moved, approves=approves)
+            planned = plan(start, findings.new, places, run=posting.run, room=room)
+            try:
+                review = await self._send_review(posting, standing.commit, planned, approves)
+            except Refused as refusal:
+                if refusal.status != _UNPROCESSABLE:
+                    raise
+                activity.logger.warning("The review was refused: %s", refusal.message)
+                if approves and not places:
+                    objections.append(refusal.message)
+            else:
+                scene.own += [review, *(_Post(each.body, review.url) for each in planned.inline)]
+                planned.bodies.pop(0)
+                break
+        # If no review was taken, as when the token's owner has one in draft, all of it goes here.
+        await self._comment(posting, scene, planned.bodies)
+
+    async def _post_the_rest(self, posting: Posting, scene: _Scene, findings: Sorted) -> None:
+        posted = keys_of(post.body for post in scene.own)
+        rest = [each for each in findings.new if Mark.FINDING.of(each.id) not in posted]
+        room = posting.comment_cap - len(scene.earlier) - len(scene.own)
+        await self._comment(posting, scene, plan((), rest, {}, run=posting.run, room=room).bodies)
+
+    async def _send_review(
+        self, posting: Posting, commit: str, planned: Plan, approves: bool
+    ) -> _Post:
+        review = {
+            "commit_id": commit,
+            "event": "APPROVE" if approves else "COMMENT",
+            "body": planned.bodies[0],
+            "comments": [_on_its_lines(each) for each in planned.inline],
+        }
+        return _Post.of(await self.client.send("POST", f"{_path(posting)}/reviews", review))
+
+    async def _comment(self, posting: Posting, scene: _Scene, bodies: list[str]) -> None:
+        ref = posting.pull_request.ref
+        path = f"/repos/{ref.slug}/issues/{ref.number}/comments"
+        for body in bodies:
+            scene.own.append(_Post.of(await self.client.send("POST", path, {"body": body})))
+
+    async def _approval_stands(
+        self, posting: Posting, scene: _Scene, objections: list[str]
+    ) -> bool:
+        """A push can land between the last look and the approval, which GitHub would let count."""
+        approval = next((post for post in scene.own if post.approval_id), None)
+        if approval is None:
+            return False
+        if await self._tip(posting) in (None, scene.result.head):
+            return True
+        why = "the head moved while the approval was posted"
+        path = f"{_path(posting)}/reviews/{approval.approval_id}/dismissals"
+        try:
+            await self.client.send("PUT", path, {"message": f"Withdrawn: {why}."})
+        except Refused as refusal:
+            raise Stop(f"{why}, so dismiss {approval.url} yourself ({refusal.message})") from None
+        objections[:] = [why]
+        return False
+
+    async def _look(self, posting: Posting) -> _Scene:
+        ref, me = posting.pull_request.ref, await self.client.login()
+        result = _without_secrets(
+            ReviewResult.model_validate_json(await self.store.read(posting.result))
+        )
+        discussion = await read_discussion(self.client, ref)
+        # The discussion leaves out dismissed reviews, whose findings were posted all the same.
+        posts = [
+            _Post.of(review)
+            for review in await self.client.get_all(f"{_path(posting)}/reviews")
+            if (review.get("user") or {}).get("login", "").casefold() == me.casefold()
+            if read_marker(review.get("body") or "") is not None
+        ]
+        posts += (_Post(c.body, c.url) for c in discussion.by_toban() if c.kind != "review")
+        own = [post for post in posts if Mark.RUN.of(posting.run) in keys_of([post.body])]
+        earlier = [post for post in posts if post not in own]
+        voices = [*discussion.conversation, *(c for t in discussion.threads for c in t.comments)]
+        others = [comment for comment in voices if not comment.by_toban] if earlier else []
+        trusted = await trusted_authors(
+            self.client, ref.slug, others, [posting.pull_request.author]
+        )
+        return _Scene(
+            result,
+            await self._standing(posting, result, keys_of(post.body for post in earlier)),
+            earlier,
+            own,
+            declines(discussion, [each.id for each in result.findings], trusted),
+        )
+
+    async def _standing(
+        self, posting: Posting, result: ReviewResult, earlier_keys: frozenset[str]
+    ) -> Standing:
+        pull = await self.client.get(_path(posting))
+        return Standing(
+            commit=result.head,
+            whole=posting.whole and pull["base"]["ref"] == posting.pull_request.base.name,
+            complete=not result.failed_reviewers and bool(result.read),
+            unread_source=tuple(file.path for file in result.unread if file.source),
+            to_fix=len(result.to_fix),
+            touches_frontend=any(file.file_class is FileClass.FRONTEND for file in result.read),
+            tip=await self._tip(posting),
+            ready=pull["state"] == "open" and not pull.get("draft"),
+            author=posting.pull_request.author,
+            token_user=await self.client.login(),
+            description=pull["body"] or "",
+            objected_before=Mark.TO_FIX.of(result.head) in earlier_keys,
+            approved_before=Mark.APPROVED.of(result.head) in earlier_keys,
+        )
+
+    async def _tip(self, posting: Posting) -> str | None:
+        """From the branch, since the pull request's own head can trail a push."""
+        if not (head := posting.pull_request.head):
+            return None
+        try:
+            branch = await self.client.get(f"/repos/{head.slug}/branches/{quote(head.name)}")
+        except Refused:
+            return None
+        return str(branch["commit"]["sha"])
+
+
+def _tries(
+    hunks: dict[str, list[range]], *, approve: bool
+) -> Iterator[tuple[bool, dict[str, list[range]]]]:
+    for approves in (True, False) if approve else (False,):
+        if hunks:
+            yield approves, hunks
+        yield approves, {}
+
+
+def _on_its_lines(inline: Inline) -> Json:
+    place = inline.finding.place
+    start = {"start_line": place.line, "start_side": "RIGHT"} if place.line < place.end_line else {}
+    return {
+        "path": place.path,
+        "line": place.end_line,
+        "side": "RIGHT",
+        "body": inline.body,
+    } | start
+
+
+def _path(posting: Posting) -> str:
+    ref = posting.pull_request.ref
+    return f"/repos/{ref.slug}/pulls/{ref.number}"
+
+
+def _without_secrets(result: ReviewResult) -> ReviewResult:
+    def clean(value: Any, key: str = "") -> Any:
+        if isinstance(value, dict):
+            return {name: clean(each, name) for name, each in value.items()}
+        if isinstance(value, list):
+            return [clean(each) for each in value]
+        if not isinstance(value, str) or (redacted := redact(value)) == value:
+            return value
+        # A redacted suggestion would commit the word in place of the code.
+        return None if key == "replacement" else redacted
+
+    return ReviewResult.model_validate(clean(result.model_dump(mode="json")))

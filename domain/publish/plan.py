@@ -1,0 +1,85 @@
+"""Laying findings out over one review, within GitHub's limits and the cap on comments."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from domain.marker import marked
+from domain.publish.history import Mark
+from domain.publish.hunks import within_one_hunk
+from domain.reply_text import LONGEST_BODY
+from domain.review.finding import Finding
+from domain.review_output.as_markdown import finding_block, finding_comment
+
+# More than anybody reads, and GitHub is known to time out on very large reviews.
+_MOST_INLINE = 50
+
+
+class Block(NamedTuple):
+    """Markdown that is never split, with what it adds to its comment's marker."""
+
+    text: str
+    keys: tuple[str, ...] = ()
+
+
+class Inline(NamedTuple):
+    finding: Finding
+    body: str
+
+
+class Plan(NamedTuple):
+    inline: list[Inline]
+    bodies: list[str]
+    """The review's body, and then conversation comments for what that has no room for."""
+
+
+def plan(
+    opening: Sequence[Block],
+    findings: Sequence[Finding],
+    hunks: Mapping[str, Sequence[range]],
+    *,
+    run: str,
+    room: int,
+) -> Plan:
+    """In at most `room` comments. What has to give way is first a finding's place in the diff."""
+    run_key = Mark.RUN.of(run)
+    blocks = {each.id: Block(finding_block(each), (Mark.FINDING.of(each.id),)) for each in findings}
+    inline = [each for each in findings if _fits_the_diff(each, hunks)][:_MOST_INLINE]
+    while True:
+        placed = {each.id for each in inline}
+        rest = (block for finding, block in blocks.items() if finding not in placed)
+        bodies = _paginate([*opening, *rest], run_key)
+        if not inline or len(inline) + len(bodies) <= room:
+            break
+        inline.pop()
+    comments = [
+        Inline(each, marked([run_key, *blocks[each.id].keys], finding_comment(each)))
+        for each in inline
+    ]
+    return Plan(comments, bodies[: max(room, 0)])
+
+
+def _fits_the_diff(finding: Finding, hunks: Mapping[str, Sequence[range]]) -> bool:
+    place = finding.place
+    return not place.deleted and within_one_hunk(
+        hunks.get(place.path, ()), place.line, place.end_line
+    )
+
+
+def _paginate(blocks: Iterable[Block], run_key: str) -> list[str]:
+    pages: list[list[Block]] = []
+    free = 0
+    for block in blocks:
+        # In UTF-16 units, the larger of the two ways that GitHub may count characters.
+        size = len(f"{block.text}\n\n {' '.join(block.keys)}".encode("utf-16-le", "replace")) // 2
+        if size > free:
+            pages.append([])
+            free = LONGEST_BODY - len(marked([run_key], ""))
+        pages[-1].append(block)
+        free -= size
+    return [
+        marked(
+            [run_key, *(key for block in page for key in block.keys)],
+            "\n\n".join(block.text for block in page),
+        )
+        for page in pages
+    ]

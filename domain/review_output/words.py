@@ -1,0 +1,90 @@
+"""What all formats say alike. It is plain text, which each format must make safe."""
+
+from collections.abc import Sequence
+
+from domain.review.finding import Dropped, DroppedBy, Finding, Grade
+from domain.review.result import Loop, ReviewResult, Round
+
+DECISIONS = "Design decisions for a person"
+INCOMPLETE = "This review is incomplete"
+ROUND_COLUMNS = ("Round", "Found", "Dropped", "Fixed", "Remaining", "Cost")
+
+_DROPPERS = {
+    DroppedBy.CHECK: "not found in the code",
+    DroppedBy.VALIDATOR: "dropped by the validator",
+    DroppedBy.FALSE_ALARM: "a known false alarm",
+    DroppedBy.LOOP: "contradicts an earlier round",
+}
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def tally(findings: Sequence[Finding]) -> str:
+    counts = {grade: sum(each.grade is grade for each in findings) for grade in Grade}
+    return ", ".join(f"{count} {grade.label}" for grade, count in counts.items() if count)
+
+
+def verdict(result: ReviewResult) -> str:
+    """An incomplete review never says that there are no findings."""
+    if not result.complete:
+        return f"{INCOMPLETE}. So far: {tally(result.findings) or 'nothing reported'}."
+    if not result.read and not result.findings:
+        return "There was nothing to review."
+    return f"{tally(result.findings) or 'No findings'}."
+
+
+def gaps(result: ReviewResult) -> list[str]:
+    """Why it is incomplete."""
+    unread = sum(file.source for file in result.unread)
+    return [
+        *(f"{each.name} failed: {one_line(each.reason)}" for each in result.failed_reviewers),
+        *([f"nobody read {counted(unread, 'source file')}"] if unread else []),
+    ]
+
+
+def grouped(findings: Sequence[Finding]) -> dict[str, list[Finding]]:
+    """Under their headings: the grades, gravest first, and then the decisions."""
+    groups: dict[str, list[Finding]] = {grade.label: [] for grade in Grade} | {DECISIONS: []}
+    for finding in sorted(findings, key=lambda each: each.urgency):
+        groups[DECISIONS if finding.design_decision else finding.grade.label].append(finding)
+    return {heading: group for heading, group in groups.items() if group}
+
+
+def place_of(finding: Finding) -> str:
+    return f"{finding.place}{' (deleted)' if finding.place.deleted else ''}"
+
+
+def origin(finding: Finding) -> str:
+    lowered = f"; lowered from {finding.downgraded_from.label}" if finding.downgraded_from else ""
+    note = f": {one_line(finding.validator_note)}" if lowered and finding.validator_note else ""
+    return f"From {', '.join(finding.reviewers)}{lowered}{note}"
+
+
+def why_dropped(dropped: Dropped) -> str:
+    return f"{_DROPPERS[dropped.by]}: {one_line(dropped.reason)}"
+
+
+def round_cells(each: Round) -> tuple[str, ...]:
+    fixed = f"{each.fixed}{' (rolled back)' if each.rolled_back else ''}"
+    numbers = (each.number, each.found, each.dropped, fixed, each.remaining, dollars(each.cost))
+    return tuple(map(str, numbers))
+
+
+def ending(loop: Loop) -> str:
+    detail = f" ({one_line(loop.detail)})" if loop.detail else ""
+    return f"The loop ended because {loop.ending.label}{detail}."
+
+
+def effort(result: ReviewResult) -> str:
+    by = f" by {', '.join(result.reviewers)}" if result.reviewers else ""
+    return f"{counted(len(result.read), 'file')} read{by}, for {dollars(result.cost)}."
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:.2f}" if amount >= 0.1 or not amount else f"${amount:.4f}"
