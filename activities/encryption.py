@@ -27,7 +27,9 @@ class Cipher:
     """The first key encrypts, and any key decrypts. What was written with no key stays readable."""
 
     def __init__(self) -> None:
-        keys = re.findall(r"[^\s,]+", os.environ.get(KEYS_VARIABLE, ""))
+        # Fernet takes the URL-safe alphabet only, and openssl writes the other.
+        written = os.environ.get(KEYS_VARIABLE, "").replace("+", "-").replace("/", "_")
+        keys = re.findall(r"[^\s,]+", written)
         try:
             self._keys = MultiFernet(map(Fernet, keys)) if keys else None
         except ValueError:

@@ -176,3 +176,9 @@ def _selects(condition: list[str]) -> bool:
     if condition[half : half + 1] == ["="] and condition[:half] == condition[half + 1 :]:
         return False
     return any((t[0].isalpha() or t[0] in '_"`') and t not in _NOT_COLUMNS for t in condition)
+
+
+def is_bare_statement(program: str, arguments: list[str]) -> bool:
+    """SQL typed as the command itself. The program `truncate` always takes an option."""
+    verbs = {"drop", "truncate", "delete", "update", "alter"}
+    return program.lower() in verbs and not any(argument.startswith("-") for argument in arguments)

@@ -196,6 +196,8 @@ class Inspection:
             databases.check_client(
                 program if program in databases.CLIENTS else "psql", arguments, given
             )
+        elif databases.is_bare_statement(program, arguments):
+            databases.check_sql(" ".join([program, *arguments]))
         databases.check_task(program, arguments)
 
     def _follow_builtin(self, program: str, arguments: list[str], stdin: str | None) -> None:

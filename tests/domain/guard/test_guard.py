@@ -221,3 +221,17 @@ PIECES = sorted({word for line in PUSHES + DESTRUCTIVE + ALLOWED for word in lin
 def test_any_text_gets_a_verdict(pieces):
     assert check_command(" ".join(pieces)).reason
     assert check_command("".join(pieces)).reason
+
+
+@pytest.mark.parametrize(
+    ("command", "allowed"),
+    [
+        ("DROP TABLE users;", False),
+        ("truncate users", False),
+        ("delete from users", False),
+        ("DELETE FROM users WHERE id = 1", True),
+        ("truncate -s 0 users", True),
+    ],
+)
+def test_a_statement_typed_as_the_command_is_judged_as_sql(command, allowed):
+    assert check_command(command).allowed is allowed

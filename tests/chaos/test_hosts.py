@@ -1,0 +1,106 @@
+"""Two workers with separate disks share a store, and one dies for good."""
+
+import asyncio
+import os
+import shutil
+import socket
+import subprocess
+import time
+import urllib.request
+from contextlib import ExitStack, suppress
+
+import pytest
+from cryptography.fernet import Fernet
+from temporalio.client import Client
+
+from activities.encryption import data_converter
+from activities.tasks import start_task
+from domain.task import Status
+from tests.chaos.workers import Host, KillPlan
+from tests.support.world import FIX_LOGIC, FIX_TYPO, answered
+
+
+@pytest.fixture
+def bucket(tmp_path):
+    """A real S3-compatible server, on loopback."""
+    with ExitStack() as held:
+        sockets = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(8)]
+        ports = iter([each.getsockname()[1] for each in sockets])
+    options = {
+        f"{part}.port{kind}": next(ports)
+        for part in ("master", "volume", "filer", "s3")
+        for kind in ("", ".grpc")
+    }
+    options |= {
+        "dir": tmp_path,
+        "ip": "127.0.0.1",
+        "ip.bind": "127.0.0.1",
+        "master.volumeSizeLimitMB": 8,
+    }
+    options |= {"master.telemetry": "false", "volume.minFreeSpace": "1MiB", "s3.port.iceberg": 0}
+    keys = {"AWS_ACCESS_KEY_ID": "dummy-id", "AWS_SECRET_ACCESS_KEY": "dummy-secret-of-the-store"}
+    with (tmp_path / "weed.log").open("wb") as log:
+        server = subprocess.Popen(
+            ["weed", "server", "-s3", *(f"-{name}={value}" for name, value in options.items())],
+            env=os.environ | keys,
+            stdout=log,
+            stderr=log,
+        )
+    try:
+        _until_it_answers(f"http://127.0.0.1:{options['filer.port']}/buckets/toban/", "POST")
+        endpoint = f"http://127.0.0.1:{options['s3.port']}"
+        _until_it_answers(f"{endpoint}/status", "GET")
+        os.environ.update(
+            keys, AWS_ENDPOINT_URL=endpoint, AWS_ALLOW_HTTP="true", AWS_REGION="us-east-1"
+        )
+        yield "s3://toban/team"
+    finally:
+        server.kill()
+        server.wait()
+
+
+def _until_it_answers(url, method):
+    for _ in range(600):
+        with suppress(OSError):
+            return urllib.request.urlopen(
+                urllib.request.Request(url, method=method), timeout=5
+            ).close()
+        time.sleep(0.2)
+    raise TimeoutError(url)
+
+
+async def test_one_host_dies_for_good_mid_edit_and_the_other_finishes(world, bucket, tmp_path):
+    os.environ["TOBAN_ENCRYPTION_KEYS"] = Fernet.generate_key().decode()
+    client = await Client.connect(os.environ["TEMPORAL_ADDRESS"], data_converter=data_converter())
+    world.configure(worker={"store": bucket, "heartbeat_timeout": "3s"})
+    world.configure_repo(
+        setup=["touch installed"], setup_network=False, checks={"unit": "ls installed"}
+    )
+    pull = world.pull("Confidential remark.")
+    first, second = (Host(tmp_path / name, KillPlan(tmp_path)) for name in ("first", "second"))
+    world.script(FIX_TYPO, FIX_LOGIC, answered())
+    mid_edit = world.model.before("POST", where=lambda call: b"edited app.py" in call.body).hold()
+    try:
+        first.keep_alive()
+        handle = await start_task(client, world.request(pull))
+        await asyncio.to_thread(mid_edit.wait, 120)
+        first.kill()
+        shutil.rmtree(first.home)
+        mid_edit.drop()
+        second.keep_alive()
+        await world.asked(handle)
+        signal = ["temporal", "workflow", "signal", "--workflow-id", handle.id, "--name", "approve"]
+        subprocess.run([*signal, "--input", '{"by": "mika"}'], check=True, capture_output=True)
+        status = await handle.result()
+    finally:
+        first.kill()
+        second.stop()
+
+    assert status.status is Status.COMPLETED, status.reason
+    assert pull.read("app.py").endswith("# Add up the prices.\n    return round(sum(prices))\n")
+    assert (len(world.pushes()), len(pull.threads[0].replies)) == (1, 1)
+    assert not world.model.repeated()
+    assert not (second.home / "store").exists()
+    history = b"".join(event.SerializeToString() for event in (await handle.fetch_history()).events)
+    assert b"Address the feedback" not in history
+    assert b"app.py" not in history
