@@ -3,8 +3,9 @@ from activities.contracts.base import Contract
 from activities.git.pull_request_diff import PullRequestDiffActivities
 from activities.github.reviews import PublishActivities
 from activities.outside_reviewer import OutsideReviewerActivities
+from workflows.eval_judge import EvalJudge
 
-WORKFLOWS: list[type] = []
+WORKFLOWS: list[type] = [EvalJudge]
 
 
 async def implement(clients: Clients) -> list[Contract]:

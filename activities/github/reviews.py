@@ -16,6 +16,7 @@ from activities.github.errors import Refused
 from activities.repeat import let_earlier_write_show
 from activities.secrets import redact
 from activities.store import Store
+from domain.discussion import Discussion
 from domain.marker import read_marker
 from domain.publish.approval import Standing, first_objections, why_not_approve
 from domain.publish.history import Decline, Mark, declines, keys_of
@@ -52,6 +53,8 @@ class _Scene:
     own: list[_Post]
     """This task's, from any attempt."""
     declines: dict[str, Decline]
+    objections: list[str]
+    """Why it is not approved."""
 
     def sorted_findings(self) -> Sorted:
         posted = keys_of(post.body for post in self.earlier)
@@ -81,18 +84,17 @@ class PublishActivities(Publishing):
         await let_earlier_write_show(self.write_lag)
         scene = await self._look(posting)
         findings = scene.sorted_findings()
-        settings = posting.repo.auto_approve
-        objections = why_not_approve(settings, scene.standing, posting.clearances)
         repeated = Mark.REVIEWED.of(scene.result.head) in keys_of(p.body for p in scene.earlier)
-        due = bool(findings.new) or not repeated or not objections
+        due = bool(findings.new) or not repeated or not scene.objections
         if due and not scene.own:
-            await self._post_review(posting, scene, findings, objections)
+            await self._post_review(posting, scene, findings)
         elif due:
             await self._post_the_rest(posting, scene, findings)
-        approved = await self._approval_stands(posting, scene, objections)
+        approved = await self._approval_stands(posting, scene)
         posted = keys_of(post.body for post in scene.own)
         held_back = sum(Mark.FINDING.of(each.id) not in posted for each in findings.new)
         slug, listed = posting.pull_request.ref.slug, posting.repo.review.false_alarms
+        wanted = posting.repo.auto_approve.enabled
         return Published(
             url=scene.own[0].url if scene.own else None,
             posted=len(findings.new) - held_back,
@@ -101,13 +103,11 @@ class PublishActivities(Publishing):
             over_the_cap=held_back,
             capped=bool(held_back) or (due and not scene.own),
             approved=approved,
-            objections=tuple(objections) if settings.enabled and not approved else (),
+            objections=tuple(scene.objections) if wanted and not approved else (),
             false_alarms=false_alarm_offer(findings.declined, scene.declines, slug, listed),
         )
 
-    async def _post_review(
-        self, posting: Posting, scene: _Scene, findings: Sorted, objections: list[str]
-    ) -> None:
+    async def _post_review(self, posting: Posting, scene: _Scene, findings: Sorted) -> None:
         """GitHub refuses a review whole, and does not say reliably why. So each try asks for less."""
         files = await self.client.get_all(f"{_path(posting)}/files") if findings.new else []
         hunks = {file["filename"]: read_hunks(file.get("patch") or "") for file in files}
@@ -115,7 +115,7 @@ class PublishActivities(Publishing):
         if room <= 0:
             return
         moved = standing.tip not in (None, standing.commit)
-        for approves, places in _tries(hunks, approve=not objections):
+        for approves, places in _tries(hunks, approve=not scene.objections):
             start = opening(scene.result, findings, moved=moved, approves=approves)
             planned = plan(start, findings.new, places, run=posting.run, room=room)
             try:
@@ -125,7 +125,7 @@ class PublishActivities(Publishing):
                     raise
                 activity.logger.warning("The review was refused: %s", refusal.message)
                 if approves and not places:
-                    objections.append(refusal.message)
+                    scene.objections.append(refusal.message)
             else:
                 scene.own += [review, *(_Post(each.body, review.url) for each in planned.inline)]
                 planned.bodies.pop(0)
@@ -156,9 +156,7 @@ class PublishActivities(Publishing):
         for body in bodies:
             scene.own.append(_Post.of(await self.client.send("POST", path, {"body": body})))
 
-    async def _approval_stands(
-        self, posting: Posting, scene: _Scene, objections: list[str]
-    ) -> bool:
+    async def _approval_stands(self, posting: Posting, scene: _Scene) -> bool:
         """A push can land between the last look and the approval, which GitHub would let count."""
         approval = next((post for post in scene.own if post.approval_id), None)
         if approval is None:
@@ -171,7 +169,7 @@ class PublishActivities(Publishing):
             await self.client.send("PUT", path, {"message": f"Withdrawn: {why}."})
         except Refused as refusal:
             raise Stop(f"{why}, so dismiss {approval.url} yourself ({refusal.message})") from None
-        objections[:] = [why]
+        scene.objections = [why]
         return False
 
     async def _look(self, posting: Posting) -> _Scene:
@@ -190,18 +188,28 @@ class PublishActivities(Publishing):
         posts += (_Post(c.body, c.url) for c in discussion.by_toban() if c.kind != "review")
         own = [post for post in posts if Mark.RUN.of(posting.run) in keys_of([post.body])]
         earlier = [post for post in posts if post not in own]
-        voices = [*discussion.conversation, *(c for t in discussion.threads for c in t.comments)]
-        others = [comment for comment in voices if not comment.by_toban] if earlier else []
-        trusted = await trusted_authors(
-            self.client, ref.slug, others, [posting.pull_request.author]
-        )
+        trusted = await self._who_may_decline(posting, discussion) if earlier else set()
+        standing = await self._standing(posting, result, keys_of(post.body for post in earlier))
         return _Scene(
             result,
-            await self._standing(posting, result, keys_of(post.body for post in earlier)),
+            standing,
             earlier,
             own,
             declines(discussion, [each.id for each in result.findings], trusted),
+            why_not_approve(posting.repo.auto_approve, standing, posting.clearances),
         )
+
+    async def _who_may_decline(self, posting: Posting, discussion: Discussion) -> set[str]:
+        pr = posting.pull_request
+        said = [
+            *discussion.conversation,
+            *(c for each in discussion.threads for c in each.comments),
+        ]
+        others = [comment for comment in said if not comment.by_toban]
+        try:
+            return await trusted_authors(self.client, pr.ref.slug, others, [pr.author])
+        except Refused:  # Anybody may review, but only a writer may ask who else can write.
+            return {pr.author}
 
     async def _standing(
         self, posting: Posting, result: ReviewResult, earlier_keys: frozenset[str]

@@ -11,7 +11,8 @@ _PASSED = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _FAILED = re.compile(
-    r"\b[1-9]\d* (?:(?:tests?|specs?) )?(?:fail(?:ed|ing|ures?)|errors?)\b|\b(?:fail(?:ed|ures)?|errors)[:=] *[1-9]"
+    r"\b[1-9]\d* (?:(?:tests?|specs?) )?(?:fail(?:ed|ing|ures?)|errors?)\b"
+    r"|\b(?:fail(?:ed|ures)?|errors)[:=] *[1-9]"
     r"|^(?:--- )?(?-i:FAIL)|[1-9]\d* ?件.{0,3}失敗",
     re.IGNORECASE | re.MULTILINE,
 )

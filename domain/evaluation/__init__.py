@@ -1,0 +1,1 @@
+"""Scoring the review panel on labelled pull requests."""
