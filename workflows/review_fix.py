@@ -3,6 +3,7 @@
 from temporalio import workflow
 
 from activities.contracts.github import FeedbackQuery, GitHub, Replies, ReviewRequest
+from activities.contracts.review_bots import ReviewBots
 from domain.agent import Material, Prompt
 from domain.feedback import OpenFeedback, Outcome, Reply
 from domain.pull_request import PullRequest
@@ -62,9 +63,10 @@ async def fix_feedback(task: Task) -> str:
 
 async def _read_feedback(task: Task, pr: PullRequest) -> OpenFeedback:
     task.enter(Phase.READING, "Reading the open feedback")
+    bots = await task.call(ReviewBots.read_asked_bots, pr.ref, "See which bots were asked")
     query = FeedbackQuery(
         pull_request=pr.ref,
-        allow=task.repo.allow_feedback_from,
+        allow=(*task.repo.allow_feedback_from, *bots),
         store_prefix=task.status.store_prefix,
     )
     feedback = await task.call(GitHub.read_feedback, query, "Read the open feedback")

@@ -6,6 +6,7 @@ from temporalio import activity
 
 from activities.contracts.base import Contract, Needs
 from domain.ci import CiLook
+from domain.ci.blame import Diagnosis
 from domain.repository import PullRequestRef
 from domain.stored import Stored
 from domain.value import Value
@@ -30,3 +31,8 @@ class Ci(Contract, ABC):
     @abstractmethod
     async def read_ci_failures(self, query: CiQuery) -> Stored | None:
         """What each failed check said. None if nothing is failing any more."""
+
+    @activity.defn
+    @abstractmethod
+    async def diagnose_ci(self, query: CiQuery) -> Diagnosis:
+        """Whose fault each failure is, from its log and from the base branch's checks."""

@@ -7,19 +7,21 @@ from urllib.parse import quote
 from temporalio import activity
 
 from activities.contracts.ci import Ci, CiQuery
-from activities.github.client import GitHubClient, Json
+from activities.github.client import GitHubClient, Json, Query
 from activities.github.errors import Refused
 from activities.secrets import redact
 from activities.store import Store
-from domain.ci import CiLook, Verdict
+from domain.ci import CiLook
+from domain.ci.blame import Blame, Diagnosis, blame, failed_checks, last_outcome
 from domain.ci.facts import CheckRun, CiFacts, CommitStatus, RequiredCheck, WorkflowRun
-from domain.ci.verdict import Check, current_checks, judge
+from domain.ci.verdict import Check, judge
 from domain.excerpt import clip, excerpt, plain_log
 from domain.repository import PullRequestRef
 from domain.stored import Stored
 
 _LOG_BYTES = 8 * 2**20
 _LOGS_READ = 8
+_BASE_COMMITS = 3
 _FAILURES_NAMED = 50
 _ALL_EXCERPTS = 24_000
 _ONE_EXCERPT = 8_000
@@ -36,20 +38,49 @@ class CiActivities(Ci):
 
     @activity.defn
     async def read_ci_failures(self, query: CiQuery) -> Stored | None:
-        checks = current_checks(await self._facts(query))
-        failed = [check for check in checks if check.state is Verdict.FAILED]
-        if not failed:
-            return None
-        # One failure in a matrix cancels the rest, whose logs say nothing.
-        failed.sort(key=lambda check: check.detail == "cancelled")
-        limit = min(_ONE_EXCERPT, _ALL_EXCERPTS // len(failed[:_LOGS_READ]))
-        sections = []
+        failed = failed_checks(await self._facts(query))
+        excerpts = await self._excerpts(query.pull_request.slug, failed)
+        return await self._keep_log(query, list(zip(failed, excerpts, strict=True)))
+
+    @activity.defn
+    async def diagnose_ci(self, query: CiQuery) -> Diagnosis:
+        slug = query.pull_request.slug
+        pull = await self._client.get(f"/repos/{slug}/pulls/{query.pull_request.number}")
+        facts = await read_commit_facts(self._client, slug, query.sha)
+        failed = failed_checks(facts)
+        base = await self._base_history(slug, pull["base"]["ref"], failed)
+        said = list(zip(failed, await self._excerpts(slug, failed), strict=True))
+        failures = [blame(check, text, facts, base) for check, text in said]
+        own = [each for each, it in zip(said, failures, strict=True) if it.blame is not Blame.BASE]
+        return Diagnosis(
+            failures=tuple(failures[:_FAILURES_NAMED]), log=await self._keep_log(query, own)
+        )
+
+    async def _base_history(self, slug: str, base: str, failed: list[Check]) -> list[CiFacts]:
+        """Newest first, and only as far back as it takes: CI may still run on the tip."""
+        history: list[CiFacts] = []
+        query: Query = {"sha": base, "per_page": _BASE_COMMITS}
+        for commit in await self._client.get(f"/repos/{slug}/commits", query) if failed else ():
+            history.append(await read_commit_facts(self._client, slug, commit["sha"]))
+            if all(last_outcome(check.name, history) for check in failed):
+                break
+        return history
+
+    async def _excerpts(self, slug: str, failed: list[Check]) -> list[str]:
+        """One for each check. Beyond the first few they are empty."""
+        excerpts = []
         for check in failed[:_LOGS_READ]:
-            said = await self._what_it_said(query.pull_request.slug, check)
-            sections.append(f"{_heading(check)}\n{await asyncio.to_thread(_digest, said, limit)}")
-        sections += map(_heading, failed[_LOGS_READ:_FAILURES_NAMED])
-        if len(failed) > _FAILURES_NAMED:
-            sections.append(f"{len(failed) - _FAILURES_NAMED} more checks did not pass.")
+            limit = min(_ONE_EXCERPT, _ALL_EXCERPTS // len(failed[:_LOGS_READ]))
+            said = await self._what_it_said(slug, check)
+            excerpts.append(await asyncio.to_thread(_digest, said, limit))
+        return excerpts + [""] * len(failed[_LOGS_READ:])
+
+    async def _keep_log(self, query: CiQuery, said: list[tuple[Check, str]]) -> Stored | None:
+        if not said:
+            return None
+        sections = [f"{_heading(check)}\n{text}".rstrip() for check, text in said[:_FAILURES_NAMED]]
+        if len(said) > _FAILURES_NAMED:
+            sections.append(f"{len(said) - _FAILURES_NAMED} more checks did not pass.")
         return await self._store.keep(query.store_prefix, "\n\n".join(sections))
 
     async def _facts(self, query: CiQuery) -> CiFacts:
@@ -83,22 +114,36 @@ async def read_ci_facts(
     """Everything about one commit, by default the pull request's head."""
     repo = f"/repos/{ref.slug}"
     pull = await client.get(f"{repo}/pulls/{ref.number}")
-    sha = sha or pull["head"]["sha"]
+    facts = await read_commit_facts(client, ref.slug, sha or pull["head"]["sha"])
+    by_rules = await _required_checks(client, repo, pull["base"]["ref"])
+    needed = (*by_rules, *(RequiredCheck(name=name) for name in required))
+    return in_pull_request(facts, pull).model_copy(update={"required": needed})
+
+
+def in_pull_request(facts: CiFacts, pull: Json) -> CiFacts:
+    return facts.model_copy(
+        update={
+            "head_sha": pull["head"]["sha"],
+            "mergeable": pull.get("mergeable"),
+            "closed": pull["state"] != "open",
+        }
+    )
+
+
+async def read_commit_facts(client: GitHubClient, slug: str, sha: str) -> CiFacts:
+    """What has reported on a commit, whatever branch or pull request it is in."""
+    repo = f"/repos/{slug}"
     check_runs = await client.get_all(f"{repo}/commits/{sha}/check-runs", under="check_runs")
     # The combined state is `pending` when there is no status at all, so only the list is used.
     statuses = await client.get_all(f"{repo}/commits/{sha}/status", under="statuses")
     # After the check runs, so that the run behind each of them is known.
     workflow_runs = await _workflow_runs(client, repo, sha)
-    by_rules = await _required_checks(client, repo, pull["base"]["ref"])
     return CiFacts(
         sha=sha,
         check_runs=tuple(map(_check_run, check_runs)),
         statuses=tuple(map(_status, statuses)),
         workflow_runs=tuple(map(_workflow_run, workflow_runs)),
-        required=(*by_rules, *(RequiredCheck(name=name) for name in required)),
-        head_sha=pull["head"]["sha"],
-        mergeable=pull.get("mergeable"),
-        closed=pull["state"] != "open",
+        head_sha=sha,
     )
 
 

@@ -32,7 +32,7 @@ def judge(facts: CiFacts) -> CiLook:
     mergeable = facts.mergeable if facts.head_sha == facts.sha and not facts.closed else True
     verdict, decisive, reason = _decide(checks, conflict=mergeable is False)
     identities = sorted((check.name, getattr(check.source, "id", 0)) for check in decisive)
-    failed = [clip(check.name, _LONGEST_NAME) for check in checks if check.state is Verdict.FAILED]
+    failed = [short_name(check) for check in checks if check.state is Verdict.FAILED]
     return CiLook(
         verdict=verdict,
         reason=reason,
@@ -65,6 +65,10 @@ def current_checks(facts: CiFacts) -> list[Check]:
     ]
 
 
+def short_name(check: Check) -> str:
+    return clip(check.name, _LONGEST_NAME)
+
+
 def _decide(checks: list[Check], *, conflict: bool) -> tuple[Verdict, list[Check], str]:
     if conflict:
         # Even if all is green: no `pull_request` workflow has run.
@@ -80,7 +84,7 @@ def _decide(checks: list[Check], *, conflict: bool) -> tuple[Verdict, list[Check
 
 def _listed(checks: list[Check]) -> str:
     named, more = checks[:_NAMES_IN_A_REASON], len(checks) - _NAMES_IN_A_REASON
-    listed = ", ".join(f"{clip(check.name, _LONGEST_NAME)} ({check.detail})" for check in named)
+    listed = ", ".join(f"{short_name(check)} ({check.detail})" for check in named)
     return f"{listed} and {more} more" if more > 0 else listed
 
 

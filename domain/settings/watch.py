@@ -1,7 +1,18 @@
 """Settings of watching pull requests."""
 
-from domain.settings.section import Section
+from datetime import timedelta
+
+from pydantic import NonNegativeInt
+
+from domain.settings.section import Period, Section
 
 
 class WatchSettings(Section):
     """Watching pull requests."""
+
+    mine: bool = False
+    """Watch all your open pull requests while Toban is up, as `toban watch` with no argument does."""
+    every: Period = timedelta(minutes=2)
+    """How often the watched pull requests are looked at."""
+    fixes_in_a_row: NonNegativeInt = 3
+    """`ci_fix` tasks on one pull request until somebody else pushes to it. With 0, red CI is only reported."""

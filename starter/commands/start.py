@@ -9,6 +9,7 @@ from activities.environment import Environment
 from activities.secrets import redact
 from activities.tasks import status_of
 from domain.repository import PullRequestRef
+from domain.review_bots import BOTS, parse_names
 from domain.task import Kind, Status, TaskRequest
 from domain.task_text import command_for
 from domain.value import BadInput
@@ -29,12 +30,21 @@ HighRiskOption = Annotated[
         "--allow-high-risk", help="Work on it even if it is high risk. It then needs approval."
     ),
 ]
+ReviewersOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--reviewers",
+        metavar="NAMES",
+        help="Who is asked on GitHub to review a green push: copilot, codex, both, or none.",
+    ),
+]
 
 _INSTRUCTION_LIMIT = 50_000
 
 
 async def fix(
     pull_request: Annotated[str, typer.Argument(metavar="PR", help="A URL or owner/repo#N.")],
+    reviewers: ReviewersOption = None,
     dry_run: DryRunOption = False,
     allow_high_risk: HighRiskOption = False,
     wait: WaitOption = False,
@@ -51,6 +61,7 @@ async def fix(
         settings=load_settings(config),
         repository=ref.repository,
         pull_request=ref,
+        github_reviewers=parse_names("--reviewers", reviewers or (), BOTS),
         dry_run=dry_run,
         allow_high_risk=allow_high_risk,
     )
@@ -72,6 +83,7 @@ async def run(
         bool,
         typer.Option("--local", help="Leave a local branch, although the checkout is from GitHub."),
     ] = False,
+    reviewers: ReviewersOption = None,
     dry_run: DryRunOption = False,
     allow_high_risk: HighRiskOption = False,
     wait: WaitOption = False,
@@ -85,13 +97,17 @@ async def run(
     """
     if not 0 < len(text.strip()) <= _INSTRUCTION_LIMIT:
         raise BadInput(f"the instruction must have 1 to {_INSTRUCTION_LIMIT:,} characters")
+    bots = parse_names("--reviewers", reviewers or (), BOTS)
     repository, start = choose_repository(repo, base, Path.cwd(), local=local)
+    if bots and repository.path:
+        raise BadInput("--reviewers needs a pull request, and this would leave a local branch")
     request = TaskRequest(
         kind=Kind.CHANGE,
         settings=load_settings(config),
         repository=repository,
         instruction=redact(text.strip()).encode(errors="replace").decode(),
         base=start,
+        github_reviewers=bots,
         base_name=(base or "HEAD") if repository.path else None,
         dry_run=dry_run,
         allow_high_risk=allow_high_risk,

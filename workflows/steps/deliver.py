@@ -12,9 +12,11 @@ from domain.repository import PullRequestRef
 from domain.risk.level import Assessment
 from domain.task import Phase
 from workflows.ci_wait import CiWait
+from workflows.steps.budget import reserve_push
 from workflows.steps.editor import Editor, WorkT
 from workflows.steps.gate import work_until_cleared
 from workflows.steps.pull_request import read_writable
+from workflows.steps.review_bots import ask_review_bots
 from workflows.task import Skip, Task
 
 _REDOS = 2
@@ -31,6 +33,8 @@ class Destination:
     """None for a branch that Toban creates."""
     open_pull_request: Callable[[], Awaitable[PullRequestRef]] | None = None
     """Called after the first push to a new branch."""
+    red_on_base: tuple[str, ...] = ()
+    """Checks that fail on the base branch too, which are not sent back to the agent."""
 
 
 async def deliver(editor: Editor[WorkT], to: Destination, asked: Assessment) -> None:
@@ -48,11 +52,17 @@ async def deliver(editor: Editor[WorkT], to: Destination, asked: Assessment) -> 
             )
         if commit and to.open_pull_request and not to.pull_request:
             to.pull_request = await to.open_pull_request()
-        if commit is None or to.pull_request is None or not task.repo.ci:
+        if commit is None or to.pull_request is None:
             return
-        red = await _wait_for_ci(task, to.pull_request, commit)
+        red = await _wait_for_ci(task, to.pull_request, commit) if task.repo.ci else None
         if red is None:
+            await ask_review_bots(task, to.pull_request, commit)
             return
+        if red.failed and set(red.failed) <= set(to.red_on_base):
+            raise Skip(
+                f"the change is pushed, but CI stays red as on the base branch: {red.reason}",
+                "Once the base branch is mended, update this branch.",
+            )
         editor.tell(Material(tag="ci_log", content=red.log or red.reason), Prompt(name="ci_failed"))
     raise Skip(f"the change is pushed, but CI stays red: {red and red.reason}", "Look at CI's log.")
 
@@ -77,9 +87,9 @@ async def _push_cleared_change(
             return None
         task.enter(Phase.PUSHING, f"Pushing to {to.branch.name}")
         if to.pull_request:
-            await read_writable(
-                task, to.pull_request
-            )  # It may have been merged while the gate waited.
+            # It may have been merged while the gate waited.
+            await read_writable(task, to.pull_request)
+            await reserve_push(task, to.pull_request)
         push = Push(
             workspace=desk.workspace,
             branch=to.branch,

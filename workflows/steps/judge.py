@@ -17,15 +17,21 @@ from workflows.steps.desk import Desk
 from workflows.task import Skip, Task
 
 
-async def judge_request(task: Task, request: str | Stored, paths: Sequence[str] = ()) -> Assessment:
-    """Before money is spent on editing."""
+async def judge_request(
+    task: Task,
+    request: str | Stored,
+    paths: Sequence[str] = (),
+    *,
+    evidence: Sequence[Material] = (),
+) -> Assessment:
+    """Before money is spent on editing. Only the model reads the `evidence`."""
     await task.take_slot()
     task.enter(Phase.JUDGING, "Judging the request")
     facts = RequestFacts(text=request, paths=tuple(paths), repo=task.repo)
     floor = await task.call(Records.assess_request, facts, "Apply the risk rules")
     given = Assessment(risk=task.request.min_risk, reasons=("it was asked for at this level",))
     floor = highest(floor, given) if given.risk is not Risk.LOW else floor
-    return await _judge(task, floor, Material(tag="request", content=request))
+    return await _judge(task, floor, Material(tag="request", content=request), *evidence)
 
 
 async def judge_diff(
@@ -48,7 +54,7 @@ async def judge_diff(
     return await _judge(task, floor, Material(tag="diff", content=change.patch))
 
 
-async def _judge(task: Task, floor: Assessment, subject: Material) -> Assessment:
+async def _judge(task: Task, floor: Assessment, *subject: Material) -> Assessment:
     judged = floor if floor.risk is Risk.HIGH else highest(floor, await _opinion(task, subject))
     task.update(risk=judged.risk)
     if judged.risk is Risk.HIGH and not task.request.allow_high_risk:
@@ -60,9 +66,9 @@ async def _judge(task: Task, floor: Assessment, subject: Material) -> Assessment
     return judged
 
 
-async def _opinion(task: Task, subject: Material) -> Assessment:
+async def _opinion(task: Task, subject: Sequence[Material]) -> Assessment:
     judge = Conversation(task, "risk", "risk", RiskReport)
-    judge.tell(subject)
+    judge.tell(*subject)
     try:
         report = await judge.ask()
     except AgentFailed as failure:

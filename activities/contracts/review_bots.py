@@ -1,0 +1,30 @@
+"""Asking Copilot and Codex for a review on GitHub."""
+
+from abc import ABC, abstractmethod
+
+from temporalio import activity
+
+from activities.contracts.base import Contract, Needs
+from domain.repository import PullRequestRef
+from domain.review_bots import Bot
+from domain.value import Value
+
+
+class BotReview(Value):
+    pull_request: PullRequestRef
+    sha: str
+    bot: Bot
+
+
+class ReviewBots(Contract, ABC):
+    needs = Needs.GITHUB
+
+    @activity.defn
+    @abstractmethod
+    async def ensure_bot_asked(self, review: BotReview) -> None:
+        """Once for each head."""
+
+    @activity.defn
+    @abstractmethod
+    async def read_asked_bots(self, pull_request: PullRequestRef) -> tuple[str, ...]:
+        """The logins whose comments count as feedback here, because Toban asked for them."""

@@ -1,0 +1,41 @@
+"""Watching pull requests."""
+
+from abc import ABC, abstractmethod
+
+from temporalio import activity
+
+from activities.contracts.base import Contract, Needs
+from domain.ci.blame import Attempt
+from domain.settings import Settings
+from domain.task import TaskRequest
+from domain.value import Value
+from domain.watch.decision import Plan
+
+WATCH = "watch"
+
+
+class Rerun(Value):
+    slug: str
+    attempt: Attempt
+
+
+class Watching(Contract, ABC):
+    needs = Needs.GITHUB
+
+    @activity.defn
+    @abstractmethod
+    async def look_at_watched(self, settings: Settings) -> list[Plan]:
+        """A plan for each pull request whose journal would change. None for an idle one."""
+
+    @activity.defn
+    @abstractmethod
+    async def ensure_rerun(self, rerun: Rerun) -> bool:
+        """Run that attempt's failed jobs again. False if GitHub refuses."""
+
+    @activity.defn
+    @abstractmethod
+    async def start_watch_task(self, request: TaskRequest) -> None: ...
+
+    @activity.defn
+    @abstractmethod
+    async def keep_watch_journal(self, plan: Plan) -> None: ...

@@ -1,0 +1,65 @@
+"""Asking Copilot and Codex for a review, each in its own way."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from temporalio import activity
+
+from activities.contracts.review_bots import BotReview, ReviewBots
+from activities.github.client import GitHubClient, Json
+from activities.repeat import let_earlier_write_show
+from activities.store import Store
+from domain.marker import marked, read_marker
+from domain.repository import PullRequestRef
+from domain.review_bots import CODEX_MENTION, COPILOT, logins_of
+
+
+@dataclass
+class ReviewBotActivities(ReviewBots):
+    client: GitHubClient
+    store: Store
+    write_lag: timedelta
+
+    @activity.defn
+    async def ensure_bot_asked(self, review: BotReview) -> None:
+        record = f"{_asked(review.pull_request)}/{review.bot}/{review.sha}"
+        if await self.store.get(record) is not None:
+            return
+        await let_earlier_write_show(self.write_lag)
+        await (self._request_copilot if review.bot == "copilot" else self._mention_codex)(review)
+        await self.store.put(record, b"")
+
+    @activity.defn
+    async def read_asked_bots(self, pull_request: PullRequestRef) -> tuple[str, ...]:
+        return await asked_logins(self.store, pull_request)
+
+    async def _request_copilot(self, review: BotReview) -> None:
+        path = f"/repos/{review.pull_request.slug}/pulls/{review.pull_request.number}"
+        # In this order, since a review that arrives takes its request away.
+        waiting = (await self.client.get(f"{path}/requested_reviewers"))["users"]
+        reviews = await self.client.get_all(f"{path}/reviews")
+        done = [each.get("user") or {} for each in reviews if each["commit_id"] == review.sha]
+        if not any(map(_is_copilot, [*waiting, *done])):
+            await self.client.send("POST", f"{path}/requested_reviewers", {"reviewers": [COPILOT]})
+
+    async def _mention_codex(self, review: BotReview) -> None:
+        path = f"/repos/{review.pull_request.slug}/issues/{review.pull_request.number}/comments"
+        key, me = f"codex-review:{review.sha}", await self.client.login()
+        if not any(
+            (comment.get("user") or {}).get("login") == me
+            and key in (read_marker(comment["body"] or "") or ())
+            for comment in await self.client.get_all(path)
+        ):
+            await self.client.send("POST", path, {"body": marked([key], CODEX_MENTION)})
+
+
+async def asked_logins(store: Store, ref: PullRequestRef) -> tuple[str, ...]:
+    return logins_of(dict.fromkeys(key.split("/")[-2] for key in await store.keys(_asked(ref))))
+
+
+def _asked(ref: PullRequestRef) -> str:
+    return f"pull-requests/{ref.slug}/{ref.number}/asked-bots"
+
+
+def _is_copilot(user: Json) -> bool:
+    return user.get("type") == "Bot" and user["login"] in (COPILOT, "Copilot")

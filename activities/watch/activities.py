@@ -1,0 +1,94 @@
+"""A watch's effects."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from temporalio import activity
+from temporalio.client import Client
+
+from activities.contracts.watch import Rerun, Watching
+from activities.errors import TryAgain
+from activities.github.client import GitHubClient
+from activities.github.errors import Refused
+from activities.repeat import let_earlier_write_show
+from activities.store import Store
+from activities.tasks import start_task
+from activities.watch.book import Entry, WatchBook
+from activities.watch.lookout import Lookout
+from activities.watch.schedule import apply_watches
+from domain.repository import PullRequestRef
+from domain.settings import Settings
+from domain.task import TaskRequest, TaskStatus
+from domain.watch.decision import Plan, decide, when_unreadable
+from domain.watch.journal import Journal
+
+_PLANS_IN_A_ROUND = 50
+
+
+@dataclass
+class WatchActivities(Watching):
+    github: GitHubClient
+    temporal: Client
+    store: Store
+    settings: Settings
+
+    @activity.defn
+    async def look_at_watched(self, settings: Settings) -> list[Plan]:
+        book = WatchBook(self.store, settings)
+        if await book.is_empty():
+            await apply_watches(self.temporal, settings, self.store)
+            return []
+        lookout = Lookout(self.github, self.temporal, self.store, settings)
+        if await book.watches_mine():
+            for ref in await lookout.my_pull_requests():
+                await book.enter(ref, Entry.FOUND)
+        open_tasks, plans = await lookout.open_tasks(), []
+        for ref in await book.watched():
+            journal = await book.journal(ref)
+            plan = await _plan_for(ref, journal, lookout, open_tasks)
+            if plan.journal != journal or journal.closed:
+                plans.append(plan)
+            if len(plans) == _PLANS_IN_A_ROUND:
+                break
+        return plans
+
+    @activity.defn
+    async def ensure_rerun(self, rerun: Rerun) -> bool:
+        await let_earlier_write_show(self.settings.worker.write_lag)
+        path = f"/repos/{rerun.slug}/actions/runs/{rerun.attempt.run_id}"
+        try:
+            run = await self.github.get(path)
+            if run["status"] == "completed" and run.get("run_attempt", 1) == rerun.attempt.number:
+                await self.github.send("POST", f"{path}/rerun-failed-jobs")
+        except Refused as refusal:
+            activity.logger.warning("The failed jobs were not run again: %s", refusal.message)
+            return False
+        return True
+
+    @activity.defn
+    async def start_watch_task(self, request: TaskRequest) -> None:
+        await start_task(self.temporal, request)
+
+    @activity.defn
+    async def keep_watch_journal(self, plan: Plan) -> None:
+        await WatchBook(self.store, self.settings).keep(plan.ref, plan.journal)
+
+
+async def _plan_for(
+    ref: PullRequestRef, journal: Journal, lookout: Lookout, open_tasks: list[TaskStatus]
+) -> Plan:
+    """Trouble with one pull request keeps no other waiting."""
+    try:
+        seen = await lookout.look(ref, open_tasks, journal.talk)
+        plan = decide(seen, journal, lookout.settings)
+        if plan.wants_diagnosis:
+            seen = seen.model_copy(update={"diagnosis": await lookout.diagnose(seen)})
+            plan = decide(seen, journal, lookout.settings)
+    except Refused as refusal:
+        return when_unreadable(ref, journal, refusal.message, datetime.now(UTC))
+    except TryAgain as trouble:
+        if trouble.next_retry_delay:  # GitHub has said how long to keep away.
+            raise
+        activity.logger.warning("%s waits for the next round: %s", ref, trouble.message)
+        return Plan(ref=ref, journal=journal)
+    return plan

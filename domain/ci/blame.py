@@ -1,0 +1,126 @@
+"""Whose fault red CI is: the pull request's, the base branch's, or chance."""
+
+import re
+from collections.abc import Sequence
+from enum import StrEnum
+
+from domain.ci import Verdict
+from domain.ci.facts import CheckRun, CiFacts, WorkflowRun
+from domain.ci.verdict import Check, current_checks, short_name
+from domain.stored import Stored
+from domain.value import Value
+
+_BY_CHANCE = ("timed_out", "stale")
+_NOT_RUN = ("cancelled", "action_required")
+_PASSING_TROUBLE = re.compile(
+    r"\bE(?:CONNRESET|CONNREFUSED|TIMEDOUT|AI_AGAIN|ADDRINUSE)\b|socket hang up"
+    r"|connection (?:reset|refused|timed out)|(?:read|operation|request) timed out"
+    r"|(?:i/o|handshake) timeout|deadline exceeded|timeout (?:of )?\d+ ?ms exceeded"
+    r"|could not resolve host|temporary failure in name resolution|address already in use"
+    r"|bad gateway|service unavailable|gateway time-?out|too ?many ?requests|rate limit exceeded"
+    r"|no space left on device|lost communication with the server|received a shutdown signal"
+    r"|remote end hung up unexpectedly",
+    re.IGNORECASE,
+)
+
+
+class Blame(StrEnum):
+    CHANGE = "change"
+    BASE = "base"
+    CHANCE = "chance"
+    NOT_RUN = "not_run"
+    """Cancelled, or waiting for a person. No edit can mend that."""
+
+
+class Attempt(Value):
+    """One attempt of an Actions workflow run."""
+
+    run_id: int
+    number: int
+
+
+class Failure(Value):
+    name: str
+    blame: Blame
+    attempt: Attempt | None = None
+    """None for a check that Actions did not run, which Toban cannot run again."""
+
+
+class Diagnosis(Value):
+    failures: tuple[Failure, ...] = ()
+    log: Stored | None = None
+    """What the failed checks said, except those that the base branch has too."""
+
+    def names(self, *blames: Blame) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(each.name for each in self.failures if each.blame in blames))
+
+    @property
+    def to_mend(self) -> tuple[str, ...]:
+        """What looks like chance may not be, so it counts."""
+        return self.names(Blame.CHANGE, Blame.CHANCE)
+
+    def worth_rerunning(self) -> tuple[Attempt, ...]:
+        """Nothing if some failure needs an edit anyway, or has already come back in a rerun."""
+        attempts = [each.attempt for each in self.failures if each.blame is Blame.CHANCE]
+        if self.names(Blame.CHANGE) or not all(each and each.number == 1 for each in attempts):
+            return ()
+        return tuple(dict.fromkeys(filter(None, attempts)))
+
+
+def failed_checks(facts: CiFacts) -> list[Check]:
+    failed = [check for check in current_checks(facts) if check.state is Verdict.FAILED]
+    # One failure in a matrix cancels the rest, whose logs say nothing.
+    return sorted(failed, key=lambda check: check.detail == "cancelled")
+
+
+def is_still_running(facts: CiFacts) -> bool:
+    """Whether a run with a failed job goes on. Other checks may stay pending for ever."""
+    runs = (_run_of(check, facts) for check in failed_checks(facts))
+    return any(run and run.status != "completed" for run in runs)
+
+
+def last_outcome(name: str, history: Sequence[CiFacts]) -> Verdict | None:
+    """Of the newest commit on which this check really ran. `history` is newest first."""
+    for facts in history:
+        states = {
+            check.state
+            for check in current_checks(facts)
+            if check.name == name and check.detail not in (*_NOT_RUN, "skipped")
+        }
+        for state in (Verdict.FAILED, Verdict.PASSED):
+            if state in states:
+                return state
+    return None
+
+
+def blame(check: Check, said: str, facts: CiFacts, base: Sequence[CiFacts]) -> Failure:
+    """`said` is an excerpt of the check's log, and `base` the base branch's latest commits."""
+    run = _run_of(check, facts)
+    if check.detail in _NOT_RUN:
+        whose = Blame.NOT_RUN
+    elif last_outcome(check.name, base) is Verdict.FAILED:
+        whose = Blame.BASE
+    elif check.detail in _BY_CHANCE or _PASSING_TROUBLE.search(said) or _also_passed(check, facts):
+        whose = Blame.CHANCE
+    else:
+        whose = Blame.CHANGE
+    attempt = Attempt(run_id=run.id, number=run.attempt) if run else None
+    return Failure(name=short_name(check), blame=whose, attempt=attempt)
+
+
+def _run_of(check: Check, facts: CiFacts) -> WorkflowRun | None:
+    source = check.source
+    if isinstance(source, CheckRun) and source.suite_id:
+        return next((run for run in facts.workflow_runs if run.suite_id == source.suite_id), None)
+    return source if isinstance(source, WorkflowRun) else None
+
+
+def _also_passed(check: Check, facts: CiFacts) -> bool:
+    """The same job of the same workflow, on the same commit."""
+    if not (run := _run_of(check, facts)):
+        return False
+    suites = {each.suite_id for each in facts.workflow_runs if each.workflow_id == run.workflow_id}
+    return any(
+        job.name == check.name and job.suite_id in suites and job.conclusion == "success"
+        for job in facts.check_runs
+    )

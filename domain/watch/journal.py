@@ -1,0 +1,79 @@
+"""What a watch remembers of one pull request."""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Self
+
+from domain.value import Value
+
+_NOTICES_KEPT = 20
+
+
+class Event(StrEnum):
+    FIX_STARTED = "fix_started"
+    FEEDBACK = "feedback"
+    RERUN = "rerun"
+    GREEN = "green"
+    CLOSED = "closed"
+    CONFLICT = "conflict"
+    BASE_IS_RED = "base_is_red"
+    NOT_RUN = "not_run"
+    GAVE_UP = "gave_up"
+    UNREADABLE = "unreadable"
+
+    @property
+    def needs_the_owner(self) -> bool:
+        """These go to Slack too. Tasks speak for themselves."""
+        return self in (
+            Event.CONFLICT,
+            Event.BASE_IS_RED,
+            Event.NOT_RUN,
+            Event.GAVE_UP,
+            Event.UNREADABLE,
+        )
+
+
+class Notice(Value):
+    at: datetime
+    event: Event
+    detail: str = ""
+
+
+class CommitNotes(Value):
+    """Forgotten when the head moves."""
+
+    sha: str = ""
+    red: str = ""
+    """Names the failures that were seen last."""
+    red_since: datetime | None = None
+    dealt_with: bool = False
+    """Those failures have had their answer."""
+    rerun: bool = False
+    fix_started: bool = False
+    told: tuple[Event, ...] = ()
+
+
+class Journal(Value):
+    url: str = ""
+    standing: str = "not looked at yet"
+    head: CommitNotes = CommitNotes()
+    fixes_in_a_row: int = 0
+    """`ci_fix` tasks since somebody else last pushed."""
+    was_red: bool = False
+    in_conflict: bool = False
+    unreadable: bool = False
+    closed: bool = False
+    talk: str = ""
+    """Names the comments and reviews that the open feedback was last worked out from."""
+    feedback_keys: tuple[str, ...] = ()
+    """The feedback that has been handed to a task."""
+    notices: tuple[Notice, ...] = ()
+
+    def but(self, **fields: object) -> Self:
+        return self.model_copy(update=fields)
+
+    def noting(self, **fields: object) -> Self:
+        return self.but(head=self.head.model_copy(update=fields))
+
+    def telling(self, notice: Notice) -> Self:
+        return self.but(notices=(*self.notices, notice)[-_NOTICES_KEPT:])

@@ -1,0 +1,152 @@
+"""What a watch does about what it sees."""
+
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from domain.ci import CiLook, Verdict
+from domain.ci.blame import Attempt, Blame, Diagnosis, Failure
+from domain.repository import PullRequestRef
+from domain.settings import Settings
+from domain.task import Kind, Status, TaskStatus
+from domain.watch.decision import Snapshot, decide, when_rerun_is_refused, when_unreadable
+from domain.watch.journal import Event, Journal, Notice
+from domain.watch.text import describe
+
+REF = PullRequestRef(slug="acme/shop", number=1)
+NOW = datetime(2026, 1, 1, tzinfo=UTC)
+AT_ONCE = Settings(ci={"settle": "0s"}, watch={"fixes_in_a_row": 2})
+
+
+def seen(verdict="passed", *, sha="a", run="1", unknown=False, **fields):
+    look = CiLook(
+        verdict=Verdict(verdict), reason=verdict, fingerprint=run, conflict_unknown=unknown
+    )
+    plain = {"ref": REF, "at": NOW, "url": "u", "title": "t", "base": "main"}
+    return Snapshot(sha=sha, ci=look, **plain | fields)
+
+
+def red(*blames, attempt=1, **fields):
+    failures = [
+        Failure(
+            name=blame,
+            blame=Blame(blame),
+            attempt=(attempt and Attempt(run_id=7, number=attempt)) or None,
+        )
+        for blame in blames or ["change"]
+    ]
+    return seen("failed", diagnosis=Diagnosis(failures=failures), **fields)
+
+
+def task(status=Status.COMPLETED, *commits, reason=""):
+    return [
+        TaskStatus(
+            id="t", kind=Kind.CI_FIX, scope="s", status=status, commits=commits, reason=reason
+        )
+    ]
+
+
+def own(sha, reason=""):
+    return red(sha=sha, tasks=task(Status.SKIPPED, sha, reason=reason))
+
+
+def events(looks, settings=AT_ONCE):
+    journal, told = Journal(), []
+    for look in looks:
+        plan = decide(look, journal, settings)
+        names = [notice.event for notice in plan.notices]
+        assert plan.fix_ci == (Event.FIX_STARTED in names)
+        assert bool(plan.rerun) == (Event.RERUN in names)
+        assert bool(plan.feedback_keys) == (Event.FEEDBACK in names)
+        journal = Journal.model_validate_json(plan.journal.model_dump_json())
+        told.append("+".join(names) or "-")
+    return " ".join(told)
+
+
+STORIES = {
+    "nothing to do": ([seen(), seen("pending"), seen("absent")], "- - -"),
+    "red to green": ([red(), red(), seen(sha="b"), seen(sha="b")], "fix_started - green -"),
+    "one try a commit": ([red(), red(run="2"), red(run="3")], "fix_started gave_up -"),
+    "bounded across own commits, until a person pushes": (
+        [red(), own("b"), own("c"), own("d"), red(sha="e")],
+        "fix_started fix_started gave_up gave_up fix_started",
+    ),
+    "own green commits give no try back": (
+        [red(), own("b"), seen(sha="c", tasks=task(Status.COMPLETED, "c")), own("d")],
+        "fix_started fix_started green gave_up",
+    ),
+    "a cancelled task is not started again": (
+        [red(), own("b", "cancelled")],
+        "fix_started gave_up",
+    ),
+    "flaky once": (
+        [red("chance"), red("chance"), red("chance", run="2", attempt=2)],
+        "rerun - fix_started",
+    ),
+    "one rerun a commit, whichever run fails": (
+        [red("chance"), red("chance", run="2"), red("chance", sha="b")],
+        "rerun fix_started rerun",
+    ),
+    "already rerun by hand": ([red("chance", attempt=2)], "fix_started"),
+    "flaky outside Actions": ([red("chance", attempt=0)], "fix_started"),
+    "flaky beside real": ([red("chance", "change")], "fix_started"),
+    "flaky cancels its matrix": ([red("chance", "not_run")], "rerun"),
+    "the base's": ([red("base"), red("base", run="2")], "base_is_red -"),
+    "the base's beside its own": ([red("base", "change")], "fix_started"),
+    "cancelled": ([red("not_run"), red("not_run")], "not_run -"),
+    "its run goes on": ([red(still_running=True), red()], "- fix_started"),
+    "a conflict, once": (
+        [seen("conflict"), red(unknown=True), seen("conflict", sha="b"), seen(), seen("conflict")],
+        "conflict - - - conflict",
+    ),
+    "a task is at work": (
+        [red(tasks=task(Status.IN_PROGRESS), feedback_keys=["k"]), red(tasks=task())],
+        "- fix_started",
+    ),
+    "feedback once a round": (
+        [seen(feedback_keys=keys) for keys in (["a"], None, ["a"], ["a", "b"], ["b"], [])],
+        "feedback - - feedback - -",
+    ),
+    "feedback before CI": ([red(feedback_keys=["a"]), red()], "feedback fix_started"),
+    "feedback waits out a conflict": (
+        [seen("conflict", feedback_keys=["a"]), seen(feedback_keys=["a"])],
+        "conflict feedback",
+    ),
+    "closed": ([red(state="merged"), red(state="merged")], "closed -"),
+    "reopened": ([red(state="closed"), red()], "closed fix_started"),
+}
+
+
+@pytest.mark.parametrize(("looks", "expected"), STORIES.values(), ids=STORIES)
+def test_each_cause_gets_one_answer(looks, expected):
+    assert events(looks) == expected
+
+
+def test_red_must_last_before_anything_is_done():
+    looks = [red(at=NOW + timedelta(seconds=after)) for after in (0, 29, 30)]
+    assert events(looks, Settings()) == "- - fix_started"
+
+
+def test_logs_are_asked_for_only_while_the_failures_are_unanswered():
+    assert decide(seen("failed"), Journal(), AT_ONCE).wants_diagnosis
+    answered = decide(red("base"), Journal(), AT_ONCE).journal
+    assert not decide(seen("failed"), answered, AT_ONCE).wants_diagnosis
+
+
+def test_a_refused_rerun_is_not_announced_and_leads_to_a_fix():
+    refused = when_rerun_is_refused(decide(red("chance"), Journal(), AT_ONCE))
+    assert refused.notices == refused.journal.notices == ()
+    assert decide(red("chance"), refused.journal, AT_ONCE).fix_ci
+
+
+def test_an_unreadable_pull_request_is_reported_once():
+    first = when_unreadable(REF, Journal(), "404", NOW)
+    assert [notice.event for notice in first.notices] == [Event.UNREADABLE]
+    assert not when_unreadable(REF, first.journal, "404", NOW).notices
+
+
+@pytest.mark.parametrize("event", Event)
+def test_every_notice_has_words_and_slack_gets_them_in_its_language(event):
+    notice = Notice(at=NOW, event=event, detail="{a}\nb")
+    assert "{a} b" in describe(notice)
+    assert describe(notice, "ja").isascii() != event.needs_the_owner

@@ -1,0 +1,91 @@
+"""Copilot and Codex on GitHub."""
+
+from contextlib import aclosing
+from datetime import timedelta
+
+import pytest
+
+from activities.contracts.review_bots import BotReview
+from activities.environment import Environment
+from activities.github.client import GitHubClient
+from activities.github.review_bots import ReviewBotActivities
+from domain.repository import PullRequestRef
+from domain.review_bots import BOTS, COPILOT, parse_names
+from domain.value import BadInput
+from tests.support.world import FIX_TYPO, answered
+
+CODEX = "chatgpt-codex-connector[bot]"
+
+
+async def test_each_bot_is_asked_once_after_green_and_then_counts_as_a_reviewer(world, toban):
+    world.create_repo(ci="true")
+    world.repo.add_collaborator(COPILOT, "read")
+    world.github.add_user(CODEX, bot=True)
+    pull = world.pull()
+    pull.comment(CODEX, "Is the sum right?")
+    world.script(FIX_TYPO, answered())
+    world.github.after("POST", "/requested_reviewers$").fail(502)
+    world.github.after("POST", "/issues/1/comments$").fail(502)
+
+    ran = await toban.alongside("fix", pull.url, "--reviewers", "Codex, copilot", "--json")
+
+    assert ran.json["status"] == "completed"
+    assert "Is the sum right?" not in world.editor_requests()[0].text
+    asks = world.github.calls("POST", "/requested_reviewers$")
+    assert [each.json()["reviewers"] for each in asks] == [[COPILOT], ["mika"]]
+    [mention] = pull.comments[1:]
+    assert mention.body.endswith("\n@codex review")
+    assert pull.head_sha in mention.body
+
+    world.script(answered("answered"))
+    assert (await world.finish(pull)).reason == "1 answered"
+
+
+async def test_a_new_head_is_asked_about_anew_and_an_old_one_is_not(world):
+    world.repo.add_collaborator(COPILOT, "read")
+    pull = world.pull(None)
+
+    async def ask():
+        for bot in BOTS:
+            review = BotReview(
+                pull_request=PullRequestRef.parse(pull.url), sha=pull.head_sha, bot=bot
+            )
+            await bots.ensure_bot_asked(review)
+        return len(world.github.calls("POST", "/(requested_reviewers|comments)$"))
+
+    async with aclosing(GitHubClient(Environment())) as github:
+        bots = ReviewBotActivities(github, world.store, timedelta())
+        assert await ask() == 2
+        pull.review(COPILOT, body="No remarks.")
+        assert await ask() == 2
+        pull.push("owner", {"b.py": ""})
+        assert await ask() == 4
+
+
+async def test_a_bot_that_cannot_be_asked_undoes_nothing_and_pushes_are_capped(world):
+    world.configure(budget={"pr_pushes": 1})
+    pull = world.pull()
+    world.script(FIX_TYPO, answered())
+
+    status = await world.finish(pull, github_reviewers=["copilot"])
+
+    assert status.reason == "1 fixed"
+    assert "Copilot could not be asked" in await world.store.read_text(status.report)
+    pull.push("owner", {"app.py": pull.read("app.py").replace("the prices", "the prcies")})
+    pull.comment("mika", "The typo is back.")
+    assert "budget.pr_pushes" in (await world.finish(pull)).reason
+    assert len(world.pushes()) == 1
+
+
+@pytest.mark.parametrize(
+    ("written", "names"),
+    [([], ()), (["none"], ()), (["ＣＯＤＥＸ、copilot,", "codex"], ("codex", "copilot"))],
+)
+def test_names_are_read_as_people_type_them(written, names):
+    assert parse_names("--reviewers", written, BOTS) == names
+
+
+@pytest.mark.parametrize(("written", "cause"), [("none,codex", "mixes none"), ("gpt", "'gpt'")])
+def test_bad_names_are_refused_with_their_cause(written, cause):
+    with pytest.raises(BadInput, match=cause):
+        parse_names("--reviewers", [written], BOTS)

@@ -1,0 +1,66 @@
+"""Red CI on a pull request becomes a pushed, green fix."""
+
+from temporalio import workflow
+
+from activities.contracts.ci import Ci, CiQuery
+from domain.agent import Material, Prompt
+from domain.ci.blame import Blame
+from domain.reports import WorkReport
+from domain.task import Kind, Phase, TaskRequest, TaskStatus
+from workflows.lifecycle import TaskWorkflow
+from workflows.steps.deliver import Destination, deliver, describe_work, dry_run_ending
+from workflows.steps.editor import Editor
+from workflows.steps.judge import judge_request
+from workflows.steps.pull_request import (
+    become_the_writer,
+    describe,
+    open_desk_at_head,
+    read_writable,
+    remote,
+)
+from workflows.task import Skip, Task
+
+
+@workflow.defn(name=Kind.CI_FIX.value)
+class CiFix(TaskWorkflow):
+    @workflow.run
+    async def run(self, request: TaskRequest) -> TaskStatus:
+        return await self.live(fix_ci)
+
+
+async def fix_ci(task: Task) -> str:
+    await become_the_writer(task)
+    pr, head = await read_writable(task)  # The writer before this one may have moved the head.
+    task.enter(Phase.READING, f"Reading CI's log of {pr.head_sha[:10]}")
+    query = CiQuery(pull_request=pr.ref, sha=pr.head_sha, store_prefix=task.status.store_prefix)
+    found = await task.call(Ci.diagnose_ci, query, "Read the failures, and the base branch's")
+    if not found.failures:
+        return "CI is not red any more"
+    inherited, names = found.names(Blame.BASE), ", ".join(found.to_mend)
+    if not found.to_mend or not found.log:
+        why = f"{pr.base.name} is red too" if inherited else "CI did not run to its end"
+        raise Skip(f"no edit here can help: {why} ({', '.join(found.names(*Blame))})")
+    log = Material(tag="ci_log", content=found.log)
+    # The rules read words, and every log speaks of tokens and of removing things.
+    asked = await judge_request(task, f"Mend what these CI checks report: {names}", evidence=[log])
+    desk = await open_desk_at_head(task, pr, head)
+    if desk.workspace.commit != pr.head_sha:
+        raise Skip(f"{head.name} has moved on since CI failed", "See how CI goes on the new head.")
+    editor = Editor(
+        desk,
+        WorkReport,
+        describe(pr, desk),
+        log,
+        Material(tag="red_on_base", content="\n".join(inherited) or "None."),
+        Prompt(name="ci_fix"),
+    )
+    await deliver(editor, Destination(remote(head), pr.ref, red_on_base=inherited), asked)
+    describe_work(editor)
+    if task.request.dry_run:
+        return dry_run_ending(task)
+    if not task.status.commits:
+        raise Skip(
+            f"CI failed ({names}), and the agent changed nothing: {editor.report.summary}",
+            "Look at CI's log.",
+        )
+    return f"mended {names}"
