@@ -4,7 +4,6 @@ import unicodedata
 from datetime import UTC, datetime, timedelta
 from itertools import islice, pairwise
 from typing import Self
-from zoneinfo import available_timezones
 
 from cronsim import CronSim, CronSimError
 
@@ -127,10 +126,3 @@ def jitter_for(cadence: Cadence) -> timedelta:
 def catches_up(cadence: Cadence) -> bool:
     """A missed run is worth making up when the next is a day or more away."""
     return shortest_gap(cadence) >= timedelta(days=1)
-
-
-def parse_time_zone(written: str) -> str:
-    known = {name.lower(): name for name in available_timezones() if name != "localtime"}
-    if not (name := known.get(written.strip().lower().replace(" ", "_"))):
-        raise BadInput(f"{written!r} is not a time zone; write its IANA name, such as Asia/Tokyo")
-    return name

@@ -10,6 +10,7 @@ from starter import output
 from starter.background import ensure_background_worker, fingerprint, stop_background_workers
 from starter.logs import logging_to
 from starter.options import ConfigOption, JsonOption
+from starter.routines.apply import apply_routines
 from starter.server.embedded import EmbeddedServer
 from starter.session import Session, open_session
 from starter.settings_file import settings_path
@@ -19,21 +20,23 @@ _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 
 async def up(as_json: JsonOption = False, config: ConfigOption = None) -> None:
-    """Start the server and a worker in the background.
+    """Start the server and a worker in the background, and apply the schedules.
 
     Safe to repeat. The worker is restarted if the settings, a credential or Toban has changed.
     """
     async with open_session(config) as session:
         background = await ensure_background_worker(session, settings_path(config))
-        # Whatever else stands while Toban is up, such as schedules, is applied here.
+        routines = await apply_routines(session, settings_path(config))
     _warn_of_missing_credentials(session.environment)
     lines = [
         f"Temporal  {session.address}",
         *([f"Web UI    {session.ui_url}"] if session.ui_url else []),
         f"Worker    {background.state}, process {background.pid}, scope {session.settings.scope}",
         f"Log       {background.log}",
+        *(f"Schedule  {name}: {outcome}" for name, outcome in routines.items()),
     ]
-    output.report(_where(session) | {"worker": background}, "\n".join(lines), as_json=as_json)
+    document = _where(session) | {"worker": background, "schedules": routines}
+    output.report(document, "\n".join(lines), as_json=as_json)
 
 
 async def down(as_json: JsonOption = False, config: ConfigOption = None) -> None:

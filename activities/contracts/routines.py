@@ -1,0 +1,153 @@
+"""What routines do besides asking the model."""
+
+from abc import ABC, abstractmethod
+from datetime import datetime
+
+from temporalio import activity
+
+from activities.contracts.base import Contract, Needs
+from domain.routine import Memory, Sighting
+from domain.routines.digest import Day, RepositoryNews
+from domain.settings.tasks import SandboxSettings
+from domain.stored import Stored
+from domain.value import Value
+from domain.workspace import Workspace
+
+
+class Remembrance(Value):
+    name: str
+    memory: Memory
+
+
+class PauseOrder(Value):
+    name: str
+    note: str
+
+
+class DayQuery(Value):
+    now: datetime
+    time_zone: str
+
+
+class NewsQuery(Value):
+    slug: str
+    day: Day
+    priority_labels: tuple[str, ...]
+
+
+class DigestJob(Value):
+    day: Day
+    news: tuple[RepositoryNews, ...]
+    language: str
+
+
+class CommandProbe(Value):
+    command: str
+    network: bool
+    sandbox: SandboxSettings
+    workspace: Workspace | None
+    """None without a repository: the command then runs in an empty folder."""
+    store_prefix: str
+
+
+class FileProbe(Value):
+    path: str
+    store_prefix: str
+
+
+class CommitProbe(Value):
+    source: str
+    tip: str
+    since: str | None
+    store_prefix: str
+
+
+class LocalTipQuery(Value):
+    path: str
+    branch: str | None
+    """None for HEAD."""
+
+
+class MergeQuery(Value):
+    path: str
+    branch: str
+    into: str
+
+
+class Patrol(Value):
+    logs: tuple[str, ...]
+    match: str | None
+    position: Stored | None
+    language: str
+    store_prefix: str
+
+
+class Patrolled(Value):
+    position: Stored
+    summary: str | None
+    """None without new lines."""
+    detail: Stored | None
+    """The same with many more patterns, for the model."""
+
+
+class Routines(Contract, ABC):
+    needs = Needs.NOTHING
+
+    @activity.defn
+    @abstractmethod
+    async def recall_routine(self, name: str) -> Memory: ...
+
+    @activity.defn
+    @abstractmethod
+    async def remember_routine(self, remembrance: Remembrance) -> None: ...
+
+    @activity.defn
+    @abstractmethod
+    async def pause_routine(self, order: PauseOrder) -> bool:
+        """False if its schedule is gone."""
+
+    @activity.defn
+    @abstractmethod
+    async def find_yesterday(self, query: DayQuery) -> Day:
+        """As an activity it is recorded, so new time zone rules never upset a replay."""
+
+    @activity.defn
+    @abstractmethod
+    async def write_digest(self, job: DigestJob) -> str | None:
+        """Adds what Toban did. None if there is nothing to say."""
+
+
+class News(Contract, ABC):
+    needs = Needs.GITHUB
+
+    @activity.defn
+    @abstractmethod
+    async def read_repository_news(self, query: NewsQuery) -> RepositoryNews: ...
+
+
+class Probes(Contract, ABC):
+    needs = Needs.DISK
+
+    @activity.defn
+    @abstractmethod
+    async def probe_command(self, probe: CommandProbe) -> Sighting: ...
+
+    @activity.defn
+    @abstractmethod
+    async def probe_file(self, probe: FileProbe) -> Sighting: ...
+
+    @activity.defn
+    @abstractmethod
+    async def probe_commits(self, probe: CommitProbe) -> Sighting: ...
+
+    @activity.defn
+    @abstractmethod
+    async def fetch_local_tip(self, query: LocalTipQuery) -> str: ...
+
+    @activity.defn
+    @abstractmethod
+    async def branch_awaits_merge(self, query: MergeQuery) -> bool: ...
+
+    @activity.defn
+    @abstractmethod
+    async def patrol_logs(self, patrol: Patrol) -> Patrolled: ...

@@ -1,0 +1,1 @@
+"""The effects of routines: their memory, their probes, logs and the digest."""

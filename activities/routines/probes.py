@@ -1,0 +1,167 @@
+"""The cheap looks that a routine takes at a disk before it asks the model."""
+
+import hashlib
+import re
+import tempfile
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+
+from temporalio import activity
+
+from activities.contracts.routines import (
+    CommandProbe,
+    CommitProbe,
+    FileProbe,
+    LocalTipQuery,
+    MergeQuery,
+    Patrol,
+    Patrolled,
+    Probes,
+)
+from activities.errors import Stop
+from activities.git.clone import Clone
+from activities.git.workshop import Workshop
+from activities.routines.log_files import Position, read_new_lines
+from activities.sandbox import Sandbox, SandboxUnavailable
+from activities.secrets import REDACTED, redact
+from activities.store import Store
+from activities.threads import in_thread
+from domain.checks import Execution
+from domain.excerpt import excerpt, plain_log
+from domain.routine import Sighting
+from domain.routines.log_patterns import Patterns
+from domain.routines.log_report import describe_logs
+
+_COMMAND_TIME = timedelta(minutes=5)
+_NOT_STARTED = (None, 126, 127)
+_DETAIL_LIMIT = 20_000
+_FILE_BYTES_SHOWN = 200_000
+_COMMITS_SHOWN = 30
+_PATTERNS_FOR_PEOPLE = 10
+_PATTERNS_FOR_THE_MODEL = 100
+# Applications log secrets that have no telling shape, but mostly under a telling name.
+_NAMED_SECRET = re.compile(
+    r"""(?P<name>(?:pass(?:word|wd)|secret|token|api[_-]?key|_key|authorization|cookie)\\?["']?"""
+    r""" ?[=:] ?(?:bearer |basic )?|bearer )(?:\\?"[^"\n]*"|'[^'\n]*'|[^\s&,"']+)""",
+    re.IGNORECASE,
+)
+
+
+@dataclass
+class ProbeActivities(Probes):
+    workshop: Workshop
+    store: Store
+
+    @activity.defn
+    async def probe_command(self, probe: CommandProbe) -> Sighting:
+        try:
+            if probe.workspace:
+                async with self.workshop.open(probe.workspace) as bench:
+                    ran = await _run(bench.sandbox, probe, probe.workspace.repo.env)
+            else:
+                with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+                    (folder := Path(scratch, "work")).mkdir()
+                    places = (folder, Path(scratch, "git"), Path(scratch, "cache"))
+                    ran = await _run(Sandbox(probe.sandbox, *places), probe, {})
+        except SandboxUnavailable as error:
+            raise Stop(f"the probe could not run: {error}") from None
+        # Any other failure is an answer, as when grep finds nothing or a service is down.
+        if ran.exit_code in _NOT_STARTED:
+            raise Stop(f"the probe could not run: {ran.last_words}")
+        detail = f"$ {probe.command}\n{excerpt(ran.output, _DETAIL_LIMIT)}\n[{ran.ending}]"
+        return await self._sighting(_digest(ran.model_dump_json()), detail, probe.store_prefix)
+
+    @activity.defn
+    async def probe_file(self, probe: FileProbe) -> Sighting:
+        try:
+            fingerprint, content = await in_thread(_look_at, Path(probe.path))
+        except PermissionError as error:
+            raise Stop(f"the probe may not read {error.filename}") from None
+        detail = f"{probe.path}\n{excerpt(_without_secrets(content), _DETAIL_LIMIT)}"
+        return await self._sighting(fingerprint, detail, probe.store_prefix)
+
+    @activity.defn
+    async def probe_commits(self, probe: CommitProbe) -> Sighting:
+        log = await in_thread(_commits, await self.workshop.clone(probe.source), probe)
+        return await self._sighting(probe.tip, redact(log)[:_DETAIL_LIMIT], probe.store_prefix)
+
+    @activity.defn
+    async def fetch_local_tip(self, query: LocalTipQuery) -> str:
+        clone = await self.workshop.clone(query.path)
+        ref = f"refs/heads/{query.branch}" if query.branch else "HEAD"
+        if not (tip := await in_thread(clone.resolve, query.path, ref)):
+            raise Stop(f"{query.path} has no branch {query.branch or 'checked out'}")
+        await in_thread(clone.fetch, tip)
+        return tip
+
+    @activity.defn
+    async def branch_awaits_merge(self, query: MergeQuery) -> bool:
+        clone = await self.workshop.clone(query.path)
+        if not (tip := await in_thread(clone.tip, query.path, query.branch)):
+            return False
+        await in_thread(clone.fetch, tip)
+        return not await in_thread(clone.contains, query.into, tip)
+
+    @activity.defn
+    async def patrol_logs(self, patrol: Patrol) -> Patrolled:
+        since, patterns = Position(), Patterns(patrol.match)
+        if patrol.position:
+            since = Position.model_validate_json(await self.store.read(patrol.position))
+
+        def take(file: str, lines: bytes) -> None:
+            patterns.add(file, _without_secrets(plain_log(lines.decode(errors="replace"))))
+
+        look = await in_thread(read_new_lines, patrol.logs, since, take)
+        position = patrol.position
+        if not position or look.position != since:
+            position = await self.store.keep(patrol.store_prefix, look.position.model_dump_json())
+        found = (patterns.ranked(), look.unread_bytes)
+        if not any(found):
+            return Patrolled(position=position, summary=None, detail=None)
+        detail = describe_logs(*found, "en", most=_PATTERNS_FOR_THE_MODEL)
+        return Patrolled(
+            position=position,
+            summary=describe_logs(*found, patrol.language, most=_PATTERNS_FOR_PEOPLE),
+            detail=await self.store.keep(patrol.store_prefix, detail),
+        )
+
+    async def _sighting(self, fingerprint: str, detail: str, prefix: str) -> Sighting:
+        return Sighting(fingerprint=fingerprint, detail=await self.store.keep(prefix, detail))
+
+
+async def _run(sandbox: Sandbox, probe: CommandProbe, env: dict[str, str]) -> Execution:
+    ran = await sandbox.run(probe.command, timeout=_COMMAND_TIME, network=probe.network, env=env)
+    return Execution(exit_code=ran.exit_code, output=ran.output)
+
+
+def _look_at(path: Path) -> tuple[str, str]:
+    """A fingerprint, and the content: of a file its end, of a folder the list of its files."""
+    if path.is_dir():
+        files = {file: file.stat() for file in sorted(path.rglob("*")) if file.is_file()}
+        stamps = [(str(file), stat.st_size, stat.st_mtime_ns) for file, stat in files.items()]
+        listing = (
+            f"{file.relative_to(path)} ({stat.st_size} bytes)" for file, stat in files.items()
+        )
+        return _digest(ascii(stamps)), "\n".join(listing)
+    if not path.is_file():
+        return "absent", "[There is no such file.]"
+    with path.open("rb") as stream:
+        fingerprint = hashlib.file_digest(stream, "sha256").hexdigest()
+        stream.seek(max(0, stream.tell() - _FILE_BYTES_SHOWN))
+        return fingerprint, stream.read(_FILE_BYTES_SHOWN).decode(errors="replace")
+
+
+def _commits(clone: Clone, probe: CommitProbe) -> str:
+    clone.fetch(probe.tip)
+    known = probe.since and clone.git.succeeds("cat-file", "-e", f"{probe.since}^{{commit}}")
+    span = f"{probe.since}..{probe.tip}" if known else probe.tip
+    return clone.git.text("log", "--stat", f"--max-count={_COMMITS_SHOWN}", span, "--")
+
+
+def _without_secrets(text: str) -> str:
+    return _NAMED_SECRET.sub(rf"\g<name>{REDACTED}", redact(text))
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()

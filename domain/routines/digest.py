@@ -1,0 +1,193 @@
+"""The morning digest: counts first, and then only the few items that need an eye."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from enum import StrEnum
+
+from domain.excerpt import clip
+from domain.markdown import inert
+from domain.repository import Repository
+from domain.task import Kind, Status, TaskStatus
+from domain.value import Value
+
+LISTED = 5
+
+_TITLE_WIDTH = 70
+_REASON_WIDTH = 100
+_WORDS = {
+    "en": {
+        "heading": "Digest of {day}",
+        "merged": "Merged",
+        "open": "Open pull requests",
+        "urgent": "High-priority issues",
+        "more": "and {count} more",
+        "comma": ", ",
+        "work": "{done} done, {skipped} skipped, {runs} routine runs, ${dollars:.2f} spent",
+        "done": "done",
+        "skipped": "skipped",
+        "waiting": "waits for your approval",
+        "approved": "approved",
+        "changes_requested": "changes requested",
+        "awaiting_review": "awaiting review",
+        "draft": "draft",
+    },
+    "ja": {
+        "heading": "{day} のダイジェスト",
+        "merged": "マージ済み",
+        "open": "オープン中のプルリクエスト",
+        "urgent": "優先度の高い Issue",
+        "more": "ほか {count} 件",
+        "comma": "、",
+        "work": "完了 {done} 件、スキップ {skipped} 件、定期実行 {runs} 回、費用 ${dollars:.2f}",
+        "done": "完了",
+        "skipped": "スキップ",
+        "waiting": "承認待ち",
+        "approved": "承認済み",
+        "changes_requested": "修正依頼あり",
+        "awaiting_review": "レビュー待ち",
+        "draft": "ドラフト",
+    },
+}
+
+
+class Day(Value):
+    day: date
+    start: datetime
+    end: datetime
+    """The first moment of the next day."""
+
+
+class ReviewState(StrEnum):
+    """In the order of how soon somebody can act."""
+
+    APPROVED = "approved"
+    CHANGES_REQUESTED = "changes_requested"
+    AWAITING_REVIEW = "awaiting_review"
+    DRAFT = "draft"
+
+
+class Item(Value):
+    name: str
+    """Such as `shop#12`."""
+    title: str
+    url: str
+    review: ReviewState | None = None
+
+
+class RepositoryNews(Value):
+    """Only the first few items of each list travel. The counts are of all."""
+
+    merged: tuple[Item, ...] = ()
+    merged_count: int = 0
+    open: tuple[Item, ...] = ()
+    open_counts: dict[ReviewState, int] = {}  # noqa: RUF012
+    urgent: tuple[Item, ...] = ()
+    urgent_count: int = 0
+
+
+def digest_repositories(named: Repository | None, configured: Iterable[str]) -> list[str]:
+    """Those on GitHub. A local one is configured by its full path."""
+    if named:
+        return [named.slug] if named.slug else []
+    return [key for key in configured if not key.startswith("/")]
+
+
+def yesterday(now: datetime, zone: tzinfo) -> Day:
+    """From midnight to midnight, which is 23 or 25 hours when the clocks change."""
+    today = now.astimezone(zone).date()
+    day = today - timedelta(days=1)
+    start, end = (datetime.combine(each, time(), zone).astimezone(UTC) for each in (day, today))
+    return Day(day=day, start=start, end=end)
+
+
+def review_state(
+    *, draft: bool, decision: str | None, reviews: Iterable[tuple[str, str]]
+) -> ReviewState:
+    """GitHub decides only where a review is required. Elsewhere each reviewer's last word counts."""
+    if draft:
+        return ReviewState.DRAFT
+    last_words = {who: said for who, said in reviews if said not in ("COMMENTED", "PENDING")}
+    verdicts = {decision} if decision else set(last_words.values())
+    if "CHANGES_REQUESTED" in verdicts:
+        return ReviewState.CHANGES_REQUESTED
+    return ReviewState.APPROVED if "APPROVED" in verdicts else ReviewState.AWAITING_REVIEW
+
+
+def most_pressing(pulls: Iterable[Item]) -> list[Item]:
+    order: list[ReviewState | None] = [*ReviewState]
+    return sorted(pulls, key=lambda pull: order.index(pull.review))
+
+
+def write(
+    day: date,
+    news: Sequence[RepositoryNews],
+    ended: Sequence[TaskStatus],
+    waiting: Sequence[TaskStatus],
+    language: str,
+) -> str | None:
+    """`ended` are the tasks that ended on that day, and `waiting` those that need approval now."""
+    words = _WORDS[language]
+    sections = [*_github(news, words), _toban(ended, waiting, words)]
+    if not any(sections):
+        return None
+    return "\n\n".join(filter(None, [f"**{words['heading'].format(day=day)}**", *sections]))
+
+
+def _github(news: Sequence[RepositoryNews], words: dict[str, str]) -> list[str]:
+    def section(key: str, items: Iterable[Item], total: int, detail: str = "") -> str:
+        lines = [_item(item, words) for item in items]
+        heading = f"**{words[key]}: {total}** {detail}".strip()
+        return _section(heading, lines, total, words) if total else ""
+
+    states = sum((Counter(each.open_counts) for each in news), Counter[ReviewState]())
+    by_state = words["comma"].join(f"{words[s]} {states[s]}" for s in ReviewState if states[s])
+    pulls = most_pressing(item for each in news for item in each.open)
+    return [
+        section("merged", (i for n in news for i in n.merged), sum(n.merged_count for n in news)),
+        section("open", pulls, states.total(), f"({by_state})"),
+        section("urgent", (i for n in news for i in n.urgent), sum(n.urgent_count for n in news)),
+    ]
+
+
+def _toban(
+    ended: Sequence[TaskStatus], waiting: Sequence[TaskStatus], words: dict[str, str]
+) -> str:
+    completed = [task for task in ended if task.status is Status.COMPLETED]
+    skipped = [task for task in ended if task.status is Status.SKIPPED]
+    # A routine may run a thousand times a day. It is named only for a failure or a change.
+    done = [task for task in completed if task.kind is not Kind.ROUTINE or task.commits]
+    dollars = sum(task.cost for task in ended)
+    if not (done or skipped or waiting or dollars):
+        return ""
+    totals = words["work"].format(
+        done=len(done), skipped=len(skipped), runs=len(completed) - len(done), dollars=dollars
+    )
+    named = (("waiting", waiting), ("skipped", skipped), ("done", done))
+    lines = Counter(_task(task, words[key]) for key, tasks in named for task in tasks)
+    shown = [line if count == 1 else f"{line} ×{count}" for line, count in lines.items()]
+    return _section(f"**Toban:** {totals}", shown, len(shown), words)
+
+
+def _section(heading: str, lines: Sequence[str], total: int, words: dict[str, str]) -> str:
+    shown = list(lines[:LISTED])
+    if total > len(shown):
+        shown.append(words["more"].format(count=total - len(shown)))
+    return "\n".join([heading, *(f"- {line}" for line in shown)])
+
+
+def _item(item: Item, words: dict[str, str]) -> str:
+    state = f" ({words[item.review]})" if item.review else ""
+    return f"[{item.name}]({item.url}) {_plain(item.title, _TITLE_WIDTH)}{state}"
+
+
+def _task(task: TaskStatus, outcome: str) -> str:
+    reason = f": {_plain(task.reason, _REASON_WIDTH)}" if task.reason else ""
+    return f"{_plain(task.title or task.id, _TITLE_WIDTH)} ({outcome}){reason}"
+
+
+def _plain(text: str, width: int) -> str:
+    """One line that stays text: a title must not pose as a link or set the rest in bold."""
+    line = clip(" ".join(text.split()), width)
+    return inert(re.sub(r"[\\\[\]*`~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", line), 10 * width)

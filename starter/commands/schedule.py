@@ -1,0 +1,300 @@
+"""`toban schedule` and `toban loop`."""
+
+import getpass
+import hashlib
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from pydantic import ValidationError
+
+from domain.cadence import parse_cadence, rounded_up
+from domain.duration import parse_duration
+from domain.routine import Origin, Routine
+from domain.settings.routines import TERMINAL, ScheduleSettings
+from domain.task import TaskRequest
+from domain.value import BadInput
+from starter import output
+from starter.follow import WaitOption, see_through
+from starter.options import ConfigOption, JsonOption
+from starter.routines import present, schedules
+from starter.routines.plan import missing_credentials, plan
+from starter.routines.schedules import Scheduled
+from starter.session import Session, open_session
+from starter.settings_file import load_settings
+
+app = typer.Typer(
+    help="Manage routines that run on a schedule.", rich_markup_mode=None, no_args_is_help=True
+)
+
+_NO_WORKER = "No worker is running here, so runs wait until `toban up` starts one."
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="The schedule's name.")]
+CadenceArgument = Annotated[
+    str, typer.Argument(metavar="CADENCE", help="An interval such as 5m, or a cron expression.")
+]
+Repo = Annotated[str | None, typer.Option(help="owner/name, or a local path. Default: none.")]
+Base = Annotated[
+    str | None, typer.Option(help="The branch. Default: the default branch, or locally HEAD.")
+]
+TimeZone = Annotated[str | None, typer.Option(help="An IANA name. Default: this machine's.")]
+AllowChanges = Annotated[
+    bool, typer.Option("--allow-changes", help="Let it change code, through the usual gate.")
+]
+ReportTo = Annotated[str, typer.Option(help="terminal, or in Slack dm, a #channel or its id.")]
+ProbeCommand = Annotated[
+    str | None, typer.Option(help="Skip the model unless this command's output has changed.")
+]
+ProbeNetwork = Annotated[
+    bool, typer.Option("--probe-network", help="Let that command reach the network.")
+]
+ProbeFile = Annotated[
+    str | None, typer.Option(help="Skip the model unless this file or folder has changed.")
+]
+ProbeCommit = Annotated[
+    bool, typer.Option("--probe-commit", help="Skip the model unless there is a new commit.")
+]
+Follow = Annotated[bool, typer.Option("--follow", help="Stay, and print each report as it comes.")]
+
+
+@app.command()
+async def add(
+    name: Name,
+    cadence: CadenceArgument,
+    prompt: Annotated[str, typer.Argument(metavar="[PROMPT]", help="What to do at each run.")] = "",
+    repo: Repo = None,
+    base: Base = None,
+    time_zone: TimeZone = None,
+    allow_changes: AllowChanges = False,
+    report_to: ReportTo = TERMINAL,
+    probe_command: ProbeCommand = None,
+    probe_network: ProbeNetwork = False,
+    probe_file: ProbeFile = None,
+    probe_commit: ProbeCommit = False,
+    logs: Annotated[
+        list[str] | None, typer.Option(help="Log patrol: report this file's new lines. Repeatable.")
+    ] = None,
+    match: Annotated[
+        str | None, typer.Option(help="Log patrol: only lines that match this regular expression.")
+    ] = None,
+    digest: Annotated[bool, typer.Option("--digest", help="The morning digest.")] = False,
+    as_json: JsonOption = False,
+    config: ConfigOption = None,
+) -> None:
+    """Add a routine: a prompt, a log patrol or the morning digest."""
+    written = _checked(
+        cadence=cadence,
+        prompt=prompt,
+        repo=repo,
+        base=base,
+        time_zone=time_zone,
+        allow_changes=allow_changes,
+        report_to=report_to,
+        probe_command=probe_command,
+        probe_network=probe_network,
+        probe_file=probe_file,
+        probe_commit=probe_commit,
+        logs=logs or (),
+        match=match,
+        digest=digest,
+    )
+    settings = load_settings(config)
+    request, routine = plan(name, written, settings, origin=Origin.COMMAND, here=Path.cwd())
+    async with open_session(config) as session:
+        await _add(session, request, routine, follow=False, as_json=as_json)
+
+
+async def loop(
+    cadence: CadenceArgument,
+    prompt: Annotated[str, typer.Argument(metavar="PROMPT", help="What to do at each run.")],
+    expires: Annotated[str, typer.Option(help="How long it lasts.")] = "3d",
+    follow: Follow = False,
+    repo: Repo = None,
+    base: Base = None,
+    time_zone: TimeZone = None,
+    allow_changes: AllowChanges = False,
+    report_to: ReportTo = TERMINAL,
+    probe_command: ProbeCommand = None,
+    probe_network: ProbeNetwork = False,
+    probe_file: ProbeFile = None,
+    probe_commit: ProbeCommit = False,
+    as_json: JsonOption = False,
+    config: ConfigOption = None,
+) -> None:
+    """Repeat a prompt for a few days.
+
+    It outlives the terminal, and `toban schedule` manages it. The same command again prolongs it.
+    """
+    if not prompt.strip():
+        raise BadInput("the prompt is empty")
+    written = _checked(
+        cadence=cadence,
+        prompt=prompt,
+        repo=repo,
+        base=base,
+        time_zone=time_zone,
+        allow_changes=allow_changes,
+        report_to=report_to,
+        probe_command=probe_command,
+        probe_network=probe_network,
+        probe_file=probe_file,
+        probe_commit=probe_commit,
+    )
+    lasts, interval = parse_duration(expires), rounded_up(parse_cadence(cadence))
+    if not lasts or (isinstance(interval, timedelta) and lasts <= interval):
+        raise BadInput(f"it would expire after {expires}, before its first run; raise --expires")
+    # The same words in another folder can mean other files.
+    folder = Path.cwd() if repo or probe_file else None
+    name = f"loop-{hashlib.sha256(ascii((written, folder)).encode()).hexdigest()[:6]}"
+    request, routine = plan(
+        name,
+        written,
+        load_settings(config),
+        origin=Origin.LOOP,
+        here=Path.cwd(),
+        expires_at=datetime.now(UTC).replace(microsecond=0) + lasts,
+    )
+    async with open_session(config) as session:
+        await _add(session, request, routine, follow=follow, as_json=as_json)
+
+
+@app.command("list")
+async def list_schedules(as_json: JsonOption = False, config: ConfigOption = None) -> None:
+    """List the schedules, with their next and last runs."""
+    async with open_session(config) as session:
+        found = await schedules.read_all(session)
+        if as_json:
+            output.print_json({"schedules": [await present.summary(each) for each in found]})
+        elif found:
+            await present.print_table(found)
+        else:
+            output.say("No schedules.")
+        applied = {each.routine.name for each in found}
+        if unapplied := set(map(str.lower, session.settings.schedules)) - applied:
+            output.progress(
+                f"In the settings, awaiting `toban up`: {', '.join(sorted(unapplied))}."
+            )
+        if any(each.state == "active" for each in found) and not await session.has_worker():
+            output.progress(_NO_WORKER)
+
+
+@app.command()
+async def show(
+    name: Name, follow: Follow = False, as_json: JsonOption = False, config: ConfigOption = None
+) -> None:
+    """Show a schedule, with its last runs and reports."""
+    async with open_session(config) as session:
+        await _show(await schedules.find(session, name), follow=follow, as_json=as_json)
+
+
+@app.command()
+async def run(
+    name: Name, wait: WaitOption = False, as_json: JsonOption = False, config: ConfigOption = None
+) -> None:
+    """Run a routine now, or join its open run, and follow it.
+
+    Exits with 0 when completed, 1 when skipped, and 3 when a change waits for approval.
+    """
+    async with open_session(config) as session:
+        scheduled = await _find_unexpired(session, name)
+        if problem := _lacking(session, scheduled.request, scheduled.routine):
+            raise BadInput(problem)
+        running = await scheduled.open_run()
+        handle = running[0] if running else await scheduled.start_run()
+        await see_through(session, handle, wait=wait, as_json=as_json)
+
+
+@app.command()
+async def pause(name: Name, as_json: JsonOption = False, config: ConfigOption = None) -> None:
+    """Start no more runs until it is resumed. A run under way goes on."""
+    async with open_session(config) as session:
+        scheduled = await _find_unexpired(session, name)
+        if scheduled.state != "paused":
+            await scheduled.handle.pause(note=f"paused by {getpass.getuser()}")
+        await _report_state(session, name, as_json=as_json)
+
+
+@app.command()
+async def resume(name: Name, as_json: JsonOption = False, config: ConfigOption = None) -> None:
+    """Let a paused schedule run again. The runs that it missed are not made up."""
+    async with open_session(config) as session:
+        await (await _find_unexpired(session, name)).handle.unpause()
+        await _report_state(session, name, as_json=as_json)
+
+
+@app.command()
+async def delete(name: Name, as_json: JsonOption = False, config: ConfigOption = None) -> None:
+    """Delete a schedule. Its past runs stay in `toban list`."""
+    async with open_session(config) as session:
+        scheduled = await schedules.find(session, name)
+        if running := await scheduled.remove():
+            output.progress(f"A run is under way. To stop it: toban cancel {running}")
+        name = scheduled.routine.name
+        if name in map(str.lower, session.settings.schedules):
+            output.progress(
+                f"`toban up` adds it again while [schedules.{name}] is in the settings."
+            )
+        output.report({"deleted": name}, f"Deleted {name}.", as_json=as_json)
+
+
+def _checked(**fields: object) -> ScheduleSettings:
+    try:
+        return ScheduleSettings.model_validate(fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+        if first["type"] == "value_error":
+            raise BadInput(str(first["ctx"]["error"])) from None
+        raise BadInput(f"{first['loc'][0]}: {first['msg'].lower()}") from None
+
+
+async def _add(
+    session: Session, request: TaskRequest, routine: Routine, *, follow: bool, as_json: bool
+) -> None:
+    """Adding the same again is harmless. Another routine never takes a name that is in use."""
+    name, earlier = routine.name, await schedules.read(session, routine.name)
+    problem = _lacking(session, request, routine)
+    if problem and follow:
+        raise BadInput(problem)
+    if not earlier or earlier.state == "expired":
+        if earlier:
+            await earlier.remove()
+        await schedules.create(session, request, routine)
+    elif (earlier.routine.origin, earlier.routine.settings) == (routine.origin, routine.settings):
+        await schedules.save(session, request, routine)
+    else:
+        raise BadInput(f"{name} exists already; to replace it, run `toban schedule delete {name}`")
+    if problem:
+        output.progress(f"{problem}, and its runs need that.")
+    if not follow and not await session.has_worker():
+        output.progress(_NO_WORKER)
+    await _show(await schedules.find(session, name), follow=follow, as_json=as_json)
+
+
+async def _show(scheduled: Scheduled, *, follow: bool, as_json: bool) -> None:
+    await present.show(scheduled, as_json=as_json)
+    if follow:
+        # Standard output has had its one JSON document.
+        say = output.progress if as_json else output.say
+        await present.follow_runs(scheduled.session, scheduled.routine.name, say)
+
+
+def _lacking(session: Session, request: TaskRequest, routine: Routine) -> str | None:
+    standing = (worker.needs for worker in session.standing_workers())
+    held = frozenset[str](session.environment.held()).union(*standing)
+    missing = missing_credentials(request, routine, held)
+    return f"{' and '.join(missing)} {'are' if missing[1:] else 'is'} not set" if missing else None
+
+
+async def _find_unexpired(session: Session, name: str) -> Scheduled:
+    scheduled = await schedules.find(session, name)
+    if scheduled.state == "expired":
+        raise BadInput(f"{scheduled.routine.name} has expired; `toban loop` starts it anew")
+    return scheduled
+
+
+async def _report_state(session: Session, name: str, *, as_json: bool) -> None:
+    now = await schedules.find(session, name)
+    output.report(
+        await present.summary(now), f"{now.routine.name} is {now.state}.", as_json=as_json
+    )

@@ -1,0 +1,1 @@
+"""Routines as the commands see them."""

@@ -1,0 +1,107 @@
+"""Finding out cheaply whether anything has changed."""
+
+import hashlib
+from dataclasses import dataclass
+
+from activities.contracts.routines import (
+    CommandProbe,
+    CommitProbe,
+    FileProbe,
+    LocalTipQuery,
+    Probes,
+)
+from domain.agent import Material
+from domain.routine import Sighting, routine_prefix
+from domain.task import Phase
+from workflows.routines.run import Run
+from workflows.steps.base_branch import read_base
+from workflows.steps.desk import Desk
+
+
+@dataclass
+class Checkout:
+    """The repository as it is now. Its worktree is made only if somebody needs it."""
+
+    desk: Desk
+    tip: str
+    _opened: bool = False
+
+    async def open(self) -> Desk:
+        if not self._opened:
+            await self.desk.open(self.tip, self.tip, set_up=False)
+            self._opened = True
+        return self.desk
+
+
+async def find_checkout(run: Run) -> Checkout | None:
+    task = run.task
+    if not (repository := task.request.repository):
+        return None
+    if base := await read_base(task):
+        desk = Desk(task, base.clone_url)
+        return Checkout(desk, await desk.tip(base.clone_url, base.name))
+    desk = Desk(task, repository.path or "")
+    query = LocalTipQuery(path=desk.source, branch=run.routine.settings.base)
+    return Checkout(desk, await desk.call(Probes.fetch_local_tip, query, "Fetch the branch"))
+
+
+async def probe(run: Run, checkout: Checkout | None) -> list[Material] | None:
+    """What the model should see, or None if every probe found what it found before."""
+    settings = run.routine.settings
+    if not settings.has_probe:
+        return []
+    run.task.enter(Phase.READING, "Probing for changes")
+    asked = hashlib.sha256(settings.prompt.encode(errors="replace")).hexdigest()[:16]
+    before = run.memory.seen if run.memory.asked == asked else {}
+    now = await _look(run, checkout, before)
+    if _fingerprints(now) == _fingerprints(before):
+        return None
+    run.progress |= {"seen": now, "asked": asked}
+    # The commit probe shows the commits in between, so its earlier finding says nothing.
+    earlier = {name: seen for name, seen in before.items() if name in now and name != "commit"}
+    return [
+        Material(tag=f"{name}_{when}", content=seen.detail)
+        for when, sightings in (("before", earlier), ("now", now))
+        for name, seen in sightings.items()
+        if seen.detail
+    ]
+
+
+def _fingerprints(sightings: dict[str, Sighting]) -> dict[str, str]:
+    return {name: seen.fingerprint for name, seen in sightings.items()}
+
+
+async def _look(
+    run: Run, checkout: Checkout | None, before: dict[str, Sighting]
+) -> dict[str, Sighting]:
+    task, settings, found = run.task, run.routine.settings, dict[str, Sighting]()
+    # Under the routine and named by content, so a thousand equal findings are stored once.
+    prefix = routine_prefix(task.settings.scope, run.routine.name)
+    if settings.probe_commit and checkout:
+        last = before.get("commit")
+        since = last.fingerprint if last else None
+        commits = CommitProbe(
+            source=checkout.desk.source, tip=checkout.tip, since=since, store_prefix=prefix
+        )
+        found["commit"] = (
+            Sighting(fingerprint=checkout.tip)
+            if since == checkout.tip
+            else await checkout.desk.call(Probes.probe_commits, commits, "Read the new commits")
+        )
+    if path := settings.probe_file:
+        file = FileProbe(path=path, store_prefix=prefix)
+        found["file"] = await run.on_own_disk(Probes.probe_file, file, f"Look at {path}")
+    if settings.probe_command:
+        desk = await checkout.open() if checkout else None
+        command = CommandProbe(
+            command=settings.probe_command,
+            network=settings.probe_network,
+            sandbox=task.settings.sandbox,
+            workspace=desk.workspace if desk else None,
+            store_prefix=prefix,
+        )
+        if desk:
+            found["command"] = await desk.call(Probes.probe_command, command, command.command)
+        else:
+            found["command"] = await run.on_own_disk(Probes.probe_command, command, command.command)
+    return found

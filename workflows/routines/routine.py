@@ -1,0 +1,162 @@
+"""The task that a schedule starts: a prompt, a change, a log patrol or a digest."""
+
+from temporalio import workflow
+
+from activities.contracts.github import GitHub
+from activities.contracts.routines import (
+    DayQuery,
+    DigestJob,
+    MergeQuery,
+    News,
+    NewsQuery,
+    Patrol,
+    Probes,
+    Routines,
+)
+from domain.agent import Access, Material
+from domain.markdown import inert
+from domain.repository import PullRequestRef
+from domain.routines.digest import digest_repositories
+from domain.routines.report import RoutineReport
+from domain.task import Kind, Phase, TaskRequest, TaskStatus
+from workflows.change import make_change
+from workflows.lifecycle import TaskWorkflow
+from workflows.routines.probes import Checkout, find_checkout, probe
+from workflows.routines.run import Run
+from workflows.steps.conversation import Conversation
+from workflows.task import Skip, Task
+
+_SILENT = "nothing to report"
+_REPORTED = "reported"
+_LONGEST_REPORT = 20_000
+
+
+@workflow.defn(name=Kind.ROUTINE.value)
+class RoutineTask(TaskWorkflow):
+    @workflow.run
+    async def run(self, request: TaskRequest) -> TaskStatus:
+        return await self.live(run_routine)
+
+
+async def run_routine(task: Task) -> str:
+    if not (routine := task.request.routine):
+        raise Skip("the task names no routine")
+    # The schedule starts one run at a time, but `toban retry` can start another.
+    await task.leases.take_branch(Kind.ROUTINE, routine.name)
+    # Under `toban pause` the run waits here, and the schedule starts no other meanwhile.
+    await task.take_slot()
+    if routine.has_expired(workflow.now()):
+        return "the loop expired before this run could begin"
+    memory = await task.call(Routines.recall_routine, routine.name, "Recall the last run")
+    run = Run(task, routine, memory)
+    task.tidy_ups.append(run.close)
+    if routine.settings.digest:
+        reason = await _digest(run)
+    elif routine.settings.logs:
+        reason = await _patrol(run)
+    else:
+        reason = await _follow_prompt(run)
+    run.succeeded = True
+    return reason
+
+
+async def _follow_prompt(run: Run) -> str:
+    run.task.enter(Phase.READING, "Looking at how things stand")
+    checkout = await find_checkout(run)
+    changes_code = checkout if run.routine.settings.allow_changes else None
+    if changes_code and (earlier := await _unmerged_change(run, changes_code)):
+        return f"waiting for {earlier} to be merged or dropped"
+    if (findings := await probe(run, checkout)) is None:
+        return "nothing has changed"
+    if changes_code:
+        return await _change(run, changes_code)
+    return await _ask(run, checkout, findings)
+
+
+async def _ask(run: Run, checkout: Checkout | None, findings: list[Material]) -> str:
+    task, routine = run.task, run.routine
+    desk = await checkout.open() if checkout else None
+    task.enter(Phase.REVIEWING, "Asking the model")
+    access = Access.READ if desk else Access.NONE
+    agent = Conversation(task, "routine", "routine", RoutineReport, desk=desk, access=access)
+    agent.tell(*(desk.rules if desk else ()), *findings)
+    agent.tell(*(Material(tag="last_report", content=t.text) for t in run.memory.reports[-1:]))
+    now = f"{workflow.now():%A %Y-%m-%d %H:%M} UTC. The owner's time zone is {routine.time_zone}."
+    agent.tell(
+        Material(tag="now", content=now),
+        Material(tag="language", content=task.settings.language),
+        Material(tag="instruction", content=routine.settings.prompt),
+    )
+    report = await agent.ask(RoutineReport.flaw)
+    if not report.worth_telling:
+        return _SILENT
+    await run.tell(inert(report.text, _LONGEST_REPORT))
+    return _REPORTED
+
+
+async def _unmerged_change(run: Run, checkout: Checkout) -> str | None:
+    memory = run.memory
+    if memory.pr_url:
+        ref = PullRequestRef.parse(memory.pr_url)
+        pull = await run.task.call(GitHub.read_pull_request, ref, f"Read {ref}")
+        return pull.url if pull.state == "open" else None
+    repository = run.task.request.repository
+    if memory.branch and repository and repository.path:
+        query = MergeQuery(path=repository.path, branch=memory.branch, into=checkout.tip)
+        if await checkout.desk.call(Probes.branch_awaits_merge, query, f"Find {memory.branch}"):
+            return f"the branch {memory.branch}"
+    return None
+
+
+async def _change(run: Run, checkout: Checkout) -> str:
+    task = run.task
+    if task.request.repository and task.request.repository.path:
+        task.request = task.request.model_copy(update={"base": checkout.tip})
+    reason = await make_change(task)
+    if task.status.commits:
+        summary = inert("\n\n".join(task.report), _LONGEST_REPORT)
+        task.report.clear()
+        await run.tell(f"{task.status.pr_url or f'`{task.status.branch}`'}\n\n{summary}")
+    return reason
+
+
+async def _patrol(run: Run) -> str:
+    task, settings = run.task, run.routine.settings
+    task.enter(Phase.READING, "Reading the new log lines")
+    patrol = Patrol(
+        logs=settings.logs,
+        match=settings.match,
+        position=run.memory.log_position,
+        language=task.settings.language,
+        store_prefix=task.status.store_prefix,
+    )
+    found = await run.on_own_disk(Probes.patrol_logs, patrol, "Read the new log lines")
+    run.progress["log_position"] = found.position
+    if not (found.summary and found.detail):
+        return "no new lines" if patrol.position else "first look: lines from now on are reported"
+    if settings.prompt:
+        entries = Material(tag="new_log_entries", content=found.detail)
+        return await _ask(run, await find_checkout(run), [entries])
+    await run.tell(found.summary)
+    return _REPORTED
+
+
+async def _digest(run: Run) -> str:
+    task, routine = run.task, run.routine
+    task.enter(Phase.READING, "Gathering yesterday's news")
+    query = DayQuery(now=workflow.now(), time_zone=routine.time_zone)
+    day = await task.call(Routines.find_yesterday, query, "Find yesterday")
+    labels = routine.settings.priority_labels
+    news = [
+        await task.call(
+            News.read_repository_news,
+            NewsQuery(slug=slug, day=day, priority_labels=labels),
+            f"Read {slug}",
+        )
+        for slug in digest_repositories(task.request.repository, task.settings.repos)
+    ]
+    job = DigestJob(day=day, news=tuple(news), language=task.settings.language)
+    if not (text := await task.call(Routines.write_digest, job, "Write the digest")):
+        return _SILENT
+    await run.tell(text)
+    return _REPORTED

@@ -1,0 +1,100 @@
+"""One run of a routine: what it was told by the last, and what it leaves for the next."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from temporalio import workflow
+
+from activities.contracts.base import disk_queue
+from activities.contracts.records import Record, Records
+from activities.contracts.routines import PauseOrder, Remembrance, Routines
+from domain.excerpt import clip
+from domain.markdown import inert
+from domain.routine import Memory, Routine, Told
+from domain.settings.routines import DIRECT_MESSAGE, TERMINAL
+from workflows.calls import ContractT, InputT, ResultT
+from workflows.steps.notify import post_to_slack
+from workflows.task import Task
+
+_REASON_LIMIT = 500
+_PAUSED = {
+    "en": "The routine `{name}` has paused itself. Failed runs in a row: {count}. The last:\n"
+    "{reason}\n\nOnce that is mended, run `toban schedule resume {name}`.",
+    "ja": "定期実行 `{name}` は {count} 回続けて失敗したため、一時停止しました。最後の原因:\n"
+    "{reason}\n\n解決したら `toban schedule resume {name}` を実行してください。",
+}
+
+
+@dataclass
+class Run:
+    task: Task
+    routine: Routine
+    memory: Memory
+    progress: dict[str, Any] = field(default_factory=dict)
+    """What it has seen. This reaches the memory only if the run succeeds."""
+    succeeded: bool = False
+    _told: Told | None = None
+
+    async def on_own_disk(
+        self,
+        activity: Callable[[ContractT, InputT], Awaitable[ResultT]],
+        argument: InputT,
+        summary: str,
+    ) -> ResultT:
+        queue = disk_queue(self.task.settings.task_queue, self.routine.disk, github=False)
+        return await self.task.call(activity, argument, summary, queue=queue)
+
+    async def tell(self, text: str) -> None:
+        """Every report is kept for the terminal, wherever else it goes."""
+        task, destination = self.task, self.routine.settings.report_to
+        task.report.append(text)
+        record = Record(prefix=f"{task.status.store_prefix}/reports", text=text)
+        kept = await task.call(Records.keep_record, record, "Keep the report")
+        self._told = Told(at=workflow.now(), task=task.status.id, text=kept)
+        if destination != TERMINAL:
+            await self._post("report", f"`{self.routine.name}`\n\n{text}", self._channel)
+
+    async def close(self) -> None:
+        """However the run ended."""
+        task, status = self.task, self.task.status
+        changes: dict[str, Any] = {}
+        if self.succeeded:
+            changes = self.progress | {"failures": 0}
+        elif workflow.cancellation_reason() is None:
+            changes = {"failures": await self._count_failure()}
+        # A pull request that stayed red is open all the same.
+        if status.commits:
+            changes |= {"pr_url": status.pr_url, "branch": status.branch}
+        memory = self.memory.model_copy(update=changes)
+        memory = memory.with_report(self._told) if self._told else memory
+        if memory != self.memory:
+            remembrance = Remembrance(name=self.routine.name, memory=memory)
+            await task.call(Routines.remember_routine, remembrance, "Remember this run")
+
+    async def _count_failure(self) -> int:
+        """The count begins again with the pause, so a resumed routine has all its tries."""
+        task, name, count = self.task, self.routine.name, self.memory.failures + 1
+        if count < self.routine.settings.pause_after_failures:
+            return count
+        reason = clip(task.status.reason, _REASON_LIMIT)
+        order = PauseOrder(name=name, note=f"failed {count}× in a row: {reason}")
+        if await task.call(Routines.pause_routine, order, "Pause the schedule"):
+            resume = (
+                f"The routine is paused. Once that is mended, run `toban schedule resume {name}`."
+            )
+            task.update(next_step=resume)
+            text = _PAUSED[task.settings.language].format(
+                name=name, count=count, reason=inert(reason, 2 * _REASON_LIMIT)
+            )
+            await self._post("paused", text, task.settings.slack.owner or self._channel)
+        return 0
+
+    @property
+    def _channel(self) -> str | None:
+        destination = self.routine.settings.report_to
+        return None if destination in (TERMINAL, DIRECT_MESSAGE) else destination
+
+    async def _post(self, what: str, text: str, to: str | None) -> None:
+        key = f"routine/{self.routine.name}/{what}/{workflow.info().run_id}"
+        await post_to_slack(self.task.settings, key, text, to)
