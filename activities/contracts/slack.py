@@ -1,4 +1,4 @@
-"""Writing to Slack."""
+"""Writing to Slack, and reading a thread."""
 
 from abc import ABC, abstractmethod
 from datetime import datetime
@@ -6,6 +6,7 @@ from datetime import datetime
 from temporalio import activity
 
 from activities.contracts.base import Contract, Needs
+from domain.remote.card import Card
 from domain.remote.wording import Language
 from domain.slack_thread import SlackThread
 from domain.stored import Stored
@@ -17,11 +18,26 @@ class SlackPost(Value):
     """Names the message. One place gets one message of a key."""
     text: str | Stored
     """Markdown."""
-    to: SlackThread | str
-    """A thread, a channel's ID or name, or a member's ID for a direct message."""
+    to: SlackThread | str | None
+    """A thread, a channel's ID or name, a member's ID, or None for the user of the user token."""
     since: datetime
     """No attempt at this post is older, so the look for an earlier one stops here."""
     language: Language = "en"
+
+
+class CardCopy(Value):
+    """One person's copy of an approval request."""
+
+    card: Card
+    member: str
+    since: datetime
+    posted: SlackThread | None = None
+    """Where it is, if that is known."""
+
+
+class ThreadQuery(Value):
+    thread: SlackThread
+    store_prefix: str
 
 
 class Slack(Contract, ABC):
@@ -31,3 +47,18 @@ class Slack(Contract, ABC):
     @abstractmethod
     async def ensure_slack_post(self, post: SlackPost) -> None:
         """A long text goes on in the thread, and a very long one is cut and says so."""
+
+    @activity.defn
+    @abstractmethod
+    async def ensure_card_shown(self, copy: CardCopy) -> SlackThread:
+        """Post it as a direct message or, once posted, bring that message up to date."""
+
+    @activity.defn
+    @abstractmethod
+    async def find_slack_owner(self, _: None) -> str | None:
+        """The member ID of the user token's user, who is the owner unless the settings name one."""
+
+    @activity.defn
+    @abstractmethod
+    async def read_slack_thread(self, query: ThreadQuery) -> Stored:
+        """As plain text, without Toban's own messages."""

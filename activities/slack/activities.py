@@ -1,21 +1,26 @@
-"""The activities that write to Slack."""
+"""The activities that write to Slack, and read a thread."""
 
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 from temporalio import activity
 
-from activities.contracts.slack import Slack, SlackPost
+from activities.contracts.slack import CardCopy, Slack, SlackPost, ThreadQuery
+from activities.errors import Stop
 from activities.repeat import let_earlier_write_show
-from activities.secrets import redact
+from activities.secrets import hide_own_secrets, redact
 from activities.slack.client import SlackClient
-from activities.slack.posting import Place, find_channel
+from activities.slack.posting import Place, find_channel, find_owner, is_tobans
 from activities.store import Store
+from domain.collect.message import Message, plain
+from domain.excerpt import clip
 from domain.remote.blocks import rich_texts
 from domain.remote.wording import Words
 from domain.slack_thread import SlackThread
+from domain.stored import Stored
 
 _MOST_MESSAGES = 5
+_REPLIES_READ, _LONGEST_REPLY = 40, 3000
 
 
 @dataclass
@@ -36,7 +41,43 @@ class SlackActivities(Slack):
             ts = await place.ensure_posted(f"{post.key}#{number}", blocks, post.since)
             place = Place(self.slack, place.channel, place.thread or ts)
 
-    async def _place(self, to: SlackThread | str) -> Place:
+    @activity.defn
+    async def ensure_card_shown(self, copy: CardCopy) -> SlackThread:
+        card = copy.card
+        patch = await self.store.get(card.status.patch.key) if card.status.patch else None
+        # An approver must see what will be pushed, so what only looks like a secret stays.
+        blocks = card.blocks(hide_own_secrets(patch.decode(errors="replace")) if patch else None)
+        if copy.posted:
+            await Place(self.slack, copy.posted.channel).update(copy.posted.ts, blocks)
+            return copy.posted
+        place = await self._place(copy.member)
+        await let_earlier_write_show(self.write_lag)
+        ts = await place.ensure_posted(card.id, blocks, copy.since)
+        return SlackThread(channel=place.channel, ts=ts)
+
+    @activity.defn
+    async def find_slack_owner(self, _: None) -> str | None:
+        return await find_owner(self.slack)
+
+    @activity.defn
+    async def read_slack_thread(self, query: ThreadQuery) -> Stored:
+        place = await self._place(query.thread)
+        # The first message opens every page.
+        said = {each["ts"]: each async for each in place.messages() if not is_tobans(each)}
+        entries = [_entry(Message.parse(each)) for each in said.values()]
+        if (left_out := len(entries) - 1 - _REPLIES_READ) > 0:
+            entries[1:-_REPLIES_READ] = [f"[{left_out} earlier replies left out]"]
+        return await self.store.keep(f"{query.store_prefix}/threads", redact("\n\n".join(entries)))
+
+    async def _place(self, to: SlackThread | str | None) -> Place:
+        if not (to := to or await find_owner(self.slack)):
+            raise Stop("Toban has nobody to write to; set owner under [slack] in the settings")
         if isinstance(to, SlackThread):
             return Place(self.slack, to.channel, to.ts)
         return Place(self.slack, await find_channel(self.slack, to))
+
+
+def _entry(message: Message) -> str:
+    at = datetime.fromtimestamp(float(message.ts), UTC).isoformat(timespec="seconds")
+    sender = message.sender_names[-1] if message.sender_names else "unknown"
+    return f"{at} {sender}:\n{clip(plain(message.text, addresses=True), _LONGEST_REPLY)}"

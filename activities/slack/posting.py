@@ -11,12 +11,12 @@ from temporalio import activity
 from activities.errors import Stop
 from activities.slack.client import Json, SlackClient, SlackRefused
 from domain.remote.blocks import preview
+from domain.settings.slack import is_channel_id
 
 _EVENT_TYPE = "toban_message"
 # Slack's clock is not Temporal's.
 _CLOCK_MARGIN = timedelta(minutes=10)
-_MEMBER_ID = re.compile(r"[UW][A-Z0-9]{5,}")
-_CHANNEL_ID = re.compile(r"[CDG][A-Z0-9]{5,}")
+_MEMBER_ID = re.compile(r"[UW](?=.*\d)[A-Z0-9]{2,}")
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class Place:
 async def find_channel(slack: SlackClient, name: str) -> str:
     """The ID of a channel, given that or its name, or of the direct messages with a member."""
     name = name.strip()
-    if _CHANNEL_ID.fullmatch(name):
+    if is_channel_id(name):
         return name
     if _MEMBER_ID.fullmatch(name):
         return str((await slack.call("conversations.open", users=name))["channel"]["id"])
@@ -101,6 +101,17 @@ async def find_channel(slack: SlackClient, name: str) -> str:
             if channel["name"].casefold() == name.removeprefix("#").casefold():
                 return str(channel["id"])
     raise Stop(f"Slack has no channel {name}; if it is private, invite the app with /invite")
+
+
+async def find_owner(slack: SlackClient) -> str | None:
+    """The owner where the settings name none: the user of the user token, if there is one."""
+    if not slack.has("user"):
+        return None
+    return str((await slack.call("auth.test", token="user"))["user_id"])
+
+
+def is_tobans(message: Json) -> bool:
+    return bool(message.get("metadata", {}).get("event_type") == _EVENT_TYPE)
 
 
 def _content(blocks: list[Json]) -> Json:

@@ -9,6 +9,79 @@ Language = Literal["en", "ja"]
 class Words(Enum):
     """English, then Japanese."""
 
+    SKIPPED = ("Skipped", "スキップしました")
+    COMPLETED = (
+        "Completed, with something left for you",
+        "完了しました（判断が必要な点があります）",
+    )
+    APPROVAL = ("Approval needed", "承認をお願いします")
+    SETTLED = ("Approval request, closed", "承認依頼（終了）")
+    TASK = ("Task", "タスク")
+    PULL_REQUEST = ("Pull request", "プルリクエスト")
+    RISK = ("Risk", "リスク")
+    REASON = ("Reason", "理由")
+    NEXT_STEP = ("Next step", "次の対応")
+    COST = ("Cost", "費用")
+    DIGEST = ("Digest", "ダイジェスト")
+    EXPIRES = ("Expires", "期限")
+    LOW = ("low", "低")
+    MEDIUM = ("medium", "中")
+    HIGH = ("high", "高")
+    CRITICAL = ("critical", "緊急")
+    UNKNOWN = ("unknown", "不明")
+
+    APPROVE = ("Approve", "承認")
+    REJECT = ("Reject", "却下")
+    CONFIRM = (
+        "This message does not show the whole diff. Approve all of it?",
+        "このメッセージには差分の全体が表示されていません。全体を承認しますか？",
+    )
+    BACK = ("Go back", "戻る")
+    DIFF_CUT = (
+        "**The diff is cut:** {shown} of {total} lines are shown. Read all of it with {command}",
+        "**差分は途中までです**（全 {total} 行のうち {shown} 行）。全体は {command} で確認できます。",
+    )
+    DIFF_MISSING = (
+        "**The diff cannot be shown here.** Read it with {command}",
+        "**差分をここに表示できません**。{command} で確認してください。",
+    )
+    BY_COMMAND = (
+        "In a terminal: {approve} or, to ask for changes, {reject}",
+        "ターミナルからは {approve} で承認、{reject} で修正を依頼できます。",
+    )
+    REMINDER = (
+        "Reminder: this change still waits for approval, until {expires}.",
+        "リマインド: この変更は承認待ちです。期限は {expires} です。",
+    )
+    APPROVED = ("Approved", "承認されました")
+    REJECTED = ("Rejected", "却下されました")
+    SENT_BACK = ("Sent back for changes", "差し戻されました")
+    EXPIRED = ("Expired with no answer", "回答がないまま期限が切れました")
+    CANCELLED = ("The task was cancelled", "タスクはキャンセルされました")
+    ENDED = ("The task has ended", "タスクは終了しています")
+    BY = ("{outcome} by {name}", "{outcome}（{name}）")
+
+    NOT_AN_APPROVER = (
+        "You are not one of Toban's approvers, so your click changed nothing.",
+        "承認者として登録されていないため、この操作は反映されません。",
+    )
+    ALREADY_DECIDED = (
+        "This request is already closed, so your click changed nothing.",
+        "この依頼はすでに終了しているため、この操作は反映されません。",
+    )
+    CLICK_UNCONFIRMED = (
+        "Toban could not confirm your click. If the buttons stay, click again.",
+        "操作を確認できませんでした。ボタンが残っている場合は、もう一度押してください。",
+    )
+
+    TRIAGE = ("Alert triage", "アラートの一次調査")
+    SEVERITY = ("Severity", "重大度")
+    LIKELY_CAUSE = ("Likely cause", "推定原因")
+    EVIDENCE = ("Evidence", "根拠")
+    NOT_READ = ("Not read", "確認できなかったもの")
+    THE_THREAD = ("The alert's thread", "アラートのスレッド")
+    THE_REPOSITORY = ("The repository", "リポジトリ")
+
     TEXT_CUT = (
         "The text is cut here: {count} more messages' worth is left out.",
         "長いため、ここで省略しました（残りはメッセージ {count} 件分です）。",

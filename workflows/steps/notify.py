@@ -4,19 +4,27 @@ import asyncio
 import hashlib
 from contextlib import suppress
 from datetime import timedelta
+from weakref import WeakKeyDictionary
 
 from temporalio import workflow
 from temporalio.common import WorkflowIDReusePolicy
-from temporalio.exceptions import WorkflowAlreadyStartedError
+from temporalio.exceptions import FailureError, WorkflowAlreadyStartedError
 
 from activities.contracts.slack import SlackPost
+from domain.remote.card import Card, Ending, Outcome, card_prefix
+from domain.remote.notices import ending_notice
 from domain.settings import Settings
 from domain.slack_thread import SlackThread
 from domain.stored import Stored
+from domain.task import ApprovalRequest
+from workflows.remote.approval_card import ApprovalCard, CardRequest
 from workflows.remote.courier import Courier, Errand
 from workflows.task import Task
 
 _WORTH_DELIVERING = timedelta(days=14)
+
+_CardHandle = workflow.ChildWorkflowHandle[ApprovalCard, None]
+_open_cards: WeakKeyDictionary[Task, asyncio.Task[_CardHandle]] = WeakKeyDictionary()
 
 
 async def post_to_slack(
@@ -26,8 +34,9 @@ async def post_to_slack(
 
     Returns as soon as the message is on its way. Does nothing if there is nowhere to send it.
     """
-    if not (to := to or settings.slack.owner):
+    if not (to or _uses_slack(settings)):
         return
+    to = to or settings.slack.owner
     post = SlackPost(
         key=f"{settings.scope}/{key}",
         text=text,
@@ -50,5 +59,60 @@ async def post_to_slack(
 
 async def tell_owner(task: Task) -> None:
     """Called when a task asks for approval, reminds, hears the verdict, and when it has ended."""
-    status = task.status
+    status, settings = task.status, task.settings
     workflow.logger.info("%s: %s. %s", status.id, status.steps[-1].note, status.next_step)
+    if _uses_slack(settings):
+        try:
+            # A task's cancellation must not reach the card, which has yet to show it.
+            await asyncio.shield(_keep_card_current(task))
+        except FailureError as error:
+            workflow.logger.warning("The approval's message in Slack is gone: %s", error)
+    if status.status.ended and (notice := ending_notice(status, settings.language)):
+        await post_to_slack(settings, f"ended/{_run_name(task)}", notice)
+
+
+async def _keep_card_current(task: Task) -> None:
+    request = task.status.approval
+    if request and task in _open_cards:
+        await (await _open_cards[task]).signal(ApprovalCard.remind)
+    elif request:
+        _open_cards[task] = asyncio.create_task(_open_card(task, request))
+        await _open_cards[task]
+    elif opening := _open_cards.pop(task, None):
+        await (await opening).signal(ApprovalCard.settle, _outcome(task))
+
+
+async def _open_card(task: Task, request: ApprovalRequest) -> _CardHandle:
+    settings = task.settings
+    card = Card(
+        id=f"{card_prefix(settings.scope)}{_run_name(task)}/{request.number}",
+        status=task.status.model_copy(update={"steps": ()}),
+        request=request,
+        language=settings.language,
+    )
+    return await workflow.start_child_workflow(
+        ApprovalCard.run,
+        CardRequest(card=card, settings=settings),
+        id=card.id,
+        parent_close_policy=workflow.ParentClosePolicy.ABANDON,
+        execution_timeout=settings.approval.expire_after + _WORTH_DELIVERING,
+    )
+
+
+def _outcome(task: Task) -> Outcome:
+    verdict = task.approvals.verdict
+    if workflow.cancellation_reason() is not None:
+        return Outcome(ending=Ending.CANCELLED)
+    if verdict is None:
+        return Outcome(ending=Ending.EXPIRED)
+    refused = Ending.SENT_BACK if verdict.decision.comment.strip() else Ending.REJECTED
+    ending = Ending.APPROVED if verdict.approved else refused
+    return Outcome(ending=ending, decision=verdict.decision)
+
+
+def _uses_slack(settings: Settings) -> bool:
+    return bool(settings.slack.owner or settings.slack.approvers or settings.slack.channels)
+
+
+def _run_name(task: Task) -> str:
+    return f"{task.status.id[:150]}/{workflow.info().run_id}"

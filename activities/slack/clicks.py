@@ -1,0 +1,62 @@
+"""What a click on Approve or Reject does."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from pydantic import ValidationError
+from temporalio.client import Client, WorkflowUpdateFailedError
+from temporalio.client import WorkflowUpdateRPCTimeoutOrCancelledError as UpdateTimedOut
+from temporalio.service import RPCError, RPCStatusCode
+
+from activities.slack.client import Json, SlackClient
+from activities.slack.posting import find_owner
+from domain.remote.card import APPROVE_ACTION, REJECT_ACTION, Click, Ticket, card_prefix
+from domain.remote.wording import Words
+from domain.settings import Settings
+from domain.task import Decision
+
+_PATIENCE = timedelta(seconds=30)
+
+
+@dataclass(frozen=True)
+class Clicks:
+    slack: SlackClient
+    temporal: Client
+    settings: Settings
+    """The worker's, not the task's: somebody taken off the list can no longer approve."""
+
+    async def handle(self, payload: Json) -> None:
+        """A click that counts shows in the message. Any other is answered to the clicker alone."""
+        for action in payload.get("actions", ()):
+            is_ours = action.get("action_id") in (APPROVE_ACTION, REJECT_ACTION)
+            if is_ours and (objection := await self._pass_on(action, payload["user"])):
+                await self.slack.call(
+                    "chat.postEphemeral",
+                    channel=payload["channel"]["id"],
+                    user=payload["user"]["id"],
+                    text=objection.say(self.settings.language),
+                )
+
+    async def _pass_on(self, action: Json, user: Json) -> Words | None:
+        try:
+            ticket = Ticket.model_validate_json(action.get("value", ""))
+        except ValidationError:
+            return Words.ALREADY_DECIDED
+        if not ticket.card.startswith(card_prefix(self.settings.scope)):
+            return Words.CLICK_UNCONFIRMED  # Another installation shares this Slack app.
+        owner = self.settings.slack.owner or await find_owner(self.slack)
+        if not self.settings.slack.may_approve(user["id"], owner):
+            return Words.NOT_AN_APPROVER
+        click = Click(
+            approved=action["action_id"] == APPROVE_ACTION,
+            decision=Decision(digest=ticket.digest, by=user.get("username") or user["id"]),
+        )
+        card = self.temporal.get_workflow_handle(ticket.card)
+        try:
+            counted = await card.execute_update("click", click, rpc_timeout=_PATIENCE)
+        except RPCError as error:
+            closed = error.status is RPCStatusCode.NOT_FOUND
+            return Words.ALREADY_DECIDED if closed else Words.CLICK_UNCONFIRMED
+        except (UpdateTimedOut, WorkflowUpdateFailedError):
+            return Words.CLICK_UNCONFIRMED
+        return None if counted else Words.ALREADY_DECIDED

@@ -1,0 +1,77 @@
+"""Trying Slack out for `toban doctor`. Nothing is posted."""
+
+from activities.environment import Environment
+from activities.errors import Stop, TryAgain
+from activities.slack.client import SlackClient, Token, variable_of
+from activities.slack.posting import find_channel, find_owner
+from domain.settings import Settings
+
+# The same as in deploy/slack-app-manifest.yaml.
+SCOPES: dict[Token, set[str]] = {
+    "bot": {
+        *("channels:history", "channels:read", "groups:history", "groups:read", "chat:write"),
+        *("im:write", "im:history", "reactions:read", "usergroups:read"),
+    },
+    "user": {"search:read", "channels:history", "groups:history"},
+}
+
+
+async def probe_slack(environment: Environment, settings: Settings) -> str:
+    """What works, in one line. Raises `Stop` with the cure for what does not."""
+    try:
+        return await _probe(SlackClient(environment), settings)
+    except TryAgain as fault:
+        raise Stop(f"{fault.message}; check the network and SLACK_API_URL, and try again") from None
+
+
+async def _probe(slack: SlackClient, settings: Settings) -> str:
+    if not slack.has("bot"):
+        raise Stop("set SLACK_BOT_TOKEN to the app's Bot User OAuth Token, which starts with xoxb-")
+    bot = await slack.call("auth.test", token="bot")
+    if "bot_id" not in bot:
+        raise Stop("SLACK_BOT_TOKEN is not a bot's token; use the one that starts with xoxb-")
+    await _check_scopes(slack, "bot")
+    if slack.has("user"):
+        user = await slack.call("auth.test", token="user")
+        if "bot_id" in user or user.get("team_id") != bot["team_id"]:
+            raise Stop(f"SLACK_USER_TOKEN is not a user's token (xoxp-) for {bot['team']}")
+        await _check_scopes(slack, "user")
+    if slack.has("app"):
+        await slack.call("apps.connections.open", token="app")
+    await _check_people(slack, settings)
+    for name in settings.slack.channels:
+        await _check_channel(slack, name)
+    socket_mode = "on" if slack.has("app") else "off, so buttons do nothing (set SLACK_APP_TOKEN)"
+    return (
+        f"signed in to {bot['team']} as {bot['user']}; "
+        f"watched channels: {len(settings.slack.channels)}; "
+        f"search {'on' if slack.has('user') else 'off'}; Socket Mode {socket_mode}"
+    )
+
+
+async def _check_scopes(slack: SlackClient, token: Token) -> None:
+    if missing := SCOPES[token] - await slack.scopes(token):
+        raise Stop(
+            f"{variable_of(token)} lacks {', '.join(sorted(missing))}; "
+            "add that under OAuth & Permissions, and install the app again"
+        )
+
+
+async def _check_people(slack: SlackClient, settings: Settings) -> None:
+    people = settings.slack
+    owner = people.owner or await find_owner(slack)
+    if not owner or not (people.owner or people.approvers or people.channels):
+        raise Stop("Toban has nobody to write to; set owner under [slack] to your member ID")
+    for member in dict.fromkeys((owner, *people.approvers)):
+        try:
+            await find_channel(slack, member)
+        except Stop as refusal:
+            raise Stop(f"{member}: {refusal.message}") from None
+
+
+async def _check_channel(slack: SlackClient, name: str) -> None:
+    channel = await find_channel(slack, name)
+    try:
+        await slack.call("conversations.history", channel=channel, limit=1)
+    except Stop as refusal:
+        raise Stop(refusal.message.replace(channel, name)) from None

@@ -1,0 +1,96 @@
+"""An alert is looked into, and the findings go to its thread. No code changes."""
+
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from temporalio import workflow
+from temporalio.common import RetryPolicy
+from temporalio.exceptions import ActivityError
+
+from activities.contracts.commits import Commits
+from activities.contracts.records import Record, Records
+from activities.contracts.slack import Slack, ThreadQuery
+from domain.agent import Access, Material
+from domain.remote.wording import Words
+from domain.slack_thread import SlackThread
+from domain.task import Kind, Phase, TaskRequest, TaskStatus
+from domain.triage import TriageReport
+from workflows.calls import cause_of
+from workflows.lifecycle import TaskWorkflow
+from workflows.steps.base_branch import open_desk_at_base, read_base
+from workflows.steps.conversation import Conversation
+from workflows.steps.desk import Desk
+from workflows.steps.notify import post_to_slack
+from workflows.task import Task
+
+# The thread helps, but an alert must not wait for Slack.
+_THREAD_TIME = timedelta(seconds=20)
+_THREAD_ATTEMPTS = RetryPolicy(maximum_attempts=2)
+
+
+@workflow.defn(name=Kind.ALERT_TRIAGE.value)
+class AlertTriage(TaskWorkflow):
+    @workflow.run
+    async def run(self, request: TaskRequest) -> TaskStatus:
+        return await self.live(triage_alert)
+
+
+@dataclass
+class _Sources:
+    materials: list[Material]
+    desk: Desk | None = None
+    not_read: dict[Words, str] = field(default_factory=dict)
+
+
+async def triage_alert(task: Task) -> str:
+    request, language = task.request, task.settings.language
+    await task.take_slot()
+    sources = await _gather_sources(task)
+    task.enter(Phase.REVIEWING, "Looking into the alert")
+    access = Access.READ if sources.desk else Access.NONE
+    agent = Conversation(task, "triage", "triage", TriageReport, desk=sources.desk, access=access)
+    agent.tell(*sources.materials, Material(tag="language", content=language))
+    found = await agent.ask(TriageReport.flaw)
+    task.report.append(text := found.markdown(language, sources.not_read))
+    record = Record(prefix=f"{task.status.store_prefix}/results", text=found.model_dump_json())
+    task.update(result=await task.call(Records.keep_record, record, "Keep the result"))
+    if request.slack_thread and not request.dry_run:
+        task.enter(Phase.REPLYING, "Replying in the alert's thread")
+        key = f"triage/{workflow.info().run_id}"
+        await post_to_slack(task.settings, key, text, request.slack_thread)
+    if found.severity.needs_owner:
+        task.update(next_step=found.next_step[:1000])
+    return f"{found.severity}: {found.likely_cause}"
+
+
+async def _gather_sources(task: Task) -> _Sources:
+    task.enter(Phase.READING, "Reading about the alert")
+    now = Material(tag="time_now", content=workflow.now().isoformat(timespec="seconds"))
+    sources = _Sources([now, Material(tag="alert", content=task.request.instruction)])
+    if thread := task.request.slack_thread:
+        try:
+            sources.materials.append(await _read_thread(task, thread))
+        except ActivityError as error:
+            sources.not_read[Words.THE_THREAD] = cause_of(error)
+    if task.request.repository:
+        try:
+            desk = await open_desk_at_base(task, await read_base(task), set_up=False)
+            log = await desk.call(Commits.list_recent_commits, desk.workspace, "List the commits")
+        except ActivityError as error:
+            sources.not_read[Words.THE_REPOSITORY] = cause_of(error)
+        else:
+            sources.desk = desk
+            sources.materials += [*desk.rules, Material(tag="recent_commits", content=log)]
+    return sources
+
+
+async def _read_thread(task: Task, thread: SlackThread) -> Material:
+    text = await task.call(
+        Slack.read_slack_thread,
+        ThreadQuery(thread=thread, store_prefix=task.status.store_prefix),
+        "Read the alert's thread",
+        timeout=_THREAD_TIME,
+        pickup_timeout=_THREAD_TIME,
+        retry=_THREAD_ATTEMPTS,
+    )
+    return Material(tag="thread", content=text)
