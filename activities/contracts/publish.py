@@ -22,7 +22,7 @@ class Posting(Value):
     repo: RepoSettings
     comment_cap: int
     whole: bool
-    """Whether the review was of all that the pull request changes."""
+    """Whether the full panel was asked about all that the pull request changes."""
     clearances: Clearances = Clearances()
 
 

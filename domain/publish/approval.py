@@ -15,7 +15,7 @@ class Standing(Value):
     commit: str
     """The one that was reviewed."""
     whole: bool
-    """Whether the review was of all that the pull request changes."""
+    """Whether the full panel was asked about all that the pull request changes."""
     complete: bool
     unread_source: tuple[str, ...]
     to_fix: int
@@ -72,7 +72,7 @@ def _ci_objections(commit: str, ci: CiResult | None) -> list[str]:
 
 def _of_review(standing: Standing) -> Iterator[str]:
     if not standing.whole:
-        yield "only a part of it was reviewed"
+        yield "the review was a partial one"
     if not standing.complete:
         yield "the review is incomplete"
     if standing.unread_source:

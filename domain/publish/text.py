@@ -56,8 +56,7 @@ def false_alarm_offer(
     setting = [
         f"[repos.{_toml(slug)}.review]",
         "false_alarms = [",
-        *(f"  {_toml(each)}," for each in listed),
-        *(f"  {_toml(each.id)},  # {_remark(each)}" for each in declined),
+        *(f"  {_toml(each)}," for each in (*listed, *map(_false_alarm, declined))),
         "]",
     ]
     advice = "If they are false alarms, this keeps them out of later reviews:"
@@ -86,7 +85,7 @@ def _toml(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)
 
 
-def _remark(finding: Finding) -> str:
-    return "".join(
-        filter(str.isprintable, words.one_line(f"{finding.place.path}: {finding.title}"))
-    )
+def _false_alarm(finding: Finding) -> str:
+    """The reviewers read the words, and code matches the id."""
+    said = words.one_line(f"{finding.place.path}: {finding.title} ({finding.id})")
+    return "".join(filter(str.isprintable, said))

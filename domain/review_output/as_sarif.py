@@ -65,7 +65,6 @@ def _rule(category: Category) -> Json:
     name = category.replace("_", " ").capitalize()
     return {
         "id": category.value,
-        "name": name.title().replace(" ", ""),
         "shortDescription": {"text": name},
         "fullDescription": {"text": _RULES[category]},
         "help": {"text": f"{_RULES[category]} A model found this, and it can be wrong."},

@@ -14,7 +14,7 @@ from domain.ci import CiResult, CiWaitRequest
 from domain.publish.approval import Clearances, risk_objections
 from domain.pull_request import PullRequest
 from domain.reports import RiskReport
-from domain.review.options import ReviewOptions
+from domain.review.options import Profile, ReviewOptions
 from domain.risk.level import Assessment, highest
 from domain.stored import Stored
 from domain.task import Phase
@@ -36,7 +36,7 @@ async def publish_review(task: Task, pr: PullRequest, result: Stored) -> str:
         run=workflow.info().run_id,
         repo=task.repo,
         comment_cap=cap,
-        whole=not (options.paths or options.base),
+        whole=options.profile is Profile.FULL and not (options.paths or options.base),
     )
     if task.repo.auto_approve.enabled:
         posting = posting.model_copy(update={"clearances": await _clearances(task, posting)})

@@ -129,7 +129,9 @@ async def test_later_reviews_post_only_what_is_new_and_declined_stays_declined(s
     assert [times_posted(pull, name) for name in ("kept", "no", "body", "new")] == [1] * 4
     assert "Title no" not in pull.reviews[-1].body
     snippet = tomllib.loads(re.search(r"```toml\n(.*)```", published.false_alarms, re.DOTALL)[1])
-    assert snippet == {"repos": {"acme/shop": {"review": {"false_alarms": ['"Old"', "id-no"]}}}}
+    assert snippet == {
+        "repos": {"acme/shop": {"review": {"false_alarms": ['"Old"', "cart.py: Title no (id-no)"]}}}
+    }
 
 
 async def test_tobans_findings_are_no_feedback_until_a_person_follows_up(scene):

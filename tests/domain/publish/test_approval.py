@@ -64,7 +64,7 @@ def test_a_clean_green_low_risk_pull_request_is_approved(changed):
 @pytest.mark.parametrize(
     ("changed", "objection"),
     [
-        ({"whole": False}, "only a part"),
+        ({"whole": False}, "partial"),
         ({"complete": False}, "incomplete"),
         ({"unread_source": ("big.py",)}, "nobody read big.py"),
         ({"to_fix": 1}, "something to fix"),
