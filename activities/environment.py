@@ -7,6 +7,15 @@ from pydantic import AliasChoices, Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from activities.contracts.base import Needs
+from domain.settings.tasks import Platform
+
+# Cloud credentials are often there for other reasons, so they alone do not make a worker offer
+# the model.
+MODEL_VARIABLES: dict[Platform, str] = {
+    "anthropic": "ANTHROPIC_API_KEY",
+    "bedrock": "TOBAN_BEDROCK_REGION",
+    "vertex": "ANTHROPIC_VERTEX_PROJECT_ID",
+}
 
 
 class Environment(BaseSettings):
@@ -15,6 +24,16 @@ class Environment(BaseSettings):
     toban_home: Path = Field(default_factory=lambda: platformdirs.user_data_path("toban"))
     anthropic_api_key: SecretStr | None = None
     anthropic_base_url: str = "https://api.anthropic.com"
+    toban_bedrock_region: str | None = None
+    aws_bearer_token_bedrock: SecretStr | None = None
+    aws_access_key_id: str | None = None
+    aws_secret_access_key: SecretStr | None = None
+    aws_session_token: SecretStr | None = None
+    anthropic_bedrock_mantle_base_url: str | None = None
+    anthropic_vertex_project_id: str | None = None
+    cloud_ml_region: str = "global"
+    cloudsdk_auth_access_token: SecretStr | None = None
+    anthropic_vertex_base_url: str | None = None
     github_token: SecretStr | None = Field(
         default=None, validation_alias=AliasChoices("github_token", "gh_token")
     )
@@ -26,10 +45,13 @@ class Environment(BaseSettings):
     notion_token: SecretStr | None = None
     notion_api_url: str = "https://api.notion.com"
 
+    def reaches(self, platform: Platform) -> bool:
+        return bool(getattr(self, MODEL_VARIABLES[platform].lower()))
+
     def held(self) -> frozenset[Needs]:
         """What a worker with this environment can serve."""
         credentials = {
-            Needs.MODEL: self.anthropic_api_key,
+            Needs.MODEL: any(map(self.reaches, MODEL_VARIABLES)),
             Needs.GITHUB: self.github_token,
             Needs.SLACK: self.slack_bot_token or self.slack_user_token,
             Needs.NOTION: self.notion_token,

@@ -65,8 +65,7 @@ class Usage(Value):
         return self.model_copy(update=sums)
 
     def cap_reached(self, settings: Settings) -> str | None:
-        if self.dollars >= settings.budget.task_dollars:
-            return f"${settings.budget.task_dollars:g} (budget.task_dollars)"
+        """Of turns and time. Dollars are the ledger's to count."""
         if self.turns >= settings.agent.max_turns:
             return f"{settings.agent.max_turns} turns (agent.max_turns)"
         if self.seconds >= settings.agent.max_time.total_seconds():
@@ -80,6 +79,8 @@ class Next(StrEnum):
     ASK_FOR_REPORT = "ask_for_report"
     ASK_AGAIN = "ask_again"
     """The reply is unusable. It is left out of the conversation, and none of its tools run."""
+    GO_ON = "go_on"
+    """The model has yet to reply, and there is nothing to tell it."""
     GIVE_UP = "give_up"
 
 

@@ -20,7 +20,7 @@ _TOOLS = {
 async def use_file_tool(root: Path, name: str, given: dict[str, Any]) -> str:
     context = agent_toolset.AgentToolContext(workdir=root, max_file_bytes=_EDITABLE_BYTES)
     if name in ("edit", "write"):
-        given = _in_the_style_of(_writable(root, str(given.get("file_path", ""))), given)
+        given = in_the_style_of(inside(root, str(given.get("file_path", ""))), given)
     result = await _TOOLS[name](context).call(given)
     if not isinstance(result, str):
         raise ToolError("This is an image or a PDF. Only text can be read.")
@@ -28,17 +28,17 @@ async def use_file_tool(root: Path, name: str, given: dict[str, Any]) -> str:
     return result.replace(f"{root}/", "")
 
 
-def _writable(root: Path, file_path: str) -> Path:
+def inside(root: Path, file_path: str) -> Path:
     """Nothing else runs in an open worktree, so no link can change between this look and the write."""
     target = Path(os.path.realpath(root / file_path))
     if not target.is_relative_to(root.resolve()):
         raise ToolError("This path leads out of the repository.")
     if any(part.lower() == ".git" for part in target.relative_to(root.resolve()).parts):
-        raise ToolError("Git's own files cannot be changed.")
+        raise ToolError("Git's own files are off limits.")
     return target
 
 
-def _in_the_style_of(target: Path, given: dict[str, Any]) -> dict[str, Any]:
+def in_the_style_of(target: Path, given: dict[str, Any]) -> dict[str, Any]:
     """Models write LF and no byte order mark. An existing file keeps what it has."""
     if not target.is_file():
         return given

@@ -56,13 +56,13 @@ class ToolActivities(Tools):
         reply = await transcript.entry(run.position.length - 1)
         async with self.workshop.open(run.workspace) as bench:
             started = time.monotonic()
-            content = [await _answer(bench, access, call) for call in reply.calls]
+            content = [await answer_call(bench, access, call) for call in reply.calls]
             checkpoint = await bench.save() if access is Access.WRITE else run.workspace.checkpoint
         seconds = time.monotonic() - started
         return Entry(role="user", content=content, checkpoint=checkpoint, seconds=seconds)
 
 
-async def _answer(bench: Bench, access: Access, call: Block) -> Block:
+async def answer_call(bench: Bench, access: Access, call: Block) -> Block:
     try:
         text, failed = await _use(bench, access, call["name"], call["input"]), False
     except (ToolError, GitError, OSError, ValueError, TypeError) as error:

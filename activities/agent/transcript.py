@@ -35,6 +35,9 @@ class Entry(Value):
     stop_reason: str | None = None
     discarded: bool = False
     """An unusable reply: paid for and kept, but never sent back."""
+    cut_by_cap: bool = False
+    """Cut off because a budget had no room for more."""
+    reservation: str | None = None
     usage: dict[str, int] | None = None
     cost: float = 0.0
     seconds: float = 0.0

@@ -1,26 +1,27 @@
-"""The activity for one model turn."""
+"""The activity for one model turn, and what both engines need around a turn."""
 
 import json
 from dataclasses import dataclass
 
 from temporalio import activity
 
-from activities.agent.claude import Claude, what_follows
+from activities.agent.claude import what_follows
 from activities.agent.messages import read_prompt, render
+from activities.agent.meter import Meter
 from activities.agent.tool_definitions import tools_for
 from activities.agent.transcript import (
+    Block,
     Entry,
     Opening,
     Transcript,
-    as_messages,
     describe_call,
     tool_result,
 )
 from activities.contracts.agent import Model, Turn, Turned
-from activities.errors import Stop
 from activities.secrets import hide_own_secrets, redact
 from activities.store import Store
 from domain.agent import REPORT_TOOL, Next, Role
+from domain.budget import Refusal
 
 
 def opening_for(role: Role) -> Opening:
@@ -34,7 +35,7 @@ def opening_for(role: Role) -> Opening:
 
 @dataclass
 class ModelActivities(Model):
-    claude: Claude
+    meter: Meter
     store: Store
 
     @activity.defn
@@ -42,39 +43,45 @@ class ModelActivities(Model):
         transcript = Transcript(self.store, turn.position.transcript)
         entries = await transcript.first(turn.position.length)
         if turn.message:
-            entries.append(await transcript.write(len(entries), await self._message(turn, entries)))
-        reply = await transcript.find(len(entries))
-        if reply is None:
-            if (opening := entries[0].opening) is None:
-                raise Stop(f"{transcript.prefix} has no opening")
-            if turn.after:
-                await Transcript(self.store, turn.after).wait_until_begun()
-            begun = transcript.mark_begun if turn.role else None
-            fresh = await self.claude.reply(opening, as_messages(entries), turn.settings, begun)
-            reply = await transcript.write(len(entries), fresh)
-        follows = what_follows(reply)
-        report = json.dumps(reply.calls[0]["input"]) if follows is Next.READ_REPORT else "null"
-        return Turned(
-            position=transcript.after(len(entries)),
-            next=follows,
-            stop_reason=reply.stop_reason,
-            doing=redact(", ".join(map(describe_call, reply.calls)))[:200],
-            report=json.loads(hide_own_secrets(report)),
-            cost=reply.cost,
-            seconds=reply.seconds,
-        )
+            message = Entry(
+                role="user",
+                content=await message_blocks(turn, entries, self.store),
+                opening=opening_for(turn.role) if turn.role else None,
+            )
+            entries.append(await transcript.write(len(entries), message))
+        reply = await self.meter.reply(transcript, entries, turn)
+        if isinstance(reply, Refusal):
+            return summarize(turn, transcript, entries, reply)
+        return summarize(turn, transcript, [*entries, reply])
 
-    async def _message(self, turn: Turn, entries: list[Entry]) -> Entry:
-        """The API wants a result for every call, also for a report and for a tool never offered."""
-        unanswered = entries[-1].calls if entries and not entries[-1].discarded else []
-        results = [
-            tool_result(call, "Received.")
-            if call["name"] == REPORT_TOOL
-            else tool_result(call, "There is no such tool here.", failed=True)
-            for call in unanswered
-        ]
-        return Entry(
-            role="user",
-            content=results + [await render(part, self.store) for part in turn.message],
-            opening=opening_for(turn.role) if turn.role else None,
-        )
+
+async def message_blocks(turn: Turn, entries: list[Entry], store: Store) -> list[Block]:
+    """The API wants a result for every call, also for a report and for a tool never offered."""
+    unanswered = entries[-1].calls if entries and not entries[-1].discarded else []
+    results = [
+        tool_result(call, "Received.")
+        if call["name"] == REPORT_TOOL
+        else tool_result(call, "There is no such tool here.", failed=True)
+        for call in unanswered
+    ]
+    return results + [await render(part, store) for part in turn.message]
+
+
+def summarize(
+    turn: Turn, transcript: Transcript, entries: list[Entry], refusal: Refusal | None = None
+) -> Turned:
+    """What the workflow learns of the entries that this activity added."""
+    added, last = entries[turn.position.length :], entries[-1]
+    follows = Next.GO_ON if last.role == "user" or last.cut_by_cap else what_follows(last)
+    report = json.dumps(last.calls[0]["input"]) if follows is Next.READ_REPORT else "null"
+    return Turned(
+        position=transcript.after(len(entries) - 1),
+        next=follows,
+        stop_reason=last.stop_reason,
+        doing=redact(", ".join(map(describe_call, last.calls)))[:200],
+        report=json.loads(hide_own_secrets(report)),
+        turns=sum(entry.role == "assistant" for entry in added),
+        cost=sum(entry.cost for entry in added),
+        seconds=sum(entry.seconds for entry in added),
+        refusal=refusal,
+    )

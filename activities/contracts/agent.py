@@ -6,7 +6,8 @@ from typing import Any
 from temporalio import activity
 
 from activities.contracts.base import Contract, Needs
-from domain.agent import Next, Part, Role
+from domain.agent import Access, Next, Part, Role
+from domain.budget import Payer, Refusal
 from domain.settings.tasks import AgentSettings
 from domain.value import Value
 from domain.workspace import Checkpoint, Workspace
@@ -25,6 +26,7 @@ class Turn(Value):
     """Given with the first turn only. It is stored, and later turns read it back."""
     message: tuple[Part, ...]
     settings: AgentSettings
+    payer: Payer
     after: str | None = None
     """A transcript that begins the same way. This turn waits until that one's first reply begins."""
 
@@ -36,8 +38,27 @@ class Turned(Value):
     doing: str
     """The tool calls, in a few words."""
     report: dict[str, Any] | None
+    turns: int
     cost: float
     seconds: float
+    refusal: Refusal | None = None
+    """Set if a budget had no room for the next call."""
+
+
+class Stretch(Value):
+    """Turns with their tool runs, up to a report, a slip, or these many turns or seconds."""
+
+    turn: Turn
+    workspace: Workspace
+    access: Access
+    model: str
+    turns: int
+    seconds: float
+
+
+class Stretched(Value):
+    turned: Turned
+    checkpoint: Checkpoint | None
 
 
 class ToolRun(Value):
@@ -67,3 +88,12 @@ class Tools(Contract, ABC):
     @abstractmethod
     async def run_tools(self, run: ToolRun) -> ToolsRan:
         """Run the tool calls of the last reply, and append their results."""
+
+
+class ClaudeCode(Contract, ABC):
+    needs = Needs.DISK
+
+    @activity.defn
+    @abstractmethod
+    async def run_claude_code(self, stretch: Stretch) -> Stretched:
+        """Each entry is stored as it comes, and a later attempt goes on after the last."""

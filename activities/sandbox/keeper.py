@@ -2,6 +2,8 @@
 
 It stops the command when its own standard input closes, which also happens when the worker is
 killed. `bwrap --die-with-parent` alone would follow the worker's thread, not its process.
+With `--lifeline FIFO` in place of the JSON, the command gets the standard input, and the FIFO's
+closing stops it.
 It starts once per command, without site-packages, so it imports the standard library only.
 """
 
@@ -24,7 +26,7 @@ _NS_GET_USERNS = 0xB701
 _PASTA_SECONDS = 20
 
 
-def main(pasta: list[str], argv: list[str]) -> int:
+def main(pasta: list[str], argv: list[str], stdin: int = subprocess.DEVNULL) -> int:
     if sys.platform == "linux":
         # Orphans become our children, so neither setsid nor a double fork gets away.
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
@@ -35,7 +37,7 @@ def main(pasta: list[str], argv: list[str]) -> int:
         signal.signal(number, lambda *_: None)
     command = None
     try:
-        command = _start_connected(argv, pasta) if pasta else _start(argv)
+        command = _start_connected(argv, pasta) if pasta else _start(argv, stdin=stdin)
         return _wait(command, woken)
     except (OSError, subprocess.TimeoutExpired) as error:
         sys.stderr.write(f"{error}\n")
@@ -44,8 +46,18 @@ def main(pasta: list[str], argv: list[str]) -> int:
         _end_all(command)
 
 
-def _start(argv: list[str], *fds: int) -> subprocess.Popen[bytes]:
-    return subprocess.Popen(argv, stdin=subprocess.DEVNULL, pass_fds=fds, start_new_session=True)
+def _watch_instead(fifo: str) -> int:
+    """Put the FIFO in the place of the standard input, and return that."""
+    stdin = os.dup(0)
+    os.dup2(os.open(fifo, os.O_RDONLY | os.O_NONBLOCK), 0)
+    with contextlib.suppress(BlockingIOError):
+        os.read(0, 1)
+        sys.exit("the lifeline closed before the command began")
+    return stdin
+
+
+def _start(argv: list[str], *fds: int, stdin: int = subprocess.DEVNULL) -> subprocess.Popen[bytes]:
+    return subprocess.Popen(argv, stdin=stdin, pass_fds=fds, start_new_session=True)
 
 
 def _start_connected(argv: list[str], pasta: list[str]) -> subprocess.Popen[bytes]:
@@ -144,4 +156,6 @@ def _children() -> list[int]:
 
 
 if __name__ == "__main__":
+    if sys.argv[1] == "--lifeline":
+        sys.exit(main([], sys.argv[3:], _watch_instead(sys.argv[2])))
     sys.exit(main(json.loads(sys.argv[1]), sys.argv[2:]))

@@ -20,7 +20,7 @@ from activities.sandbox.seatbelt import seatbelt
 from activities.sandbox.variables import build_variables, launcher_variables
 from domain.settings.tasks import SandboxSettings
 
-_KEEPER = (sys.executable, "-I", "-S", str(Path(__file__).with_name("keeper.py")))
+KEEPER = (sys.executable, "-I", "-S", str(Path(__file__).with_name("keeper.py")))
 # Printed from inside before the command starts. Without it, a failure is the sandbox's own.
 _STARTED = "[toban: the sandbox is up]"
 _SHELL = (
@@ -87,7 +87,7 @@ class Sandbox:
         if self._wrapper:
             del variables["PATH"]  # a container has its own
         return [
-            *_KEEPER,
+            *KEEPER,
             json.dumps(pasta() if namespaced and network else []),
             *self._confinement(scratch, network),
             # Set inside, so that a variable such as LD_PRELOAD cannot act on what confines.

@@ -8,6 +8,8 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_va
 from domain.duration import Duration
 from domain.settings.section import Pattern, Period, Section
 
+Platform = Literal["anthropic", "bedrock", "vertex"]
+
 
 class Price(Section):
     """Dollars per million tokens, for a model whose price Toban does not know."""
@@ -25,7 +27,7 @@ class AgentSettings(Section):
     """The agent that works in a repository. `claude-code` needs the extra of that name."""
     claude_code_folder: str | None = None
     """Your own Claude Code folder, such as `~/.claude`, for its skills and settings. Default: none."""
-    platform: Literal["anthropic", "bedrock", "vertex"] = "anthropic"
+    platform: Platform = "anthropic"
     """Where the model runs. `bedrock` and `vertex` need the extras of those names."""
     model: str = "claude-sonnet-5-5"
     """The model that edits and judges."""

@@ -11,6 +11,7 @@ from aiohttp.typedefs import Handler
 
 from simulator.faults import Call, Fault, Refusal
 from simulator.model.cache import PromptCache, breakpoints
+from simulator.model.clouds import BEDROCK_PATH, VERTEX_PATH, Bedrock, Vertex
 from simulator.model.errors import Refused, error_body
 from simulator.model.messages import check_reply, compose, events
 from simulator.model.request import Request, digest
@@ -39,6 +40,7 @@ class Model(Service):
     def __init__(self) -> None:
         super().__init__()
         self.key = "simulated-anthropic-key"
+        self.bedrock, self.vertex = Bedrock(), Vertex()
         self.models = [
             "claude-opus-5-6",
             "claude-sonnet-5-6",
@@ -94,6 +96,8 @@ class Model(Service):
             web.post("/v1/messages/count_tokens", self._endpoint(self._count)),
             web.get("/v1/models", self._endpoint(self._list_models)),
             web.get("/v1/models/{id}", self._endpoint(self._get_model)),
+            web.post(BEDROCK_PATH, self._on_bedrock),
+            web.post(VERTEX_PATH, self._on_vertex),
         ]
 
     def error(self, status: int, message: str) -> web.Response:
@@ -115,6 +119,22 @@ class Model(Service):
                 return self.error(refused.status, str(refused))
 
         return checked
+
+    async def _on_bedrock(self, http: web.Request) -> web.Response:
+        try:
+            body = self.bedrock.read(http, http[CALL].json())
+            return await self._generate(http, json.dumps(body).encode())
+        except Refused as refused:
+            self.refused.append(str(refused))
+            return self.error(refused.status, str(refused))
+
+    async def _on_vertex(self, http: web.Request) -> web.Response:
+        try:
+            body = self.vertex.read(http, http[CALL].json())
+            return await self._generate(http, json.dumps(body).encode())
+        except Refused as refused:
+            self.refused.append(str(refused))
+            return self.vertex.error(http, refused)
 
     async def _list_models(self, http: web.Request) -> web.Response:
         after = http.query.get("after_id", "")
@@ -149,10 +169,13 @@ class Model(Service):
             raise Refused(f"model: {model}", 404)
 
     async def _count(self, http: web.Request) -> web.Response:
-        return web.json_response({"input_tokens": self._read(http, CountTokens).tokens})
+        return web.json_response({"input_tokens": self._read(http[CALL].body, CountTokens).tokens})
 
     async def _create(self, http: web.Request) -> web.Response:
-        request = self._read(http, CreateMessage)
+        return await self._generate(http, http[CALL].body)
+
+    async def _generate(self, http: web.Request, body: bytes) -> web.Response:
+        request = self._read(body, CreateMessage)
         self._check_generation(request)
         reply = await self._scripted(request) if request.body["max_tokens"] else Reply()
         lookup = self.cache.look_up(request)
@@ -165,12 +188,11 @@ class Model(Service):
         await asyncio.sleep(self.turn_time - self.first_token)
         return web.json_response(message)
 
-    def _read(self, http: web.Request, shape: type[Shape]) -> Request:
-        call = http[CALL]
-        if len(call.body) > MAX_REQUEST_BYTES:
+    def _read(self, body: bytes, shape: type[Shape]) -> Request:
+        if len(body) > MAX_REQUEST_BYTES:
             raise Refused("Request exceeds the maximum allowed number of bytes.", 413)
-        check_shape(shape, call.body)
-        request = Request(call.json())
+        check_shape(shape, body)
+        request = Request(json.loads(body))
         self._check_model(request.model)
         check_request(request)
         breakpoints(request)

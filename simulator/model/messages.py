@@ -42,7 +42,7 @@ def compose(request: Request, reply: Reply, input_usage: Json) -> Json:
     if reply.thinks and thinking.get("type") != "between_tools":
         shown = _THOUGHT if thinking.get("display") == "summarized" else ""
         blocks.insert(0, {"type": "thinking", "thinking": shown, "signature": sign(shown, prefix)})
-    tokens, limit = sum(map(_size, blocks)), request.body["max_tokens"]
+    tokens, limit = reply.output_tokens or sum(map(_size, blocks)), request.body["max_tokens"]
     if tokens > limit:
         blocks, tokens, reason = list(_cut(blocks, limit)), limit, "max_tokens"
     sequences = request.body.get("stop_sequences") or [None]
@@ -58,7 +58,7 @@ def compose(request: Request, reply: Reply, input_usage: Json) -> Json:
         "stop_details": refusal if reason == "refusal" else None,
         "usage": {
             **input_usage,
-            "output_tokens": reply.output_tokens or tokens,
+            "output_tokens": tokens,
             "service_tier": "standard",
         },
     }

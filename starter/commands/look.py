@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from activities.agent.transcript import read_conversations
+from activities.budget import spent_today
 from activities.tasks import list_statuses
 from domain.task import Status
 from domain.value import BadInput
@@ -29,12 +30,18 @@ async def list_tasks(
             tasks.append(task)
             if len(tasks) == limit:
                 break
+        spent = await spent_today(session.client, session.settings.scope)
+    cap = session.settings.budget.day_dollars
     if as_json:
-        output.print_json({"tasks": [present.summary(task) for task in tasks]})
-    elif tasks:
+        spending = {"today": round(spent, 6), "day_dollars": cap}
+        output.print_json({"tasks": [present.summary(t) for t in tasks], "spending": spending})
+        return
+    if tasks:
         present.print_table(tasks)
     else:
         output.say("No tasks.")
+    if tasks or spent:
+        output.say(f"\nSpent today: ${spent:.2f} of ${cap:.2f}")
 
 
 async def show(

@@ -1,21 +1,32 @@
 """Talking to an agent until it hands in a report."""
 
 from collections.abc import Callable
-from datetime import timedelta
 from typing import Any, Generic, TypeVar
 
 from pydantic import ValidationError
 
-from activities.contracts.agent import Model, Position, ToolRun, Tools, Turn, Turned
-from domain.agent import Access, Material, Next, Part, Prompt, Role, why_given_up
+from activities.contracts.agent import (
+    ClaudeCode,
+    Model,
+    Position,
+    Stretch,
+    ToolRun,
+    Tools,
+    Turn,
+    Turned,
+)
+from domain.agent import LONGEST_CALL, Access, Material, Next, Part, Prompt, Role, why_given_up
 from domain.reports import Report
 from workflows.steps.budget import CapReached as CapReached
+from workflows.steps.budget import heed, payer_of, wait_while_paused
 from workflows.steps.desk import Desk
 from workflows.task import Skip, Task
 
 ReportT = TypeVar("ReportT", bound=Report)
 
-_TURN_TIME = timedelta(minutes=30)
+# Claude Code comes back this often, so that the task can show its cost and its change.
+_STRETCH_TURNS = 25
+_STRETCH_SECONDS = 600
 _SLIPS_FORGIVEN = 2
 
 
@@ -62,6 +73,7 @@ class Conversation(Generic[ReportT]):
 
     async def ask(self, find_flaw: Callable[[ReportT], str | None] = lambda _: None) -> ReportT:
         """A report that is malformed, or that `find_flaw` objects to, goes back to the agent."""
+        await wait_while_paused(self._task)
         await self._task.take_slot()
         for _ in range(_SLIPS_FORGIVEN + 1):
             try:
@@ -77,8 +89,15 @@ class Conversation(Generic[ReportT]):
     async def _work(self) -> dict[str, Any] | None:
         slips = 0
         while (turned := await self._take_turn()).next is not Next.READ_REPORT:
-            if turned.next is Next.RUN_TOOLS and self._desk:
-                await self._run_tools(self._desk, turned.doing)
+            if turned.turns > 1:  # Tools ran in between.
+                slips = 0
+            if turned.refusal:
+                await heed(self._task, turned.refusal)
+            elif turned.next is Next.GO_ON:
+                continue
+            elif turned.next is Next.RUN_TOOLS and self._desk:
+                if not self._claude_code_desk:
+                    await self._run_tools(self._desk, turned.doing)
                 slips = 0
             elif turned.next is Next.GIVE_UP or slips == _SLIPS_FORGIVEN:
                 raise AgentFailed(why_given_up(turned.stop_reason))
@@ -88,8 +107,15 @@ class Conversation(Generic[ReportT]):
                 self.tell(Prompt(name="reply_unusable" if unusable else "report_missing"))
         return turned.report
 
+    @property
+    def _claude_code_desk(self) -> Desk | None:
+        """A conversation without files has no use for the program, whatever the engine."""
+        chosen = self._task.settings.agent.engine == "claude-code"
+        return self._desk if chosen and self._role.access is not Access.NONE else None
+
     async def _take_turn(self) -> Turned:
         task = self._task
+        await wait_while_paused(task)
         if cap := task.used.cap_reached(task.settings):
             raise CapReached(cap)
         turn = Turn(
@@ -97,13 +123,33 @@ class Conversation(Generic[ReportT]):
             role=None if self._position.length else self._role,
             message=tuple(self._unsent),
             settings=task.settings.agent,
+            payer=payer_of(task),
             after=None if self._position.length else self._after,
         )
-        turned = await task.call(Model.take_turn, turn, f"{self._name}: think", timeout=_TURN_TIME)
+        if desk := self._claude_code_desk:
+            turned = await self._run_claude_code(desk, turn)
+        else:
+            summary = f"{self._name}: think"
+            turned = await task.call(Model.take_turn, turn, summary, timeout=LONGEST_CALL)
         self._position, self._unsent = turned.position, []
-        task.used = task.used.plus(turns=1, seconds=turned.seconds, dollars=turned.cost)
+        task.used = task.used.plus(turns=turned.turns, seconds=turned.seconds, dollars=turned.cost)
         task.update(cost=round(task.used.dollars, 6))
         return turned
+
+    async def _run_claude_code(self, desk: Desk, turn: Turn) -> Turned:
+        used, limits = self._task.used, turn.settings
+        stretch = Stretch(
+            turn=turn,
+            workspace=desk.workspace,
+            access=self._role.access,
+            model=self._role.model,
+            turns=min(_STRETCH_TURNS, limits.max_turns - used.turns),
+            seconds=min(_STRETCH_SECONDS, limits.max_time.total_seconds() - used.seconds),
+        )
+        done = await desk.call(ClaudeCode.run_claude_code, stretch, f"{self._name}: Claude Code")
+        if self._role.access is Access.WRITE:
+            desk.save(done.checkpoint)
+        return done.turned
 
     async def _run_tools(self, desk: Desk, doing: str) -> None:
         run = ToolRun(position=self._position, workspace=desk.workspace)

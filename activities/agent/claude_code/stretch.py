@@ -1,0 +1,120 @@
+"""Some turns of a conversation, with one process of Claude Code running the tools."""
+
+import time
+from dataclasses import dataclass
+
+from activities.agent.claude import what_follows
+from activities.agent.claude_code.gate import as_blocks, newest_blocks
+from activities.agent.claude_code.program import LENT_PREFIX, LENT_TOOLS, PLACEHOLDER, Program
+from activities.agent.messages import read_prompt
+from activities.agent.meter import Meter
+from activities.agent.transcript import Block, Entry, Opening, Transcript, tool_result
+from activities.agent.turns import message_blocks, opening_for
+from activities.contracts.agent import Stretch
+from activities.errors import TryAgain
+from activities.git.workshop import Bench
+from activities.secrets import hide_own_secrets
+from domain.agent import Access, Next, Prompt, Role
+from domain.budget import Refusal
+
+_TOOL_FIELDS = ("name", "description", "input_schema")
+
+
+@dataclass
+class Driver:
+    stretch: Stretch
+    transcript: Transcript
+    entries: list[Entry]
+    """Grows as the work goes on."""
+    meter: Meter
+    bench: Bench
+    program: Program
+
+    async def drive(self) -> Refusal | None:
+        turn = self.stretch.turn
+        request = await self.program.next_request()
+        if turn.message and len(self.entries) == turn.position.length:
+            message = Entry(
+                role="user",
+                content=await message_blocks(turn, self.entries, self.transcript.store)
+                + self._fresh_context(request),
+                opening=_opening(turn.role, request) if turn.role else None,
+                checkpoint=self.bench.workspace.checkpoint,
+            )
+            await self._append(message)
+        while True:
+            if self.entries[-1].role == "user" or self.entries[-1].discarded:
+                if self._has_had_its_share():
+                    return None
+                reply = await self.meter.reply(self.transcript, self.entries, turn)
+                if isinstance(reply, Refusal):
+                    return reply
+                self.entries.append(reply)
+            if what_follows(self.entries[-1]) is not Next.RUN_TOOLS:
+                return None
+            await self._run_tools(self.entries[-1].calls)
+
+    async def _run_tools(self, calls: list[Block]) -> None:
+        started = time.monotonic()
+        request = await self.program.run_calls(calls)
+        results = {block.get("tool_use_id"): block for block in newest_blocks(request)}
+        content = [_plain_result(call, results[call["id"]]) for call in calls]
+        writes = self.stretch.access is Access.WRITE
+        entry = Entry(
+            role="user",
+            content=content + _notes(request),
+            checkpoint=await self.bench.save() if writes else self.bench.workspace.checkpoint,
+            seconds=time.monotonic() - started,
+        )
+        await self._append(entry)
+
+    async def _append(self, entry: Entry) -> None:
+        standing = await self.transcript.write(len(self.entries), entry)
+        if standing.checkpoint != entry.checkpoint:
+            raise TryAgain("an earlier attempt is still at work on this conversation")
+        self.entries.append(standing)
+
+    def _fresh_context(self, request: Block) -> list[Block]:
+        """Each new process describes its surroundings again. The model needs only the changes."""
+        known = [block for entry in self.entries for block in entry.content]
+        return [note for note in _notes(request) if note not in known]
+
+    def _has_had_its_share(self) -> bool:
+        added = self.entries[self.stretch.turn.position.length :]
+        turns = sum(entry.role == "assistant" for entry in added)
+        seconds = sum(entry.seconds for entry in added)
+        return turns >= self.stretch.turns or (turns > 0 and seconds >= self.stretch.seconds)
+
+
+def _opening(role: Role, request: Block) -> Opening:
+    """Claude Code's instructions and tools, then Toban's."""
+    ours = opening_for(role)
+    own_tools = [
+        {field: tool[field] for field in _TOOL_FIELDS}
+        for tool in request["tools"]
+        if not tool["name"].startswith(LENT_PREFIX)
+    ]
+    lent = [tool for tool in ours.tools if tool["name"] in LENT_TOOLS[role.access]]
+    system = [block["text"] for block in as_blocks(request["system"])]
+    system += [read_prompt(Prompt(name="claude_code")), ours.system]
+    return ours.model_copy(update={"system": "\n\n".join(system), "tools": own_tools + lent})
+
+
+def _notes(request: Block) -> list[Block]:
+    """What the program itself tells the model: its surroundings, skills and reminders."""
+    texts = (block["text"] for block in newest_blocks(request) if block["type"] == "text")
+    notes = (_clean(text.replace(PLACEHOLDER, "")).strip() for text in texts)
+    return [{"type": "text", "text": note} for note in notes if note]
+
+
+def _plain_result(call: Block, result: Block) -> Block:
+    """Text alone, whose size bounds its price."""
+    parts = as_blocks(result.get("content") or [])
+    text = _clean("\n".join(part.get("text", "[Only text can be read.]") for part in parts))
+    return tool_result(
+        call, text if text.strip() else "[empty]", failed=bool(result.get("is_error"))
+    )
+
+
+def _clean(text: str) -> str:
+    return hide_own_secrets(text).encode(errors="replace").decode()

@@ -1,0 +1,102 @@
+"""A model call within the budgets: reserve the most that it can cost, call, store, settle."""
+
+import json
+import uuid
+from dataclasses import dataclass
+
+from activities.agent.claude import MAX_TOKENS, Claude, OutcomeUnknown
+from activities.agent.transcript import Entry, Opening, Transcript, as_messages
+from activities.budget import LedgerClient
+from activities.contracts.agent import Turn
+from activities.errors import Stop, TryAgain
+from domain.budget import Refusal
+
+_FEWEST_TOKENS = 1024
+# The API adds instructions of its own for tools.
+_UNSEEN_TOKENS = 1000
+_INPUT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+
+
+@dataclass
+class Meter:
+    claude: Claude
+    ledger: LedgerClient
+
+    async def reply(
+        self, transcript: Transcript, entries: list[Entry], turn: Turn
+    ) -> Entry | Refusal:
+        """The entry that follows these. A stored reply is never requested again."""
+        if stored := await transcript.find(len(entries)):
+            await self.settle(stored)
+            return stored
+        first = len(entries) == 1
+        if first and turn.after:
+            await Transcript(transcript.store, turn.after).wait_until_begun()
+        try:
+            return await self._fresh(transcript, entries, turn)
+        finally:
+            if first:
+                await transcript.mark_begun()  # If it never began, nobody need wait for it.
+
+    async def settle(self, reply: Entry) -> None:
+        """Safe to repeat: an attempt may have died between storing its reply and this."""
+        if reply.reservation:
+            await self.ledger.settle(reply.reservation, reply.cost)
+
+    async def _fresh(
+        self, transcript: Transcript, entries: list[Entry], turn: Turn
+    ) -> Entry | Refusal:
+        if (opening := entries[0].opening) is None:
+            raise Stop(f"{transcript.prefix} has no opening")
+        tariff = self.claude.tariff(opening.model, turn.settings)
+        tokens = most_input_tokens(opening, entries)
+        for_input, most = tariff.most(tokens, 0), tariff.most(tokens, MAX_TOKENS)
+        per_token = (most - for_input) / MAX_TOKENS
+        least = for_input + per_token * _fewest_tokens(entries)
+        reservation, call = uuid.uuid4().hex, f"{transcript.prefix}/{len(entries)}"
+        try:
+            answer = await self.ledger.reserve(
+                reservation, call, turn.payer, min(least, most), most
+            )
+        except BaseException:
+            await self.ledger.settle(reservation, 0)  # It may have been granted all the same.
+            raise
+        if answer.refusal:
+            return answer.refusal
+        fitting = MAX_TOKENS
+        if answer.dollars < most:
+            fitting = int((answer.dollars - for_input) / per_token)
+        begun = transcript.mark_begun if len(entries) == 1 else None
+        try:
+            fresh = await self.claude.reply(
+                opening, as_messages(entries), turn.settings, begun, fitting
+            )
+        except BaseException as error:
+            unbilled = isinstance(error, Stop | TryAgain) and not isinstance(error, OutcomeUnknown)
+            await self.ledger.settle(reservation, 0 if unbilled else None)
+            raise
+        cut = fresh.stop_reason == "max_tokens" and fitting < MAX_TOKENS
+        fresh = fresh.model_copy(update={"reservation": reservation, "cut_by_cap": cut})
+        standing = await transcript.write(len(entries), fresh)
+        await self.settle(fresh)
+        return standing
+
+
+def most_input_tokens(opening: Opening, entries: list[Entry]) -> int:
+    """What the last call counted, and for the rest a token per byte, which no text exceeds."""
+    for index in reversed(range(len(entries))):
+        if usage := entries[index].usage:
+            counted = sum(usage.get(name, 0) for name in _INPUT_COUNTS)
+            sent_back = 0 if entries[index].discarded else usage.get("output_tokens", 0)
+            return counted + sent_back + _size(as_messages(entries[index:]))
+    return _UNSEEN_TOKENS + _size([opening.system, opening.tools, as_messages(entries)])
+
+
+def _fewest_tokens(entries: list[Entry]) -> int:
+    """After a reply that a cap cut off, trying again with as little room would only burn money."""
+    last = entries[-1]
+    return 2 * last.usage["output_tokens"] if last.cut_by_cap and last.usage else _FEWEST_TOKENS
+
+
+def _size(content: object) -> int:
+    return len(json.dumps(content, ensure_ascii=False).encode(errors="replace"))
