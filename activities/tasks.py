@@ -2,7 +2,12 @@
 
 from collections.abc import AsyncIterator
 
-from temporalio.client import Client, WorkflowExecution, WorkflowExecutionStatus, WorkflowHandle
+from temporalio.client import (
+    Client,
+    WorkflowExecution,
+    WorkflowExecutionStatus,
+    WorkflowHandle,
+)
 from temporalio.common import (
     SearchAttributeKey,
     SearchAttributePair,
@@ -11,14 +16,17 @@ from temporalio.common import (
 )
 from temporalio.service import RPCError, RPCStatusCode
 
+from activities.contracts.queue import TICKET_MEMO
 from domain.search_attributes import Attribute
 from domain.task import STATUS_MEMO, Phase, Status, TaskRequest, TaskStatus
 
 TaskHandle = WorkflowHandle[object, TaskStatus]
 
 
-async def start_task(client: Client, request: TaskRequest) -> TaskHandle:
-    """Start it, or join the open task of the same id."""
+async def start_task(
+    client: Client, request: TaskRequest, *, ticket: str | None = None
+) -> TaskHandle:
+    """Start it, or join the open task of the same id. The queue names its ticket."""
     if request.repository:
         request = request.model_copy(
             update={"settings": request.settings.narrowed_to(request.repository)}
@@ -34,7 +42,7 @@ async def start_task(client: Client, request: TaskRequest) -> TaskHandle:
         id=request.task_id,
         task_queue=request.settings.task_queue,
         id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
-        memo={STATUS_MEMO: pending},
+        memo={STATUS_MEMO: pending} | ({TICKET_MEMO: ticket} if ticket else {}),
         search_attributes=TypedSearchAttributes(attributes),
     )
     return client.get_workflow_handle(
@@ -54,8 +62,15 @@ async def read_status(execution: WorkflowExecution) -> TaskStatus | None:
 
 async def status_of(client: Client, task_id: str) -> TaskStatus | None:
     """Of the latest run."""
+    found = await describe(client, task_id)
+    return await read_status(found) if found else None
+
+
+async def describe(
+    client: Client, workflow_id: str, run_id: str | None = None
+) -> WorkflowExecution | None:
     try:
-        return await read_status(await client.get_workflow_handle(task_id).describe())
+        return await client.get_workflow_handle(workflow_id, run_id=run_id).describe()
     except RPCError as error:
         if error.status in (RPCStatusCode.NOT_FOUND, RPCStatusCode.INVALID_ARGUMENT):
             return None

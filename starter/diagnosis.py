@@ -15,12 +15,15 @@ from pathlib import Path
 from obstore.exceptions import BaseError as StoreError
 
 from activities.agent.probe import probe_model
+from activities.contracts.base import Needs
 from activities.environment import Environment
 from activities.errors import Stop
 from activities.git.runner import Git
 from activities.git.trial import try_commands
 from activities.github.client import GitHubClient
+from activities.notion.setup import probe_notion
 from activities.sandbox import Sandbox, SandboxUnavailable
+from activities.slack.probe import probe_slack
 from activities.store import Store
 from domain.checks import CheckOutcome
 from domain.repository import Repository
@@ -55,6 +58,10 @@ class Finding(Value):
 
 class Caveat(Exception):
     """Toban can work, but not fully. The message says what is lost and how to get it."""
+
+
+class NotUsed(Exception):
+    """An optional service is not set up. The message says how it would be."""
 
 
 @dataclass(frozen=True)
@@ -97,6 +104,8 @@ async def diagnose(config: Path | None) -> AsyncIterator[Finding]:
 async def _run(check: Check, installation: Installation) -> Finding:
     try:
         return Finding(name=check.name, status=Status.OK, detail=await check.run(installation))
+    except NotUsed as absent:
+        return Finding(name=check.name, status=Status.SKIPPED, detail=str(absent))
     except Caveat as caveat:
         return Finding(name=check.name, status=Status.WARNING, detail=str(caveat))
     except Exception as error:
@@ -191,6 +200,23 @@ async def _github(installation: Installation) -> str:
         return f"signed in as {await client.login()}"
 
 
+async def _slack(installation: Installation) -> str:
+    environment, settings = installation.environment, installation.settings
+    if Needs.SLACK not in environment.held() and not settings.slack.channels:
+        raise NotUsed("not used; set SLACK_BOT_TOKEN to get work and messages through Slack")
+    return await probe_slack(environment, settings)
+
+
+async def _notion(installation: Installation) -> str:
+    environment, settings = installation.environment, installation.settings.notion
+    if not environment.notion_token and not settings.database:
+        raise NotUsed("not used; for a board, set NOTION_TOKEN and run `toban init --notion URL`")
+    seen = await probe_notion(environment, settings)
+    if not settings.database:
+        raise Caveat(f"{seen}, but there is no board; run `toban init --notion URL`")
+    return seen
+
+
 CHECKS = (
     Check("git", _git, "install git {}.{} or newer".format(*_OLDEST_GIT)),
     Check("signing", _signing, "check [git] signing_key and signing_format", reads_settings=True),
@@ -218,6 +244,13 @@ CHECKS = (
         reads_settings=True,
     ),
     Check("github", _github, "check GITHUB_TOKEN and GITHUB_API_URL"),
+    Check("slack", _slack, "check the SLACK_* variables and [slack]", reads_settings=True),
+    Check(
+        "notion",
+        _notion,
+        "check NOTION_TOKEN and [notion], and that the board is shared with the integration",
+        reads_settings=True,
+    ),
 )
 
 

@@ -8,6 +8,7 @@ from temporalio import workflow
 from temporalio.exceptions import FailureError
 
 from activities.contracts.records import Record, Records
+from domain.queue.ticket import RECOVERED
 from domain.task import Decision, Phase, Status, TaskRequest, TaskStatus
 from domain.task_text import command_for
 from workflows.approval import Verdict
@@ -53,7 +54,10 @@ class TaskWorkflow:
             task.enter(Phase.QUEUED, "Queued")
             status, reason = Status.COMPLETED, await story(task)
         except (Skip, FailureError, asyncio.CancelledError) as error:
-            status, reason = Status.SKIPPED, _note_skip(task, error)
+            if workflow.cancellation_reason() == RECOVERED:
+                status, reason = Status.COMPLETED, RECOVERED
+            else:
+                status, reason = Status.SKIPPED, _note_skip(task, error)
         task.ending = True
         task.update(reason=reason[:_REASON_LIMIT], approval=None)
         finishing = asyncio.create_task(_finish(task, status))
@@ -65,8 +69,8 @@ class TaskWorkflow:
 
 def _note_skip(task: Task, error: BaseException) -> str:
     retry = f"run `{command_for('retry', task.status)}`"
-    if workflow.cancellation_reason() is not None:
-        skip = Skip("cancelled", f"To start again, {retry}.")
+    if (why := workflow.cancellation_reason()) is not None:
+        skip = Skip(f"cancelled: {why}" if why else "cancelled", f"To start again, {retry}.")
     elif isinstance(error, Skip):
         skip = error
     else:
@@ -87,6 +91,7 @@ async def _finish(task: Task, status: Status) -> None:
     await asyncio.gather(*(_despite_failure(chore()) for chore in chores))
     task.enter(Phase.DONE, task.status.reason, status=status)
     await _despite_failure(tell_owner(task))
+    await task.reporter.flush()
 
 
 async def _despite_failure(chore: Awaitable[None]) -> None:

@@ -16,6 +16,7 @@ from domain.task_text import describe_for_ui
 from workflows.approval import Approvals
 from workflows.calls import ContractT, InputT, ResultT, call
 from workflows.leases import HeldLeases
+from workflows.progress import Reporter
 
 _STEPS_KEPT = 60
 _NOTE_LIMIT = 300
@@ -38,6 +39,7 @@ class Task:
         self.repo = self.settings.of(request.repository) if request.repository else RepoSettings()
         self.approvals = Approvals()
         self.leases = HeldLeases(self.settings)
+        self.reporter = Reporter(self.settings)
         self.used = Usage()
         self.tidy_ups: list[Callable[[], Awaitable[None]]] = []
         self.report: list[str] = []
@@ -66,6 +68,7 @@ class Task:
         keys = {SearchAttributeKey.for_keyword(n): v for n, v in self.status.attributes().items()}
         if changed := [key.value_set(v) for key, v in keys.items() if v != indexed.get(key)]:
             workflow.upsert_search_attributes(changed)
+        self.reporter.tell_queue(self.status)
 
     async def take_slot(self) -> None:
         """Before work that loads the model or the machine. Does nothing if the task holds one."""

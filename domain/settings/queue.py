@@ -1,12 +1,15 @@
 """Settings of the queue and its board."""
 
+import re
 from datetime import timedelta
 from typing import Annotated, Literal
+from uuid import UUID
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, StringConstraints
 
 from domain.repository import Repository
 from domain.settings.section import Period, Section
+from domain.value import BadInput
 
 
 def _repository_or_owner(written: str) -> str:
@@ -19,7 +22,7 @@ class QueueSettings(Section):
     """Collecting, executing and reconciling."""
 
     allow: tuple[Annotated[str, AfterValidator(_repository_or_owner)], ...] = ()
-    """Repositories that queued tasks may work in, as `owner/name` or `owner/*`, besides those with a `[repos]` table."""
+    """Where queued tasks may work, as `owner/name` or `owner/*`. A `[repos]` table also allows."""
     collect_every: Period = timedelta(minutes=5)
     """How often Slack and GitHub are read for work."""
     execute_every: Period = timedelta(minutes=10)
@@ -32,7 +35,70 @@ class QueueSettings(Section):
     """What to do with a row that has no scope. On a shared board, only one installation may say `run`."""
     fold_alerts_for: Period = timedelta(hours=24)
     """An alert that comes again within this time of its last message, with no recovery between, is a repeat."""
+    keep_files_for: Period = timedelta(days=30)
+    """Stored files count as left over once they are this old and Temporal has forgotten their task."""
+
+
+def notion_id(written: str) -> str:
+    """From an id or an address. What follows `?` names a view, and has the same shape."""
+    path = written.strip().strip("<>").partition("?")[0].partition("#")[0].rstrip("/")
+    if not (found := re.search(r"[0-9a-f]{32}$", path.lower().replace("-", ""))):
+        raise BadInput(f"{written!r} is not the address or id of a Notion page or database")
+    return str(UUID(found[0]))
+
+
+class ColumnNames(Section):
+    """The board's own names for its columns. Letter case never matters."""
+
+    status: str | None = None
+    """A select or a status."""
+    pr_url: str | None = None
+    """A pull request, or for a new change a repository."""
+    risk_level: str | None = None
+    """The least risk that the task has."""
+    kind: str | None = None
+    """The kind of task. This and those below are optional."""
+    scope: str | None = None
+    """The installation that runs the row."""
+    repository: str | None = None
+    """Where a task without a pull request works."""
+    phase: str | None = None
+    """What the task is doing."""
+    reason: str | None = None
+    """Why it waits, or how it ended."""
+    cost: str | None = None
+    """Dollars spent on the model."""
+    workflow: str | None = None
+    """The link to Temporal's web UI."""
+    key: str | None = None
+    """By which Toban finds a row that it made."""
+
+
+class OptionNames(Section):
+    """The board's own names for statuses and risk levels."""
+
+    pending: str | None = None
+    """Waits to be started."""
+    in_progress: str | None = None
+    """Is being worked on."""
+    completed: str | None = None
+    """Is done."""
+    skipped: str | None = None
+    """Was not done."""
+    low: str | None = None
+    """Low risk."""
+    medium: str | None = None
+    """Medium risk."""
+    high: str | None = None
+    """High risk."""
 
 
 class NotionSettings(Section):
     """The board."""
+
+    database: Annotated[str, AfterValidator(notion_id)] | None = None
+    """The database's address or id. `toban init` sets it. Without it the queue has no board."""
+    temporal_ui: Annotated[str, StringConstraints(pattern=r"^https?://\S+$")] | None = None
+    """The address of Temporal's web UI, for the rows' links. Default: the embedded server's."""
+    columns: ColumnNames = ColumnNames()
+    options: OptionNames = OptionNames()

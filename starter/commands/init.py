@@ -9,7 +9,10 @@ import tomlkit
 import typer
 from tomlkit.items import InlineTable
 
+from activities.environment import Environment
+from activities.notion.setup import Chosen, ensure_board
 from domain.repository import Repository
+from domain.settings.queue import notion_id
 from domain.settings.repository import RepoSettings
 from starter import output
 from starter.checkout import checkout_here, find_checkout
@@ -19,9 +22,15 @@ from starter.settings_file import parse_settings, read_settings_text, settings_p
 from starter.settings_reference import commented_defaults
 
 
-def init(
+async def init(
     path: Annotated[
         Path | None, typer.Argument(help="A checkout. Default: the one that you are in, if any.")
+    ] = None,
+    notion: Annotated[
+        str | None,
+        typer.Option(
+            metavar="URL", help="A Notion page to create the board under, or a database to adopt."
+        ),
     ] = None,
     as_json: JsonOption = False,
     config: ConfigOption = None,
@@ -29,8 +38,9 @@ def init(
     """Write the settings, with this repository's checks.
 
     An existing file is only added to. A repository that it already holds is left as it is.
+    With NOTION_TOKEN it also creates or adopts the board.
     """
-    file = settings_path(config)
+    file, place = settings_path(config), notion_id(notion) if notion is not None else None
     checkout = find_checkout(path) if path else checkout_here()
     created = not file.exists()
     text = commented_defaults() if created else read_settings_text(file)
@@ -48,6 +58,11 @@ def init(
         said.append("Run `toban init` in a checkout to add that repository's checks.")
     if created or added:
         _save(text, file)
+    board, environment = None, Environment()
+    if place or (environment.notion_token and not settings.notion.database):
+        if board := await ensure_board(environment, settings, place):
+            _save(_with_board(text, board.database), file)
+        said.append(_about_board(board))
     output.report(
         {
             "file": file,
@@ -55,6 +70,7 @@ def init(
             "repository": key,
             "added": added,
             "proposal": proposal and _written(proposal),
+            "board": board,
         },
         "\n".join([*said, "Next: `toban doctor` tries it all."]),
         as_json=as_json,
@@ -76,6 +92,22 @@ def _with_repository(text: str, key: str, values: dict[str, Any]) -> str:
         return document.as_string()
     # At the end, it comes between no comment and the table that the comment is about.
     return text.removesuffix("\n") + f"\n\n{_table(key, values)}"
+
+
+def _with_board(text: str, database: str) -> str:
+    document = tomlkit.parse(text)
+    if "notion" not in document:
+        return text.removesuffix("\n") + f"\n\n{tomlkit.dumps({'notion': {'database': database}})}"
+    document.setdefault("notion", {})["database"] = database
+    return document.as_string()
+
+
+def _about_board(board: Chosen | None) -> str:
+    if board is None:
+        return "For a board, share a Notion page with the integration: `toban init --notion URL`."
+    said = f"{'Created' if board.created else 'Adopted'} the board {board.url}"
+    lacks = f"\nIt works without these columns, and fills them if you add them: {', '.join(board.missing)}."
+    return said + (lacks if board.missing else "")
 
 
 def _about(key: str, proposal: RepoSettings, *, added: bool) -> list[str]:

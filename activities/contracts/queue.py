@@ -1,0 +1,185 @@
+"""What the queue's workflows need: Temporal, the store and the disk, and the board."""
+
+from abc import ABC, abstractmethod
+
+from temporalio import activity
+
+from activities.contracts.base import Contract, Needs
+from domain.queue.reconcile import Finding, Repair
+from domain.queue.ticket import Arrival, Progress, Ticket
+from domain.risk.level import Risk
+from domain.settings import Settings
+from domain.settings.queue import NotionSettings
+from domain.task import Status
+from domain.value import Value
+
+QUEUE = "queue"
+EXECUTE = "execute"
+RECONCILE = "reconcile"
+TICKET_MEMO = "ticket"
+
+
+def queue_id(scope: str) -> str:
+    return f"{QUEUE}/{scope}"
+
+
+class Order(Value):
+    """Asks for an execute pass. The queue goes on with these settings."""
+
+    settings: Settings
+    ui_url: str | None = None
+    only: tuple[str, ...] | None = None
+    """The ids of the tickets that may start. Default: all."""
+    repairs: tuple[Repair, ...] = ()
+
+
+class QueueState(Value):
+    settings: Settings
+    ui_url: str | None = None
+    arrivals: tuple[Arrival, ...] = ()
+    tickets: tuple[Ticket, ...] = ()
+    pass_wanted: bool = False
+
+
+class Left(Value):
+    """A pending row that a pass did not start."""
+
+    title: str
+    why: str
+    page_id: str | None = None
+
+
+class Started(Value):
+    title: str
+    task_id: str
+    run_id: str
+    page_id: str | None = None
+
+
+class Executed(Value):
+    started: tuple[Started, ...] = ()
+    left: tuple[Left, ...] = ()
+    ready: tuple[Ticket, ...] = ()
+    """Those that only the order's `only` held back."""
+    board_trouble: str | None = None
+
+
+class Comparison(Value):
+    order: Order
+    fix: bool
+
+
+class Reconciled(Value):
+    findings: tuple[Finding, ...]
+    fixed: bool
+    unchecked: tuple[str, ...]
+    """What could not be compared or repaired, and why."""
+
+
+class Starting(Value):
+    settings: Settings
+    tickets: tuple[Ticket, ...]
+
+
+class Start(Value):
+    run_id: str | None = None
+    why_not: str = ""
+
+
+class Cancellation(Value):
+    task_id: str
+    run_id: str
+    reason: str
+
+
+class Sweep(Value):
+    settings: Settings
+    remove: bool
+
+
+class Dispatch(Contract, ABC):
+    needs = Needs.NOTHING
+
+    @activity.defn
+    @abstractmethod
+    async def claim_arrivals(self, arrivals: list[Arrival]) -> list[str | None]:
+        """Remember their keys. For each that is new, its ticket's id."""
+
+    @activity.defn
+    @abstractmethod
+    async def ensure_started(self, starting: Starting) -> list[Start]: ...
+
+    @activity.defn
+    @abstractmethod
+    async def cancel_run(self, cancellation: Cancellation) -> None: ...
+
+    @activity.defn
+    @abstractmethod
+    async def look_up_runs(self, tickets: list[Ticket]) -> dict[str, Progress]:
+        """By ticket id. Those that Temporal does not know are left out."""
+
+    @activity.defn
+    @abstractmethod
+    async def read_tickets(self, settings: Settings) -> list[Ticket]:
+        """The queue's, and one for each open task that the queue does not know."""
+
+    @activity.defn
+    @abstractmethod
+    async def run_pass(self, order: Order) -> Executed: ...
+
+
+class Leftovers(Contract, ABC):
+    needs = Needs.NOTHING
+
+    @activity.defn
+    @abstractmethod
+    async def sweep_leftovers(self, sweep: Sweep) -> list[Finding]:
+        """In the store, and on the disk of whichever worker answers."""
+
+
+class Watched(Value):
+    page_id: str
+    shown: Status | None
+    waiting: bool
+
+
+class BoardQuery(Value):
+    settings: Settings
+    watched: tuple[Watched, ...]
+    """The rows of open tickets."""
+    in_progress_too: bool = False
+
+
+class BoardReading(Value):
+    rows: tuple[Ticket, ...] = ()
+    """This installation's. A bad row is an ended ticket with its reason."""
+    edits: dict[str, Status | None] = {}  # noqa: RUF012
+    """The status of each watched page where it has changed. One in the trash is skipped."""
+    left: tuple[Left, ...] = ()
+
+
+class RowUpdate(Value):
+    notion: NotionSettings
+    scope: str
+    ticket: Ticket
+    workflow_url: str | None
+
+
+class Written(Value):
+    page_id: str
+    status: Status | None
+    edited: bool = False
+    """Somebody changed the status, so nothing was written."""
+    risk_written: Risk | None = None
+
+
+class Board(Contract, ABC):
+    needs = Needs.NOTION
+
+    @activity.defn
+    @abstractmethod
+    async def read_board(self, query: BoardQuery) -> BoardReading: ...
+
+    @activity.defn
+    @abstractmethod
+    async def ensure_row(self, update: RowUpdate) -> Written: ...

@@ -1,0 +1,87 @@
+"""Notion's API, with its errors sorted."""
+
+import logging
+from collections.abc import AsyncIterator
+from datetime import timedelta
+from typing import Any
+
+import httpx
+from notion_client import AsyncClient
+from notion_client.errors import HTTPResponseError, RequestTimeoutError
+
+from activities.environment import Environment
+from activities.errors import Stop, TryAgain
+
+Json = dict[str, Any]
+
+# Later versions rename fields, and leave properties out of a query's answer.
+_VERSION = "2025-09-03"
+_TIMEOUT_MS = 30_000
+_PASSING = (408, 409, 429)
+
+
+class NotFound(Stop):
+    """It does not exist, or is not shared with the integration."""
+
+
+class Invalid(Stop):
+    """Notion refused the request's content."""
+
+
+class SavedAnyway(TryAgain):
+    def __init__(self, cause: str, page_id: str) -> None:
+        super().__init__(cause)
+        self.page_id = page_id
+
+
+class NotionClient:
+    def __init__(self, environment: Environment) -> None:
+        if not environment.notion_token:
+            raise Stop("Notion needs a token; set NOTION_TOKEN")
+        self._api = AsyncClient(
+            auth=environment.notion_token.get_secret_value(),
+            base_url=environment.notion_api_url.rstrip("/").removesuffix("/v1"),
+            notion_version=_VERSION,
+            timeout_ms=_TIMEOUT_MS,
+            retry=False,
+            logger=logging.getLogger("notion_client"),
+            log_level=logging.ERROR,
+        )
+        self._me: Json | None = None
+
+    async def aclose(self) -> None:
+        await self._api.aclose()
+
+    async def me(self) -> Json:
+        self._me = self._me or await self.send("GET", "users/me")
+        return self._me
+
+    async def send(self, method: str, path: str, values: Json | None = None) -> Json:
+        query, body = (values, None) if method == "GET" else (None, values)
+        try:
+            answer: Json = await self._api.request(path, method, query=query, body=body)
+        except HTTPResponseError as error:
+            raise _sorted(error) from None
+        except (RequestTimeoutError, httpx.HTTPError) as error:
+            raise TryAgain(f"Notion did not answer: {str(error) or type(error).__name__}") from None
+        return answer
+
+    async def each(self, method: str, path: str, values: Json | None = None) -> AsyncIterator[Json]:
+        cursor: Json = {}
+        while True:
+            page = await self.send(method, path, (values or {}) | cursor)
+            for result in page["results"]:
+                yield result
+            if not page["has_more"]:
+                return
+            cursor = {"start_cursor": page["next_cursor"]}
+
+
+def _sorted(error: HTTPResponseError) -> Stop | TryAgain:
+    cause = f"Notion answered {error.status}: {str(error)[:500]}"
+    if saved := (error.additional_data or {}).get("committed_resource_id"):
+        return SavedAnyway(cause, str(saved))
+    if error.status in _PASSING or error.status >= 500:
+        wait = error.headers.get("Retry-After", "")
+        return TryAgain(cause, after=timedelta(seconds=int(wait)) if wait.isdigit() else None)
+    return {400: Invalid, 404: NotFound}.get(error.status, Stop)(cause)

@@ -1,0 +1,133 @@
+"""Reading the board as an inlet. Its history is never fetched: only rows that are open."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from activities.contracts.queue import BoardQuery, BoardReading, Left
+from activities.errors import TryAgain
+from activities.notion import blocks
+from activities.notion.client import NotFound, NotionClient
+from activities.notion.layout import Layout
+from activities.queue.memory import Memory
+from domain.queue.rows import Row, why_not_mine, work_of
+from domain.queue.ticket import Closing, Stage, Ticket, Work, one_line, short_key
+from domain.settings import Settings
+from domain.task import Kind, Status
+from domain.value import BadInput
+
+# These keep a reading within what Temporal carries. The next pass takes the rest.
+_MOST_ROWS = 300
+_MOST_LEFT = 1000
+
+
+async def fresh_row(notion: NotionClient, layout: Layout, page_id: str) -> Row:
+    """A query can lag, and a page does not."""
+    try:
+        return layout.row(await notion.send("GET", f"pages/{page_id}"))
+    except NotFound:
+        # If it is the board that is no longer shared, nobody has meant to cancel this task.
+        await Layout.read(notion, layout.settings)
+        return Row(page_id=page_id, status=Status.SKIPPED, gone=True, created_at=datetime.now(UTC))
+
+
+@dataclass
+class Reader:
+    notion: NotionClient
+    layout: Layout
+    memory: Memory
+    settings: Settings
+
+    async def read(self, query: BoardQuery) -> BoardReading:
+        listed = await self._open_rows()
+        edits, known = {}, set()
+        for watched in query.watched:
+            row = listed.get(watched.page_id)
+            if row is None or row.status is not watched.shown:
+                row = listed[watched.page_id] = await self._fresh(watched.page_id)
+            if row.status is not watched.shown:
+                edits[row.page_id] = row.status
+            if row.page_id in edits or not watched.waiting:
+                del listed[row.page_id]
+            known.add(row.page_id)
+        wanted = (Status.PENDING, Status.IN_PROGRESS if query.in_progress_too else Status.PENDING)
+        tickets, left, hold_up = list[Ticket](), [], ""
+        for row in sorted(listed.values(), key=lambda row: row.page_id in known):
+            if row.status not in wanted:
+                continue
+            past = await self.memory.ticket_at(row.page_id)
+            why = why_not_mine(row, past, self.settings)
+            if not why and not hold_up:
+                try:
+                    tickets += await self._take(row, past, watched=row.page_id in known)
+                except TryAgain as fault:
+                    if not tickets:
+                        raise
+                    # Starting over would spend the rate limit on the same rows again.
+                    hold_up = fault.message
+                if len(tickets) >= _MOST_ROWS:
+                    hold_up = "there are many"
+                    continue
+            if not why and hold_up and row.page_id not in known:
+                why = f"the next pass reads it: {hold_up}"
+            if why and row.status is Status.PENDING:
+                left.append(Left(title=one_line(row.title), why=why, page_id=row.page_id))
+        return BoardReading(rows=tuple(tickets), edits=edits, left=tuple(left[:_MOST_LEFT]))
+
+    async def _open_rows(self) -> dict[str, Row]:
+        if not (test := self.layout.having_status(Status.PENDING, Status.IN_PROGRESS)):
+            return {}
+        asked = {"filter": test, "sorts": [{"timestamp": "created_time", "direction": "ascending"}]}
+        pages = self.notion.each("POST", f"data_sources/{self.layout.source_id}/query", asked)
+        return {page["id"]: self.layout.row(page) async for page in pages}
+
+    async def _fresh(self, page_id: str) -> Row:
+        return await fresh_row(self.notion, self.layout, page_id)
+
+    async def _take(self, listed: Row, past: Ticket | None, *, watched: bool) -> list[Ticket]:
+        """The row's ticket, unless the row has changed or is still blank."""
+        row = listed if watched else await self._fresh(listed.page_id)
+        if row.status is not listed.status or why_not_mine(row, past, self.settings):
+            return []
+        as_collected = past and past.origin != "row" and (watched or past.work.instruction)
+        body = [] if as_collected else await blocks.children(self.notion, row.page_id)
+        text = "\n".join(await blocks.written_by_people(self.notion, body))
+        if not (row.title or row.pr_url or text):
+            return []
+        key = row.key or blocks.key_in(body)
+        ticket = past.reopened() if past else await self._first_ticket(row, key)
+        if ticket.discard:
+            return [ticket]
+        # The title of a row that Toban made is somebody else's words, and no instruction.
+        title = "" if key == ticket.id or ticket.origin != "row" else row.bare_title
+        instruction = f"{title}\n\n{text}".strip()
+        if row.status is Status.IN_PROGRESS:
+            ticket = (past or ticket).but(stage=Stage.RUNNING, shown=row.status, closing=None)
+        try:
+            work = work_of(row, instruction, past, self.settings)
+        except BadInput as error:
+            closing = Closing(status=Status.SKIPPED, reason=str(error)[:1000])
+            running = ticket.stage is Stage.RUNNING
+            return [ticket if running else ticket.but(stage=Stage.ENDED, closing=closing)]
+        if instruction:
+            work = await self.memory.with_instruction(work, instruction)
+        return [ticket.but(work=work)]
+
+    async def _first_ticket(self, row: Row, key: str) -> Ticket:
+        title = one_line(row.bare_title or row.pr_url)
+        ticket = Ticket(
+            id=short_key(row.page_id),
+            work=Work(kind=Kind.CHANGE, title=title, scope=self.settings.scope),
+            origin="row",
+            created_at=row.created_at,
+            page_id=row.page_id,
+        )
+        if not re.fullmatch("[0-9a-f]{20}", key):
+            return ticket
+        if await self.memory.settle_page(key, row.page_id) == row.page_id:
+            # Another installation may have written it, and this one may yet see the same cause.
+            await self.memory.claim(key, row.page_id)
+            return ticket.but(id=key)
+        if row.created_by != (await self.notion.me())["id"]:
+            return ticket  # A person copied a row to make a new one.
+        return ticket.but(stage=Stage.ENDED, discard=True)

@@ -1,0 +1,119 @@
+"""Making or adopting the board, and trying it."""
+
+from contextlib import aclosing, suppress
+
+from activities.environment import Environment
+from activities.errors import Stop
+from activities.notion.blocks import plain, runs
+from activities.notion.client import Invalid, Json, NotFound, NotionClient
+from activities.notion.layout import TYPES, Layout
+from domain.queue.rows import ROW_KINDS, plain_name
+from domain.risk.level import Risk
+from domain.settings import Settings
+from domain.settings.queue import NotionSettings
+from domain.task import Status
+from domain.value import Value
+
+TITLE = "AI Task Queue"
+
+_COLORS = {
+    **{"pending": "gray", "in_progress": "blue", "completed": "green", "skipped": "orange"},
+    **{"low": "green", "medium": "yellow", "high": "red"},
+}
+
+
+class Chosen(Value):
+    database: str
+    url: str
+    created: bool
+    missing: tuple[str, ...]
+    """Columns that Toban would fill if the board had them."""
+
+
+async def ensure_board(
+    environment: Environment, settings: Settings, at: str | None
+) -> Chosen | None:
+    """Adopt the database `at`, or the board under the page `at`, making it if need be.
+
+    Without `at`, take the only board or the only page that the integration sees, if there is one.
+    """
+    async with aclosing(NotionClient(environment)) as notion:
+        database = await _database(notion, at) if at else None
+        boards = [] if database else await _boards(notion, under=at)
+        if len(boards) > 1:
+            raise Stop(
+                f"there are {len(boards)} boards named {TITLE}; choose one with --notion URL"
+            )
+        if boards:
+            database = await _database(notion, boards[0])
+        if created := database is None:
+            if not (parent := at or await _only_page(notion)):
+                return None
+            database = await notion.send("POST", "databases", _new_board(parent, settings))
+        chosen = settings.notion.model_copy(update={"database": database["id"]})
+        layout = await Layout.read(notion, chosen)
+        missing = tuple(role for role in TYPES if role not in layout.columns)
+        return Chosen(
+            database=database["id"], url=database["url"], created=created, missing=missing
+        )
+
+
+async def probe_notion(environment: Environment, settings: NotionSettings) -> str:
+    async with aclosing(NotionClient(environment)) as notion:
+        seen = f"signed in as {(await notion.me())['name']}"
+        if not settings.database:
+            return seen
+        layout = await Layout.read(notion, settings)
+        await notion.send("POST", f"data_sources/{layout.source_id}/query", {"page_size": 1})
+        return f"{seen}; {layout.title or 'the board'} has {', '.join(layout.columns)}"
+
+
+async def _database(notion: NotionClient, at: str) -> Json | None:
+    with suppress(
+        Invalid, NotFound
+    ):  # Then it is a page, or creating the board says what is wrong.
+        return await notion.send("GET", f"databases/{at}")
+    return None
+
+
+def _search(kind: str, words: str = "") -> Json:
+    return {"query": words, "filter": {"property": "object", "value": kind}}
+
+
+async def _boards(notion: NotionClient, under: str | None) -> list[str]:
+    return [
+        source["parent"]["database_id"]
+        async for source in notion.each("POST", "search", _search("data_source", TITLE))
+        if plain_name(plain(source["title"])) == plain_name(TITLE)
+        and under in (None, source["database_parent"].get("page_id"))
+    ]
+
+
+async def _only_page(notion: NotionClient) -> str | None:
+    pages = (await notion.send("POST", "search", _search("page")))["results"]
+    only = len(pages) == 1 and "data_source_id" not in pages[0]["parent"]
+    return str(pages[0]["id"]) if only else None
+
+
+def _new_board(parent: str, settings: Settings) -> Json:
+    def options(*values: str) -> Json:
+        names = settings.notion.options.model_dump()
+        listed = ({"name": names.get(v) or v, "color": _COLORS.get(v, "default")} for v in values)
+        return {"options": list(listed)}
+
+    details = {
+        "status": options(*Status),
+        "risk_level": options(*Risk),
+        "kind": options(*ROW_KINDS),
+        "scope": {"options": [{"name": settings.scope}]},
+        "cost": {"format": "dollar"},
+    }
+    columns = {
+        getattr(settings.notion.columns, role) or role: {types[0]: details.get(role, {})}
+        for role, types in TYPES.items()
+    }
+    return {
+        "parent": {"type": "page_id", "page_id": parent},
+        "title": runs(TITLE),
+        "initial_data_source": {"properties": {"title": {"title": {}}, **columns}},
+    }

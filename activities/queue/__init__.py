@@ -1,0 +1,1 @@
+"""The queue's work on Temporal, the store and the disk."""

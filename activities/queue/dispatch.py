@@ -1,0 +1,144 @@
+"""Starting, finding and cancelling the tasks of tickets."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from temporalio import activity
+from temporalio.client import (
+    Client,
+    WorkflowExecution,
+    WorkflowExecutionStatus,
+    WorkflowFailureError,
+)
+from temporalio.service import RPCError, RPCStatusCode
+
+from activities.contracts.queue import (
+    TICKET_MEMO,
+    Cancellation,
+    Dispatch,
+    Executed,
+    Order,
+    Start,
+    Starting,
+)
+from activities.errors import Stop
+from activities.queue.memory import Memory
+from activities.queue.messages import execute, is_paused, queue_state
+from activities.store import Store
+from activities.tasks import describe, read_status, request_of, start_task
+from domain.queue.ledger import BEHIND, PAUSED
+from domain.queue.ticket import Arrival, Progress, Ticket, short_key
+from domain.search_attributes import Attribute
+from domain.settings import Settings
+from domain.task import TaskRequest
+
+# A task reports its ending just before its workflow closes.
+_CLOSING_SECONDS = 20
+
+
+@dataclass
+class DispatchActivities(Dispatch):
+    client: Client
+    store: Store
+    scope: str
+
+    @activity.defn
+    async def claim_arrivals(self, arrivals: list[Arrival]) -> list[str | None]:
+        memory, ids = Memory(self.store, self.scope), list[str | None]()
+        for arrival in arrivals:
+            keys = map(short_key, arrival.keys)
+            new = [key for key in keys if await memory.claim(key, arrival.token)]
+            ids.append(new[0] if new else None)
+        return ids
+
+    @activity.defn
+    async def ensure_started(self, starting: Starting) -> list[Start]:
+        paused = await is_paused(self.client, self.scope)
+        starts = []
+        for ticket in starting.tickets:
+            try:
+                starts.append(await self._start(ticket, starting.settings, paused=paused))
+            except Stop as stop:
+                starts.append(Start(why_not=stop.message))
+        return starts
+
+    @activity.defn
+    async def cancel_run(self, cancellation: Cancellation) -> None:
+        if await describe(self.client, cancellation.task_id, cancellation.run_id):
+            run = self.client.get_workflow_handle(cancellation.task_id, run_id=cancellation.run_id)
+            await run.cancel(reason=cancellation.reason)
+
+    @activity.defn
+    async def look_up_runs(self, tickets: list[Ticket]) -> dict[str, Progress]:
+        runs = {}
+        for ticket in tickets:
+            found = await describe(self.client, ticket.work.task_id, ticket.run_id)
+            if found and (progress := await _progress(found)):
+                runs[ticket.id] = progress
+        return runs
+
+    @activity.defn
+    async def read_tickets(self, settings: Settings) -> list[Ticket]:
+        query = f"{Attribute.SCOPE} = '{settings.scope}' AND ExecutionStatus = 'Running'"
+        runs = [await _progress(each) async for each in self.client.list_workflows(query)]
+        tickets = list((await queue_state(self.client, settings)).tickets)
+        known = {ticket.run_id for ticket in tickets}
+        return tickets + [
+            Ticket.by_hand(run, datetime.now(UTC))
+            for run in runs
+            if run and run.run_id not in known and not run.mark and run.deserves_a_row
+        ]
+
+    @activity.defn
+    async def run_pass(self, order: Order) -> Executed:
+        return await execute(self.client, order)
+
+    async def _start(self, ticket: Ticket, settings: Settings, *, paused: bool) -> Start:
+        latest = await describe(self.client, ticket.work.task_id)
+        if latest and await latest.memo_value(TICKET_MEMO, None) == ticket.mark:
+            return Start(run_id=latest.run_id)
+        if paused:
+            return Start(why_not=PAUSED)
+        if latest and not await self._closes(latest):
+            return Start(why_not=BEHIND)
+        request = await self._request(ticket, settings, known=latest is not None)
+        try:
+            started = await start_task(self.client, request, ticket=ticket.mark)
+        except RPCError as error:
+            if error.status is RPCStatusCode.INVALID_ARGUMENT:
+                raise Stop(f"Temporal refused to start it: {error.message}") from None
+            raise
+        # Somebody may have started the same task this very moment.
+        ours = await (await started.describe()).memo_value(TICKET_MEMO, None) == ticket.mark
+        return Start(run_id=started.run_id) if ours else Start(why_not=BEHIND)
+
+    async def _closes(self, run: WorkflowExecution) -> bool:
+        if run.status is not WorkflowExecutionStatus.RUNNING:
+            return True
+        if (status := await read_status(run)) and status.status.ended:
+            with suppress(TimeoutError):
+                with suppress(WorkflowFailureError):
+                    handle = self.client.get_workflow_handle(run.id, run_id=run.run_id)
+                    await asyncio.wait_for(handle.result(), _CLOSING_SECONDS)
+                return True
+        return False
+
+    async def _request(self, ticket: Ticket, settings: Settings, *, known: bool) -> TaskRequest:
+        work = ticket.work
+        if ticket.origin != "hand":
+            return work.request(settings, await Memory(self.store, self.scope).instruction(work))
+        if not known:
+            raise Stop("Temporal has forgotten what this task was asked; add a new row")
+        request = await request_of(self.client, work.task_id)
+        floor = max(request.min_risk, work.min_risk, key=lambda risk: risk.rank)
+        fresh = {"settings": settings, "key": request.label, "allow_high_risk": False}
+        return request.model_copy(update=fresh | {"min_risk": floor})
+
+
+async def _progress(run: WorkflowExecution) -> Progress | None:
+    if not (status := await read_status(run)):
+        return None
+    mark = await run.memo_value(TICKET_MEMO, None)
+    return Progress(run_id=run.run_id, mark=mark, task=status.model_copy(update={"steps": ()}))

@@ -1,0 +1,56 @@
+"""What the queue remembers for longer than Temporal does."""
+
+from dataclasses import dataclass
+
+from activities.secrets import redact
+from activities.store import Store
+from domain.queue.ticket import Ticket, Work, short_key
+
+
+@dataclass(frozen=True)
+class Memory:
+    store: Store
+    scope: str
+
+    async def has_seen(self, key: str) -> bool:
+        return await self.store.get(self._path("seen", short_key(key))) is not None
+
+    async def claim(self, ticket_id: str, token: str) -> bool:
+        """Whether this token is the first to bring the cause. Asking again gives the same answer."""
+        held = await self.store.put_once(self._path("seen", ticket_id), token.encode())
+        return held == token.encode()
+
+    async def with_instruction(self, work: Work, text: str) -> Work:
+        stored = await self.store.keep(self._path("instructions"), redact(text)) if text else None
+        return work.model_copy(update={"instruction": stored, "title": redact(work.title)})
+
+    async def instruction(self, work: Work) -> str:
+        return await self.store.read_text(work.instruction or "")
+
+    async def page_of(self, ticket_id: str) -> str | None:
+        found = await self.store.get(self._path("pages", ticket_id))
+        return found.decode() if found else None
+
+    async def settle_page(self, ticket_id: str, page_id: str) -> str:
+        """The ticket's one page: this one, unless it has another."""
+        return (
+            await self.store.put_once(self._path("pages", ticket_id), page_id.encode())
+        ).decode()
+
+    async def note_try_to_create(self, ticket_id: str) -> None:
+        await self.store.put(self._path("tried", ticket_id), b"")
+
+    async def has_tried_to_create(self, ticket_id: str) -> bool:
+        return await self.store.get(self._path("tried", ticket_id)) is not None
+
+    async def ticket_at(self, page_id: str) -> Ticket | None:
+        found = await self.store.get(self._path("rows", page_id))
+        return Ticket.model_validate_json(found) if found else None
+
+    async def keep(self, ticket: Ticket, page_id: str) -> None:
+        """A row shows less than its ticket holds, and a retry needs it all."""
+        record = ticket.but(page_id=page_id).model_dump_json()
+        await self.store.put(self._path("rows", page_id), record.encode())
+
+    def _path(self, *parts: str) -> str:
+        return "/".join(("queue", self.scope, *parts))

@@ -1,0 +1,212 @@
+"""The open tickets, and what each event does to them."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+
+from domain.queue.belonging import is_allowed
+from domain.queue.ticket import RECOVERED, Arrival, Closing, Progress, Stage, Ticket
+from domain.settings import Settings
+from domain.task import Kind, Status
+
+BEHIND = "waits for the open task of the same name to end"
+PAUSED = "new work is paused; run `toban resume`"
+
+
+class Ledger:
+    def __init__(self, settings: Settings, tickets: Iterable[Ticket] = ()) -> None:
+        self.settings = settings
+        self.tickets = {ticket.id: ticket for ticket in tickets}
+
+    def __iter__(self) -> Iterator[Ticket]:
+        return iter(list(self.tickets.values()))
+
+    @property
+    def has_board(self) -> bool:
+        return self.settings.notion.database is not None
+
+    def is_mine(self, ticket: Ticket) -> bool:
+        return ticket.work.scope.casefold() == self.settings.scope.casefold()
+
+    def put(self, ticket: Ticket) -> None:
+        before = self.tickets.get(ticket.id)
+        if before and not ticket.dirty and before.view() != ticket.view():
+            # Another installation's row is written once, and after that only to withdraw it.
+            ticket = ticket.but(dirty=self.is_mine(ticket) or not ticket.is_open)
+        self.tickets[ticket.id] = ticket
+
+    def drop_finished(self, now: datetime) -> None:
+        for ticket in self:
+            firing = ticket.firing_until is not None and ticket.firing_until > now
+            over = ticket.stage is Stage.ENDED or (
+                ticket.stage is Stage.WAITING and not self.is_mine(ticket)
+            )
+            if over and not firing and not (ticket.dirty and self.has_board):
+                del self.tickets[ticket.id]
+
+    def admit(self, ticket_id: str, arrival: Arrival, now: datetime) -> None:
+        """Take in a cause that is new."""
+        work = arrival.work
+        ticket = Ticket(id=ticket_id, work=work, origin="trigger", created_at=now)
+        if work.kind is Kind.ALERT_TRIAGE:
+            self._admit_alert(ticket, now, recovery=arrival.recovery)
+            return
+        same = [
+            each
+            for each in self
+            if (each.work.task_id, each.work.scope) == (work.task_id, work.scope)
+            and each.is_open
+            and not each.closing
+            and each.origin != "hand"
+        ]
+        if any(each.stage is Stage.WAITING for each in same):
+            return
+        if same and work.kind is Kind.REVIEW_FIX:
+            # The task may yet read it. GitHub is asked once it has ended.
+            self.put(same[0].but(more_feedback=True))
+            return
+        self.put(ticket)
+        if arrival.due:
+            self.clear_to_start(ticket)
+
+    def _admit_alert(self, ticket: Ticket, now: datetime, *, recovery: bool) -> None:
+        until = now + self.settings.queue.fold_alerts_for
+        firing = [
+            each
+            for each in self
+            if (each.work.kind, each.work.key) == (Kind.ALERT_TRIAGE, ticket.work.key)
+            and not each.recovered
+            and (each.is_open or (each.firing_until and each.firing_until > now))
+        ]
+        if recovery:
+            for each in firing:
+                self.put(each.but(recovered=True, firing_until=None))
+                self.close(each.id, Closing(status=Status.COMPLETED, reason=RECOVERED))
+        elif firing:
+            self.put(firing[-1].but(repeats=firing[-1].repeats + 1, firing_until=until))
+        else:
+            self.put(ticket.but(firing_until=until))
+
+    def take_row(self, row: Ticket) -> None:
+        """Take in a pending row, as the board has it now."""
+        known = self.tickets.get(row.id)
+        if known and known.page_id is None:
+            self.put(known.but(page_id=row.page_id, dirty=True))
+        elif known and known.stage is Stage.WAITING:
+            self.put(known.but(work=row.work, stage=row.stage, closing=row.closing))
+        elif known and known.shown is Status.PENDING:
+            return
+        elif known and known.stage is not Stage.ENDED:
+            self.heed(known.id, Status.PENDING)
+        elif row.is_open and any(
+            each.is_open and not each.closing and each.work.repeats(row.work) for each in self
+        ):
+            reason = f"a duplicate of the open task {row.work.task_id}"
+            closing = Closing(status=Status.SKIPPED, reason=reason)
+            self.put(row.but(stage=Stage.ENDED, closing=closing))
+        else:
+            self.put(row)
+
+    def heed(self, ticket_id: str, status: Status | None) -> None:
+        """The row's status is not the one that Toban left there. None is one that it does not know."""
+        ticket = self.tickets[ticket_id].but(shown=status, edited=True)
+        if not self.is_mine(ticket) or (
+            ticket.stage is Stage.WAITING and status in (None, Status.IN_PROGRESS)
+        ):
+            # Somebody else has taken it on.
+            self.tickets[ticket_id] = ticket.but(stage=Stage.ENDED, due=False, dirty=False)
+        elif status is Status.IN_PROGRESS:
+            # This may be Toban's own write, whose answer was lost.
+            self.put(ticket.but(edited=False, dirty=True))
+        elif status is Status.PENDING and ticket.stage is Stage.ENDED:
+            self.put(ticket.reopened())
+        else:
+            self.put(ticket)
+            if status and status.ended:
+                self.close(
+                    ticket_id, Closing(status=status, reason=f"set to {status} on the board")
+                )
+
+    def close(self, ticket_id: str, closing: Closing) -> None:
+        """A running task is cancelled first."""
+        ticket = self.tickets[ticket_id]
+        if ticket.is_open and not ticket.closing:
+            stage = Stage.ENDED if ticket.stage is Stage.WAITING else ticket.stage
+            self.put(ticket.but(closing=closing, stage=stage, due=False))
+
+    def obstacle(self, ticket: Ticket) -> str:
+        """Why a waiting ticket cannot start, if it cannot."""
+        work = ticket.work
+        if not self.is_mine(ticket):
+            return f"its scope is {work.scope}, and this installation's is {self.settings.scope}"
+        if work.repository and not is_allowed(self.settings, work.repository):
+            return f"{work.repository.name} is not on the allow list; add it to queue.allow"
+        ahead = (each for each in self.tickets.values() if each.stage is Stage.RUNNING or each.due)
+        if any(each.work.task_id == work.task_id and each.id != ticket.id for each in ahead):
+            return BEHIND
+        return ""
+
+    def clear_to_start(self, ticket: Ticket) -> None:
+        if not (obstacle := self.obstacle(ticket)):
+            self.put(ticket.but(due=True))
+        elif self.is_mine(ticket):
+            self.put(ticket.but(due=False, waits_because=obstacle))
+
+    def begin(self, ticket: Ticket) -> None:
+        """Before the start is known to have worked, so that a closing meanwhile cancels it."""
+        self.put(ticket.but(stage=Stage.RUNNING, due=False))
+
+    def started(self, ticket_id: str, run_id: str) -> None:
+        if (ticket := self.tickets.get(ticket_id)) and ticket.stage is Stage.RUNNING:
+            self.put(ticket.but(run_id=run_id, waits_because=""))
+
+    def not_started(self, ticket_id: str, why: str) -> None:
+        if (ticket := self.tickets.get(ticket_id)) and ticket.stage is Stage.RUNNING:
+            stage = Stage.ENDED if ticket.closing else Stage.WAITING
+            self.put(ticket.but(stage=stage, waits_because=why))
+
+    def note(self, progress: Progress, now: datetime) -> None:
+        """Hear how a task stands. One that was started by hand gets a row too."""
+        ticket = next(
+            (t for t in self if progress.run_id == t.run_id or progress.mark == t.mark), None
+        )
+        ended = progress.task.status.ended
+        if ticket is None:
+            if self.has_board and not progress.mark and progress.deserves_a_row:
+                self.put(Ticket.by_hand(progress, now))
+        elif ticket.stage is Stage.RUNNING:
+            if ended or not ticket.progress or ticket.progress.sequence < progress.sequence:
+                ticket = ticket.but(progress=progress, run_id=progress.run_id, waits_because="")
+                self.put(_after_its_task(ticket) if ended else ticket)
+        if ended:
+            self.start_those_behind(progress.task.id)
+
+    def checked(self, ticket_id: str) -> None:
+        if (ticket := self.tickets.get(ticket_id)) and ticket.stage is Stage.CHECKING:
+            self.put(_ended_or_retried(ticket))
+            self.start_those_behind(ticket.work.task_id)
+
+    def let_go(self, page_id: str | None) -> None:
+        """The row was given to another scope before it started."""
+        for ticket in self:
+            if ticket.page_id == page_id and ticket.stage is Stage.WAITING and self.is_mine(ticket):
+                self.heed(ticket.id, None)
+
+    def start_those_behind(self, task_id: str) -> None:
+        for ticket in self:
+            behind = ticket.stage is Stage.WAITING and ticket.waits_because == BEHIND
+            if behind and ticket.work.task_id == task_id:
+                self.clear_to_start(ticket)
+
+
+def _after_its_task(ticket: Ticket) -> Ticket:
+    completed = ticket.view().status is Status.COMPLETED and not ticket.closing
+    from_queue = ticket.work.kind is Kind.REVIEW_FIX and ticket.origin != "hand"
+    check = from_queue and (completed or ticket.more_feedback)
+    return ticket.but(stage=Stage.CHECKING) if check else _ended_or_retried(ticket)
+
+
+def _ended_or_retried(ticket: Ticket) -> Ticket:
+    """A row that was set to pending while its task ran is run again."""
+    if ticket.edited and ticket.shown is Status.PENDING:
+        return ticket.reopened().but(waits_because=BEHIND)
+    return ticket.but(stage=Stage.ENDED)

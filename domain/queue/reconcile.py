@@ -1,0 +1,98 @@
+"""Where the board, Temporal and GitHub disagree, and what puts it right."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from enum import StrEnum
+
+from domain.queue.ledger import Ledger
+from domain.queue.ticket import Closing, Progress, Stage, Ticket
+from domain.task import Kind, Status
+from domain.value import Value
+
+
+class Problem(StrEnum):
+    STUCK_ROW = "stuck_row"
+    STALE_ROW = "stale_row"
+    DUPLICATE = "duplicate"
+    CLOSED_PULL_REQUEST = "closed_pull_request"
+    LEFTOVER_WORKTREE = "leftover_worktree"
+    LEFTOVER_FILES = "leftover_files"
+
+
+class Finding(Value):
+    problem: Problem
+    subject: str
+    detail: str
+
+
+class Repair(Value):
+    """The ticket ends as its task did, or else is skipped for the finding's reason."""
+
+    problem: Problem
+    ticket: Ticket
+    detail: str
+    ending: Progress | None = None
+
+    @property
+    def finding(self) -> Finding:
+        work = self.ticket.work
+        return Finding(problem=self.problem, subject=work.task_id or work.title, detail=self.detail)
+
+    def apply(self, ledger: Ledger, now: datetime) -> None:
+        known = ledger.tickets.setdefault(self.ticket.id, self.ticket)
+        if (known.attempt, known.run_id) != (self.ticket.attempt, self.ticket.run_id):
+            return  # It has moved on since the comparison.
+        if self.ending:
+            ledger.put(known.but(run_id=self.ending.run_id))
+            ledger.note(self.ending, now)
+            return
+        ledger.close(known.id, Closing(status=Status.SKIPPED, reason=self.detail))
+        if self.problem is Problem.STUCK_ROW:
+            ledger.put(ledger.tickets[known.id].but(stage=Stage.ENDED))
+
+
+def should_have_a_workflow(ticket: Ticket) -> bool:
+    """Not one that is being started this moment."""
+    begun = ticket.run_id is not None or ticket.shown is Status.IN_PROGRESS
+    return ticket.stage is Stage.RUNNING and begun
+
+
+def needs_its_pull_request(ticket: Ticket) -> bool:
+    """A person may well ask for a review of one that is merged."""
+    return ticket.is_open and not (ticket.origin == "hand" and ticket.work.kind is Kind.PR_REVIEW)
+
+
+def compare(
+    tickets: Sequence[Ticket], runs: Mapping[str, Progress], closed: Mapping[str, str]
+) -> Iterator[Repair]:
+    """`runs` is by ticket id, and `closed` has the state of each pull request that is not open."""
+    sound: list[Ticket] = []
+    for ticket in sorted(tickets, key=lambda each: (each.stage is Stage.WAITING, each.created_at)):
+        run, state = runs.get(ticket.id), closed.get(str(ticket.pull_request))
+        running = should_have_a_workflow(ticket)
+        if ticket.discard:
+            yield Repair(problem=Problem.DUPLICATE, ticket=ticket, detail="a second copy of a row")
+        elif not ticket.is_open:
+            continue
+        elif running and run and run.task.status.ended:
+            detail = f"its workflow has ended as {run.task.status}"
+            yield Repair(problem=Problem.STALE_ROW, ticket=ticket, detail=detail, ending=run)
+        elif running and not run:
+            detail = "it was in progress with no workflow; set it to pending to run it"
+            yield Repair(problem=Problem.STUCK_ROW, ticket=ticket, detail=detail)
+        elif state and needs_its_pull_request(ticket):
+            detail = f"{ticket.pull_request} is {state}"
+            yield Repair(problem=Problem.CLOSED_PULL_REQUEST, ticket=ticket, detail=detail)
+        elif _is_second(ticket, sound):
+            detail = f"a duplicate of the open task {ticket.work.task_id}"
+            yield Repair(problem=Problem.DUPLICATE, ticket=ticket, detail=detail)
+        else:
+            sound.append(ticket)
+
+
+def _is_second(ticket: Ticket, earlier: Sequence[Ticket]) -> bool:
+    """A trigger that waits behind a running task is a new round, and no duplicate."""
+    return ticket.stage is Stage.WAITING and any(
+        each.work.repeats(ticket.work) and (each.stage is Stage.WAITING or ticket.origin == "row")
+        for each in earlier
+    )

@@ -1,0 +1,133 @@
+"""What a row of the board asks for."""
+
+import re
+import unicodedata
+from datetime import datetime
+
+from domain.queue.belonging import is_allowed, scope_of
+from domain.queue.ticket import Ticket, Work, one_line
+from domain.repository import PullRequestRef, Repository
+from domain.risk.level import Risk
+from domain.settings import Settings
+from domain.task import Kind, Status
+from domain.value import BadInput, Value
+
+ROW_KINDS = (Kind.REVIEW_FIX, Kind.PR_REVIEW, Kind.CHANGE, Kind.ALERT_TRIAGE, Kind.CI_FIX)
+_TAG = re.compile(rf"\s*\[({'|'.join(Kind)})\]\s*", re.IGNORECASE)
+
+
+class Row(Value):
+    """A page's properties, as text."""
+
+    page_id: str
+    title: str = ""
+    status: Status | None = None
+    """None for one that Toban does not know. A page in the trash counts as skipped."""
+    pr_url: str = ""
+    repository: str = ""
+    kind: str = ""
+    scope: str | None = None
+    """None on a board without the column."""
+    risk_level: str = ""
+    risk: Risk | None = None
+    key: str = ""
+    gone: bool = False
+    """In the trash, or moved off the board."""
+    created_at: datetime
+    created_by: str = ""
+
+    @property
+    def bare_title(self) -> str:
+        tag = _TAG.match(self.title)
+        return self.title[tag.end() if tag else 0 :].strip()
+
+
+def plain_name(name: str) -> str:
+    """`PR URL`, `pr_url` and `ＰＲ－ｕｒｌ` are one name."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def tagged_title(work: Work) -> str:
+    """On a board without a column for it, the kind leads the title."""
+    return f"[{work.kind}] {work.title}"
+
+
+def why_not_mine(row: Row, past: Ticket | None, settings: Settings) -> str:
+    """Empty for a row that this installation may touch. `past` is its ticket of an earlier time."""
+    scope = row.scope
+    if scope is None:
+        try:
+            repository = _target(row)[0]
+        except BadInput:
+            return ""  # Nobody will ever run it, so anybody may say why.
+        if past and past.work.repository in (None, repository):
+            scope = past.work.scope
+        elif repository and is_allowed(settings, repository):
+            scope = scope_of(settings, repository)
+        elif repository and settings.queue.unscoped_rows == "leave":
+            return f"it has no scope, and {repository.name} is not on the allow list"
+    if not scope:
+        leave = settings.queue.unscoped_rows == "leave"
+        return 'it has no scope, and queue.unscoped_rows is "leave"' if leave else ""
+    if unicodedata.normalize("NFKC", scope).casefold() != settings.scope.casefold():
+        return f"its scope is {scope}, and this installation's is {settings.scope}"
+    return ""
+
+
+def work_of(row: Row, instruction: str, past: Ticket | None, settings: Settings) -> Work:
+    """Raises `BadInput` with the reason to write on the row."""
+    if row.risk_level and not row.risk:
+        raise BadInput(f"{row.risk_level!r} is not a risk level; choose low, medium or high")
+    # What Toban itself judged last time is no floor for the next.
+    floor = Risk.LOW if past and row.risk is past.risk_written else row.risk or Risk.LOW
+    if past and past.origin != "row":
+        return past.work.model_copy(update={"min_risk": floor, "scope": settings.scope})
+    repository, pull = _target(row)
+    # A change that has opened its pull request is still a change.
+    was_change = past and past.run_id and past.work.kind is Kind.CHANGE
+    kind = _kind(row) or (Kind.REVIEW_FIX if pull and not was_change else Kind.CHANGE)
+    if kind in (Kind.CHANGE, Kind.ALERT_TRIAGE):
+        pull = None
+        if not instruction:
+            raise BadInput("the row has no instruction; write one in its title or body")
+        if kind is Kind.CHANGE and not repository:
+            raise BadInput("the row names no repository; put one, or a pull request, in pr_url")
+    elif not pull:
+        raise BadInput(f"a {kind} row needs a pull request in pr_url")
+    work = Work(
+        kind=kind,
+        title=one_line(row.bare_title) or str(pull or kind),
+        scope=settings.scope,
+        repository=repository,
+        pull_request=pull,
+        link=row.pr_url,
+        min_risk=floor,
+    )
+    return work.named(settings, instruction)
+
+
+def _kind(row: Row) -> Kind | None:
+    tag = _TAG.match(row.title)
+    if not (written := row.kind or (tag[1] if tag else "")):
+        return None
+    if kind := next((each for each in ROW_KINDS if plain_name(each) == plain_name(written)), None):
+        return kind
+    raise BadInput(f"{written!r} is not a kind of task; choose from {', '.join(ROW_KINDS)}")
+
+
+def _target(row: Row) -> tuple[Repository | None, PullRequestRef | None]:
+    named = Repository.parse(row.repository) if row.repository else None
+    if not row.pr_url:
+        return named, None
+    try:
+        pull = PullRequestRef.parse(row.pr_url)
+    except BadInput as no_pull_request:
+        try:
+            repository, pull = Repository.parse(row.pr_url), None
+        except BadInput:
+            raise no_pull_request from None
+    else:
+        repository = pull.repository
+    if named not in (None, repository):
+        raise BadInput(f"pr_url is in {repository.name}, but the row names {row.repository}")
+    return repository, pull

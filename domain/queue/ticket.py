@@ -1,0 +1,243 @@
+"""A ticket: one piece of work in the queue, from its arrival until its row shows the ending."""
+
+import hashlib
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, Literal, Self
+
+from domain.queue.belonging import scope_of
+from domain.queue.trigger import Trigger
+from domain.repository import PullRequestRef, Repository
+from domain.review.options import ReviewOptions
+from domain.risk.level import Risk
+from domain.settings import Settings
+from domain.slack_thread import SlackThread
+from domain.stored import Stored
+from domain.task import Kind, Phase, Status, TaskRequest, TaskStatus
+from domain.value import BadInput, Value
+
+RECOVERED = "the alert recovered"
+
+_LONGEST_TITLE = 200
+
+
+def short_key(key: str) -> str:
+    """Safe in a path. As a ticket's id, it is the same in every installation that sees the cause."""
+    return hashlib.sha256(key.encode(errors="replace")).hexdigest()[:20]
+
+
+def one_line(title: str) -> str:
+    return " ".join(title.split())[:_LONGEST_TITLE].strip()
+
+
+class Work(Value):
+    """What is to be done. The settings are added when it starts."""
+
+    kind: Kind
+    title: str
+    scope: str
+    task_id: str = ""
+    key: str | None = None
+    repository: Repository | None = None
+    pull_request: PullRequestRef | None = None
+    instruction: Stored | None = None
+    link: str = ""
+    slack_thread: SlackThread | None = None
+    min_risk: Risk = Risk.LOW
+
+    @classmethod
+    def of(cls, trigger: Trigger, settings: Settings) -> Self:
+        pull = trigger.pull_request
+        repository = pull.repository if pull else trigger.repository
+        return cls(
+            kind=trigger.kind,
+            title=one_line(trigger.title) or str(pull or trigger.kind),
+            scope=trigger.scope or scope_of(settings, repository),
+            key=trigger.fingerprint,
+            repository=repository,
+            pull_request=pull,
+            link=trigger.link,
+            slack_thread=trigger.slack_thread,
+        ).named(settings, trigger.instruction)
+
+    def named(self, settings: Settings, instruction: str) -> Self:
+        request = self.request(settings, instruction)
+        return self.model_copy(update={"key": request.label, "task_id": request.task_id})
+
+    def request(self, settings: Settings, instruction: str) -> TaskRequest:
+        return TaskRequest(
+            kind=self.kind,
+            settings=settings,
+            repository=self.repository,
+            pull_request=self.pull_request,
+            instruction=instruction,
+            key=self.key,
+            min_risk=self.min_risk,
+            review=ReviewOptions(post=True) if self.kind is Kind.PR_REVIEW else None,
+            slack_thread=self.slack_thread,
+        )
+
+    def repeats(self, other: "Work") -> bool:
+        return (self.task_id, self.instruction) == (other.task_id, other.instruction)
+
+
+class Arrival(Value):
+    """A trigger on its way in, with its text in the store."""
+
+    keys: tuple[str, ...]
+    work: Work
+    recovery: bool = False
+    due: bool = False
+    """Starts without waiting for a pass."""
+    token: str
+    """Tells this delivery from others of the same keys."""
+
+
+class Progress(Value):
+    """A task's word to the queue."""
+
+    run_id: str
+    mark: str | None
+    """Of the ticket that started it."""
+    sequence: int = 0
+    """Signals can overtake each other."""
+    task: TaskStatus
+
+    @property
+    def deserves_a_row(self) -> bool:
+        """Routines would flood the board, and a dry run changes nothing."""
+        return self.task.kind is not Kind.ROUTINE and not self.task.id.endswith("/dry-run")
+
+
+class Stage(StrEnum):
+    WAITING = "waiting"
+    RUNNING = "running"
+    CHECKING = "checking"
+    """The task has ended, and may have left feedback open."""
+    ENDED = "ended"
+
+
+class Closing(Value):
+    """An ending that did not come from the task."""
+
+    status: Status
+    reason: str
+
+
+class View(Value):
+    """What a row should show."""
+
+    status: Status
+    phase: Phase
+    reason: str
+    cost: float = 0.0
+    risk: Risk | None = None
+    pr_url: str | None = None
+    run_id: str | None = None
+    report: Stored | None = None
+
+
+class Ticket(Value):
+    id: str
+    work: Work
+    origin: Literal["trigger", "row", "hand"]
+    created_at: datetime
+    stage: Stage = Stage.WAITING
+    attempt: int = 1
+
+    due: bool = False
+    """Is to be started now."""
+    waits_because: str = ""
+    run_id: str | None = None
+    progress: Progress | None = None
+    closing: Closing | None = None
+    cancel_sent: bool = False
+    more_feedback: bool = False
+
+    repeats: int = 0
+    firing_until: datetime | None = None
+    recovered: bool = False
+
+    page_id: str | None = None
+    dirty: bool = True
+    shown: Status | None = Status.PENDING
+    """The row's status when Toban last saw or wrote it. Any other is a person's edit."""
+    edited: bool = False
+    """A person chose the row's status, so it stays."""
+    risk_written: Risk | None = None
+    discard: bool = False
+    """The page is a second copy of one that Toban made."""
+
+    @classmethod
+    def by_hand(cls, progress: Progress, now: datetime) -> Self:
+        task = progress.task
+        work = Work(
+            kind=task.kind,
+            title=one_line(task.title) or task.id,
+            scope=task.scope,
+            task_id=task.id,
+            repository=Repository(slug=task.repository) if "/" in (task.repository or "") else None,
+            link=task.pr_url or "",
+        )
+        return cls(
+            id=short_key(progress.run_id),
+            work=work,
+            origin="hand",
+            created_at=now,
+            stage=Stage.ENDED if task.status.ended else Stage.RUNNING,
+            run_id=progress.run_id,
+            progress=progress,
+        )
+
+    def but(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
+
+    def reopened(self) -> "Ticket":
+        kept = ("id", "work", "origin", "created_at", "page_id", "risk_written", "firing_until")
+        return Ticket(**{name: getattr(self, name) for name in kept}, attempt=self.attempt + 1)
+
+    @property
+    def mark(self) -> str:
+        """Names this attempt, in its workflow's memo and above its report."""
+        return f"{self.id}-{self.attempt}"
+
+    @property
+    def is_open(self) -> bool:
+        return self.stage in (Stage.WAITING, Stage.RUNNING)
+
+    @property
+    def pull_request(self) -> PullRequestRef | None:
+        """The one that it was asked about, or else the one that its task names."""
+        url = self.progress and self.progress.task.pr_url
+        try:
+            return self.work.pull_request or (PullRequestRef.parse(url) if url else None)
+        except BadInput:
+            return None
+
+    def view(self) -> View:
+        view = View(status=Status.PENDING, phase=Phase.QUEUED, reason=self.waits_because)
+        if self.progress:
+            task = self.progress.task
+            said = task.reason or "; ".join(task.approval.reasons if task.approval else ())
+            view = View(
+                status=task.status,
+                phase=task.phase,
+                reason=_sentences(said, task.next_step),
+                cost=round(task.cost, 4),
+                risk=task.risk,
+                pr_url=task.pr_url,
+                report=task.report,
+            )
+        changes: dict[str, Any] = {"run_id": self.run_id, "reason": view.reason}
+        # A task that was completed before the cancellation reached it has the truer story.
+        if self.closing and not self.is_open and view.status is not Status.COMPLETED:
+            changes |= dict(self.closing) | {"phase": Phase.DONE}
+        times = f"The alert came {self.repeats + 1} times" if self.repeats else ""
+        over = "It has recovered" if self.recovered and RECOVERED not in changes["reason"] else ""
+        changes["reason"] = _sentences(changes["reason"], times, over)
+        return view.model_copy(update=changes)
+
+
+def _sentences(*parts: str) -> str:
+    *earlier, last = [part for part in parts if part] or [""]
+    return " ".join([*(f"{part.rstrip('.')}." for part in earlier), last])

@@ -1,0 +1,1 @@
+"""The queue, and the passes that its schedules run."""

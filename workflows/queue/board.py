@@ -1,0 +1,155 @@
+"""The queue's side of the board: one read or write at a time, so that neither sees a stale row."""
+
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
+from datetime import timedelta
+from urllib.parse import quote
+
+from temporalio import workflow
+from temporalio.common import RetryPolicy
+from temporalio.exceptions import FailureError
+from temporalio.exceptions import TimeoutError as ActivityTimeout
+
+from activities.contracts.queue import Board, BoardQuery, BoardReading, Left, RowUpdate, Watched
+from domain.queue.ledger import Ledger
+from domain.queue.ticket import Stage, Ticket
+from domain.settings import Settings
+from domain.task import Status
+from workflows.calls import ContractT, InputT, ResultT, call, cause_of
+
+_A_FEW_TRIES = RetryPolicy(initial_interval=timedelta(seconds=0.5), maximum_attempts=3)
+_PATIENCE = timedelta(minutes=1)
+
+
+async def call_briefly(
+    activity: Callable[[ContractT, InputT], Awaitable[ResultT]],
+    argument: InputT,
+    settings: Settings,
+) -> ResultT:
+    """For a service that the queue can do without, and that perhaps no worker has the token of."""
+    return await call(activity, argument, settings, retry=_A_FEW_TRIES, pickup_timeout=_PATIENCE)
+
+
+def trouble_with(service: str, failure: FailureError) -> str:
+    if isinstance(failure.cause, ActivityTimeout):
+        return f"no worker with a token for {service} answered"
+    return cause_of(failure)
+
+
+def watched(tickets: Iterable[Ticket]) -> tuple[Watched, ...]:
+    return tuple(
+        Watched(page_id=ticket.page_id, shown=ticket.shown, waiting=ticket.stage is Stage.WAITING)
+        for ticket in tickets
+        if ticket.page_id and ticket.is_open
+    )
+
+
+class BoardKeeper:
+    def __init__(self, ledger: Ledger, ui_url: str | None) -> None:
+        self.ui_url = ui_url
+        self.trouble: str | None = None
+        self._ledger = ledger
+        self._reading = BoardReading()
+        self._reads_wanted = 0
+        self._reads_done = 0
+        self._failed: set[str] = set()
+
+    def has_work(self) -> bool:
+        return self._reads_done < self._reads_wanted or self._unwritten() is not None
+
+    async def work(self) -> None:
+        if self._reads_done < self._reads_wanted:
+            await self._read()
+        elif ticket := self._unwritten():
+            await self._write(ticket)
+
+    async def read(self) -> BoardReading:
+        """Bring people's rows and edits into the ledger. If Notion is away, go on without."""
+        if not self._ledger.has_board:
+            return BoardReading()
+        self._reads_wanted = wanted = self._reads_wanted + 1
+        try:
+            await workflow.wait_condition(lambda: self._reads_done >= wanted, timeout=_PATIENCE * 2)
+        except TimeoutError:
+            self.trouble = "Notion is slow to answer"
+            return BoardReading()
+        return self._reading
+
+    async def catch_up(self) -> None:
+        with suppress(TimeoutError):
+            await workflow.wait_condition(
+                lambda: bool(self.trouble) or not self.has_work(), timeout=_PATIENCE
+            )
+
+    async def wake_after_failures(self) -> None:
+        """A row that could not be written steps aside for a while, so that it stops no other."""
+        while True:
+            await workflow.wait_condition(lambda: bool(self._failed))
+            await workflow.sleep(_PATIENCE, summary="Try the board again")
+            self._failed.clear()
+
+    def _unwritten(self) -> Ticket | None:
+        dirty = (each for each in self._ledger if each.dirty and each.id not in self._failed)
+        return next(dirty, None) if self._ledger.has_board else None
+
+    async def _read(self) -> None:
+        ledger, wanted = self._ledger, self._reads_wanted
+        query = BoardQuery(
+            settings=ledger.settings, watched=watched(filter(ledger.is_mine, ledger))
+        )
+        try:
+            self._reading = await call_briefly(Board.read_board, query, ledger.settings)
+        except FailureError as failure:
+            self._reading, self.trouble = BoardReading(), trouble_with("Notion", failure)
+        else:
+            self.trouble = None
+            self._failed.clear()
+        reading = self._reading
+        for ticket in ledger:
+            if ticket.page_id in reading.edits:
+                ledger.heed(ticket.id, reading.edits[ticket.page_id])
+        for left in reading.left:
+            ledger.let_go(left.page_id)
+        refused = []
+        for row in reading.rows:
+            ledger.take_row(row)
+            if (taken := ledger.tickets[row.id]).closing and taken.shown is Status.PENDING:
+                why = f"skipped: {taken.closing.reason}"
+                refused.append(Left(title=taken.work.title, why=why, page_id=taken.page_id))
+        self._reading = BoardReading(left=(*reading.left, *refused))
+        self._reads_done = wanted
+
+    async def _write(self, ticket: Ticket) -> None:
+        ledger, settings = self._ledger, self._ledger.settings
+        update = RowUpdate(
+            notion=settings.notion,
+            scope=settings.scope,
+            ticket=ticket,
+            workflow_url=self._link(ticket),
+        )
+        try:
+            written = await call_briefly(Board.ensure_row, update, settings)
+        except FailureError as failure:
+            self._failed.add(ticket.id)
+            self.trouble = trouble_with("Notion", failure)
+            workflow.logger.warning("The row of %s waits: %s", ticket.work.task_id, self.trouble)
+            return
+        if not (now := ledger.tickets.get(ticket.id)):
+            return
+        ledger.put(now := now.but(page_id=written.page_id))
+        if written.edited:
+            ledger.heed(ticket.id, written.status)
+        else:
+            dirty = now.view() != ticket.view()
+            ledger.put(
+                now.but(shown=written.status, risk_written=written.risk_written, dirty=dirty)
+            )
+
+    def _link(self, ticket: Ticket) -> str | None:
+        base = self._ledger.settings.notion.temporal_ui or self.ui_url
+        if not base or not ticket.run_id:
+            return None
+        namespace, task = (
+            quote(x, safe="") for x in (workflow.info().namespace, ticket.work.task_id)
+        )
+        return f"{base.rstrip('/')}/namespaces/{namespace}/workflows/{task}/{ticket.run_id}/history"

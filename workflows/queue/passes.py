@@ -1,0 +1,89 @@
+"""What the queue's schedules run, besides collecting."""
+
+from temporalio import workflow
+from temporalio.exceptions import FailureError
+
+from activities.contracts.github import GitHub
+from activities.contracts.queue import (
+    EXECUTE,
+    RECONCILE,
+    Board,
+    BoardQuery,
+    Comparison,
+    Dispatch,
+    Executed,
+    Leftovers,
+    Order,
+    Reconciled,
+    Sweep,
+)
+from domain.queue.reconcile import compare, needs_its_pull_request, should_have_a_workflow
+from domain.queue.ticket import Ticket
+from domain.settings import Settings
+from workflows.calls import call
+from workflows.queue.board import call_briefly, trouble_with, watched
+
+_GITHUB_FAILURES_BORNE = 3
+
+
+@workflow.defn(name=EXECUTE)
+class Execute:
+    @workflow.run
+    async def run(self, order: Order) -> Executed:
+        return await call(Dispatch.run_pass, order, order.settings)
+
+
+@workflow.defn(name=RECONCILE)
+class Reconcile:
+    def __init__(self) -> None:
+        self._unchecked: list[str] = []
+
+    @workflow.run
+    async def run(self, comparison: Comparison) -> Reconciled:
+        settings = comparison.order.settings
+        tickets = await call(Dispatch.read_tickets, settings, settings)
+        tickets = [each for each in tickets if each.work.scope == settings.scope]
+        tickets += await self._rows_besides(tickets, settings)
+        running = [ticket for ticket in tickets if should_have_a_workflow(ticket)]
+        runs = await call(Dispatch.look_up_runs, running, settings) if running else {}
+        repairs = tuple(compare(tickets, runs, await self._closed(tickets, settings)))
+        if comparison.fix and repairs:
+            order = comparison.order.model_copy(update={"only": (), "repairs": repairs})
+            if trouble := (await call(Dispatch.run_pass, order, settings)).board_trouble:
+                self._unchecked.append(f"the board will show the repairs later: {trouble}")
+        sweep = Sweep(settings=settings, remove=comparison.fix)
+        leftovers = await call(Leftovers.sweep_leftovers, sweep, settings)
+        return Reconciled(
+            findings=(*(repair.finding for repair in repairs), *leftovers),
+            fixed=comparison.fix,
+            unchecked=tuple(self._unchecked),
+        )
+
+    async def _rows_besides(self, tickets: list[Ticket], settings: Settings) -> list[Ticket]:
+        if not settings.notion.database:
+            return []
+        query = BoardQuery(settings=settings, watched=watched(tickets), in_progress_too=True)
+        try:
+            reading = await call_briefly(Board.read_board, query, settings)
+        except FailureError as failure:
+            self._unchecked.append(f"the board: {trouble_with('Notion', failure)}")
+            return []
+        known = {ticket.id for ticket in tickets}
+        return [row for row in reading.rows if row.id not in known]
+
+    async def _closed(self, tickets: list[Ticket], settings: Settings) -> dict[str, str]:
+        pulls = dict.fromkeys(each.pull_request for each in tickets if needs_its_pull_request(each))
+        closed, failures_in_a_row = {}, 0
+        for pull in filter(None, pulls):
+            try:
+                state = (await call_briefly(GitHub.read_pull_request, pull, settings)).state
+            except FailureError as failure:
+                self._unchecked.append(f"{pull}: {trouble_with('GitHub', failure)}")
+                if (failures_in_a_row := failures_in_a_row + 1) == _GITHUB_FAILURES_BORNE:
+                    self._unchecked.append("any other pull requests")
+                    break
+            else:
+                failures_in_a_row = 0
+                if state != "open":
+                    closed[str(pull)] = state
+        return closed

@@ -1,0 +1,258 @@
+"""One per installation: holds the tickets, starts their tasks, and keeps the board up to date.
+
+Its chores run side by side, so that an outage of Notion or GitHub holds up no task.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from datetime import timedelta
+
+from temporalio import workflow
+from temporalio.common import RetryPolicy
+from temporalio.exceptions import FailureError
+
+from activities.contracts.github import FeedbackQuery, GitHub
+from activities.contracts.queue import (
+    QUEUE,
+    Cancellation,
+    Dispatch,
+    Executed,
+    Left,
+    Order,
+    QueueState,
+    Started,
+    Starting,
+)
+from domain.queue.ledger import BEHIND, Ledger
+from domain.queue.ticket import Arrival, Progress, Stage, Ticket
+from domain.queue.trigger import feedback_keys
+from domain.settings import Settings
+from workflows.calls import ContractT, InputT, ResultT, call
+from workflows.queue.board import BoardKeeper, call_briefly
+
+_BATCH = 50
+# For activities that need nothing but Temporal and the store. Giving up would lose work.
+_UNTIL_IT_WORKS = RetryPolicy(maximum_interval=timedelta(minutes=1))
+
+
+@workflow.defn(name=QUEUE)
+class Queue:
+    @workflow.init
+    def __init__(self, state: QueueState) -> None:
+        self._ledger = Ledger(state.settings, state.tickets)
+        self._board = BoardKeeper(self._ledger, state.ui_url)
+        self._arrivals = list(state.arrivals)
+        self._pass_wanted = state.pass_wanted
+        self._passes = 0
+        self._busy = 0
+        self._starting = False
+        self._endings = 0
+        self._begun: list[list[Started]] = []
+
+    @workflow.run
+    async def run(self, state: QueueState) -> None:
+        chores = [
+            self._keep_at(lambda: self._arrivals, self._admit),
+            self._keep_at(self._due, self._start),
+            self._keep_at(self._to_cancel, self._cancel),
+            self._keep_at(self._to_check, self._look_for_more_feedback),
+            self._keep_at(self._board.has_work, self._board.work),
+            self._keep_at(lambda: self._pass_wanted, self._wanted_pass),
+            self._board.wake_after_failures(),
+            self._renew(),
+        ]
+        await asyncio.gather(*chores)
+
+    @workflow.signal
+    def arrive(self, settings: Settings, arrivals: list[Arrival]) -> None:
+        self._ledger.settings = settings
+        self._arrivals += arrivals
+
+    @workflow.signal
+    def progress(self, progress: Progress) -> None:
+        self._endings += progress.task.status.ended
+        self._ledger.note(progress, workflow.now())
+
+    @workflow.signal
+    def execute_soon(self, order: Order) -> None:
+        self._obey(order)
+        self._pass_wanted = True
+
+    @workflow.update
+    async def execute(self, order: Order) -> Executed:
+        self._obey(order)
+        executed = await self._pass(order.only)
+        await self._board.catch_up()
+        return executed.model_copy(update={"board_trouble": self._board.trouble})
+
+    @workflow.query
+    def state(self) -> QueueState:
+        return QueueState(
+            settings=self._ledger.settings,
+            ui_url=self._board.ui_url,
+            arrivals=tuple(self._arrivals),
+            tickets=tuple(self._ledger),
+            pass_wanted=self._pass_wanted,
+        )
+
+    def _obey(self, order: Order) -> None:
+        self._ledger.settings = order.settings
+        self._board.ui_url = order.ui_url or self._board.ui_url
+        for repair in order.repairs:
+            repair.apply(self._ledger, workflow.now())
+
+    def _is_renewing(self) -> bool:
+        return (
+            workflow.info().is_continue_as_new_suggested()
+            and workflow.all_handlers_finished()
+            and not self._passes
+        )
+
+    async def _renew(self) -> None:
+        while self._busy or not self._is_renewing():
+            await workflow.wait_condition(lambda: not self._busy and self._is_renewing())
+        workflow.continue_as_new(self.state())
+
+    async def _keep_at(
+        self, has_work: Callable[[], object], step: Callable[[], Awaitable[None]]
+    ) -> None:
+        while True:
+            await workflow.wait_condition(lambda: bool(has_work()) and not self._is_renewing())
+            if has_work():  # Another chore may have run since the condition held.
+                self._busy += 1
+                await step()
+                self._ledger.drop_finished(workflow.now())
+                self._busy -= 1
+
+    async def _wanted_pass(self) -> None:
+        self._pass_wanted = False
+        await self._pass(None)
+
+    async def _pass(self, only: tuple[str, ...] | None) -> Executed:
+        ledger, begun = self._ledger, list[Started]()
+        self._passes += 1
+        self._begun.append(begun)
+        await workflow.wait_condition(lambda: not self._arrivals)
+        await self._note_silent_endings()
+        reading = await self._board.read()
+        for ticket in self._waiting():
+            if only is None or ticket.id in only:
+                ledger.clear_to_start(ticket)
+        await workflow.wait_condition(lambda: not self._due() and not self._starting)
+        left, ready = [*reading.left], []
+        told = {each.page_id for each in left if each.page_id}
+        for ticket in self._waiting():
+            held_back = only is not None and ticket.id not in only
+            why = ledger.obstacle(ticket) or ("" if held_back else ticket.waits_because)
+            if not why:
+                ready.append(ticket)
+            elif ticket.page_id not in told:
+                left.append(Left(title=ticket.work.title, why=why, page_id=ticket.page_id))
+        ledger.drop_finished(workflow.now())
+        self._begun = [each for each in self._begun if each is not begun]
+        self._passes -= 1
+        return Executed(started=tuple(begun), left=tuple(left), ready=tuple(ready))
+
+    def _waiting(self) -> list[Ticket]:
+        return [ticket for ticket in self._ledger if ticket.stage is Stage.WAITING]
+
+    async def _note_silent_endings(self) -> None:
+        """A workflow that was terminated could not report."""
+        if running := [t for t in self._ledger if t.stage is Stage.RUNNING and t.run_id]:
+            runs = await self._call(Dispatch.look_up_runs, running)
+            for run in runs.values():
+                if run.task.status.ended and any(t.run_id == run.run_id for t in self._ledger):
+                    self.progress(run)
+
+    async def _admit(self) -> None:
+        batch = self._arrivals[:_BATCH]
+        ids = await self._call(Dispatch.claim_arrivals, batch)
+        for ticket_id, arrival in zip(ids, batch, strict=True):
+            if ticket_id:
+                self._ledger.admit(ticket_id, arrival, workflow.now())
+        del self._arrivals[: len(batch)]
+
+    def _due(self) -> list[Ticket]:
+        return [ticket for ticket in self._ledger if ticket.due]
+
+    async def _start(self) -> None:
+        ledger, batch, endings = self._ledger, self._due()[:_BATCH], self._endings
+        for ticket in batch:
+            ledger.begin(ticket)
+        self._starting = True
+        starting = Starting(settings=ledger.settings, tickets=tuple(batch))
+        starts = await self._call(Dispatch.ensure_started, starting)
+        self._starting = False
+        for ticket, start in zip(batch, starts, strict=True):
+            work = ticket.work
+            if start.run_id:
+                ledger.started(ticket.id, start.run_id)
+                line = Started(
+                    title=work.title,
+                    task_id=work.task_id,
+                    run_id=start.run_id,
+                    page_id=ticket.page_id,
+                )
+                for begun in self._begun:
+                    begun.append(line)
+            else:
+                ledger.not_started(ticket.id, start.why_not)
+                if start.why_not == BEHIND and endings != self._endings:
+                    ledger.start_those_behind(work.task_id)  # That task may have ended meanwhile.
+
+    def _to_cancel(self) -> list[Ticket]:
+        running = (t for t in self._ledger if t.stage is Stage.RUNNING and t.run_id)
+        return [ticket for ticket in running if ticket.closing and not ticket.cancel_sent]
+
+    async def _cancel(self) -> None:
+        ticket = self._to_cancel()[0]
+        self._ledger.put(ticket.but(cancel_sent=True))
+        if ticket.run_id and ticket.closing:
+            cancellation = Cancellation(
+                task_id=ticket.work.task_id, run_id=ticket.run_id, reason=ticket.closing.reason
+            )
+            await self._call(Dispatch.cancel_run, cancellation)
+
+    def _to_check(self) -> list[Ticket]:
+        return [ticket for ticket in self._ledger if ticket.stage is Stage.CHECKING]
+
+    async def _look_for_more_feedback(self) -> None:
+        """What came mid-task, or did not fit into it, is a new round."""
+        batch = self._to_check()[:_BATCH]
+        if lag := self._ledger.settings.worker.write_lag:
+            await workflow.sleep(lag, summary="Let the replies show")
+        for ticket, keys in zip(
+            batch, await asyncio.gather(*map(self._still_open, batch)), strict=True
+        ):
+            if keys:
+                # The key of the whole rest runs it once, although its parts were seen before.
+                keys = (f"rest/{'+'.join(keys)}", *keys)
+                token = workflow.uuid4().hex
+                self._arrivals.append(Arrival(keys=keys, work=ticket.work, due=True, token=token))
+            self._ledger.checked(ticket.id)
+
+    async def _still_open(self, ticket: Ticket) -> tuple[str, ...]:
+        settings, pull = self._ledger.settings, ticket.pull_request
+        if pull and ticket.progress:
+            query = FeedbackQuery(
+                pull_request=pull,
+                allow=settings.of(pull.repository).allow_feedback_from,
+                store_prefix=ticket.progress.task.store_prefix,
+            )
+            with suppress(FailureError):
+                feedback = await call_briefly(GitHub.read_feedback, query, settings)
+                return feedback_keys(pull, feedback.items)
+        # GitHub cannot say. A task that finds nothing open costs nothing.
+        return (ticket.mark,) if ticket.more_feedback else ()
+
+    async def _call(
+        self, activity: Callable[[ContractT, InputT], Awaitable[ResultT]], argument: InputT
+    ) -> ResultT:
+        while True:
+            # Even a worker that gives up, as on a full disk, must not end the queue.
+            with suppress(FailureError):
+                return await call(activity, argument, self._ledger.settings, retry=_UNTIL_IT_WORKS)
+            if workflow.cancellation_reason() is not None:
+                raise asyncio.CancelledError
+            await workflow.sleep(timedelta(minutes=1))
