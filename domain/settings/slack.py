@@ -75,18 +75,23 @@ class SlackSettings(Section):
     """What Toban reads in Slack, and whom it writes to."""
 
     owner: MemberId | None = None
-    """Your member ID. Mentions of it ask for reviews, and it gets Toban's DMs. Default: the user of `SLACK_USER_TOKEN`."""
+    """Your member ID. Mentions of it ask for reviews, and it gets Toban's DMs."""
     approvers: tuple[MemberId, ...] = ()
     """The member IDs that may press Approve and Reject. Default: the owner."""
     groups: tuple[Annotated[str, AfterValidator(_bare)], ...] = ()
     """IDs or handles of groups whose mention means you, besides those that Slack lists you in."""
     look_back: Period = timedelta(days=14)
-    """How far back a first pass reads, and how long any thread is followed. Those of open pull requests are followed until they close."""
+    """How far back a first pass reads, and how long a thread without an open pull request is followed."""
     channels: dict[Annotated[str, AfterValidator(_channel)], ChannelSettings] = Field(
         default_factory=dict
     )
     rules: dict[str, RuleSettings] = Field(default_factory=dict)
 
-    def may_approve(self, member: str, owner: str | None = None) -> bool:
-        """`owner` stands in where the settings name none: the user of the user token."""
-        return member in (self.approvers or (self.owner or owner,))
+    def may_approve(self, member: str) -> bool:
+        return member in (self.approvers or (self.owner,))
+
+    @model_validator(mode="after")
+    def _knows_the_owner(self) -> Self:
+        if self.channels and not self.owner:
+            raise ValueError("needs owner, your member ID, to tell which messages are for you")
+        return self

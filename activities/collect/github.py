@@ -1,0 +1,129 @@
+"""What GitHub says about the pull requests that hints point to."""
+
+from contextlib import suppress
+from datetime import timedelta
+
+from temporalio import activity
+
+from activities.contracts.collect import GitHubFacts, Look
+from activities.contracts.github import FeedbackQuery
+from activities.github.client import GitHubClient, Json
+from activities.github.errors import Refused
+from activities.github.pull_requests import GitHubActivities
+from activities.secrets import redact
+from activities.store import Store
+from domain.collect.hint import Ask, Hint, slack_time
+from domain.collect.verdict import OwnReview, ReviewFacts, Verdict, review_round
+from domain.queue.trigger import Trigger, feedback_keys, review_key
+from domain.repository import PullRequestRef
+from domain.task import Kind
+
+_SEARCHES = {Ask.REVIEW: "review-requested:@me", Ask.FEEDBACK: "author:@me"}
+
+
+class GitHubFactActivities(GitHubFacts):
+    def __init__(self, client: GitHubClient, store: Store) -> None:
+        self._client = client
+        self._store = store
+        self._pull_requests = GitHubActivities(client, store, write_lag=timedelta())
+
+    @activity.defn
+    async def search_for_work(self, now: float) -> list[Hint]:
+        return [
+            Hint(ask=ask, ts=slack_time(now), pull_request=PullRequestRef.parse(found["html_url"]))
+            for ask, who in _SEARCHES.items()
+            for found in await self._client.get_all(
+                "/search/issues", {"q": f"is:pr is:open archived:false {who}"}, under="items"
+            )
+        ]
+
+    @activity.defn
+    async def confirm_hints(self, look: Look) -> Verdict:
+        if not (pull := await self._read(look.pull_request)):
+            return Verdict(why_not="GitHub has no such pull request, or the token may not read it")
+        if pull["state"] != "open":
+            return Verdict(why_not="it is merged" if pull.get("merged_at") else "it is closed")
+        mine = await self._is_me(pull.get("user"))
+        hints = [hint for hint in look.hints if (hint.ask is Ask.FEEDBACK) == mine]
+        if not hints:
+            return Verdict(why_not="it is your own" if mine else "it is not yours")
+        ref = look.pull_request
+        keys = await (self._feedback_keys(look) if mine else self._review_keys(ref, pull, hints))
+        if not keys:
+            return Verdict(
+                why_not="it has no open feedback" if mine else "no review of yours is due"
+            )
+        trigger = Trigger(
+            keys=keys,
+            kind=Kind.REVIEW_FIX if mine else Kind.PR_REVIEW,
+            title=" ".join(redact(pull["title"]).split()),
+            pull_request=ref,
+            scope=look.scope,
+            link=pull["html_url"],
+            slack_thread=hints[-1].thread,
+        )
+        return Verdict(triggers=(trigger,))
+
+    @activity.defn
+    async def read_standings(self, refs: list[PullRequestRef]) -> dict[str, bool | None]:
+        standings = {}
+        for ref in refs:
+            with suppress(Refused):
+                pull = await self._read(ref)
+                is_open = pull and pull["state"] == "open"
+                standings[str(ref)] = await self._is_me(pull["user"]) if pull and is_open else None
+        return standings
+
+    async def _read(self, ref: PullRequestRef) -> Json | None:
+        try:
+            return dict(await self._client.get(_path(ref)))
+        except Refused as refusal:
+            if refusal.status in (404, 410):
+                return None
+            raise
+
+    async def _is_me(self, user: Json | None) -> bool:
+        return bool(user and user["login"].casefold() == (await self._client.login()).casefold())
+
+    async def _feedback_keys(self, look: Look) -> tuple[str, ...]:
+        query = FeedbackQuery(
+            pull_request=look.pull_request,
+            allow=look.allow_feedback_from,
+            store_prefix="collect/feedback",
+        )
+        feedback = await self._pull_requests.read_feedback(query)
+        if feedback.text:  # The task reads the words for itself.
+            await self._store.delete(feedback.text.key)
+        return feedback_keys(look.pull_request, feedback.items)
+
+    async def _review_keys(
+        self, ref: PullRequestRef, pull: Json, hints: list[Hint]
+    ) -> tuple[str, ...]:
+        reviews = [
+            OwnReview(id=review["id"], commit=review["commit_id"] or "", at=review["submitted_at"])
+            for review in await self._client.get_all(f"{_path(ref)}/reviews")
+            if review["state"] != "PENDING" and await self._is_me(review.get("user"))
+        ]
+        asked = [await self._is_me(user) for user in pull.get("requested_reviewers") or ()]
+        facts = ReviewFacts(
+            head=pull["head"]["sha"],
+            requested=any(asked),
+            last_review=reviews[-1] if reviews else None,
+        )
+        rounds = [
+            await self._first_round(ref, hint, name)
+            for hint in hints
+            if (name := review_round(facts, hint))
+        ]
+        return tuple(review_key(ref, name) for name in dict.fromkeys(rounds))
+
+    async def _first_round(self, ref: PullRequestRef, hint: Hint, name: str) -> str:
+        """A message asks for one round, also when it is seen again after a push."""
+        if not hint.thread:
+            return name
+        key = f"pull-requests/{ref.slug}/{ref.number}/review-asked/{hint.thread.channel}-{hint.ts}"
+        return (await self._store.put_once(key, name.encode())).decode()
+
+
+def _path(ref: PullRequestRef) -> str:
+    return f"/repos/{ref.slug}/pulls/{ref.number}"

@@ -1,0 +1,146 @@
+"""Slack's hints, and the cursors that keep them until the queue has them."""
+
+import hashlib
+import json
+from datetime import timedelta
+from functools import partial
+
+from pydantic import TypeAdapter
+from temporalio import activity
+
+from activities.collect.channel import ChannelPass
+from activities.collect.workspace import Workspace
+from activities.contracts.collect import Batch, ChannelQuery, Settlement, SlackHints
+from activities.errors import Stop, TryAgain
+from activities.slack.client import SlackClient
+from activities.store import Store
+from domain.collect.cursor import Cursor, Reading
+from domain.collect.detection import Detector, subjects_of
+from domain.collect.event import Wake
+from domain.collect.hint import Hint, slack_time
+from domain.collect.message import Message
+from domain.queue.belonging import is_allowed
+from domain.settings import Settings
+
+_CURSOR = TypeAdapter(Cursor)
+_BATCH = 50
+_FIRST_ALERTS = timedelta(days=1)
+# After these, the pass goes on with what it has, and the next takes up the rest.
+_TRIES_AT_A_FAULT = 4
+_TRIES_AT_A_RATE_LIMIT = 30
+
+
+class SlackHintActivities(SlackHints):
+    def __init__(self, client: SlackClient, store: Store) -> None:
+        self._workspace = Workspace(client)
+        self._store = store
+
+    @activity.defn
+    async def read_channel(self, query: ChannelQuery) -> Batch:
+        settings, now = query.settings, slack_time(query.now)
+        floor = slack_time(query.now - settings.slack.look_back.total_seconds())
+        try:
+            channel = await self._workspace.channel_id(query.name)
+            detector = await self._detector(settings, channel)
+            site = await self._workspace.site()
+        except (Stop, TryAgain) as fault:
+            return Batch(name=query.name, problems=_as_problems([fault]))
+        basis = _basis(settings, detector)
+        cursor = await self._load(settings.scope, channel) or Cursor.beginning(
+            basis, floor, slack_time(query.now - _FIRST_ALERTS.total_seconds())
+        )
+        if cursor.basis != basis:
+            cursor = cursor.anew(basis, floor)
+        save = partial(self._save, settings.scope, channel, cursor)
+        reading = Reading(cursor, detector, lambda ref: is_allowed(settings, ref.repository), now)
+        await (this_pass := ChannelPass(self._workspace, reading, save)).run()
+        if not (problems := _as_problems(this_pass.faults)):
+            cursor.forget_before(floor)
+        await save()
+        return Batch(
+            name=query.name,
+            channel=channel,
+            site=site,
+            hints=tuple(cursor.ready()[:_BATCH]),
+            watched=tuple(cursor.to_check(now)),
+            problems=problems,
+        )
+
+    @activity.defn
+    async def settle_hints(self, settlement: Settlement) -> list[Hint]:
+        if not (cursor := await self._load(settlement.scope, settlement.channel)):
+            return []
+        cursor.settle(settlement.settled)
+        cursor.learn(settlement.standings)
+        await self._save(settlement.scope, settlement.channel, cursor)
+        return cursor.ready(after=settlement.last)[:_BATCH]
+
+    @activity.defn
+    async def read_slack_event(self, wake: Wake) -> Batch | None:
+        event = wake.event
+        if not (name := await self._watched_as(wake.settings, event.channel)):
+            return None
+        message = event.message or await self._message(event.channel, event.ts)
+        needs_parent = message.is_reply and not subjects_of(message)
+        parent = await self._message(event.channel, message.thread_ts) if needs_parent else None
+        detector = await self._detector(wake.settings, event.channel)
+        return Batch(
+            name=name,
+            channel=event.channel,
+            site=await self._workspace.site(),
+            hints=tuple(detector.hints(message, parent)),
+        )
+
+    async def _watched_as(self, settings: Settings, channel: str) -> str | None:
+        if channel in settings.slack.channels:
+            return channel
+        for name in settings.slack.channels:
+            try:
+                if await self._workspace.channel_id(name) == channel:
+                    return name
+            except Stop as fault:
+                activity.logger.warning("#%s: %s", name, fault.message)
+        return None
+
+    async def _message(self, channel: str, ts: str) -> Message:
+        page = await self._workspace.first_page(
+            "conversations.replies", channel, ts=ts, oldest=ts, latest=ts, inclusive=True
+        )
+        if found := next((message for message in page.messages if message.ts == ts), None):
+            return found
+        raise TryAgain("Slack does not show the message yet")
+
+    async def _detector(self, settings: Settings, channel: str) -> Detector:
+        me = await self._workspace.identity(settings.slack)
+        return Detector(channel, me, tuple(settings.slack.rules.values()))
+
+    async def _load(self, scope: str, channel: str) -> Cursor | None:
+        saved = await self._store.get(_key(scope, channel))
+        return _CURSOR.validate_json(saved) if saved else None
+
+    async def _save(self, scope: str, channel: str, cursor: Cursor) -> None:
+        await self._store.put(_key(scope, channel), _CURSOR.dump_json(cursor))
+
+
+def _key(scope: str, channel: str) -> str:
+    return f"collect/{scope}/{channel}.json"
+
+
+def _basis(settings: Settings, detector: Detector) -> str:
+    facts = [
+        detector.me.model_dump(),
+        [rule.model_dump() for rule in detector.rules],
+        sorted([*settings.queue.allow, *settings.repos]),
+        settings.slack.look_back.total_seconds(),
+    ]
+    return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:16]
+
+
+def _as_problems(faults: list[Stop | TryAgain]) -> tuple[str, ...]:
+    """Raises what is worth another attempt, and of rate limits the longest."""
+    passing = [fault for fault in faults if isinstance(fault, TryAgain)]
+    if worst := max(passing, key=lambda f: f.next_retry_delay or timedelta(), default=None):
+        tries = _TRIES_AT_A_RATE_LIMIT if worst.next_retry_delay else _TRIES_AT_A_FAULT
+        if activity.info().attempt < tries:
+            raise worst
+    return tuple(dict.fromkeys(fault.message for fault in faults))

@@ -1,0 +1,90 @@
+"""Looking for work: Slack gives hints, and GitHub says what is to be done."""
+
+from abc import ABC, abstractmethod
+
+from pydantic import Field
+from temporalio import activity
+
+from activities.contracts.base import Contract, Needs
+from domain.collect.event import Wake
+from domain.collect.hint import Hint
+from domain.collect.verdict import Verdict
+from domain.repository import PullRequestRef
+from domain.settings import Settings
+from domain.value import Value
+
+
+class ChannelQuery(Value):
+    settings: Settings
+    name: str
+    """As the settings have it."""
+    now: float
+    """When the pass began. A retry leaves out what was read since."""
+
+
+class Batch(Value):
+    """Some of a channel's waiting hints, oldest first."""
+
+    name: str
+    channel: str = ""
+    site: str = ""
+    """The workspace's address."""
+    hints: tuple[Hint, ...] = ()
+    watched: tuple[PullRequestRef, ...] = ()
+    """To be checked, so that the threads of closed ones are retired."""
+    problems: tuple[str, ...] = ()
+
+
+class Settlement(Value):
+    scope: str
+    channel: str
+    settled: tuple[str, ...]
+    """The ids of hints that need no other look."""
+    last: str
+    """The id of the batch's last hint."""
+    standings: dict[str, bool | None] = Field(default_factory=dict)
+
+
+class Look(Value):
+    pull_request: PullRequestRef
+    hints: tuple[Hint, ...]
+    allow_feedback_from: tuple[str, ...]
+    scope: str | None
+    """The channel's."""
+
+
+class SlackHints(Contract, ABC):
+    needs = Needs.SLACK
+
+    @activity.defn
+    @abstractmethod
+    async def read_channel(self, query: ChannelQuery) -> Batch:
+        """Read what is new. Its hints wait with the cursor until they are settled."""
+
+    @activity.defn
+    @abstractmethod
+    async def settle_hints(self, settlement: Settlement) -> list[Hint]:
+        """Returns the next batch's hints."""
+
+    @activity.defn
+    @abstractmethod
+    async def read_slack_event(self, wake: Wake) -> Batch | None:
+        """The hints of one message, or None outside the watched channels. It moves no cursor."""
+
+
+class GitHubFacts(Contract, ABC):
+    needs = Needs.GITHUB
+
+    @activity.defn
+    @abstractmethod
+    async def search_for_work(self, now: float) -> list[Hint]:
+        """A hint for each open pull request of mine, and each that requests my review."""
+
+    @activity.defn
+    @abstractmethod
+    async def confirm_hints(self, look: Look) -> Verdict: ...
+
+    @activity.defn
+    @abstractmethod
+    async def read_standings(self, refs: list[PullRequestRef]) -> dict[str, bool | None]:
+        """Whether each is mine, or None if it is closed or gone. Unreadable ones are left out."""

@@ -1,0 +1,37 @@
+"""A hint: a reason to ask GitHub about a pull request, or an alert."""
+
+from enum import StrEnum
+
+from domain.collect.alerts import Alert
+from domain.repository import PullRequestRef
+from domain.slack_thread import SlackThread
+from domain.value import Value
+
+
+class Ask(StrEnum):
+    REVIEW = "review"
+    REVIEW_IF_REQUESTED = "review_if_requested"
+    """The message names nobody, so it counts only if GitHub names the owner."""
+    FEEDBACK = "feedback"
+    TRIAGE = "triage"
+    RECOVERY = "recovery"
+
+
+class Hint(Value):
+    ask: Ask
+    ts: str
+    """When it was given, as Slack writes times."""
+    thread: SlackThread | None = None
+    """None where GitHub is the source."""
+    pull_request: PullRequestRef | None = None
+    alert: Alert | None = None
+
+    @property
+    def id(self) -> str:
+        """Unique in a channel. Sorting by it puts the oldest first."""
+        return f"{self.ts} {self.ask} {self.pull_request or ''}"
+
+
+def slack_time(seconds: float) -> str:
+    """Of one width, so that times compare as text."""
+    return f"{max(seconds, 0):017.6f}"

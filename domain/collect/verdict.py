@@ -1,0 +1,70 @@
+"""From hints and GitHub's facts to triggers."""
+
+from datetime import datetime
+
+from domain.collect.alerts import Alert
+from domain.collect.hint import Ask, Hint
+from domain.queue.trigger import Trigger, alert_key
+from domain.repository import Repository
+from domain.settings.slack import ChannelSettings
+from domain.task import Kind
+from domain.value import Value
+
+# An announcement can come this many seconds before GitHub's reads show what it announces.
+_GITHUB_LAG = 120
+
+
+class OwnReview(Value):
+    id: int
+    commit: str
+    at: datetime
+
+
+class ReviewFacts(Value):
+    """Of somebody else's open pull request."""
+
+    head: str
+    requested: bool
+    """Whether GitHub lists the owner in person as a requested reviewer."""
+    last_review: OwnReview | None = None
+
+
+class Verdict(Value):
+    triggers: tuple[Trigger, ...] = ()
+    why_not: str = ""
+
+
+def review_round(facts: ReviewFacts, hint: Hint) -> str | None:
+    """Names the review that is wanted now, if one is."""
+    review = facts.last_review
+    if facts.requested:
+        again = review and review.commit == facts.head
+        return f"{facts.head}-after-{review.id}" if review and again else facts.head
+    if hint.ask is Ask.REVIEW_IF_REQUESTED:
+        return None
+    done = review and (review.commit == facts.head or review.at.timestamp() > float(hint.ts))
+    return None if done else facts.head
+
+
+def is_settled(hint: Hint, now: float) -> bool:
+    """A fresh hint gets another look, even after a trigger: that may have come of older feedback."""
+    return hint.alert is not None or now - float(hint.ts) > _GITHUB_LAG
+
+
+def alert_trigger(hint: Hint, alert: Alert, channel: ChannelSettings, site: str) -> Trigger:
+    place = hint.thread.channel if hint.thread else ""
+    slug = alert.repository or channel.repository
+    # Some tools edit an alert into its recovery, so one message can be both.
+    key = alert_key(place, f"{hint.ts}/recovery" if alert.recovery else hint.ts)
+    return Trigger(
+        keys=(key,),
+        kind=Kind.ALERT_TRIAGE,
+        title=alert.name,
+        repository=Repository(slug=slug) if slug else None,
+        scope=channel.scope,
+        instruction=alert.text,
+        link=f"{site.rstrip('/')}/archives/{place}/p{hint.ts.replace('.', '')}",
+        slack_thread=hint.thread,
+        fingerprint=alert.fingerprint,
+        recovery=alert.recovery,
+    )

@@ -1,0 +1,60 @@
+"""`toban collect`."""
+
+import uuid
+
+import typer
+
+from activities.contracts.base import Needs
+from activities.environment import Environment
+from domain.collect.outcome import COLLECT_WORKFLOW, Collected
+from domain.settings import Settings
+from domain.value import BadInput
+from starter import output
+from starter.options import ConfigOption, JsonOption
+from starter.session import Session, open_session
+from starter.settings_file import load_settings
+
+
+async def collect(as_json: JsonOption = False, config: ConfigOption = None) -> None:
+    """Look for new work in the watched Slack channels, or on GitHub if there are none.
+
+    Exits with 1 when something could not be read. The next pass takes that up.
+    """
+    _require_tokens(load_settings(config), Environment())
+    async with open_session(config, work=True) as session:
+        outcome = await collect_once(session)
+    output.report(outcome, _describe(outcome), as_json=as_json)
+    for problem in outcome.problems:
+        output.progress(problem)
+    if outcome.problems:
+        raise typer.Exit(1)
+
+
+async def collect_once(session: Session) -> Collected:
+    settings = session.settings
+    outcome: Collected = await session.client.execute_workflow(
+        COLLECT_WORKFLOW,
+        settings,
+        id=f"toban/{settings.scope}/collect/{uuid.uuid4().hex[:12]}",
+        task_queue=settings.task_queue,
+        result_type=Collected,
+    )
+    return outcome
+
+
+def _require_tokens(settings: Settings, environment: Environment) -> None:
+    held = environment.held()
+    if Needs.GITHUB not in held:
+        raise BadInput("GITHUB_TOKEN (or GH_TOKEN) is not set")
+    if settings.slack.channels and Needs.SLACK not in held:
+        raise BadInput("the settings name Slack channels, but SLACK_BOT_TOKEN is not set")
+
+
+def _describe(outcome: Collected) -> str:
+    lines = [
+        f"{'recovery' if each.recovery else each.kind:<14}{each.title}  {each.link}"
+        for each in outcome.found
+    ]
+    lines += [f"{'left':<14}{each.pull_request}: {each.reason}" for each in outcome.left]
+    place = "in Slack" if outcome.source == "slack" else "on GitHub"
+    return "\n".join([*lines, f"{len(outcome.found) or 'Nothing'} new {place}."])

@@ -1,0 +1,296 @@
+"""Reading Slack without loss, through the real SDK."""
+
+import asyncio
+import dataclasses
+import time
+from datetime import timedelta
+
+import pytest
+from temporalio.testing import ActivityEnvironment
+
+from activities.collect.slack import SlackHintActivities
+from activities.contracts.collect import ChannelQuery, Settlement
+from activities.environment import Environment
+from activities.errors import TryAgain
+from activities.slack.client import SlackClient
+from activities.store import Store
+from domain.settings import Settings
+from simulator.service import serving
+from simulator.slack import Slack, bots
+
+HOUR, DAY = 3600, 86_400
+NOTIFY = bots.ReviewNotify("en")
+
+
+def url(number, slug="acme/shop"):
+    return f"https://github.com/{slug}/pull/{number}"
+
+
+class Desk:
+    """One channel, and passes over it as the workflow makes them."""
+
+    def __init__(self, slack, home):
+        self.slack, self.store = slack, Store(None, home)
+        self.channel, self.name = slack.channel("reviews"), "reviews"
+        self.app, self.mika = slack.app("review-notify"), slack.person("mika")
+        self.allow, self.closed, self.mine, self.waits = ["acme/shop"], set(), set(), []
+        self.start()
+
+    def start(self, *, user=False):
+        environment = Environment(
+            slack_bot_token=self.slack.bot_token,
+            slack_user_token=self.slack.user_token if user else None,
+            slack_api_url=self.slack.api_url,
+        )
+        self.activities = SlackHintActivities(SlackClient(environment), self.store)
+
+    def thread(self, number, ago=None, to=""):
+        request = NOTIFY.request(url(number), "Title", self.mika, to)
+        return self.slack.post(self.channel, self.app, request, ago=ago)
+
+    def comment(self, thread, ago=None):
+        return self.slack.post(thread, self.app, NOTIFY.commented("mika"), ago=ago)
+
+    def mention(self, to, number, ago=None):
+        return self.slack.post(to, self.mika, f"{self.slack.me.mention} {url(number)}", ago=ago)
+
+    def chatter(self, count, ago=DAY):
+        for index in range(count):
+            self.slack.post(self.channel, self.mika, "Hello", ago=ago - index / 100)
+
+    async def read(self, now=None, attempt=1):
+        slack = {"owner": self.slack.me.id, "channels": {self.name: {}}}
+        settings = Settings(slack=slack, queue={"allow": self.allow})
+        query = ChannelQuery(settings=settings, name=self.name, now=now or time.time())
+        environment = ActivityEnvironment()
+        while True:
+            environment.info = dataclasses.replace(environment.info, attempt=attempt)
+            try:
+                return await environment.run(self.activities.read_channel, query)
+            except TryAgain as fault:
+                self.waits.append(fault.next_retry_delay)
+                attempt += 1
+
+    async def collect(self, **options):
+        batch = await self.read(**options)
+        self.problems, hints, found = batch.problems, batch.hints, []
+        standings = {
+            str(ref): None if ref.number in self.closed else ref.number in self.mine
+            for ref in batch.watched
+        }
+        while True:
+            found += hints
+            ids = [hint.id for hint in hints]
+            hints = await self.activities.settle_hints(
+                Settlement(
+                    scope="default",
+                    channel=batch.channel,
+                    settled=ids,
+                    last=max(ids, default=""),
+                    standings=standings,
+                )
+            )
+            if not hints:
+                return [(h.ask, h.alert.name if h.alert else h.pull_request.number) for h in found]
+
+    async def calls_of_a_pass(self):
+        before = len(self.slack.requests)
+        assert await self.collect() == []
+        return len(self.slack.requests) - before
+
+
+@pytest.fixture
+def desk(tmp_path):
+    slack = Slack()
+    slack.limits.window = 0
+    with serving(slack):
+        yield Desk(slack, tmp_path)
+
+
+@pytest.mark.parametrize("first_run", [True, False])
+@pytest.mark.parametrize("user", [True, False])
+async def test_a_reply_today_in_an_old_thread_under_many_messages_is_found(desk, user, first_run):
+    desk.start(user=user)
+    desk.slack.behaviour.page_size = 50
+    thread = desk.thread(1, ago=3 * DAY)
+    desk.chatter(200)
+    if not first_run:
+        assert await desk.collect() == []
+    desk.comment(thread)
+
+    assert await desk.collect() == [("feedback", 1)]
+    assert await desk.collect() == []
+
+
+async def test_after_a_page_and_a_429_it_waits_as_told_and_goes_on_from_there(desk):
+    desk.slack.behaviour.page_size = 15
+    for number in range(1, 61):
+        desk.mention(desk.channel, number, ago=HOUR - number)
+    history = "/api/conversations.history"
+    desk.slack.before("POST", history, where=lambda call: b"cursor" in call.body, times=2).fail(
+        429, retry_after=7
+    )
+
+    found = await desk.collect()
+
+    assert desk.waits == [timedelta(seconds=7)] * 2
+    assert [number for ask, number in found if ask == "review"] == list(range(1, 61))
+    assert len(desk.slack.calls("POST", history)) == 4 + 2 + 1  # pages, refusals, the sweep
+
+
+async def test_a_pass_that_gives_up_leaves_the_rest_to_the_next_and_keeps_alerts_in_order(desk):
+    desk.slack.behaviour.page_size = 15
+    desk.slack.post(desk.channel, desk.app, bots.datadog("Disk"), ago=2 * HOUR)
+    desk.chatter(20, ago=HOUR)
+    desk.slack.post(desk.channel, desk.app, bots.datadog("Disk", recovered=True), ago=60)
+    desk.slack.before("POST", ".*history", where=lambda call: b"cursor" in call.body).fail(503)
+
+    assert await desk.collect(attempt=9) == []
+    assert "service_unavailable" in desk.problems[0]
+    desk.thread(1, to=desk.slack.me.mention)
+    desk.start()
+    assert await desk.collect() == [("triage", "Disk"), ("recovery", "Disk"), ("review", 1)]
+
+
+async def test_a_long_thread_is_read_to_its_end_at_one_page_an_attempt(desk):
+    desk.slack.behaviour.page_size = 5
+    thread = desk.thread(1, ago=DAY)
+    for index in range(12):
+        desk.comment(thread, ago=HOUR - index)
+    desk.slack.before("POST", ".*replies", where=lambda c: b"cursor" in c.body, times=99).fail(429)
+
+    assert await desk.collect() == [("feedback", 1)] * 12
+    assert desk.problems == ()
+
+
+async def test_hints_wait_until_they_are_settled_also_when_passes_overlap(desk):
+    desk.slack.behaviour.page_size = 3
+    for number in range(1, 11):
+        desk.comment(desk.thread(number, ago=HOUR - number))
+
+    await asyncio.gather(desk.read(), desk.read(), desk.read())
+
+    assert sorted(await desk.collect()) == [("feedback", number) for number in range(1, 11)]
+    assert await desk.collect() == []
+
+
+async def test_it_catches_up_after_an_outage_longer_than_it_looks_back(desk):
+    assert await desk.collect(now=time.time() - 20 * DAY) == []
+    desk.slack.behaviour.page_size = 15
+    desk.slack.post(desk.channel, desk.app, bots.alertmanager("Disk"), ago=19 * DAY)
+    desk.comment(desk.thread(1, ago=18 * DAY), ago=17 * DAY)
+    desk.chatter(40)
+
+    assert await desk.collect() == [("triage", "Disk"), ("feedback", 1)]
+
+
+async def test_a_first_pass_leaves_old_alerts_and_requests_that_went_to_somebody_else(desk):
+    slack = desk.slack
+    slack.post(desk.channel, desk.app, bots.datadog("Old"), ago=2 * DAY)
+    desk.mention(desk.channel, 1, ago=15 * DAY)
+    thread = desk.thread(2, ago=DAY)
+    slack.post(thread, desk.app, NOTIFY.assigned(slack.me), ago=HOUR)
+    slack.post(thread, desk.app, NOTIFY.reviewer_changed(slack.me, desk.mika))
+
+    assert await desk.collect() == []
+
+
+@pytest.mark.parametrize("user", [True, False])
+async def test_the_calls_of_an_idle_pass_do_not_grow_with_the_history(desk, user):
+    desk.start(user=user)
+    await desk.collect()
+    at_first = await desk.calls_of_a_pass()
+    for number in range(1, 31):
+        desk.comment(desk.thread(number, ago=5 * DAY - number), ago=DAY - number)
+    desk.chatter(900, ago=2 * DAY)
+    desk.closed = set(range(1, 31))
+    desk.allow.append("acme/new")  # So that what was dated back is read.
+
+    assert len(await desk.collect()) == 30
+    assert [await desk.calls_of_a_pass() for _ in range(2)] == [at_first] * 2
+
+
+async def test_an_open_pull_requests_thread_is_watched_at_any_age_until_it_closes(desk):
+    desk.mine = {1}
+    thread = desk.thread(1, ago=30 * DAY)
+    await desk.collect(now=time.time() - 29 * DAY)
+    await desk.collect()
+    reply = desk.slack.post(thread, desk.mika, "Some notes")
+    assert await desk.collect() == []
+
+    desk.slack.react(reply, desk.mika, "💬")
+    assert await desk.collect() == [("feedback", 1)]
+
+    desk.closed = {1}
+    assert await desk.calls_of_a_pass() - await desk.calls_of_a_pass() == 1
+
+
+async def test_with_a_bot_token_alone_any_recent_thread_gets_its_turn(desk):
+    talk = desk.slack.post(desk.channel, desk.mika, "Plans?", ago=3 * DAY)
+    desk.chatter(45)
+    desk.slack.behaviour.page_size = 15
+    await desk.collect()
+    desk.mention(talk, 1)
+
+    assert ("review", 1) in [hint for _ in range(3) for hint in await desk.collect()]
+
+
+async def test_search_finds_a_thread_of_any_age_within_twenty_calls_a_minute(desk):
+    desk.start(user=True)
+    thread = desk.thread(1, ago=90 * DAY)
+    desk.chatter(30, ago=60 * DAY)
+    desk.slack.behaviour.page_size = 15
+    desk.comment(thread)
+    desk.slack.post(thread, desk.mika, "Search shows this one, and not the one before")
+
+    assert await desk.collect() == [("feedback", 1)]
+    for _ in range(21):
+        await desk.read()
+    assert len(desk.slack.calls("POST", "/api/search.messages")) == 20
+
+
+async def test_edits_and_messages_that_history_shows_late_are_read(desk):
+    alert = desk.slack.post(desk.channel, desk.app, bots.datadog("Disk"), ago=60)
+    assert await desk.collect() == [("triage", "Disk")]
+
+    desk.slack.edit(alert, bots.datadog("Disk", recovered=True))
+    desk.thread(1, ago=90, to=desk.slack.me.mention)
+
+    assert await desk.collect() == [("review", 1), ("recovery", "Disk")]
+
+
+async def test_a_thread_that_fails_or_is_gone_stops_no_other(desk):
+    bad, gone, good = (desk.thread(number, ago=HOUR - number) for number in (1, 2, 3))
+    desk.mine = {2}
+    await desk.collect()
+    desk.slack.delete(gone)
+    desk.comment(bad)
+    desk.comment(good)
+    desk.slack.before("POST", ".*replies", where=lambda c: bad.ts.encode() in c.body, times=4).fail(
+        500
+    )
+
+    assert await desk.collect() == [("feedback", 3)]
+    assert len(desk.problems) == 1
+    assert await desk.collect() == [("feedback", 1)]
+
+
+async def test_the_user_token_reads_what_the_bot_may_not(desk):
+    desk.channel, desk.name = desk.slack.channel("secret", private=True, joined=False), "secret"
+    desk.comment(desk.thread(1))
+    assert await desk.collect() == []
+    assert "/invite" in desk.problems[0]
+
+    desk.start(user=True)
+    assert await desk.collect() == [("feedback", 1)]
+
+
+async def test_groups_come_from_slack_and_their_scope_is_optional(desk):
+    desk.thread(1, to=desk.slack.group("backend", desk.slack.me).mention)
+    desk.thread(2, to=desk.slack.group("design", desk.mika).mention)
+    desk.slack.bot_scopes.remove("usergroups:read")
+    assert (await desk.collect(), desk.problems) == ([], ())
+
+    desk.slack.bot_scopes.add("usergroups:read")
+    desk.start()
+    assert await desk.collect() == [("review", 1)]

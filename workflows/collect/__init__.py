@@ -1,0 +1,1 @@
+"""Collecting: passes over Slack or GitHub, and single Slack events."""

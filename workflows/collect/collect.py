@@ -1,0 +1,88 @@
+"""A pass over every source, and the short cut for one Slack event."""
+
+import asyncio
+
+from temporalio import workflow
+
+from activities.contracts.collect import Batch, ChannelQuery, GitHubFacts, Settlement, SlackHints
+from domain.collect.event import EVENT_WORKFLOW, Wake
+from domain.collect.outcome import COLLECT_WORKFLOW, Collected
+from domain.collect.verdict import is_settled
+from domain.settings import Settings
+from domain.settings.slack import ChannelSettings
+from workflows.calls import RETRY
+from workflows.collect.harvest import Harvest
+
+# Seconds until an event's pull request is read again, since GitHub's reads can lag.
+_LOOKS_AGAIN = (2, 10, 45)
+
+
+@workflow.defn(name=COLLECT_WORKFLOW)
+class Collect:
+    @workflow.init
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._harvest = Harvest(settings)
+
+    @workflow.run
+    async def run(self, settings: Settings) -> Collected:
+        if settings.slack.channels:
+            await asyncio.gather(*map(self._from_channel, settings.slack.channels))
+        elif settings.queue.allow or settings.repos:
+            await self._from_github()
+        else:
+            self._harvest.problems.append("no repository is allowed; name some in queue.allow")
+        outcome = self._harvest.outcome("slack" if settings.slack.channels else "github")
+        for problem in outcome.problems:
+            workflow.logger.warning("Collecting: %s", problem)
+        return outcome
+
+    async def _from_github(self) -> None:
+        hints = await self._harvest.attempt(GitHubFacts.search_for_work, workflow.time(), "GitHub")
+        await self._harvest.take(hints or [], ChannelSettings())
+
+    async def _from_channel(self, name: str) -> None:
+        harvest, subject = self._harvest, f"#{name}"
+        query = ChannelQuery(settings=self._settings, name=name, now=workflow.time())
+        if batch := await harvest.attempt(SlackHints.read_channel, query, subject, RETRY):
+            harvest.problems += [f"{subject}: {problem}" for problem in batch.problems]
+            if batch.hints or batch.watched:
+                await self._drain(batch, subject)
+
+    async def _drain(self, batch: Batch, subject: str) -> None:
+        harvest, channel = self._harvest, self._settings.slack.channels[batch.name]
+        hints, watched = list(batch.hints), list(batch.watched)
+        # A huge backlog goes on in the next pass.
+        while (hints or watched) and not workflow.info().is_continue_as_new_suggested():
+            now = workflow.time()
+            taken = await harvest.take(hints, channel, batch.site)
+            standings = None
+            if watched:
+                standings = await harvest.attempt(GitHubFacts.read_standings, watched, "GitHub")
+            settlement = Settlement(
+                scope=self._settings.scope,
+                channel=batch.channel,
+                settled=tuple(hint.id for hint in taken if is_settled(hint, now)),
+                last=hints[-1].id if hints else "",
+                standings=standings or {},
+            )
+            hints = await harvest.attempt(SlackHints.settle_hints, settlement, subject) or []
+            watched = []
+
+
+@workflow.defn(name=EVENT_WORKFLOW)
+class CollectEvent:
+    """It moves no cursor, so it waits for no pass, and a pass finds whatever it misses."""
+
+    @workflow.run
+    async def run(self, wake: Wake) -> Collected:
+        harvest = Harvest(wake.settings)
+        if batch := await harvest.attempt(SlackHints.read_slack_event, wake, "Slack"):
+            channel = wake.settings.slack.channels[batch.name]
+            await harvest.take(batch.hints, channel, batch.site)
+            for seconds in _LOOKS_AGAIN:
+                if harvest.found or not any(hint.pull_request for hint in batch.hints):
+                    break
+                await workflow.sleep(seconds)
+                await harvest.take(batch.hints, channel, batch.site)
+        return harvest.outcome("slack")
