@@ -9,8 +9,7 @@ from temporalio.client import WorkflowFailureError
 from temporalio.common import WorkflowIDConflictPolicy
 from temporalio.exceptions import FailureError
 
-from activities.errors import Stop, TryAgain
-from activities.github.client import GitHubClient
+from activities.errors import Stop
 from activities.tasks import start_task, status_of
 from domain.evaluation.golden import Case
 from domain.evaluation.judge import (
@@ -22,7 +21,6 @@ from domain.evaluation.judge import (
     material,
     score_case,
 )
-from domain.review.options import ReviewOptions
 from domain.review.result import ReviewResult
 from domain.task import Kind, TaskRequest, TaskStatus
 from domain.value import Value
@@ -39,7 +37,6 @@ class Failed(Value):
 @dataclass
 class Evaluation:
     session: Session
-    github: GitHubClient
     run: str
 
     async def score_all(self, cases: list[Case]) -> list[Scored | Failed]:
@@ -50,7 +47,7 @@ class Evaluation:
             async with turns:
                 try:
                     scored = await self._score(case)
-                except (Stop, TryAgain, WorkflowFailureError) as error:
+                except (Stop, WorkflowFailureError) as error:
                     reason = _reason(error)
                     output.progress(f"{case.pull_request}  not scored: {reason}")
                     return Failed(url=case.url, reason=reason)
@@ -67,7 +64,7 @@ class Evaluation:
         if kept := await store.get(f"{folder}/review"):
             result = ReviewResult.model_validate_json(kept)
         else:
-            result = await self._review(case, request)
+            result = await self._review(request)
             await store.put(f"{folder}/review", result.model_dump_json().encode())
         if kept := await store.get(f"{folder}/judgement-{labels}"):
             judgement = Judgement.model_validate_json(kept)
@@ -91,17 +88,13 @@ class Evaluation:
             dry_run=True,
         )
 
-    async def _review(self, case: Case, request: TaskRequest) -> ReviewResult:
+    async def _review(self, request: TaskRequest) -> ReviewResult:
         client = self.session.client
         # A standing worker may have finished it after this command was interrupted.
         status = await status_of(client, request.task_id)
         if status and status.status.ended and (result := await self._result(status)):
             return result
-        ref = case.pull_request
-        pull = await self.github.get(f"/repos/{ref.slug}/pulls/{ref.number}")
-        # Against today's base branch, a merged pull request would show no change.
-        options = ReviewOptions(base=pull["base"]["sha"], head=pull["head"]["sha"])
-        handle = await start_task(client, request.model_copy(update={"review": options}))
+        handle = await start_task(client, request)
         status = await handle.result()
         if result := await self._result(status):
             return result

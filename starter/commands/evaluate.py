@@ -1,13 +1,11 @@
 """`toban eval`."""
 
-from contextlib import aclosing
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from activities.environment import Environment
-from activities.github.client import GitHubClient
 from domain.evaluation.golden import Case, read_cases
 from domain.evaluation.judge import Scored
 from domain.evaluation.score import Score, total
@@ -77,12 +75,9 @@ async def _score(cases: list[Case], run: str, config: Path | None) -> list[Score
         kind=Kind.PR_REVIEW, settings=load_settings(config), repository=repository
     )
     require_credentials(request, Environment())
-    async with (
-        open_session(config, work=True) as session,
-        aclosing(GitHubClient(session.environment)) as github,
-    ):
+    async with open_session(config, work=True) as session:
         output.progress("Safe to interrupt: run this command again to go on.")
-        return await Evaluation(session, github, run).score_all(cases)
+        return await Evaluation(session, run).score_all(cases)
 
 
 def _read(file: Path) -> str:

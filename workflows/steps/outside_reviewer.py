@@ -7,6 +7,7 @@ from pydantic import ValidationError
 from activities.contracts.outside_reviewer import OutsideJob, OutsideReviewers
 from domain.agent import Part
 from domain.outside_reviewer import Program
+from workflows.steps.budget import CapReached, wait_while_paused
 from workflows.steps.conversation import AgentFailed, ReportT
 from workflows.steps.desk import Desk
 
@@ -16,6 +17,9 @@ async def ask_outside_reviewer(
 ) -> ReportT:
     """Like `Conversation.ask`: the report, or `AgentFailed`. `brief` includes the system prompt."""
     task, name = desk.task, program.command[0]
+    await wait_while_paused(task)
+    if cap := task.used.cap_reached(task.settings):
+        raise CapReached(cap)
     await task.take_slot()
     job = OutsideJob(
         workspace=desk.workspace,
