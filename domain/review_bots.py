@@ -21,7 +21,6 @@ _LOGINS = {"copilot": (COPILOT, "copilot[bot]"), "codex": ("chatgpt-codex-connec
 class NoneIsMixed(BadInput):
     def __init__(self, option: str, others: Sequence[str]) -> None:
         super().__init__(f"{option} mixes none with {', '.join(others)}; give one or the other")
-        self.option = option
         self.others = others
 
 

@@ -4,7 +4,9 @@ from temporalio import workflow
 
 from activities.contracts.github import GitHub, NewPullRequest
 from activities.contracts.worktrees import RemoteBranch
-from domain.agent import Material, Prompt
+from domain.agent import Material, Part, Prompt
+from domain.automate.halts import HANDED_BACK
+from domain.automate.issue import issue_number
 from domain.pull_request import Branch
 from domain.reports import ChangeReport
 from domain.repository import PullRequestRef
@@ -31,8 +33,7 @@ async def make_change(task: Task) -> str:
     editor = Editor(
         desk,
         ChangeReport,
-        Material(tag="instruction", content=task.request.instruction),
-        Prompt(name="change"),
+        *_brief(task.request),
         find_flaw=_stop_if_given_up,
     )
     # The run's id makes the branch this task's alone.
@@ -50,11 +51,21 @@ async def make_change(task: Task) -> str:
     return f"opened {task.status.pr_url}" if base else f"left the branch {name}"
 
 
+def _brief(request: TaskRequest) -> list[Part]:
+    if issue_number(request) is None:
+        return [Material(tag="instruction", content=request.instruction), Prompt(name="change")]
+    instruction, _, issue = request.instruction.partition("\n")
+    return [
+        Material(tag="instruction", content=instruction),
+        Material(tag="issue", content=issue),
+        Prompt(name="change"),
+        Prompt(name="issue"),
+    ]
+
+
 def _stop_if_given_up(report: ChangeReport) -> None:
     if report.gave_up:
-        raise Skip(
-            f"the agent handed the task back: {report.summary}", "Run it with a fuller instruction."
-        )
+        raise Skip(f"{HANDED_BACK}: {report.summary}", "Run it with a fuller instruction.")
 
 
 async def _open_pull_request(
@@ -63,11 +74,12 @@ async def _open_pull_request(
     task, report = editor.desk.task, editor.report
     task.enter(Phase.PUSHING, "Opening the pull request", branch=head)
     checks = "\n".join(f"- {run}" for run in editor.checks)
+    closes = f"Closes #{number}" if (number := issue_number(task.request)) else ""
     new = NewPullRequest(
         base=base,
         head=head,
         title=report.title.strip() or task.status.title,
-        body=f"{report.description}\n\n{checks}".strip(),
+        body="\n\n".join(filter(None, (report.description.strip(), closes, checks))),
     )
     pr = await task.call(GitHub.ensure_pull_request, new, "Open the pull request")
     task.update(pr_url=pr.url)

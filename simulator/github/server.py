@@ -14,6 +14,7 @@ from simulator.github import (
     graph,
     rest_accounts,
     rest_checks,
+    rest_issue_events,
     rest_issues,
     rest_pulls,
     rest_repos,
@@ -28,7 +29,7 @@ from simulator.github.world import World
 from simulator.service import Service
 
 # Checks come first: a ref may hold slashes, so commits/{ref} would swallow commits/{ref}/status.
-REST = (rest_checks, rest_accounts, rest_issues, rest_pulls, rest_repos)
+REST = (rest_checks, rest_accounts, rest_issues, rest_issue_events, rest_pulls, rest_repos)
 APP_PERMISSIONS = {
     **dict.fromkeys(("actions", "contents", "issues", "pull_requests"), "write"),
     **dict.fromkeys(("checks", "metadata", "statuses"), "read"),

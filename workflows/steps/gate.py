@@ -13,6 +13,7 @@ from workflows.approval import Verdict
 from workflows.steps.editor import Editor, WorkT
 from workflows.steps.judge import judge_diff
 from workflows.steps.notify import tell_owner
+from workflows.steps.own_review import review_own_change
 from workflows.task import Skip, Task
 
 
@@ -21,6 +22,7 @@ async def work_until_cleared(editor: Editor[WorkT], asked: Assessment) -> bool:
     desk, task = editor.desk, editor.desk.task
     while True:
         await editor.work()
+        await review_own_change(editor)
         if not (change := desk.workspace.checkpoint):
             return False
         judged = await judge_diff(desk, change, asked, editor.checks)

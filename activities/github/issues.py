@@ -1,0 +1,101 @@
+"""Reading issues, and who stands behind their text."""
+
+from collections.abc import Collection
+from datetime import datetime
+
+from activities.github.client import GitHubClient, Json
+from activities.github.discussion import trusted_authors
+from activities.secrets import redact
+from domain.automate.issue import Issue, Listed, label_of
+from domain.discussion import Comment
+from domain.marker import read_marker
+from domain.repository import PullRequestRef
+from domain.value import BadInput
+
+_LAST_EDIT = """
+query ($owner: String!, $name: String!, $number: Int!) {
+  repository(owner: $owner, name: $name) { issue(number: $number) { lastEditedAt } }
+}
+"""
+
+
+async def read_issue(client: GitHubClient, ref: PullRequestRef, scope: str) -> Issue:
+    path = f"/repos/{ref.slug}/issues/{ref.number}"
+    issue = await client.get(path)
+    if "pull_request" in issue:
+        raise BadInput(f"{ref} is a pull request; name it with --pr-ref")
+    opening, listed = _said(issue, "user"), _listed(ref.slug, issue)
+    comments = [_said(each, "user") for each in await client.get_all(f"{path}/comments")]
+    writers = await trusted_authors(client, ref.slug, [opening, *comments], ())
+    return Issue(
+        **dict(listed),
+        author=opening.author,
+        is_open=issue["state"] == "open",
+        vouched_for=opening.author in writers or await _is_labelled_by_a_writer(client, ref, scope),
+        comments=tuple(
+            f"{each.author} wrote:\n{each.body}"
+            for each in comments
+            if each.author in writers and read_marker(each.body) is None
+        ),
+    )
+
+
+async def search_labelled(client: GitHubClient, places: Collection[str], scope: str) -> list[Json]:
+    """Open issues, oldest first. A place is `owner/name` or `owner/*`."""
+    where = [f"user:{each[:-2]}" if each.endswith("/*") else f"repo:{each}" for each in places]
+    query = {
+        "q": f'is:issue is:open archived:false label:"{label_of(scope)}" {" ".join(where)}',
+        "sort": "created",
+        "order": "asc",
+    }
+    return await client.get_all("/search/issues", query, under="items") if where else []
+
+
+async def read_open_work(client: GitHubClient, slug: str) -> list[Listed]:
+    pulls = await client.get_all(f"/repos/{slug}/pulls")
+    issues = await client.get_all(f"/repos/{slug}/issues")
+    return [_listed(slug, each) for each in (*pulls, *issues) if "pull_request" not in each]
+
+
+async def _is_labelled_by_a_writer(client: GitHubClient, ref: PullRequestRef, scope: str) -> bool:
+    """An author can rewrite an issue after it was labelled, and then the label says nothing."""
+    events = await client.get_all(f"/repos/{ref.slug}/issues/{ref.number}/events")
+    label = label_of(scope).lower()
+    telling = [
+        event
+        for event in sorted(events, key=lambda event: event["id"])
+        if event["event"] == "renamed" or event.get("label", {}).get("name", "").lower() == label
+    ]
+    if not telling or telling[-1]["event"] != "labeled":
+        return False
+    labelling = _said(telling[-1], "actor")
+    owner, name = ref.slug.split("/")
+    found = await client.graphql(_LAST_EDIT, {"owner": owner, "name": name, "number": ref.number})
+    edited = found["repository"]["issue"]["lastEditedAt"]
+    if edited and datetime.fromisoformat(edited) >= labelling.at:
+        return False
+    return bool(await trusted_authors(client, ref.slug, [labelling], ()))
+
+
+def _listed(slug: str, item: Json) -> Listed:
+    return Listed(
+        ref=PullRequestRef(slug=slug, number=item["number"]),
+        url=item["html_url"],
+        title=redact(item["title"]),
+        body=redact(item.get("body") or ""),
+        labels=tuple(label["name"] for label in item["labels"]),
+        branch=item["head"]["ref"] if "head" in item else None,
+    )
+
+
+def _said(post: Json, role: str) -> Comment:
+    who = post.get(role) or {}
+    return Comment(
+        kind="comment",
+        id=post["id"],
+        author=who.get("login", ""),
+        by_bot=who.get("type") == "Bot",
+        body=redact(post.get("body") or ""),
+        url=post["url"],
+        at=post["created_at"],
+    )

@@ -1,0 +1,1 @@
+"""The guarded runner: its candidates, why it stops, and what it writes down."""

@@ -1,0 +1,84 @@
+"""Why the runner stops, and the command that goes on from there."""
+
+import re
+from enum import StrEnum
+
+from domain.task import Phase, Status, TaskStatus
+from domain.task_text import command_for
+from domain.value import Value
+
+HANDED_BACK = "the agent handed the task back"
+REVIEW_BLOCKS = "the review blocks the change"
+
+_END_TO_END = re.compile(r"\b(?:integration|e2e|end.to.end|playwright|cypress)\b", re.IGNORECASE)
+
+
+class Cause(StrEnum):
+    NO_SUBJECT = "no_subject"
+    NONE_MIXED = "none_mixed"
+    DIRTY_TREE = "dirty_tree"
+    DUPLICATE = "duplicate"
+    NEEDS_AUTHOR = "needs_author"
+    REFUSED = "refused"
+    NOT_HERE = "not_here"
+    VALIDATION_BLOCKED = "validation_blocked"
+    REVIEW_BLOCKED = "review_blocked"
+    E2E_BLOCKED = "e2e_blocked"
+    PULL_REQUEST_BLOCKED = "pull_request_blocked"
+    NEEDS_APPROVAL = "needs_approval"
+    TASK_SKIPPED = "task_skipped"
+
+
+class Halt(Value):
+    cause: Cause
+    reason: str
+    command: str
+    """What to run once the reason is dealt with."""
+
+
+class Halted(Exception):
+    """Stops the whole run, where a `Halt` on a candidate stops only that one."""
+
+    def __init__(self, cause: Cause, reason: str, command: str) -> None:
+        super().__init__(reason)
+        self.halt = Halt(cause=cause, reason=reason, command=command)
+
+
+def halt_of(status: TaskStatus, again: str) -> Halt | None:
+    """For a task that was skipped or waits for a person. `again` runs its candidate anew."""
+    if approval := status.approval:
+        return Halt(
+            cause=Cause.NEEDS_APPROVAL,
+            reason=f"the diff needs approval: {'; '.join(approval.reasons)}",
+            command=command_for("approve", status, f"--digest {approval.digest}"),
+        )
+    if status.status is not Status.SKIPPED:
+        return None
+    cause, command = _cause(status), command_for("retry", status)
+    if cause is Cause.NEEDS_AUTHOR:
+        command = again  # A retry would ask the same question of the same words.
+    elif status.reason.startswith("high risk"):
+        command += " --allow-high-risk"
+    return Halt(cause=cause, reason=status.reason, command=command)
+
+
+def _cause(status: TaskStatus) -> Cause:
+    reason = status.reason
+    beginnings = {
+        HANDED_BACK: Cause.NEEDS_AUTHOR,
+        REVIEW_BLOCKS: Cause.REVIEW_BLOCKED,
+        "high risk": Cause.REFUSED,
+        "rejected": Cause.REFUSED,
+        "the change adds what looks like a secret": Cause.REFUSED,
+        "cancelled": Cause.TASK_SKIPPED,
+    }
+    if cause := next((c for text, c in beginnings.items() if reason.startswith(text)), None):
+        return cause
+    phases = [step.phase for step in status.steps if step.phase is not Phase.DONE]
+    last = phases[-1] if phases else Phase.QUEUED
+    if last in (Phase.VERIFYING, Phase.AWAITING_CI) or reason.startswith("CI failed"):
+        # A local check's own words follow its name, and may mention anything.
+        names = reason.partition(": failed")[0]
+        return Cause.E2E_BLOCKED if _END_TO_END.search(names) else Cause.VALIDATION_BLOCKED
+    by_phase = {Phase.REVIEWING: Cause.REVIEW_BLOCKED, Phase.PUSHING: Cause.PULL_REQUEST_BLOCKED}
+    return by_phase.get(last, Cause.TASK_SKIPPED)

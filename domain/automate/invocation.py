@@ -1,0 +1,43 @@
+"""What one run was asked, which can be written out again as a command."""
+
+import shlex
+
+from domain.automate.state import Subject
+from domain.review.options import LocalAgent, ReviewOptions
+from domain.review_bots import Bot
+from domain.task import TaskRequest
+from domain.value import Value
+
+
+class Invocation(Value):
+    subject: Subject
+    state: str | None = None
+    """The file that the subject came from."""
+    target: str = "all"
+    agents: tuple[LocalAgent, ...] = ()
+    reviewers: tuple[Bot, ...] = ()
+    out_dir: str | None = None
+    config: str | None = None
+    yes: bool = False
+
+    def command(self, **changes: object) -> str:
+        asked = self.model_copy(update=changes)
+        subject, none = asked.subject, "none" if asked.state else None
+        options = {
+            **({"state": asked.state} if asked.state else {subject.kind: subject.value}),
+            "repo": None if asked.state else subject.repo,
+            "target": None if asked.target == "all" else asked.target,
+            # Left out, they would be taken from the state file.
+            "agents": ",".join(asked.agents) or none,
+            "reviewers": ",".join(asked.reviewers) or none,
+            "out-dir": asked.out_dir,
+            "config": asked.config,
+        }
+        words = [word for name, value in options.items() if value for word in (f"--{name}", value)]
+        return shlex.join(["toban", "automate", *words, *(["--yes"] if asked.yes else [])])
+
+    def with_reviewers(self, request: TaskRequest) -> TaskRequest:
+        review = request.review
+        if self.agents:
+            review = (review or ReviewOptions(fix=True)).model_copy(update={"agents": self.agents})
+        return request.model_copy(update={"review": review, "github_reviewers": self.reviewers})

@@ -1,0 +1,147 @@
+"""Issues as work. Their text is other people's, so somebody with write access must stand behind it."""
+
+import re
+import shlex
+import unicodedata
+from collections.abc import Iterable
+
+from domain.automate.halts import Cause, Halt
+from domain.excerpt import clip
+from domain.repository import PullRequestRef
+from domain.settings import Settings
+from domain.task import Kind, TaskRequest
+from domain.value import BadInput, Value
+
+_LABEL = "toban:"
+_KEY = "issue-"
+_LONGEST_TEXT = 30_000
+_WAITS_FOR_ITS_AUTHOR = re.compile(
+    r"^question$|\b(?:needs?|awaiting|waiting)\b.*"
+    r"\b(?:info|information|author|reply|response|clarification|repro|reproduction|details)\b"
+    r"|\b(?:info|information|clarification) needed\b"
+)
+
+
+class Listed(Value):
+    """An issue or a pull request."""
+
+    ref: PullRequestRef
+    url: str
+    title: str
+    body: str = ""
+    labels: tuple[str, ...] = ()
+    branch: str | None = None
+    """Set for a pull request."""
+
+    def is_of_another_scope(self, scope: str) -> bool:
+        scopes = {label.lower() for label in self.labels if label.lower().startswith(_LABEL)}
+        return bool(scopes) and label_of(scope).lower() not in scopes
+
+
+class Issue(Listed):
+    author: str
+    is_open: bool = True
+    vouched_for: bool
+    """Written by somebody with write access, or given the scope's label by one and unchanged since."""
+    comments: tuple[str, ...] = ()
+    """Those by people with write access."""
+
+
+def label_of(scope: str) -> str:
+    return f"{_LABEL}{scope}"
+
+
+def parse_reference(written: str, slug: str | None, what: str) -> PullRequestRef:
+    """A URL, `owner/repo#N`, or a bare number in the repository `slug`."""
+    text = unicodedata.normalize("NFKC", written).strip()
+    if bare := re.fullmatch(r"#?(\d+)", text):
+        if not slug:
+            raise BadInput(f"{written!r} names no repository; write owner/repo#N, or add --repo")
+        text = f"{slug}#{bare[1]}"
+    try:
+        return PullRequestRef.parse(re.sub(r"/issues/(?=\d+(?:$|[/?#>]))", "/pull/", text))
+    except BadInput:
+        raise BadInput(f"{written!r} is not {what}; write its URL or owner/repo#123") from None
+
+
+def request_for(issue: Issue, settings: Settings) -> TaskRequest:
+    """The text is frozen here, so that the task works from what was checked."""
+    text = "\n\n".join([issue.title, issue.body, *issue.comments])
+    return TaskRequest(
+        kind=Kind.CHANGE,
+        settings=settings,
+        repository=issue.ref.repository,
+        key=f"{_KEY}{issue.ref.number}",
+        instruction=f"Resolve issue #{issue.ref.number}\n{clip(text, _LONGEST_TEXT)}",
+    )
+
+
+def issue_number(request: TaskRequest) -> int | None:
+    """If there is one, only the instruction's first line is the owner's, and the rest is the issue."""
+    found = re.fullmatch(rf"{_KEY}(\d+)", request.key or "")
+    return int(found[1]) if found else None
+
+
+def why_not(issue: Issue, scope: str, again: str) -> Halt | None:
+    label = shlex.quote(label_of(scope))
+    edit = f"gh issue edit {shlex.quote(issue.url)}"
+    if issue.is_of_another_scope(scope):
+        reason = f"{issue.ref} has the label of another scope"
+        return Halt(
+            cause=Cause.NOT_HERE, reason=reason, command=f"{edit} --add-label {label} && {again}"
+        )
+    if not issue.vouched_for:
+        has_it = label_of(scope).lower() in map(str.lower, issue.labels)
+        remove = f"{edit} --remove-label {label} && " if has_it else ""
+        return Halt(
+            cause=Cause.REFUSED,
+            reason=f"{issue.ref} is by {issue.author}, who has no write access, and nobody who has "
+            f"it gave the present text the label {label_of(scope)}; read it before you do",
+            command=f"{remove}{edit} --add-label {label} && {again}",
+        )
+    if waits := next((x for x in issue.labels if _WAITS_FOR_ITS_AUTHOR.search(_plain(x))), None):
+        return Halt(
+            cause=Cause.NEEDS_AUTHOR,
+            reason=f"{issue.ref} has the label {waits}",
+            command=f"{edit} --remove-label {shlex.quote(waits)} && {again}",
+        )
+    if not issue.comments and not _says_something(issue.body):
+        reason = f"{issue.ref} has only a title; {issue.author} must say what is wanted"
+        return Halt(cause=Cause.NEEDS_AUTHOR, reason=reason, command=again)
+    return None
+
+
+def covering(request: TaskRequest, title: str, others: Iterable[Listed]) -> Listed | None:
+    """An open pull request or issue, in the same repository and scope, for the same work."""
+    number = issue_number(request)
+    for other in others:
+        if other.ref.number == number or other.is_of_another_scope(request.settings.scope):
+            continue
+        # Of two issues with one title, the older is the one to work on.
+        comes_first = other.branch is not None or number is None or other.ref.number < number
+        if comes_first and _plain(title) and _plain(other.title) == _plain(title):
+            return other
+        if other.branch is not None and (
+            other.branch.startswith(f"toban/{request.label}-") or _closes(other, number)
+        ):
+            return other
+    return None
+
+
+def _closes(pull: Listed, number: int | None) -> bool:
+    slug = re.escape(pull.ref.slug)
+    closing = (
+        rf"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+"
+        rf"(?:(?:{slug})?#|\S+/{slug}/issues/){number}\b"
+    )
+    return bool(number and re.search(closing, f"{pull.title}\n{pull.body}", re.IGNORECASE))
+
+
+def _says_something(body: str) -> bool:
+    """A template that nobody filled in does not."""
+    template = r"<!--[\s\S]*?-->|^\s*#{1,6}\s.*$|_No response_"
+    return bool(_plain(re.sub(template, "", body, flags=re.MULTILINE)))
+
+
+def _plain(text: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", text).casefold()))

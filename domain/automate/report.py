@@ -1,0 +1,64 @@
+"""A run's result in words."""
+
+import re
+
+from domain.automate.state import Candidate, Outcome, Result
+from domain.markdown import fenced
+
+_HEADLINES = {
+    Outcome.NO_OP: "No-op: there is nothing to do.",
+    Outcome.DRY_RUN: "Dry run: nothing was started.",
+    Outcome.COMPLETED: "Completed.",
+    Outcome.STOPPED: "Stopped.",
+}
+
+
+def as_text(result: Result) -> str:
+    lines = []
+    for each in result.candidates:
+        lines.append(f"{each.index}. {each.id}  {each.standing}")
+        lines += [f"   {label + ':':<9}{text}" for label, text in _facts(each).items()]
+        lines += [f"   Go on:   {each.stop.command}"] if each.stop else []
+    lines += [*map(_one_line, result.notes), _one_line(_headline(result))]
+    return "\n".join([*lines, *([f"Go on: {result.next_command}"] if result.next_command else [])])
+
+
+def as_markdown(result: Result) -> str:
+    parts = ["# toban automate", _literal(_headline(result))]
+    parts += ["Go on with:", fenced(result.next_command, "sh")] if result.next_command else []
+    for each in result.candidates:
+        facts = {"Standing": each.standing.value} | _facts(each)
+        parts.append(f"## {each.index}. {_literal(each.id)}")
+        parts.append("\n".join(f"- {label}: {_literal(text)}" for label, text in facts.items()))
+        parts += [fenced(each.stop.command, "sh")] if each.stop else []
+    parts += ["## Notes", *map(_literal, result.notes)] if result.notes else []
+    return "\n\n".join(parts) + "\n"
+
+
+def _headline(result: Result) -> str:
+    if result.stops and not result.candidates:
+        return f"Stopped ({result.stops[0].cause}): {result.stops[0].reason}"
+    if result.stops:
+        dry = " This was a dry run." if result.dry_run else ""
+        return f"Stopped at {len(result.stops)} of {len(result.candidates)}.{dry}"
+    return _HEADLINES[result.outcome]
+
+
+def _facts(candidate: Candidate) -> dict[str, str]:
+    stop = candidate.stop
+    facts = {
+        "Title": candidate.title,
+        "From": candidate.source,
+        "Note": candidate.note,
+        "Cause": stop and f"{stop.cause}: {stop.reason}",
+        "Cost": f"${candidate.cost:.4f}" if candidate.cost else "",
+    }
+    return {label: _one_line(text) for label, text in facts.items() if text}
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _literal(text: str) -> str:
+    return re.sub(r"[\\`*\[\]<>&#|~]|(?<!\w)_|_(?!\w)", r"\\\g<0>", _one_line(text))

@@ -1,0 +1,129 @@
+"""The `loop-state.v1` file, and the result of one run."""
+
+import unicodedata
+from collections.abc import Sequence
+from enum import StrEnum
+from typing import Literal, Self
+
+from pydantic import ConfigDict, Field, PositiveInt
+
+from domain.automate.halts import Cause, Halt, halt_of
+from domain.review.options import LocalAgent
+from domain.review_bots import Bot
+from domain.task import Kind, Status, TaskStatus
+from domain.value import BadInput, Value
+
+SCHEMA = "loop-state.v1"
+
+
+class Subject(Value):
+    kind: Literal["scope", "issue", "pr-ref", "doc"]
+    """Also the name of its option."""
+    value: str
+    repo: str | None = None
+    """Where a document's work is done."""
+
+
+class Standing(StrEnum):
+    READY = "ready"
+    RUNNING = "running"
+    STOPPED = "stopped"
+    COMPLETED = "completed"
+    NOTHING_TO_DO = "nothing_to_do"
+
+
+class Candidate(Value):
+    index: PositiveInt
+    id: str
+    """Its task's id."""
+    kind: Kind
+    title: str = ""
+    source: str = ""
+    standing: Standing = Standing.READY
+    note: str = ""
+    stop: Halt | None = None
+    pr_url: str | None = None
+    cost: float = 0.0
+
+    def stopped_by(self, halt: Halt) -> Self:
+        return self.model_copy(update={"standing": Standing.STOPPED, "stop": halt})
+
+    def needless(self, note: str) -> Self:
+        update = {"standing": Standing.NOTHING_TO_DO, "note": note, "stop": None}
+        return self.model_copy(update=update)
+
+    def as_its_task_stands(self, status: TaskStatus, again: str) -> Self:
+        standing = Standing.COMPLETED if status.status is Status.COMPLETED else Standing.RUNNING
+        update = {"standing": standing, "stop": None, "pr_url": status.pr_url, "cost": status.cost}
+        known = self.model_copy(update=update)
+        if halt := halt_of(status, again):
+            return known.stopped_by(halt)
+        if status.reason.startswith("nothing to change"):
+            return known.needless(status.reason)
+        return known.model_copy(update={"note": status.reason})
+
+
+class LoopState(Value):
+    model_config = ConfigDict(serialize_by_alias=True, validate_by_name=True)
+
+    format: Literal["loop-state.v1"] = Field(alias="schema")
+    scope: str
+    subject: Subject
+    agents: tuple[LocalAgent, ...] = ()
+    reviewers: tuple[Bot, ...] = ()
+    candidates: tuple[Candidate, ...]
+
+
+class Outcome(StrEnum):
+    NO_OP = "no_op"
+    DRY_RUN = "dry_run"
+    COMPLETED = "completed"
+    STOPPED = "stopped"
+
+
+class Result(Value):
+    outcome: Outcome
+    dry_run: bool
+    candidates: tuple[Candidate, ...] = ()
+    """The targets."""
+    stops: tuple[Halt, ...] = ()
+    notes: tuple[str, ...] = ()
+    next_command: str | None = None
+
+    @classmethod
+    def halted(cls, halt: Halt, *, dry_run: bool) -> Self:
+        return cls(
+            outcome=Outcome.STOPPED, dry_run=dry_run, stops=(halt,), next_command=halt.command
+        )
+
+    @property
+    def exit_code(self) -> int:
+        causes = {halt.cause for halt in self.stops}
+        if causes & {Cause.NO_SUBJECT, Cause.NONE_MIXED}:
+            return 2
+        return 3 if causes == {Cause.NEEDS_APPROVAL} else int(bool(causes))
+
+
+def outcome_of(before: Sequence[Candidate], after: Sequence[Candidate], *, yes: bool) -> Outcome:
+    """`before` is the same targets as they stood once checked."""
+    if any(each.stop for each in after):
+        return Outcome.STOPPED
+    worked = [new for old, new in zip(before, after, strict=True) if is_due(old)]
+    if all(each.standing is Standing.NOTHING_TO_DO for each in worked):
+        return Outcome.NO_OP
+    return Outcome.COMPLETED if yes else Outcome.DRY_RUN
+
+
+def is_due(candidate: Candidate) -> bool:
+    return candidate.standing in (Standing.READY, Standing.RUNNING)
+
+
+def choose(candidates: Sequence[Candidate], target: str) -> list[Candidate]:
+    name = unicodedata.normalize("NFKC", target).strip().lower()
+    chosen = [each for each in candidates if name in ("all", each.id.lower(), str(each.index))]
+    if candidates and not chosen:
+        raise BadInput(
+            f"--target {target!r} names no candidate; give an id, an index from 1 to "
+            f"{max(each.index for each in candidates)}, or all"
+        )
+    return chosen

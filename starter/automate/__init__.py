@@ -1,0 +1,1 @@
+"""`toban automate`: finding candidates, checking them, and running those allowed."""

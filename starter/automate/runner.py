@@ -1,0 +1,211 @@
+"""Checking candidates, and running those that are allowed."""
+
+import asyncio
+import hashlib
+import shlex
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from activities.contracts.queue import Order
+from activities.github.client import GitHubClient
+from activities.github.issues import read_open_work
+from activities.queue.messages import execute, is_paused
+from activities.tasks import start_task, status_of
+from domain.automate.halts import Cause, Halt
+from domain.automate.invocation import Invocation
+from domain.automate.issue import Listed, covering
+from domain.automate.state import (
+    Candidate,
+    LoopState,
+    Result,
+    Standing,
+    choose,
+    is_due,
+    outcome_of,
+)
+from domain.queue.belonging import scope_of
+from domain.risk.level import Risk
+from domain.risk.request import assess_request
+from domain.settings.repository import RepoSettings
+from domain.task import Kind, Status
+from domain.value import BadInput
+from starter import output
+from starter.automate.files import STATE_FILE, write_state
+from starter.automate.search import Search, Work
+from starter.credentials import require_credentials
+from starter.follow import follow
+from starter.session import Session
+
+
+class Runner:
+    def __init__(self, session: Session, github: GitHubClient, asked: Invocation) -> None:
+        self._session = session
+        self._github = github
+        self._asked = asked
+        self._search = Search(session, github, asked)
+        self._open_work: dict[str, list[Listed]] = {}
+
+    async def run(self, earlier: LoopState | None) -> Result:
+        """With an earlier state, its candidates are checked anew and no others are added."""
+        asked, found = self._asked, await self._search.find()
+        listed = earlier.candidates if earlier else _listed(found)
+        checked = [await self._check(each, found.get(each.id)) for each in listed]
+        self._keep_state(checked)
+        ended = targets = choose(checked, asked.target)
+        if asked.yes and any(map(is_due, targets)):
+            await self._session.ensure_worker()
+            started = [await self._start(each, found.get(each.id)) for each in targets]
+            self._keep_state([*checked, *started])
+            ended = await asyncio.gather(*(self._see_through(c, found.get(c.id)) for c in started))
+            self._keep_state([*checked, *ended])
+        stops = tuple(each.stop for each in ended if each.stop)
+        return Result(
+            outcome=outcome_of(targets, ended, yes=asked.yes),
+            dry_run=not asked.yes,
+            candidates=tuple(ended),
+            stops=stops,
+            notes=tuple(self._search.notes),
+            next_command=self._for_real()
+            if any(map(is_due, ended))
+            else next((halt.command for halt in stops), None),
+        )
+
+    async def _check(self, listed: Candidate, work: Work | None) -> Candidate:
+        if listed.standing is Standing.COMPLETED:
+            return listed
+        again = self._search.again(listed.id)
+        status = await status_of(self._session.client, listed.id)
+        if status and not status.status.ended:
+            return listed.as_its_task_stands(status, again)
+        if work is None:
+            if status and listed.standing in (Standing.RUNNING, Standing.STOPPED):
+                return listed.as_its_task_stands(status, again)
+            return listed.needless("its source no longer asks for it")
+        candidate = _candidate(listed.index, work)
+        # An outside scheduler would otherwise pay for the same failure at every run.
+        tried = await self._session.store.get(self._record(work))
+        if status and (tried is not None or work.version is None) and not work.halt:
+            return candidate.as_its_task_stands(status, again)
+        if tried == Status.COMPLETED.encode() and not work.halt:
+            return candidate.needless("an earlier run did it")
+        halt = (
+            work.halt or await self._why_not_here(work, again) or await self._why_not(work, again)
+        )
+        return candidate.stopped_by(halt) if halt else candidate
+
+    async def _why_not_here(self, work: Work, again: str) -> Halt | None:
+        session, repository = self._session, work.request.repository
+        reason = ""
+        try:
+            require_credentials(work.request, session.environment)
+        except BadInput as missing:
+            reason = str(missing)
+        if (
+            not work.ticket
+            and (scope := scope_of(session.settings, repository)) != session.settings.scope
+        ):
+            reason = f"its repository belongs to the scope {scope}; run this on that installation"
+        elif absent := [x for x in self._asked.agents if x != "claude" and not shutil.which(x)]:
+            reason = f"the program {absent[0]} is not installed"
+            again = self._asked.command(target=work.request.task_id, agents=("claude",))
+        elif self._asked.reviewers and repository and repository.path:
+            reason = "--reviewers needs a pull request, and this would leave a local branch"
+            again = self._asked.command(target=work.request.task_id, reviewers=())
+        elif await is_paused(session.client, session.settings.scope):
+            reason, again = "new work is paused", f"toban resume && {again}"
+        return Halt(cause=Cause.NOT_HERE, reason=reason, command=again) if reason else None
+
+    async def _why_not(self, work: Work, again: str) -> Halt | None:
+        request, repository = work.request, work.request.repository
+        if request.kind is not Kind.CHANGE:
+            return None
+        if repository and repository.slug and not repository.path:
+            if repository.slug not in self._open_work:
+                self._open_work[repository.slug] = await read_open_work(
+                    self._github, repository.slug
+                )
+            if other := covering(request, work.title, self._open_work[repository.slug]):
+                option = "--issue" if other.branch is None else "--pr-ref"
+                return Halt(
+                    cause=Cause.DUPLICATE,
+                    reason=f"{other.url} is open and covers the same work",
+                    command=f"toban automate {option} {shlex.quote(str(other.ref))}",
+                )
+        repo = request.settings.of(repository) if repository else RepoSettings()
+        if (floor := assess_request(request.instruction, (), repo)).risk is not Risk.HIGH:
+            return None
+        place = ["--repo", repository.path or repository.name] if repository else []
+        return Halt(
+            cause=Cause.REFUSED,
+            reason=f"high risk: {'; '.join(floor.reasons)}",
+            command=shlex.join(
+                ["toban", "run", *place, "--allow-high-risk", "--", request.instruction]
+            ),
+        )
+
+    async def _start(self, candidate: Candidate, work: Work | None) -> Candidate:
+        if candidate.standing is not Standing.READY or work is None:
+            return candidate
+        session, request = self._session, self._asked.with_reviewers(work.request)
+        if not (row := work.ticket):
+            await start_task(session.client, request)
+        else:
+            if request != work.request and row.origin != "hand":
+                # The queue knows nothing of reviewers, but adopts a run that bears the row's mark.
+                await start_task(session.client, request, ticket=row.mark)
+            order = Order(settings=session.settings, ui_url=session.ui_url, only=(row.id,))
+            await execute(session.client, order)
+            if not await status_of(session.client, candidate.id):
+                reason, command = "the queue did not start it", "toban execute"
+                return candidate.stopped_by(
+                    Halt(cause=Cause.NOT_HERE, reason=reason, command=command)
+                )
+        await session.store.put(self._record(work), b"")
+        return candidate.model_copy(update={"standing": Standing.RUNNING})
+
+    async def _see_through(self, candidate: Candidate, work: Work | None) -> Candidate:
+        if candidate.standing is not Standing.RUNNING:
+            return candidate
+        status = await follow(
+            self._session.client.get_workflow_handle(candidate.id),
+            until=lambda now: now.approval is not None,
+            show=lambda line: output.progress(f"[{candidate.index}] {line}"),
+        )
+        if work:  # Temporal forgets a task in time.
+            await self._session.store.put(self._record(work), status.status.encode())
+        return candidate.as_its_task_stands(status, self._search.again(candidate.id))
+
+    def _record(self, work: Work) -> str:
+        name = hashlib.sha256(ascii((work.request.task_id, work.version)).encode()).hexdigest()
+        return f"automate/{self._session.settings.scope}/tried/{name[:24]}"
+
+    def _for_real(self) -> str:
+        """Through the state file if there is one, so that exactly what was listed runs."""
+        asked = self._asked
+        state = str(Path(asked.out_dir) / STATE_FILE) if asked.out_dir else asked.state
+        return asked.command(state=state, yes=True)
+
+    def _keep_state(self, candidates: Sequence[Candidate]) -> None:
+        """A later entry takes the place of an earlier one with its id."""
+        if (asked := self._asked).out_dir:
+            state = LoopState(
+                schema="loop-state.v1",
+                scope=self._session.settings.scope,
+                subject=asked.subject,
+                agents=asked.agents,
+                reviewers=asked.reviewers,
+                candidates=tuple({each.id: each for each in candidates}.values()),
+            )
+            write_state(Path(asked.out_dir), state)
+
+
+def _listed(found: dict[str, Work]) -> list[Candidate]:
+    return [_candidate(index, work) for index, work in enumerate(found.values(), start=1)]
+
+
+def _candidate(index: int, work: Work) -> Candidate:
+    request = work.request
+    return Candidate(
+        index=index, id=request.task_id, kind=request.kind, title=work.title, source=work.source
+    )

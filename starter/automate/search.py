@@ -1,0 +1,197 @@
+"""From a subject to the work that it holds."""
+
+import shlex
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from activities.contracts.base import Needs
+from activities.contracts.queue import Order
+from activities.github.client import GitHubClient
+from activities.github.issues import read_issue, search_labelled
+from activities.github.pull_requests import GitHubActivities
+from activities.queue.memory import Memory
+from activities.queue.messages import execute
+from activities.secrets import redact
+from activities.watch.lookout import Lookout, ref_of
+from domain.automate.document import items_of
+from domain.automate.halts import Cause, Halt, Halted
+from domain.automate.invocation import Invocation
+from domain.automate.issue import request_for, why_not
+from domain.ci import Verdict
+from domain.ci.blame import Blame
+from domain.queue.belonging import is_allowed, scope_of
+from domain.queue.ticket import Ticket
+from domain.repository import PullRequestRef, Repository
+from domain.task import Kind, TaskRequest, TaskStatus
+from domain.task_text import command_for
+from domain.value import BadInput
+from domain.watch.decision import Snapshot
+from starter.automate.files import read_document
+from starter.session import Session
+from starter.whereabouts import choose_repository
+
+_LONGEST_DOCUMENT = 50_000
+
+
+@dataclass(frozen=True)
+class Work:
+    request: TaskRequest
+    title: str
+    source: str
+    version: str | None
+    """Changes when there is reason to try again: new words or feedback, somebody else's commit.
+
+    None when the source shows only what its last task left behind.
+    """
+    halt: Halt | None = None
+    ticket: Ticket | None = None
+    """Set for a row of the queue."""
+
+
+@dataclass
+class Search:
+    session: Session
+    github: GitHubClient
+    asked: Invocation
+    notes: list[str] = field(default_factory=list)
+    """What was seen and is no candidate."""
+
+    async def find(self) -> dict[str, Work]:
+        """By task id. Of two ways to the same task, the first counts."""
+        subject = self.asked.subject
+        if subject.kind == "doc":
+            found = self._in_document(Path(subject.value))
+        elif Needs.GITHUB not in self.session.environment.held():
+            reason = "GITHUB_TOKEN (or GH_TOKEN) is not set"
+            raise Halted(Cause.NOT_HERE, reason, self.asked.command())
+        elif subject.kind == "scope":
+            found = await self._in_scope()
+        elif subject.kind == "issue":
+            found = await self._in_issue(PullRequestRef.parse(subject.value))
+        else:
+            ref = PullRequestRef.parse(subject.value)
+            found = await self._in_pull_request(ref, await self._lookout.open_tasks())
+        by_id: dict[str, Work] = {}
+        for work in found:
+            by_id.setdefault(work.request.task_id, work)
+        return by_id
+
+    def again(self, task_id: str) -> str:
+        return self.asked.command(target=task_id)
+
+    @property
+    def _lookout(self) -> Lookout:
+        session = self.session
+        return Lookout(self.github, session.client, session.store, session.settings)
+
+    def _in_document(self, path: Path) -> list[Work]:
+        if len(text := redact(read_document(path))) > _LONGEST_DOCUMENT:
+            raise BadInput(f"{path} has more than {_LONGEST_DOCUMENT:,} characters; split it")
+        repository, base = choose_repository(self.asked.subject.repo, None, Path.cwd(), local=False)
+        found = []
+        for item in items_of(text):
+            alone = TaskRequest(
+                kind=Kind.CHANGE,
+                settings=self.session.settings,
+                repository=repository,
+                instruction=item.text,
+                base=base,
+                base_name="HEAD" if repository.path else None,
+            )
+            # Named by the item alone, so that an edit elsewhere makes it no new task.
+            whole = alone.model_copy(update={"key": alone.label, "instruction": item.instruction})
+            found.append(Work(whole, item.title, f"{path}:{item.line}", version=""))
+        return found
+
+    async def _in_scope(self) -> list[Work]:
+        settings = self.session.settings
+        found, open_tasks = await self._rows(), await self._lookout.open_tasks()
+        for ref in sorted(await self._lookout.my_pull_requests(), key=lambda r: (r.slug, r.number)):
+            if is_allowed(settings, ref.repository):
+                found += await self._in_pull_request(ref, open_tasks)
+        places = [key for key in settings.repos if not Path(key).is_absolute()]
+        places += settings.queue.allow
+        for ref in map(ref_of, await search_labelled(self.github, places, settings.scope)):
+            if scope_of(settings, ref.repository) == settings.scope:
+                found += await self._in_issue(ref)
+        return found
+
+    async def _rows(self) -> list[Work]:
+        session, settings = self.session, self.session.settings
+        await session.ensure_worker()
+        order = Order(settings=settings, ui_url=session.ui_url, only=())
+        waiting = await execute(session.client, order)
+        if trouble := waiting.board_trouble:
+            raise Halted(Cause.NOT_HERE, trouble, f"toban doctor && {self.asked.command()}")
+        self.notes += [f"The row {row.title!r} is left: {row.why}" for row in waiting.left]
+        memory = Memory(session.store, settings.scope)
+        return [
+            Work(
+                row.work.request(settings, await memory.instruction(row.work)),
+                row.work.title,
+                row.work.link or "the queue",
+                version=row.mark,
+                ticket=row,
+            )
+            for row in waiting.ready
+        ]
+
+    async def _in_issue(self, ref: PullRequestRef) -> list[Work]:
+        settings = self.session.settings
+        issue = await read_issue(self.github, ref, settings.scope)
+        if not issue.is_open:
+            self.notes.append(f"{ref} is closed.")
+            return []
+        request = request_for(issue, settings)
+        halt = why_not(issue, settings.scope, self.again(request.task_id))
+        return [Work(request, issue.title, issue.url, request.instruction, halt)]
+
+    async def _in_pull_request(
+        self, ref: PullRequestRef, open_tasks: list[TaskStatus]
+    ) -> list[Work]:
+        seen = await self._lookout.look(ref, open_tasks)
+        busy = next((task for task in seen.tasks if not task.status.ended), None)
+        if busy:
+            kind = Kind.CI_FIX if busy.kind is Kind.CI_FIX else Kind.REVIEW_FIX
+        elif seen.state == "open" and (seen.feedback_keys or seen.ci.failed):
+            kind = Kind.REVIEW_FIX if seen.feedback_keys else Kind.CI_FIX
+        else:
+            why = seen.ci.reason if seen.state == "open" else f"it is {seen.state}"
+            self.notes.append(f"{ref} has no open feedback and no red CI: {why}.")
+            return []
+        request = TaskRequest(
+            kind=kind,
+            settings=self.session.settings,
+            repository=Repository(slug=ref.slug),
+            pull_request=ref,
+        )
+        again = self.again(request.task_id)
+        if not busy:
+            halt = await self._obstacle(seen, kind, again)
+        elif busy.id != request.task_id:
+            reason, show = f"{busy.id} is working on {ref}", command_for("show", busy)
+            halt = Halt(cause=Cause.DUPLICATE, reason=reason, command=f"{show} && {again}")
+        else:
+            halt = None
+        own_push = any(task.kind is Kind.CI_FIX and seen.sha in task.commits for task in seen.tasks)
+        version = " ".join(seen.feedback_keys or ()) or (None if own_push else seen.sha)
+        return [Work(request, seen.title, seen.url, version, halt)]
+
+    async def _obstacle(self, seen: Snapshot, kind: Kind, again: str) -> Halt | None:
+        session = self.session
+        reader = GitHubActivities(self.github, session.store, session.settings.worker.write_lag)
+        if reason := (await reader.read_pull_request(seen.ref)).why_not_writable():
+            return Halt(cause=Cause.NOT_HERE, reason=reason, command=again)
+        if seen.ci.verdict is Verdict.CONFLICT:
+            reason = f"{seen.ref} conflicts with {seen.base}; resolve that first"
+            return Halt(cause=Cause.REFUSED, reason=reason, command=again)
+        if kind is not Kind.CI_FIX or (found := await self._lookout.diagnose(seen)).to_mend:
+            return None
+        if inherited := found.names(Blame.BASE):
+            return Halt(
+                cause=Cause.VALIDATION_BLOCKED,
+                reason=f"{seen.base} is red too ({', '.join(inherited)}); mend that first",
+                command=f"gh pr update-branch {shlex.quote(seen.url)} && {again}",
+            )
+        reason = f"CI must be run again: {seen.ci.reason}"
+        return Halt(cause=Cause.VALIDATION_BLOCKED, reason=reason, command=again)

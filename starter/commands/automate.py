@@ -1,0 +1,154 @@
+"""`toban automate`."""
+
+from contextlib import aclosing
+from pathlib import Path
+from typing import Annotated, get_args
+
+import typer
+
+from activities.github.client import GitHubClient
+from domain.automate.halts import Cause, Halted
+from domain.automate.invocation import Invocation
+from domain.automate.issue import parse_reference
+from domain.automate.report import as_text
+from domain.automate.state import LoopState, Result, Subject
+from domain.review.options import LocalAgent
+from domain.review_bots import BOTS, NoneIsMixed, parse_names
+from domain.value import BadInput
+from starter import output
+from starter.automate.files import outputs_in, read_state, require_clean_tree, write_result
+from starter.automate.runner import Runner
+from starter.checkout import checkout_here
+from starter.commands.start import ReviewersOption
+from starter.options import ConfigOption, JsonOption
+from starter.session import open_session
+from starter.settings_file import load_settings
+from starter.whereabouts import choose_repository
+
+
+async def automate(
+    scope: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Its pending rows, pull requests and labelled issues."),
+    ] = None,
+    issue: Annotated[str | None, typer.Option(help="A URL, owner/repo#N or a number.")] = None,
+    pr_ref: Annotated[str | None, typer.Option(help="A URL, owner/repo#N or a number.")] = None,
+    doc: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A Markdown checklist, or one instruction.")
+    ] = None,
+    state: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The loop-state.v1 file of an earlier run.")
+    ] = None,
+    repo: Annotated[
+        str | None, typer.Option(help="For --doc and for a number. Default: this checkout.")
+    ] = None,
+    target: Annotated[str, typer.Option(help="A candidate's id, its index, or all.")] = "all",
+    agents: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAMES", help="Local reviewers: claude, codex, copilot, or none."),
+    ] = None,
+    reviewers: ReviewersOption = None,
+    out_dir: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Gets the state, the result and a report.")
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Run them. Without it, only check.")] = False,
+    as_json: JsonOption = False,
+    config: ConfigOption = None,
+) -> None:
+    """List candidate tasks, check each, and with --yes run those allowed.
+
+    Exits with 0 when nothing stopped it, 1 when something did, and 3 when only approvals are open.
+    """
+    here = load_settings(config).scope
+    if sum(each is not None for each in (issue, pr_ref, doc, state)) > 1:
+        raise BadInput("give only one of --issue, --pr-ref, --doc and --state")
+    doc, state, out_dir = (path and path.expanduser().resolve() for path in (doc, state, out_dir))
+    earlier = read_state(state) if state else None
+    subject = earlier.subject if earlier else _subject(issue, pr_ref, doc, repo)
+    asked = Invocation(
+        subject=subject or Subject(kind="scope", value=here),
+        state=str(state) if state else None,
+        target=target,
+        out_dir=str(out_dir) if out_dir else None,
+        config=str(config.expanduser().resolve()) if config else None,
+        yes=yes,
+    )
+    try:
+        asked = _with_reviewers(asked, agents, reviewers, earlier)
+        if not subject and scope is None:
+            reason = "give a subject: --scope, --issue, --pr-ref, --doc or --state"
+            raise Halted(Cause.NO_SUBJECT, reason, asked.command(yes=False))
+        _require_scope(asked, here, scope, earlier and earlier.scope)
+        require_clean_tree(_own_files(asked), asked.command())
+        async with (
+            open_session(config) as session,
+            aclosing(GitHubClient(session.environment)) as github,
+        ):
+            result = await Runner(session, github, asked).run(earlier)
+    except Halted as halted:
+        result = Result.halted(halted.halt, dry_run=not yes)
+    output.report(result, as_text(result), as_json=as_json)
+    if out_dir:
+        write_result(out_dir, result)
+    raise typer.Exit(result.exit_code)
+
+
+def _subject(
+    issue: str | None, pr_ref: str | None, doc: Path | None, repo: str | None
+) -> Subject | None:
+    """Spelled out, so that a state file means the same in any folder."""
+    if doc:
+        repository, _ = choose_repository(repo, None, Path.cwd(), local=False)
+        return Subject(kind="doc", value=str(doc), repo=repository.path or repository.name)
+    if issue is not None:
+        return Subject(kind="issue", value=str(parse_reference(issue, _slug(repo), "an issue")))
+    if pr_ref is not None:
+        ref = parse_reference(pr_ref, _slug(repo), "a pull request")
+        return Subject(kind="pr-ref", value=str(ref))
+    return None
+
+
+def _slug(repo: str | None) -> str | None:
+    if repo:
+        return choose_repository(repo, None, Path.cwd(), local=False)[0].slug
+    return checkout.slug if (checkout := checkout_here()) else None
+
+
+def _with_reviewers(
+    asked: Invocation,
+    agents: list[str] | None,
+    reviewers: list[str] | None,
+    earlier: LoopState | None,
+) -> Invocation:
+    chosen: dict[str, object] = {}
+    mixed = []
+    for name, written, known in (
+        ("agents", agents, get_args(LocalAgent)),
+        ("reviewers", reviewers, BOTS),
+    ):
+        try:
+            chosen[name] = parse_names(f"--{name}", written or getattr(earlier, name, ()), known)
+        except NoneIsMixed as error:
+            chosen[name] = tuple(error.others)
+            mixed.append(str(error))
+    if mixed:
+        raise Halted(Cause.NONE_MIXED, mixed[0], asked.command(**chosen))
+    return asked.model_copy(update=chosen)
+
+
+def _require_scope(asked: Invocation, here: str, *named: str | None) -> None:
+    for scope in named:
+        if scope is not None and scope.strip().casefold() != here.casefold():
+            own = asked.subject.model_copy(update={"value": here})
+            subject = own if asked.subject.kind == "scope" else asked.subject
+            raise Halted(
+                Cause.NOT_HERE,
+                f"this installation serves the scope {here}, not {scope!r}",
+                asked.command(subject=subject, state=None, yes=False),
+            )
+
+
+def _own_files(asked: Invocation) -> list[Path]:
+    files = outputs_in(Path(asked.out_dir)) if asked.out_dir else []
+    files += [Path(asked.state), *outputs_in(Path(asked.state).parent)] if asked.state else []
+    return [*files, Path(asked.subject.value)] if asked.subject.kind == "doc" else files

@@ -1,0 +1,131 @@
+"""The runner's decisions."""
+
+from datetime import UTC, datetime
+
+import pytest
+
+from domain.automate.document import items_of
+from domain.automate.halts import halt_of
+from domain.automate.issue import Issue, Listed, covering, parse_reference, request_for, why_not
+from domain.automate.report import as_markdown
+from domain.automate.state import Candidate, Outcome, Result, choose
+from domain.repository import PullRequestRef
+from domain.settings import Settings
+from domain.task import Kind, Phase, Status, Step, TaskStatus
+from domain.value import BadInput
+
+CHECKS = "the checks still fail after 3 tries."
+
+
+def ref(number):
+    return PullRequestRef(slug="acme/shop", number=number)
+
+
+def issue(**fields):
+    plain = {"url": "u", "title": "Sort the list", "body": "By name.", "author": "kim"}
+    return Issue(ref=ref(12), **plain | {"vouched_for": True} | fields)
+
+
+@pytest.mark.parametrize(
+    ("phase", "reason", "cause", "command"),
+    [
+        (
+            "verifying",
+            f"{CHECKS} unit: failed (integration.py)",
+            "validation_blocked",
+            "toban retry t",
+        ),
+        ("verifying", f"{CHECKS} integration: failed", "e2e_blocked", "toban retry t"),
+        ("awaiting_ci", "CI stays red: did not pass: lint", "validation_blocked", "toban retry t"),
+        ("awaiting_ci", "CI stays red: did not pass: E2E", "e2e_blocked", "toban retry t"),
+        ("editing", "the review blocks the change: x", "review_blocked", "toban retry t"),
+        ("pushing", "GitHub answered 403", "pull_request_blocked", "toban retry t"),
+        ("pushing", "cancelled", "task_skipped", "toban retry t"),
+        ("editing", "the agent handed the task back: Which?", "needs_author", "again"),
+        ("judging", "high risk: payments", "refused", "toban retry t --allow-high-risk"),
+    ],
+)
+def test_a_skipped_task_is_a_stop_with_a_cause_and_a_command(phase, reason, cause, command):
+    steps = [Step(at=datetime.now(UTC), phase=each, note="") for each in (phase, Phase.DONE)]
+    status = TaskStatus(
+        id="t", kind=Kind.CHANGE, scope="s", status=Status.SKIPPED, reason=reason, steps=steps
+    )
+    halt = halt_of(status, "again")
+    assert (halt.cause, halt.reason, halt.command) == (cause, reason, command)
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({}, None),
+        ({"labels": ["Toban:Web", "toban:api", "needs-tests"]}, None),
+        ({"labels": ["toban:api"]}, "not_here"),
+        ({"vouched_for": False}, "refused"),
+        ({"labels": ["Needs: More_Info"]}, "needs_author"),
+        ({"labels": ["question"]}, "needs_author"),
+        ({"body": "### Steps\r\n\r\n_No response_\r\n<!-- Say\r\nwhat. -->"}, "needs_author"),
+        ({"body": "", "comments": ["By name."]}, None),
+    ],
+)
+def test_an_issue_is_checked_before_any_work(fields, cause):
+    halt = why_not(issue(**fields), "web", "again")
+    assert (halt and halt.cause) == cause
+    assert not halt or halt.command.endswith("again")
+
+
+@pytest.mark.parametrize(
+    ("number", "fields", "covers"),
+    [
+        (20, {"branch": "x", "body": "Fixes: #12."}, True),
+        (20, {"branch": "x", "body": "closes https://github.com/Acme/shop/issues/12"}, True),
+        (20, {"branch": "toban/issue-12-ab"}, True),
+        (20, {"branch": "toban/issue-123-ab", "body": "Fixes #123, fixes a/b#12. See #12"}, False),
+        (20, {"branch": "x", "body": "Fixes #12", "labels": ["toban:other"]}, False),
+        (20, {"branch": "x", "title": "sort  the list."}, True),
+        (3, {"title": "Sort the list"}, True),
+        (12, {"title": "Sort the list"}, False),
+        (20, {"title": "Sort the list"}, False),
+    ],
+)
+def test_open_work_in_the_scope_covers_an_issue(number, fields, covers):
+    other = Listed(ref=ref(number), url="u", **{"title": "Other"} | fields)
+    assert bool(covering(request_for(issue(), Settings()), issue().title, [other])) == covers
+
+
+@pytest.mark.parametrize(
+    "written", [" 12", "＃１２", "Acme/Shop#12", "https://github.com/acme/shop/issues/12#top"]
+)
+def test_an_issue_is_named_as_people_name_it(written):
+    assert parse_reference(written, "acme/shop", "an issue") == ref(12)
+
+
+@pytest.mark.parametrize(
+    ("markdown", "texts"),
+    [
+        ("# Plan\r\n- [ ] A\r\n  - [ ] more\r\n- [X] B\r\n\r\n1. [] C ", ["A\n- [ ] more", "C"]),
+        ("- Group\n\t* [ ] A\n- [](link)\n```\n- [ ] Code\n```", ["A"]),
+        ("- [　] 請求書\n- [\u00a0]\u00a0B", ["請求書", "B"]),
+        ("Prose.\n- [x] Done", []),
+        ("# Sort\n\nBy name.\n", ["# Sort\n\nBy name."]),
+        (" \n", []),
+    ],
+)
+def test_a_document_gives_its_open_items_or_else_itself(markdown, texts):
+    assert [item.text for item in items_of(markdown)] == texts
+
+
+def test_a_target_is_an_id_an_index_or_all():
+    both = [Candidate(index=n, id=f"change/{n}0", kind=Kind.CHANGE) for n in (1, 2)]
+    assert [choose(both, name) for name in ("ALL", " ２", "change/10")] == [
+        both,
+        both[1:],
+        both[:1],
+    ]
+    with pytest.raises(BadInput, match="from 1 to 2"):
+        choose(both, "3")
+
+
+def test_a_title_stays_text_in_the_report():
+    candidate = Candidate(index=1, id="a", kind=Kind.CHANGE, title="![x](y) <b>\n# z")
+    report = as_markdown(Result(outcome=Outcome.DRY_RUN, dry_run=True, candidates=[candidate]))
+    assert r"- Title: !\[x\](y) \<b\> \# z" in report
