@@ -19,7 +19,7 @@ from activities.store import Store
 from domain.discussion import Discussion
 from domain.marker import read_marker
 from domain.publish.approval import Standing, first_objections, why_not_approve
-from domain.publish.history import Decline, Mark, declines, keys_of
+from domain.publish.history import Decline, Mark, declines, keys_of, verdict_keys
 from domain.publish.hunks import read_hunks
 from domain.publish.outcome import Published
 from domain.publish.plan import Inline, Plan, plan
@@ -84,8 +84,8 @@ class PublishActivities(Publishing):
         await let_earlier_write_show(self.write_lag)
         scene = await self._look(posting)
         findings = scene.sorted_findings()
-        repeated = Mark.REVIEWED.of(scene.result.head) in keys_of(p.body for p in scene.earlier)
-        due = bool(findings.new) or not repeated or not scene.objections
+        verdict = verdict_keys(scene.result, approves=not scene.objections)
+        due = bool(findings.new) or not keys_of(p.body for p in scene.earlier).issuperset(verdict)
         if due and not scene.own:
             await self._post_review(posting, scene, findings)
         elif due:

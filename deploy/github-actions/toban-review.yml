@@ -54,8 +54,9 @@ jobs:
           pause=$(openssl rand -hex 16)
           echo "::stop-commands::$pause"
           trap 'echo "::$pause::"' EXIT
+          exec 2>&1 # one stream, so that no line overtakes the pause
           toban review "$GITHUB_REPOSITORY#$NUMBER" --profile ci --post --fail-on must_fix \
-            2>&1 >"$RUNNER_TEMP/toban-review.json"
+            >"$RUNNER_TEMP/toban-review.json"
 
       - name: Keep the result
         if: ${{ !cancelled() }}

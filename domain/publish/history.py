@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from domain.discussion import Comment, Discussion, Thread
 from domain.marker import read_marker
+from domain.review.result import ReviewResult
 from domain.value import Value
 
 _NOT_THEIR_WORDS = re.compile(r"^ {0,3}>.*?$|```.*?(?:```|\Z)", re.MULTILINE | re.DOTALL)
@@ -24,6 +25,7 @@ class Mark(StrEnum):
     RUN = "run"
     FINDING = "finding"
     REVIEWED = "reviewed"
+    INCOMPLETE = "incomplete"
     TO_FIX = "to-fix"
     """The review of this commit found something to fix."""
     APPROVED = "approved"
@@ -37,6 +39,14 @@ class Decline(Value):
     by: str
     """Empty for a thread that was resolved without a word."""
     url: str
+
+
+def verdict_keys(result: ReviewResult, *, approves: bool) -> tuple[str, ...]:
+    """What a review says of its commit. With these posted and no new finding, it has no news."""
+    marks = [Mark.REVIEWED if result.complete else Mark.INCOMPLETE]
+    marks += [Mark.TO_FIX] if result.to_fix else []
+    marks += [Mark.APPROVED] if approves else []
+    return tuple(mark.of(result.head) for mark in marks)
 
 
 def keys_of(bodies: Iterable[str]) -> frozenset[str]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from domain.markdown import fenced
-from domain.publish.history import Decline, Mark
+from domain.publish.history import Decline, verdict_keys
 from domain.publish.plan import Block
 from domain.review.finding import Finding
 from domain.review.result import ReviewResult
@@ -24,9 +24,7 @@ class Sorted(NamedTuple):
 
 
 def opening(result: ReviewResult, findings: Sorted, *, moved: bool, approves: bool) -> list[Block]:
-    keys = [Mark.REVIEWED.of(result.head)]
-    keys += [Mark.TO_FIX.of(result.head)] if result.to_fix else []
-    keys += [Mark.APPROVED.of(result.head)] if approves else []
+    keys = verdict_keys(result, approves=approves)
     sentences = (
         f"**Toban's automated review of {result.head[:10]}.**",
         _summary(result, findings),
@@ -41,7 +39,7 @@ def opening(result: ReviewResult, findings: Sorted, *, moved: bool, approves: bo
         _folded("Nobody read", len(unread), unread_list(unread[:_LISTED])),
         _folded("Dropped", len(result.dropped), dropped_list(result.dropped[:_LISTED])),
     )
-    return [Block(" ".join(filter(None, sentences)), tuple(keys)), *map(Block, filter(None, lists))]
+    return [Block(" ".join(filter(None, sentences)), keys), *map(Block, filter(None, lists))]
 
 
 def false_alarm_offer(

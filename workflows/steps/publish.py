@@ -11,6 +11,7 @@ from activities.contracts.publish import (
 )
 from domain.agent import Material
 from domain.ci import CiResult, CiWaitRequest
+from domain.markdown import inert
 from domain.publish.approval import Clearances, risk_objections
 from domain.pull_request import PullRequest
 from domain.reports import RiskReport
@@ -45,7 +46,7 @@ async def publish_review(task: Task, pr: PullRequest, result: Stored) -> str:
     if published.url:
         task.report.append(f"Posted: {published.url}")
     if published.objections:
-        task.report.append(f"Not approved: {'; '.join(published.objections)}.")
+        task.report.append(inert(f"Not approved: {'; '.join(published.objections)}.", 4000))
     if published.false_alarms:
         task.report.append(published.false_alarms)
         task.update(next_step="The report offers declined findings for the list of false alarms.")

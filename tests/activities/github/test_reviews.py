@@ -200,6 +200,14 @@ async def test_a_review_with_gaps_or_a_second_try_does_not_approve(scene):
     assert {each.state for each in scene.pull.reviews} == {"COMMENTED"}
 
 
+async def test_a_complete_review_is_posted_after_an_incomplete_one_of_the_same_commit(scene):
+    await post(scene, failed_reviewers=[FailedReviewer(name="code", reason="cut off")])
+    await post(scene, run="2")
+    await post(scene, run="3")
+
+    assert ["No findings" in each.body for each in scene.pull.reviews] == [False, True]
+
+
 async def test_a_push_during_the_review_bars_approval_although_the_api_trails_it(scene):
     reviewed = scene.pull.head_sha
     scene.github.lag.head_reads = 100
