@@ -6,6 +6,7 @@ from datetime import datetime
 from temporalio import activity
 
 from activities.contracts.base import Contract, Needs
+from domain.remote.wording import Language
 from domain.routine import Memory, Sighting
 from domain.routines.digest import Day, RepositoryNews
 from domain.settings.tasks import SandboxSettings
@@ -38,7 +39,7 @@ class NewsQuery(Value):
 class DigestJob(Value):
     day: Day
     news: tuple[RepositoryNews, ...]
-    language: str
+    language: Language
 
 
 class CommandProbe(Value):
@@ -78,7 +79,7 @@ class Patrol(Value):
     logs: tuple[str, ...]
     match: str | None
     position: Stored | None
-    language: str
+    language: Language
     store_prefix: str
 
 

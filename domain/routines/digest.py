@@ -8,6 +8,8 @@ from enum import StrEnum
 
 from domain.excerpt import clip
 from domain.markdown import inert
+from domain.remote.reasons import translated
+from domain.remote.wording import Language
 from domain.repository import Repository
 from domain.task import Kind, Status, TaskStatus
 from domain.value import Value
@@ -125,11 +127,11 @@ def write(
     news: Sequence[RepositoryNews],
     ended: Sequence[TaskStatus],
     waiting: Sequence[TaskStatus],
-    language: str,
+    language: Language,
 ) -> str | None:
     """`ended` are the tasks that ended on that day, and `waiting` those that need approval now."""
     words = _WORDS[language]
-    sections = [*_github(news, words), _toban(ended, waiting, words)]
+    sections = [*_github(news, words), _toban(ended, waiting, language)]
     if not any(sections):
         return None
     return "\n\n".join(filter(None, [f"**{words['heading'].format(day=day)}**", *sections]))
@@ -151,9 +153,8 @@ def _github(news: Sequence[RepositoryNews], words: dict[str, str]) -> list[str]:
     ]
 
 
-def _toban(
-    ended: Sequence[TaskStatus], waiting: Sequence[TaskStatus], words: dict[str, str]
-) -> str:
+def _toban(ended: Sequence[TaskStatus], waiting: Sequence[TaskStatus], language: Language) -> str:
+    words = _WORDS[language]
     completed = [task for task in ended if task.status is Status.COMPLETED]
     skipped = [task for task in ended if task.status is Status.SKIPPED]
     # A routine may run a thousand times a day. It is named only for a failure or a change.
@@ -165,7 +166,7 @@ def _toban(
         done=len(done), skipped=len(skipped), runs=len(completed) - len(done), dollars=dollars
     )
     named = (("waiting", waiting), ("skipped", skipped), ("done", done))
-    lines = Counter(_task(task, words[key]) for key, tasks in named for task in tasks)
+    lines = Counter(_task(task, words[key], language) for key, tasks in named for task in tasks)
     shown = [line if count == 1 else f"{line} ×{count}" for line, count in lines.items()]
     return _section(f"**Toban:** {totals}", shown, len(shown), words)
 
@@ -182,8 +183,8 @@ def _item(item: Item, words: dict[str, str]) -> str:
     return f"[{item.name}]({item.url}) {_plain(item.title, _TITLE_WIDTH)}{state}"
 
 
-def _task(task: TaskStatus, outcome: str) -> str:
-    reason = f": {_plain(task.reason, _REASON_WIDTH)}" if task.reason else ""
+def _task(task: TaskStatus, outcome: str, language: Language) -> str:
+    reason = f": {_plain(translated(task.reason, language), _REASON_WIDTH)}" if task.reason else ""
     return f"{_plain(task.title or task.id, _TITLE_WIDTH)} ({outcome}){reason}"
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from domain.excerpt import clip
 from domain.markdown import fenced
+from domain.remote.wording import Language
 from domain.routines.log_patterns import Group
 
 _WORDS = {
@@ -21,7 +22,9 @@ _WORDS = {
 _LONGEST_EXAMPLE = 600
 
 
-def describe_logs(groups: Sequence[Group], unread_bytes: int, language: str, *, most: int) -> str:
+def describe_logs(
+    groups: Sequence[Group], unread_bytes: int, language: Language, *, most: int
+) -> str:
     words = _WORDS[language]
 
     def counted(key: str, some: Sequence[Group]) -> str:

@@ -24,9 +24,7 @@ from starter.routines.schedules import Scheduled
 from starter.session import Session, open_session
 from starter.settings_file import load_settings
 
-app = typer.Typer(
-    help="Manage routines that run on a schedule.", rich_markup_mode=None, no_args_is_help=True
-)
+app = typer.Typer(help="Manage routines that run on a schedule.", rich_markup_mode=None)
 
 _NO_WORKER = "No worker is running here, so runs wait until `toban up` starts one."
 
@@ -276,7 +274,7 @@ async def _show(scheduled: Scheduled, *, follow: bool, as_json: bool) -> None:
     if follow:
         # Standard output has had its one JSON document.
         say = output.progress if as_json else output.say
-        await present.follow_runs(scheduled.session, scheduled.routine.name, say)
+        await present.follow_runs(scheduled, say)
 
 
 def _lacking(session: Session, request: TaskRequest, routine: Routine) -> str | None:

@@ -6,10 +6,12 @@ import os
 import signal
 
 from activities.environment import Environment
+from activities.watch.schedule import apply_watches
 from starter import output
 from starter.background import ensure_background_worker, fingerprint, stop_background_workers
 from starter.logs import logging_to
 from starter.options import ConfigOption, JsonOption
+from starter.queue_schedules import apply_queue_schedules
 from starter.routines.apply import apply_routines
 from starter.server.embedded import EmbeddedServer
 from starter.session import Session, open_session
@@ -26,6 +28,8 @@ async def up(as_json: JsonOption = False, config: ConfigOption = None) -> None:
     """
     async with open_session(config) as session:
         background = await ensure_background_worker(session, settings_path(config))
+        await apply_queue_schedules(session)
+        await apply_watches(session.client, session.settings, session.store)
         routines = await apply_routines(session, settings_path(config))
     _warn_of_missing_credentials(session.environment)
     lines = [

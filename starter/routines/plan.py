@@ -11,7 +11,7 @@ from activities.contracts.base import Needs
 from activities.environment import Environment
 from activities.git.disk import disk_id
 from activities.routines.log_files import matching_files
-from activities.secrets import hide_own_secrets, redact
+from activities.secrets import redact
 from domain.cadence import format_cadence, parse_cadence, rounded_up
 from domain.routine import Origin, Routine, parse_name
 from domain.routines.digest import digest_repositories
@@ -36,7 +36,7 @@ def plan(
     name, environment = parse_name(name), Environment()
     if written.report_to == DIRECT_MESSAGE and not settings.slack.owner:
         raise BadInput("a direct message needs slack.owner in the settings")
-    if (command := written.probe_command) and hide_own_secrets(command) != command:
+    if (command := written.probe_command) and redact(command) != command:
         raise BadInput("the probe's command holds a secret, and would be stored with every run")
     repository = None
     if written.repo:

@@ -11,13 +11,14 @@ from rich.table import Table
 from rich.text import Text
 
 from activities.routines.upkeep import recall
+from activities.tasks import describe, read_status
 from domain.cadence import Cron, parse_cadence
 from domain.routine import Routine
 from domain.task import TaskStatus
 from starter import output, present
 from starter.follow import follow
 from starter.routines import schedules
-from starter.routines.schedules import Scheduled, status_of_run
+from starter.routines.schedules import Scheduled
 from starter.session import Session
 
 _PIPED_WIDTH = 240
@@ -103,13 +104,12 @@ async def show(scheduled: Scheduled, *, as_json: bool) -> None:
         output.say(f"\n--- {_moment(report['at'])}\n{report['text']}")
 
 
-async def follow_runs(session: Session, name: str, say: Callable[[str], None]) -> None:
+async def follow_runs(first: Scheduled, say: Callable[[str], None]) -> None:
     """Print what each run has to say, until the schedule is paused, removed or expired."""
+    session, name, running = first.session, first.routine.name, await first.open_run()
+    seen = {run.run_id for _, run in first.runs} - {running[0].run_id if running else None}
     await session.ensure_worker()
     output.progress(f"Following {name}. Ctrl-C leaves it scheduled.")
-    first = await schedules.find(session, name)
-    running = await first.open_run()
-    seen = {run.run_id for _, run in first.runs} - {running[0].run_id if running else None}
     while scheduled := await schedules.read(session, name):
         for at, run in scheduled.runs:
             if run.run_id not in seen:
@@ -139,7 +139,8 @@ async def _runs(scheduled: Scheduled, most: int) -> list[dict[str, Any]]:
     return [
         present.summary(status) | {"id": run.id, "at": at}
         for at, run in scheduled.runs[-most:]
-        if (status := await status_of_run(run))
+        if (found := await describe(scheduled.session.client, run.id, run.run_id))
+        and (status := await read_status(found))
     ]
 
 

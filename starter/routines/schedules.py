@@ -12,9 +12,7 @@ from temporalio.client import (
     ScheduleActionStartWorkflow,
     ScheduleDescription,
     ScheduleHandle,
-    WorkflowExecutionDescription,
 )
-from temporalio.service import RPCError, RPCStatusCode
 
 from activities.errors import Stop
 from activities.routines.upkeep import OWNER, forget
@@ -26,7 +24,7 @@ from activities.schedules import (
     schedule_handle,
     schedule_names,
 )
-from activities.tasks import TaskHandle, read_status
+from activities.tasks import TaskHandle, describe, read_status
 from domain.cadence import catches_up, jitter_for, parse_cadence
 from domain.routine import MOST_ROUTINES, Routine, parse_name
 from domain.task import STATUS_MEMO, Status, TaskRequest, TaskStatus
@@ -78,7 +76,9 @@ class Scheduled:
 
     async def open_run(self) -> tuple[TaskHandle, TaskStatus] | None:
         for _, handle in self.runs[-1:]:
-            if (run := await _describe(handle)) and not run.close_time:
+            if (
+                run := await describe(self.session.client, handle.id, handle.run_id)
+            ) and not run.close_time:
                 status = await read_status(run)
                 return (handle, status) if status else None
         return None
@@ -111,21 +111,6 @@ class Scheduled:
     @property
     def _name(self) -> str:
         return OWNER + self.routine.name
-
-
-async def status_of_run(handle: TaskHandle) -> TaskStatus | None:
-    run = await _describe(handle)
-    return await read_status(run) if run else None
-
-
-async def _describe(handle: TaskHandle) -> WorkflowExecutionDescription | None:
-    """None once Temporal has forgotten the run."""
-    try:
-        return await handle.describe()
-    except RPCError as error:
-        if error.status is RPCStatusCode.NOT_FOUND:
-            return None
-        raise
 
 
 async def read(session: Session, name: str) -> Scheduled | None:

@@ -56,7 +56,7 @@ async def test_a_routine_reads_its_repository_only_after_a_new_commit(world, sch
     assert (first["cost"] > 0, second["cost"], len(asked(world))) == (True, 0, 2)
     assert not {"edit", "write", "run"} & set(asked(world)[0].tool_names)
     assert "prcies" in asked(world)[0].text
-    await eventually(lambda: channel.messages)
+    await eventually(lambda: world.sim.slack.messages(channel))
 
     world.repo.commit("main", {"new.py": "x = 1\n"}, message="Add the new thing")
     world.model.on(ROUTINE, then=silent())
@@ -64,7 +64,7 @@ async def test_a_routine_reads_its_repository_only_after_a_new_commit(world, sch
 
     assert (third["reason"], third["report"]) == ("nothing to report", None)
     assert all(text in asked(world)[-1].text for text in ("Add the new thing", "A typo"))
-    [message] = channel.messages
+    [message] = world.sim.slack.messages(channel)
     assert "A typo" in json.dumps(message.wire())
     shown = await schedule("show", "r")
     assert [report["task"] for report in shown["reports"]] == [first["id"]]
@@ -79,8 +79,9 @@ async def test_a_failed_run_leaves_the_probe_behind_and_failing_on_pauses(
     world.connect("slack")
     world.configure(slack={"owner": world.sim.slack.me.id})
     (notes := tmp_path / "notes").write_text("first")
-    await schedule("add", "r", "1d", "Sum up", "--probe-file", notes, "--probe-command", "exit 1")
-    assert (await run())["status"] == "skipped"
+    probes = ("--probe-file", notes, "--probe-command", "exit 1")
+    await schedule("add", "r", "1d", "Sum up", *probes, "--report-to", "dm")
+    assert (await run())["next_step"] == "Once that is mended, run `toban schedule run r`."
     world.model.on(ROUTINE, "first", then=said("Summed."), where=lambda r: "second" not in r.text)
     assert (await run())["report"] == "Summed."
     assert (await run())["reason"] == "nothing has changed"
@@ -95,8 +96,10 @@ async def test_a_failed_run_leaves_the_probe_behind_and_failing_on_pauses(
     assert shown["note"].startswith("failed 3× in a row")
     dms = world.sim.slack.dms
     await eventually(lambda: any("has paused itself" in json.dumps(m.wire()) for m in dms()))
+    assert sum("Summed." in json.dumps(m.wire()) for m in dms()) == 1
     assert not any("nothing has changed" in json.dumps(m.wire()) for m in dms())
     assert (await schedule("resume", "r"))["state"] == "active"
+    assert (await schedule("show", "r"))["failures"] == 0
 
 
 async def test_a_change_is_not_proposed_again_while_its_pull_request_is_open(world, schedule, run):

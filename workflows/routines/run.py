@@ -10,19 +10,20 @@ from activities.contracts.base import disk_queue
 from activities.contracts.records import Record, Records
 from activities.contracts.routines import PauseOrder, Remembrance, Routines
 from domain.excerpt import clip
-from domain.markdown import inert
+from domain.remote.notices import reason_text
 from domain.routine import Memory, Routine, Told
 from domain.settings.routines import DIRECT_MESSAGE, TERMINAL
+from domain.task_text import command_for
 from workflows.calls import ContractT, InputT, ResultT
 from workflows.steps.notify import post_to_slack
 from workflows.task import Task
 
 _REASON_LIMIT = 500
 _PAUSED = {
-    "en": "The routine `{name}` has paused itself. Failed runs in a row: {count}. The last:\n"
-    "{reason}\n\nOnce that is mended, run `toban schedule resume {name}`.",
-    "ja": "定期実行 `{name}` は {count} 回続けて失敗したため、一時停止しました。最後の原因:\n"
-    "{reason}\n\n解決したら `toban schedule resume {name}` を実行してください。",
+    "en": "The routine {name} has paused itself (failed runs in a row: {count}). "
+    "Once that is mended, run `toban schedule resume {name}`.",
+    "ja": "定期実行 {name} は {count} 回続けて失敗したため、一時停止しました。"
+    "原因を解消してから `toban schedule resume {name}` を実行してください。",
 }
 
 
@@ -53,7 +54,7 @@ class Run:
         kept = await task.call(Records.keep_record, record, "Keep the report")
         self._told = Told(at=workflow.now(), task=task.status.id, text=kept)
         if destination != TERMINAL:
-            await self._post("report", f"`{self.routine.name}`\n\n{text}", self._channel)
+            await self._post("report", f"`{self.routine.name}`\n\n{text}")
 
     async def close(self) -> None:
         """However the run ended."""
@@ -61,8 +62,14 @@ class Run:
         changes: dict[str, Any] = {}
         if self.succeeded:
             changes = self.progress | {"failures": 0}
-        elif workflow.cancellation_reason() is None:
-            changes = {"failures": await self._count_failure()}
+        else:
+            # A retry would repeat the routine as it was, without what its owner mends in it.
+            again = f"`toban schedule run {self.routine.name}`"
+            task.update(
+                next_step=status.next_step.replace(f"`{command_for('retry', status)}`", again)
+            )
+            if workflow.cancellation_reason() is None:
+                changes = {"failures": await self._count_failure()}
         # A pull request that stayed red is open all the same.
         if status.commits:
             changes |= {"pr_url": status.pr_url, "branch": status.branch}
@@ -80,14 +87,11 @@ class Run:
         reason = clip(task.status.reason, _REASON_LIMIT)
         order = PauseOrder(name=name, note=f"failed {count}× in a row: {reason}")
         if await task.call(Routines.pause_routine, order, "Pause the schedule"):
-            resume = (
-                f"The routine is paused. Once that is mended, run `toban schedule resume {name}`."
-            )
-            task.update(next_step=resume)
-            text = _PAUSED[task.settings.language].format(
-                name=name, count=count, reason=inert(reason, 2 * _REASON_LIMIT)
-            )
-            await self._post("paused", text, task.settings.slack.owner or self._channel)
+            # The owner hears of every skipped task, with its next step.
+            language = task.settings.language
+            task.update(next_step=(paused := _PAUSED[language].format(name=name, count=count)))
+            if self._channel:
+                await self._post("paused", f"{reason_text(reason, language)}\n\n{paused}")
         return 0
 
     @property
@@ -95,6 +99,6 @@ class Run:
         destination = self.routine.settings.report_to
         return None if destination in (TERMINAL, DIRECT_MESSAGE) else destination
 
-    async def _post(self, what: str, text: str, to: str | None) -> None:
+    async def _post(self, what: str, text: str) -> None:
         key = f"routine/{self.routine.name}/{what}/{workflow.info().run_id}"
-        await post_to_slack(self.task.settings, key, text, to)
+        await post_to_slack(self.task.settings, key, text, self._channel)

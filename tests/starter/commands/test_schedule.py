@@ -10,9 +10,12 @@ from temporalio.client import ScheduleOverlapPolicy, ScheduleUpdate
 from activities.coordinator import signal_coordinator
 from activities.environment import Environment
 from activities.schedules import schedule_handle
+from domain.routine import Origin
+from domain.settings.routines import ScheduleSettings
 from domain.value import BadInput
 from starter.routines import schedules
 from starter.routines.apply import apply_routines
+from starter.routines.plan import plan
 from starter.server.embedded import ANY_PORTS, EmbeddedServer
 from starter.session import open_session
 from tests.support.routines import ROUTINE, eventually, hasten, said
@@ -122,16 +125,38 @@ async def test_runs_do_not_pile_up_while_toban_is_paused(world, toban):
     assert len(world.model.answered) == 1
 
 
-async def test_a_followed_loop_prints_its_reports_until_it_is_deleted(world, toban):
+async def test_an_expired_loop_does_no_more_work_and_up_clears_it_away(world, toban):
+    written = ScheduleSettings(cadence="1m", prompt="Look")
+    soon = datetime.now(UTC) + timedelta(seconds=2)
+    planned = plan(
+        "l", written, world.settings, origin=Origin.LOOP, here=world.root, expires_at=soon
+    )
+    async with open_session(None) as session:
+        await schedules.create(session, *planned)
+        waiting = await (await schedules.find(session, "l")).start_run()
+        await eventually(lambda: datetime.now(UTC) > soon)
+        await world.serve()
+        assert "expired before this run" in (await waiting.result()).reason
+        assert "has expired" in (await toban.alongside("schedule", "run", "l")).stderr
+        assert await apply_routines(session, world.root / "toban.toml") == {"l": "removed"}
+
+
+async def test_deleting_a_schedule_drops_the_run_that_has_not_begun(world, toban):
+    toban("schedule", "add", "r", "1h", "Look")
+    async with open_session(None) as session:
+        waiting = await (await schedules.find(session, "r")).start_run()
+    toban("schedule", "delete", "r")
+    await world.serve()
+    assert ((await waiting.result()).reason, world.model.answered) == ("cancelled", [])
+
+
+async def test_a_followed_loop_prints_its_reports_until_it_is_paused(world, toban):
     world.model.on(ROUTINE, then=said("Still fine."))
     following = asyncio.create_task(toban.alongside("loop", "5m", "Look", "--follow"))
     async with open_session(None) as session:
         [loop] = await eventually(lambda: schedules.read_all(session))
-        log = session.environment.toban_home / "workers" / "commands.log"
-        await eventually(log.exists)
         await (await loop.start_run()).result()
-        await asyncio.sleep(2)
-        await loop.remove()
+        await loop.handle.pause()
     assert (await following).stdout.count("Still fine.") == 1
 
 

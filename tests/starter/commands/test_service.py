@@ -25,8 +25,10 @@ def test_up_is_safe_to_repeat_follows_the_settings_and_down_ends_it(toban, tmp_p
     assert all(first[key] in again.stdout for key in ("address", "ui_url"))
     assert "ANTHROPIC_API_KEY is not set" in again.stderr
 
-    settings.write_text('scope = "mine"\n[worker]\nparallel = 2')
-    changed = toban("up", "--config", "mine.toml", "--json").json["worker"]
+    settings.write_text('scope = "mine"\n[schedules.news]\ncadence = "1d"\ndigest = true')
+    third = toban("up", "--config", "mine.toml", "--json").json
+    changed = third["worker"]
+    assert third["schedules"] == {"news": "created"}
     assert (changed["state"], standing_pids()) == ("restarted", [changed["pid"]])
 
     settings.write_text("broken")
