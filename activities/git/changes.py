@@ -27,11 +27,11 @@ class _Side(NamedTuple):
     blob: str
 
 
-def read_changes(git: Git, base: str, head: str) -> list[FileChange]:
+def read_changes(git: Git, base: str, head: str, paths: Collection[str] = ()) -> list[FileChange]:
     """Every file that differs. Blobs are read as stored, so no attribute or driver has a say."""
     listing = git.run(
         *("diff-tree", "-r", "-z", "--raw", "--no-abbrev", "--find-renames"),
-        *("--ignore-submodules=none", "--end-of-options", base, head, "--"),
+        *("--ignore-submodules=none", "--end-of-options", base, head, "--", *paths),
     )
     entries = list(_entries(listing))
     sides = (side for _, old, new in entries for side in (old, new))
@@ -57,6 +57,16 @@ def read_changes(git: Git, base: str, head: str) -> list[FileChange]:
             )
         )
     return changes
+
+
+def read_files(git: Git, tree: str, paths: Collection[str]) -> dict[str, str]:
+    """The text of each of `paths` that is a file of the tree. Empty if it cannot be read."""
+    rows = (
+        row.partition("\t") for row in _fields(git.run("ls-tree", "-r", "-z", "--full-tree", tree))
+    )
+    ids = {path: about.split()[-1] for about, _, path in rows if path in paths and "blob" in about}
+    blobs = _read_blobs(git, set(ids.values()))
+    return {path: blobs[blob].text for path, blob in ids.items()}
 
 
 def assess_diff(git: Git, base: str, head: str, repo: RepoSettings) -> Assessment:
@@ -123,13 +133,8 @@ def _files_holding(git: Git, tree: str, texts: Collection[str]) -> dict[str, str
             return {}
         raise
     paths = {name.removeprefix(f"{tree}:") for name in _fields(listing)}
-    rows = (
-        row.partition("\t") for row in _fields(git.run("ls-tree", "-r", "-z", "--full-tree", tree))
-    )
-    ids = {path: about.split()[-1] for about, _, path in rows if path in paths}
-    blobs = _read_blobs(git, set(ids.values()))
     # A file that cannot be read may hold any of them.
-    return {path: blobs[blob].text or "\n".join(texts) for path, blob in ids.items()}
+    return {path: text or "\n".join(texts) for path, text in read_files(git, tree, paths).items()}
 
 
 def _fields(listing: bytes) -> list[str]:

@@ -49,6 +49,11 @@ class Clone:
             options = ("--no-tags", "--no-write-fetch-head", "--update-shallow", "--quiet")
             self._remote(url, "fetch", *options, url, f"{commit}:refs/toban/{commit}")
 
+    def adopt(self, commit: str) -> None:
+        """A commit that was made in this clone, so that nobody tries to fetch it."""
+        with self.locked():
+            self.git.run("update-ref", f"refs/toban/{commit}", commit)
+
     def push(self, commit: str, url: str, branch: str) -> None:
         """Without force: the refspec has no plus."""
         self._remote(url, "push", "--porcelain", url, f"{commit}:refs/heads/{branch}")

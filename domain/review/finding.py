@@ -53,6 +53,11 @@ class Place(Value):
     end_line: int
     deleted: bool = False
 
+    def overlaps(self, other: "Place") -> bool:
+        return (
+            self.path == other.path and self.line <= other.end_line and other.line <= self.end_line
+        )
+
     def __str__(self) -> str:
         lines = self.line if self.line == self.end_line else f"{self.line}-{self.end_line}"
         return f"{self.path}:{lines}"
@@ -64,7 +69,7 @@ class Finding(Value):
     title: str
     place: Place
     evidence: str
-    """The lines of `place`, as the file has them."""
+    """The lines of `place`, as the file has them. For lines that were removed there, a diff."""
     reason: str
     fix: str
     """The suggested fix, in words."""

@@ -27,5 +27,3 @@ class ReviewOptions(Value):
     """The commit to compare with. Default: the tip of the pull request's base branch."""
     head: str | None = None
     """The commit to review. Default: the pull request's head."""
-    uncommitted: bool = False
-    """In a local repository: review the files as they are, on top of `head`."""

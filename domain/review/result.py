@@ -57,6 +57,11 @@ class Ending(StrEnum):
     def label(self) -> str:
         return _ENDINGS[self]
 
+    @property
+    def converged(self) -> bool:
+        """Whether the loop did all that it may do. Any other ending stopped it."""
+        return self in (Ending.CLEAN, Ending.NEEDS_DECISION)
+
 
 _ENDINGS = {
     Ending.CLEAN: "nothing is left to fix",

@@ -22,7 +22,7 @@ class ReviewerSettings(Section):
     prompt: _Text | None = None
     """What it looks for, in place of the built-in text."""
     files: tuple[FileClass, ...] | None = Field(default=None, min_length=1)
-    """The classes of file that it reads: backend, frontend, test, config, docs. Default for an added reviewer: all."""
+    """What it reads: backend, frontend, test, config, docs. An added reviewer reads all by default."""
     model: _Text | None = None
     """Its model. Default: `agent.model`, or a preset's own."""
     preset: Preset | None = None
@@ -53,8 +53,8 @@ class ReviewSettings(Section):
     """What reviewers must not report: a sentence each, or a finding's id."""
     generated: tuple[_Text, ...] = ()
     """More paths, in gitignore syntax, that are generated and not reviewed."""
-    max_rounds: PositiveInt = 5
-    """Rounds of the fix loop."""
+    max_rounds: int = Field(default=5, ge=2)
+    """Rounds of the fix loop. The last one only reviews, so that no fix goes unreviewed."""
     max_fix_files: PositiveInt = 20
     """Files that the fix loop may change."""
 

@@ -18,7 +18,9 @@ _TRIES = 3
 
 
 class ChecksFailed(Skip):
-    pass
+    def __init__(self, check: CheckRun) -> None:
+        super().__init__(f"the checks still fail after {_TRIES} tries. {check}")
+        self.check = check
 
 
 class Editor(Generic[WorkT]):
@@ -63,7 +65,7 @@ class Editor(Generic[WorkT]):
                 return
             failure = Material(tag="failed_check", content=last.log or last.detail)
             self.tell(failure, Prompt(name="checks_failed"))
-        raise ChecksFailed(f"the checks still fail after {_TRIES} tries. {last}")
+        raise ChecksFailed(last)
 
 
 async def verify(desk: Desk) -> list[CheckRun]:

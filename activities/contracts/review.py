@@ -1,0 +1,164 @@
+"""The steps of a review that are not the model's. Findings travel by reference."""
+
+from abc import ABC, abstractmethod
+
+from temporalio import activity
+
+from activities.contracts.base import Contract, Needs
+from domain.repository import PullRequestRef
+from domain.review.loop import Tally
+from domain.review.reports import FixAnswer, ReviewerReport, Verdict
+from domain.review.result import Ending, FailedReviewer, FileClass, Round
+from domain.stored import Stored
+from domain.value import Value
+from domain.workspace import Workspace
+
+
+class BackgroundQuery(Value):
+    pull_request: PullRequestRef
+    store_prefix: str
+
+
+class Background(Value):
+    intent: Stored
+    """The title, the description and the linked issues."""
+    own: bool
+    """Whether the token's owner opened it."""
+    base_commit: str
+    """As GitHub recorded it. Once the pull request is merged, the base's tip shows no difference."""
+
+
+class PlanJob(Value):
+    workspace: Workspace
+    classes: tuple[FileClass, ...]
+    """What the panel reads."""
+    paths: tuple[str, ...]
+    ledger: Stored | None
+    """None in the first round. Later ones read what changed since the ledger's head."""
+
+
+class Plan(Value):
+    ledger: Stored
+    overview: Stored
+    earlier_rounds: Stored | None
+    portions: tuple[dict[FileClass, Stored], ...]
+
+
+class ClaimsJob(Value):
+    workspace: Workspace
+    ledger: Stored
+    rules: Stored | None
+    reviewer: str
+    report: ReviewerReport
+
+
+class MergeJob(Value):
+    workspace: Workspace
+    ledger: Stored
+    checked: tuple[Stored, ...]
+
+
+class Docket(Value):
+    """Findings for one validator. The text calls them F1, F2 and so on."""
+
+    text: Stored
+    ids: tuple[str, ...]
+
+
+class Merged(Value):
+    ledger: Stored
+    dockets: tuple[Docket, ...]
+
+
+class SettleJob(Value):
+    workspace: Workspace
+    ledger: Stored
+    verdicts: dict[str, Verdict]
+    """By finding id."""
+    reviewers: tuple[str, ...]
+    failed: tuple[FailedReviewer, ...]
+
+
+class Standing(Value):
+    """How a review stands."""
+
+    ledger: Stored
+    tally: Tally
+    fixable: Stored
+    """For the fixer, as F1, F2 and so on."""
+    earlier_rounds: Stored
+
+
+class FixJob(Value):
+    workspace: Workspace
+    ledger: Stored
+    answers: tuple[FixAnswer, ...]
+
+
+class FixFacts(Value):
+    standing: Standing
+    """With the fixer's answers, and still about the files before the fix."""
+    trees: tuple[str, ...]
+    """What each round began with, and last the files as they are now."""
+    touched: tuple[str, ...]
+    """By all rounds together."""
+    undone: str | None
+    """A file where this fix takes back an earlier one."""
+
+
+class LoopRecord(Value):
+    ending: Ending
+    detail: str
+    rounds: tuple[Round, ...]
+
+
+class ResultJob(Value):
+    workspace: Workspace
+    ledger: Stored
+    loop: LoopRecord | None
+    cost: float
+    validator_cost: float
+
+
+class Written(Value):
+    result: Stored
+    markdown: str
+    summary: str
+
+
+class Backgrounds(Contract, ABC):
+    needs = Needs.GITHUB
+
+    @activity.defn
+    @abstractmethod
+    async def read_background(self, query: BackgroundQuery) -> Background: ...
+
+
+class Reviews(Contract, ABC):
+    needs = Needs.DISK
+
+    @activity.defn
+    @abstractmethod
+    async def plan_review(self, job: PlanJob) -> Plan: ...
+
+    @activity.defn
+    @abstractmethod
+    async def check_claims(self, job: ClaimsJob) -> Stored:
+        """Look for each finding's place, evidence and rule."""
+
+    @activity.defn
+    @abstractmethod
+    async def merge_findings(self, job: MergeJob) -> Merged: ...
+
+    @activity.defn
+    @abstractmethod
+    async def settle_findings(self, job: SettleJob) -> Standing: ...
+
+    @activity.defn
+    @abstractmethod
+    async def inspect_fix(self, job: FixJob) -> FixFacts: ...
+
+    @activity.defn
+    @abstractmethod
+    async def write_review(self, job: ResultJob) -> Written:
+        """The result, with its places in the workspace's files as they are now."""

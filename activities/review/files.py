@@ -1,0 +1,86 @@
+"""Reading the files that a review is about. Everything here blocks."""
+
+from collections.abc import Collection, Sequence
+from itertools import pairwise
+
+from activities.errors import Stop
+from activities.git.changes import assess_diff, read_changes, read_files
+from activities.git.runner import Git, GitError
+from activities.review.past import commit_messages, past_fixes
+from domain.change import FileChange
+from domain.review.classify import generated_paths, why_left_out
+from domain.review.ledger import Ledger, move_to
+from domain.review.reading import Reading, plan_reading
+from domain.review.result import FileClass
+from domain.review.undo import undone_file
+from domain.workspace import Workspace
+
+
+def begin_round(
+    git: Git,
+    workspace: Workspace,
+    earlier: Ledger | None,
+    classes: Collection[FileClass],
+    paths: Sequence[str],
+) -> tuple[Ledger, Reading, str]:
+    """With what to read, and an overview of it."""
+    head, messages, past = workspace.head, "", dict[str, str]()
+    attributes = read_files(git, workspace.rules_commit, [".gitattributes"])
+    generated = generated_paths(workspace.repo.review.generated, "".join(attributes.values()))
+    if earlier:
+        changes = read_changes(git, earlier.head, head)
+        ledger = move_to(earlier, head, changes)
+    else:
+        base = _merge_base(git, workspace)
+        since = git.text("hash-object", "-t", "tree", "--stdin") if paths else base
+        changes = _whole_files(git, since, head, paths) if paths else read_changes(git, base, head)
+        risk = assess_diff(git, base, head, workspace.repo)
+        ledger = Ledger(head=head, merge_base=base, since=since, risk=risk)
+        messages = "" if paths else commit_messages(git, base, head)
+        past = past_fixes(git, base, [c for c in changes if not why_left_out(c, generated)])
+    reading = plan_reading(changes, classes, generated, past)
+    ledger = ledger.having(
+        stages=(*ledger.stages, workspace),
+        read=tuple({file.path: file for file in (*ledger.read, *reading.read)}.values()),
+        unread=tuple({file.path: file for file in (*ledger.unread, *reading.unread)}.values()),
+    )
+    commits = f"\n\nCommit messages, the latest first:\n{messages}" if messages else ""
+    return ledger, reading, f"Files:\n{reading.overview()}{commits}"
+
+
+def files_named(git: Git, ledger: Ledger, paths: Collection[str]) -> dict[str, FileChange]:
+    """With the latest round's changes. A finding may also be about a file that did not change."""
+    before, after = (read_files(git, tree, paths) for tree in (ledger.since, ledger.head))
+    files = {
+        path: FileChange(path=path, old_text=before.get(path, ""), new_text=text)
+        for path, text in after.items()
+    }
+    if not before.keys() == after.keys() == set(paths):  # Only a whole diff shows renames.
+        changes = read_changes(git, ledger.since, ledger.head)
+        files |= {change.path: change for change in changes if change.path in paths}
+    return files
+
+
+def compare_fixes(git: Git, trees: Sequence[str]) -> tuple[list[str], str | None]:
+    """The files that all fixes together change, and one where the last undoes an earlier one."""
+    *earlier, latest = (read_changes(git, old, new) for old, new in pairwise(trees))
+    touched = [change.path for change in read_changes(git, trees[0], trees[-1])]
+    return touched, undone_file([change for fix in earlier for change in fix], latest)
+
+
+def _merge_base(git: Git, workspace: Workspace) -> str:
+    try:
+        return git.text("merge-base", workspace.rules_commit, workspace.commit)
+    except GitError:
+        raise Stop(
+            f"{workspace.commit[:10]} shares no history with its base {workspace.rules_commit[:10]}; "
+            "if the clone is shallow, fetch all of its history"
+        ) from None
+
+
+def _whole_files(git: Git, empty_tree: str, head: str, paths: Sequence[str]) -> list[FileChange]:
+    files = read_changes(git, empty_tree, head, () if "." in paths else paths)
+    for path in paths:
+        if path != "." and not any(f"{file.path}/".startswith(f"{path}/") for file in files):
+            raise Stop(f"there is no file {path} to review; is it ignored by git?")
+    return files

@@ -1,0 +1,72 @@
+"""Findings in words, for the validator, the fixer and later rounds."""
+
+from collections.abc import Mapping, Sequence
+
+from domain.change import FileChange
+from domain.excerpt import clip
+from domain.review.finding import Finding
+from domain.review.ledger import Ledger
+from domain.review.reports import labels
+from domain.review.rows import rows_of
+
+_AROUND = 12
+_LONGEST_CODE = 8000
+_LONGEST_RECORD = 20_000
+
+
+def for_validator(
+    findings: Sequence[Finding], ledger: Ledger, files: Mapping[str, FileChange]
+) -> str:
+    sections = []
+    for label, finding in zip(labels(len(findings)), findings, strict=True):
+        again = ["Found in an earlier round. Does the latest fix mend it?"]
+        lines = _described(label, finding) + again * (finding.id in ledger.doubtful)
+        if file := files.get(finding.place.path):
+            lines.append(f"The code there:\n{_surroundings(finding, file)}")
+        sections.append("\n".join(lines))
+    return "\n\n".join(sections)
+
+
+def for_fixer(findings: Sequence[Finding]) -> str:
+    sections = []
+    for label, finding in zip(labels(len(findings)), findings, strict=True):
+        lines = _described(label, finding)
+        if finding.replacement is not None:
+            lines.append(f"Suggested text for those lines:\n{finding.replacement}")
+        if finding.validator_note:
+            lines.append(f"Validator: {finding.validator_note}")
+        sections.append("\n".join(lines))
+    return "\n\n".join(sections)
+
+
+def earlier_rounds(ledger: Ledger) -> str:
+    def state(finding: Finding) -> str:
+        if finding.id in ledger.doubtful:
+            return "Addressed by the latest fix"
+        return "Left to a person" if finding.design_decision else "Open"
+
+    lines = [f"{state(each)}: {each.place}: {each.title}" for each in ledger.findings]
+    lines += (f"Fixed: {each.place}: {each.title} ({clip(each.fix, 200)})" for each in ledger.fixed)
+    lines += (
+        f"Dropped: {each.finding.place}: {each.finding.title} ({clip(each.reason, 200)})"
+        for each in ledger.dropped
+    )
+    return clip("\n".join(lines), _LONGEST_RECORD)
+
+
+def _described(label: str, finding: Finding) -> list[str]:
+    return [
+        f"## {label}: {finding.title}",
+        f"{finding.place}, {finding.grade}, {finding.category}",
+        f"Evidence:\n{finding.evidence}",
+        f"Reason: {finding.reason}",
+        f"Suggested fix: {finding.fix}",
+        *([f"Rule: {finding.rule}"] if finding.rule else []),
+    ]
+
+
+def _surroundings(finding: Finding, file: FileChange) -> str:
+    place = finding.place
+    near = range(place.line - _AROUND, place.end_line + _AROUND + 1)
+    rows = (row for row in rows_of(file) if (row.old if place.deleted else row.new) in near)
+    return clip("\n".join(map(str, rows)), _LONGEST_CODE)

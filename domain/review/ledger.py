@@ -1,0 +1,204 @@
+"""A review under way: what is open, what was decided, and what each step makes of that."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Self
+
+from domain.change import FileChange, Status
+from domain.review.finding import Dropped, DroppedBy, Finding
+from domain.review.merge import absorb, merge
+from domain.review.reports import FixAnswer, Verdict, labels
+from domain.review.result import ReviewResult
+from domain.review.rows import rows_of
+from domain.risk.lines import split_lines
+from domain.workspace import Workspace
+
+_DROPS = {"false_alarm": DroppedBy.FALSE_ALARM, "contradicts": DroppedBy.LOOP}
+
+
+class Ledger(ReviewResult):
+    """It lives in the store. Workflows pass a reference."""
+
+    since: str
+    """What the latest round compares the head with."""
+    stages: tuple[Workspace, ...] = ()
+    """The files that each round began with. Another disk can make them again from this."""
+    fixed: tuple[Finding, ...] = ()
+    fresh: tuple[str, ...] = ()
+    """Findings of the latest round."""
+    doubtful: tuple[str, ...] = ()
+    """Earlier findings that a fix may have mended."""
+    found: int = 0
+    """In all rounds, after merging."""
+
+    def having(self, **fields: object) -> Self:
+        return self.model_copy(update=fields)
+
+    @property
+    def fixable(self) -> list[Finding]:
+        return [finding for finding in self.to_fix if not finding.design_decision]
+
+    @property
+    def untested(self) -> list[Finding]:
+        """By file, so that one validator sees the findings that may be duplicates."""
+        waiting = {*self.fresh, *self.doubtful}
+        found = (finding for finding in self.findings if finding.id in waiting)
+        return sorted(found, key=lambda each: (each.place.path, each.place.line))
+
+
+def enter(
+    ledger: Ledger, checked: Sequence[Finding | Dropped], false_alarms: Collection[str]
+) -> Ledger:
+    """Add a round's findings. What was dropped before stays dropped."""
+    known = {each.finding.id: each.finding for each in ledger.dropped}
+    unfounded = {each.finding.id: each for each in checked if isinstance(each, Dropped)}
+    dropped = [each for name, each in unfounded.items() if name not in known]
+    findings, fresh = {finding.id: finding for finding in ledger.findings}, []
+    for finding in merge(each for each in checked if isinstance(each, Finding)):
+        if finding.id in known and finding.evidence == known[finding.id].evidence:
+            continue
+        if finding.id in findings:
+            if (
+                finding.id in ledger.doubtful
+            ):  # The fix left it, or changed it. This is the latest word.
+                findings[finding.id] = finding
+        elif refusal := _refusal(ledger, finding, false_alarms):
+            dropped.append(refusal)
+        else:
+            findings[finding.id] = finding
+            fresh.append(finding.id)
+    return ledger.having(
+        findings=_by_urgency(findings.values()),
+        dropped=(*ledger.dropped, *dropped),
+        fresh=tuple(fresh),
+        found=ledger.found + len(fresh) + len(dropped),
+    )
+
+
+def _refusal(ledger: Ledger, finding: Finding, false_alarms: Collection[str]) -> Dropped | None:
+    if listed := next((alarm for alarm in false_alarms if finding.id in alarm), None):
+        return Dropped(finding=finding, by=DroppedBy.FALSE_ALARM, reason=f"it is listed: {listed}")
+    settled = (*ledger.fixed, *(each for each in ledger.to_fix if each.id in ledger.doubtful))
+    for earlier in settled if finding.category.low_priority else ():
+        if earlier.category is finding.category and earlier.place.overlaps(finding.place):
+            reason = f"an earlier round settled these lines: {earlier.title}"
+            return Dropped(finding=finding, by=DroppedBy.LOOP, reason=reason)
+    return None
+
+
+def settle(ledger: Ledger, verdicts: Mapping[str, Verdict]) -> Ledger:
+    """Apply verdicts, given by finding id. A finding that has none stays as it is."""
+    kept: dict[str, Finding] = {}
+    dropped, fixed = list(ledger.dropped), list(ledger.fixed)
+    for finding in ledger.findings:
+        verdict = verdicts.get(finding.id)
+        if verdict is None:
+            kept[finding.id] = finding
+        elif _holds(finding, verdict):
+            kept[finding.id] = _as_judged(finding, verdict)
+        elif finding.id in ledger.doubtful and verdict.verdict in ("fixed", "drop"):
+            fixed.append(finding)
+        else:
+            by = _DROPS.get(verdict.verdict, DroppedBy.VALIDATOR)
+            dropped.append(Dropped(finding=finding, by=by, reason=verdict.reason))
+    for name, verdict in verdicts.items():
+        original = verdict.duplicate_of if verdict.verdict == "duplicate" else None
+        if original and original != name and original in kept:
+            duplicate = kept.pop(name)
+            kept[original] = absorb(kept[original], duplicate)
+            reason = f"it repeats the finding at {kept[original].place}: {verdict.reason}"
+            dropped.append(Dropped(finding=duplicate, by=DroppedBy.VALIDATOR, reason=reason))
+    return ledger.having(
+        findings=_by_urgency(kept.values()), dropped=tuple(dropped), fixed=tuple(fixed), doubtful=()
+    )
+
+
+def _holds(finding: Finding, verdict: Verdict) -> bool:
+    if verdict.verdict == "contradicts":
+        return not finding.category.low_priority
+    return verdict.verdict in ("keep", "duplicate")
+
+
+def _as_judged(finding: Finding, verdict: Verdict) -> Finding:
+    """The validator can lower a grade but never raise one. A contradiction goes to a person."""
+    for_a_person = verdict.design_decision or verdict.verdict == "contradicts"
+    fields: dict[str, object] = {
+        "validator_note": verdict.reason,
+        "design_decision": finding.design_decision or for_a_person,
+    }
+    if verdict.lower_grade and verdict.lower_grade.rank < finding.grade.rank:
+        fields |= {"grade": verdict.lower_grade, "downgraded_from": finding.grade}
+    return finding.model_copy(update=fields)
+
+
+def hear_fixer(ledger: Ledger, answers: Sequence[FixAnswer]) -> Ledger:
+    """What the fixer says it fixed is in doubt until it is tested. What it left goes to a person."""
+    ids = dict(zip(labels(len(ledger.fixable)), (each.id for each in ledger.fixable), strict=True))
+    left = {ids[each.id]: each.note for each in answers if each.outcome != "fixed"}
+    findings = tuple(
+        finding.model_copy(
+            update={
+                "design_decision": True,
+                "reason": f"{finding.reason}\n\nThe fixer left it: {left[finding.id]}",
+            }
+        )
+        if finding.id in left
+        else finding
+        for finding in ledger.findings
+    )
+    doubtful = tuple(name for name in ids.values() if name not in left)
+    return ledger.having(findings=findings, doubtful=doubtful)
+
+
+def move_to(ledger: Ledger, head: str, changes: Sequence[FileChange]) -> Ledger:
+    """Let every place follow its lines. `changes` lead from the ledger's head to the new one."""
+    by_path = {change.old_path or change.path: change for change in changes}
+
+    def moved(finding: Finding) -> Finding:
+        change = by_path.get(finding.place.path)
+        return _follow(finding, change) if change and not finding.place.deleted else finding
+
+    findings = tuple(map(moved, ledger.findings))
+    rewritten = (
+        new.id
+        for old, new in zip(ledger.findings, findings, strict=True)
+        if (old.evidence, old.place.deleted) != (new.evidence, new.place.deleted)
+    )
+    return ledger.having(
+        head=head,
+        since=ledger.head,
+        findings=findings,
+        # These keep the code that was wrong as their evidence.
+        fixed=tuple(each.model_copy(update={"place": moved(each).place}) for each in ledger.fixed),
+        dropped=tuple(
+            each
+            if each.by is DroppedBy.CHECK
+            else each.model_copy(update={"finding": moved(each.finding)})
+            for each in ledger.dropped
+        ),
+        doubtful=tuple(dict.fromkeys((*ledger.doubtful, *rewritten))),
+    )
+
+
+def _follow(finding: Finding, change: FileChange) -> Finding:
+    place, lines = finding.place, split_lines(change.new_text)
+    if change.status is Status.DELETED or not lines:
+        gone = place.model_copy(update={"deleted": True})
+        return finding.model_copy(update={"place": gone, "replacement": None})
+    rows = rows_of(change)
+    own = [n for n, r in enumerate(rows) if r.mark != "+" and place.line <= r.old <= place.end_line]
+    if not own:
+        return finding
+    end = own[-1] + 1
+    while rows[own[-1]].mark == "-" and end < len(rows) and rows[end].mark != " ":
+        end += 1
+    span = rows[own[0] : end]
+    numbers = [row.new for row in span if row.mark != "-"] or [min(span[0].new, len(lines))]
+    moved = {"path": change.path, "line": numbers[0], "end_line": numbers[-1]}
+    fields: dict[str, object] = {"place": place.model_copy(update=moved)}
+    if any(row.mark != " " for row in span):
+        fields |= {"evidence": "\n".join(lines[numbers[0] - 1 : numbers[-1]]), "replacement": None}
+    return finding.model_copy(update=fields)
+
+
+def _by_urgency(findings: Collection[Finding]) -> tuple[Finding, ...]:
+    return tuple(sorted(findings, key=lambda finding: finding.urgency))

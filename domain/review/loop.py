@@ -1,0 +1,97 @@
+"""When the fix loop ends."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple, Self
+
+from domain.review.finding import Grade
+from domain.review.ledger import Ledger
+from domain.review.result import Ending
+from domain.settings.review import ReviewSettings
+from domain.value import Value
+
+
+class Tally(Value):
+    """As much of a ledger as a workflow needs. The first three count over all rounds."""
+
+    found: int = 0
+    dropped: int = 0
+    fixed: int = 0
+    must_fix: int = 0
+    should_fix: int = 0
+    fixable: int = 0
+    paths: tuple[str, ...] = ()
+    """Of the fixable findings."""
+    gravest_news: str = ""
+    """The most urgent finding of the latest round."""
+    failures: str = ""
+
+    @classmethod
+    def of(cls, ledger: Ledger) -> Self:
+        grades = [finding.grade for finding in ledger.findings]
+        news = (f"{each.place}: {each.title}" for each in ledger.to_fix if each.id in ledger.fresh)
+        return cls(
+            found=ledger.found,
+            dropped=len(ledger.dropped),
+            fixed=sum(finding.grade.needs_fixing for finding in ledger.fixed),
+            must_fix=grades.count(Grade.MUST_FIX),
+            should_fix=grades.count(Grade.SHOULD_FIX),
+            fixable=len(ledger.fixable),
+            paths=tuple(dict.fromkeys(finding.place.path for finding in ledger.fixable)),
+            gravest_news=next(news, ""),
+            failures="; ".join(f"{each.name}: {each.reason}" for each in ledger.failed_reviewers),
+        )
+
+    @property
+    def to_fix(self) -> int:
+        return self.must_fix + self.should_fix
+
+
+class Stop(NamedTuple):
+    ending: Ending
+    detail: str = ""
+
+
+def before_fix(
+    tally: Tally, number: int, touched: Collection[str], limits: ReviewSettings
+) -> Stop | None:
+    """`touched` are the files that earlier rounds changed."""
+    if tally.failures:
+        return Stop(Ending.INCOMPLETE, tally.failures)
+    if not tally.fixable:
+        return Stop(Ending.NEEDS_DECISION if tally.to_fix else Ending.CLEAN)
+    if number >= limits.max_rounds:
+        return Stop(Ending.MAX_ROUNDS, f"{limits.max_rounds} rounds (review.max_rounds)")
+    return _too_wide({*touched, *tally.paths}, limits)
+
+
+def after_fix(
+    trees: Sequence[str], touched: Collection[str], undone: str | None, limits: ReviewSettings
+) -> Stop | None:
+    """`trees` names the files that each round began with, and last those after this fix."""
+    *earlier, latest = trees
+    if latest == earlier[-1]:
+        return Stop(Ending.NO_PROGRESS, "the fixer changed nothing")
+    if latest in earlier:
+        return Stop(Ending.SEEN_BEFORE, f"those that round {earlier.index(latest) + 1} began with")
+    if undone:
+        return Stop(Ending.UNDONE, f"in {undone}")
+    return _too_wide(touched, limits)
+
+
+def after_review(before: Tally, after: Tally) -> Stop | None:
+    """Why the fix between two reviews does not count, if it does not."""
+    if after.failures:
+        return Stop(Ending.INCOMPLETE, after.failures)
+    if (after.must_fix, after.should_fix) > (before.must_fix, before.should_fix):
+        return Stop(Ending.WORSE, f"its fix brought {after.gravest_news}")
+    if after.fixed == before.fixed:
+        return Stop(Ending.NO_PROGRESS, "the next review found nothing mended")
+    return None
+
+
+def _too_wide(paths: Collection[str], limits: ReviewSettings) -> Stop | None:
+    if len(paths) <= limits.max_fix_files:
+        return None
+    return Stop(
+        Ending.SCOPE, f"{len(paths)}, more than {limits.max_fix_files} (review.max_fix_files)"
+    )

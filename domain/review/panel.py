@@ -1,0 +1,131 @@
+"""Who sits on the panel, and how their requests are laid out to share a cached prefix."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+
+from domain.agent import Material, Part, Prompt
+from domain.outside_reviewer import Preset, Program, preset_command
+from domain.review.options import Profile, ReviewOptions
+from domain.review.result import FileClass
+from domain.settings.review import BUILT_IN_REVIEWERS, ReviewerSettings, ReviewSettings
+from domain.stored import Stored
+
+_BACKEND, _FRONTEND, _TEST, _CONFIG, _DOCS = FileClass
+_FILES = {
+    "code": (_BACKEND, _FRONTEND, _CONFIG),
+    "security": (_BACKEND, _FRONTEND, _CONFIG),
+    "tests": (_BACKEND, _FRONTEND, _TEST),
+    "ddd": (_BACKEND,),
+    "readability": (_BACKEND, _FRONTEND, _TEST, _DOCS),
+}
+_IN_CI = ("code", "security", "tests")
+_PRESET_KEYS: dict[Preset, str] = {"codex": "CODEX_API_KEY", "copilot": "COPILOT_GITHUB_TOKEN"}
+# The API allows four, and one follows the conversation as it grows.
+_BREAKPOINTS = 3
+
+
+@dataclass(frozen=True)
+class Reviewer:
+    name: str
+    focus: tuple[Part, ...]
+    files: frozenset[FileClass]
+    model: str
+    program: Program | None
+
+
+@dataclass(frozen=True)
+class Seat:
+    """One reviewer's request for one portion of the change."""
+
+    reviewer: Reviewer
+    brief: tuple[Part, ...]
+    follows: str | None = None
+    """The reviewer whose request writes the cache. It comes earlier among the seats."""
+
+
+def choose_reviewers(
+    settings: ReviewSettings, options: ReviewOptions, default_model: str
+) -> list[Reviewer]:
+    configured = dict.fromkeys(BUILT_IN_REVIEWERS, ReviewerSettings()) | settings.reviewers
+    chosen = {
+        name: each
+        for name, each in configured.items()
+        if each.enabled
+        and "claude" in options.agents
+        and (options.profile is Profile.FULL or name in _IN_CI)
+    }
+    for agent in options.agents:
+        if agent != "claude":
+            own = {name: each for name, each in configured.items() if each.preset == agent}
+            chosen |= own or {agent: ReviewerSettings(preset=agent)}
+    return [_reviewer(name, each, default_model) for name, each in chosen.items()]
+
+
+def _reviewer(name: str, settings: ReviewerSettings, default_model: str) -> Reviewer:
+    focus: tuple[Part, ...]
+    if settings.prompt:
+        focus = (Material(tag="focus", content=settings.prompt), Prompt(name="review/added"))
+    else:
+        focus = (Prompt(name=f"review/{name if name in BUILT_IN_REVIEWERS else 'general'}"),)
+    command, variables = settings.command, settings.variables
+    if settings.preset:
+        command = preset_command(settings.preset, settings.model)
+        variables = variables or (_PRESET_KEYS[settings.preset],)
+    program = Program(command=command, variables=variables, network=settings.network)
+    return Reviewer(
+        name=name,
+        focus=focus,
+        files=frozenset(settings.files or _FILES.get(name, FileClass)),
+        model=settings.model or default_model,
+        program=program if command else None,
+    )
+
+
+def seat(
+    reviewers: Sequence[Reviewer], shared: Sequence[Material], diffs: Mapping[FileClass, Stored]
+) -> list[Seat]:
+    """What all read comes first, then a diff per class in one order, and a reviewer's focus last."""
+    groups: dict[str, dict[str, list[Material]]] = {}
+    for each in reviewers:
+        own = [diffs[kind] for kind in FileClass if kind in each.files and kind in diffs]
+        if own:
+            group = groups.setdefault(f"program {each.name}" if each.program else each.model, {})
+            group[each.name] = [*shared, *(Material(tag="diff", content=diff) for diff in own)]
+    by_name = {each.name: each for each in reviewers}
+    return [each for group in groups.values() for each in _share_a_cache(by_name, group)]
+
+
+def _share_a_cache(
+    reviewers: Mapping[str, Reviewer], reads: Mapping[str, list[Material]]
+) -> list[Seat]:
+    """All follow one leader: a chain would share a little more, and make its last link wait."""
+
+    def common_with(leader: str) -> dict[str, int]:
+        return {name: _common(reads[leader], reads[name]) for name in reads if name != leader}
+
+    def size(name: str, length: int) -> int:
+        contents = (material.content for material in reads[name][:length])
+        return sum(len(each) if isinstance(each, str) else each.size for each in contents)
+
+    leader = max(reads, key=lambda name: sum(size(name, n) for n in common_with(name).values()))
+    common = common_with(leader)
+    savings = {n: count * size(leader, n) for n, count in Counter(common.values()).items()}
+    marks = [length for length, _ in Counter(savings).most_common(_BREAKPOINTS)]
+
+    def brief(name: str, lengths: Sequence[int]) -> tuple[Part, ...]:
+        marked = (
+            material.model_copy(update={"cache": length in lengths})
+            for length, material in enumerate(reads[name], 1)
+        )
+        return (*marked, *reviewers[name].focus)
+
+    return [Seat(reviewers[leader], brief(leader, marks))] + [
+        Seat(reviewers[name], brief(name, [mark for mark in marks if mark <= length]), leader)
+        for name, length in common.items()
+    ]
+
+
+def _common(first: Sequence[Material], second: Sequence[Material]) -> int:
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], zip(first, second, strict=False))))

@@ -1,0 +1,80 @@
+"""What reviewers, the validator and the fixer hand in. The model reads these descriptions."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Literal
+
+from domain.reports import Report, WorkReport
+from domain.review.finding import Category, Grade
+
+
+class Claim(Report):
+    path: str
+    line: int
+    """The first line, numbered as in the new file."""
+    end_line: int
+    evidence: str
+    """Those lines, copied exactly, without their numbers and marks. Removed lines may be quoted."""
+    title: str
+    """The problem, in one short sentence."""
+    reason: str
+    """The input or situation that goes wrong, and what then happens."""
+    fix: str
+    """The smallest change that mends it, in words."""
+    replacement: str | None = None
+    """New text for exactly the quoted lines, indented to fit, if that alone is the whole fix."""
+    category: Category
+    grade: Grade
+    design_decision: bool
+    rule: str | None = None
+    """If it rests on <project_rules>: the rule, copied exactly."""
+
+
+class ReviewerReport(Report):
+    findings: tuple[Claim, ...]
+
+
+class Verdict(Report):
+    id: str
+    """Such as F1."""
+    reason: str
+    """What you checked and saw, in one or two sentences."""
+    verdict: Literal["keep", "drop", "false_alarm", "duplicate", "contradicts", "fixed"]
+    lower_grade: Grade | None = None
+    """For a finding that holds, but is graded too high."""
+    duplicate_of: str | None = None
+    design_decision: bool = False
+    """True if mending it takes a choice that is a person's to make."""
+
+
+class ValidatorReport(Report):
+    verdicts: tuple[Verdict, ...]
+
+    def flaw(self, findings: int) -> str | None:
+        return _not_one_each((verdict.id for verdict in self.verdicts), findings)
+
+
+class FixAnswer(Report):
+    id: str
+    """Such as F1."""
+    outcome: Literal["fixed", "declined", "needs_decision"]
+    note: str
+    """One sentence: what you changed, why the finding is wrong, or what has to be decided."""
+
+
+class FixerReport(WorkReport):
+    answers: tuple[FixAnswer, ...]
+
+    def flaw(self, findings: int) -> str | None:
+        return _not_one_each((answer.id for answer in self.answers), findings)
+
+
+def labels(count: int) -> list[str]:
+    """What a list of findings is called in a conversation. Models miscopy hashes."""
+    return [f"F{number}" for number in range(1, count + 1)]
+
+
+def _not_one_each(given: Iterable[str], count: int) -> str | None:
+    if Counter(given) == Counter(labels(count)):
+        return None
+    return f"Give exactly one entry for each of {', '.join(labels(count))}."

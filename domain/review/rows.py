@@ -1,0 +1,64 @@
+"""A changed file, line by line, and how it is shown to a model."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Literal, NamedTuple
+
+from domain.change import FileChange, Status
+from domain.risk.lines import split_lines
+
+_CONTEXT = 3
+
+
+class Row(NamedTuple):
+    """On the side that lacks the line, its number is that of the next line."""
+
+    mark: Literal["+", "-", " "]
+    old: int
+    new: int
+    text: str
+
+    def __str__(self) -> str:
+        return f"{'' if self.mark == '-' else self.new}{self.mark}{self.text}"
+
+
+def rows_of(change: FileChange) -> list[Row]:
+    old, new = split_lines(change.old_text), split_lines(change.new_text)
+    removed, added = change.lines
+    rows, i, j = [], 1, 1
+    while i <= len(old) or j <= len(new):
+        if i in removed:
+            rows.append(Row("-", i, j, old[i - 1]))
+        else:
+            rows.append(Row("+" if j in added else " ", i, j, new[j - 1]))
+        i += rows[-1].mark != "+"
+        j += rows[-1].mark != "-"
+    return rows
+
+
+def hunks(rows: Sequence[Row], context: int = _CONTEXT) -> Iterator[list[Row]]:
+    shown = {
+        index + step
+        for index, row in enumerate(rows)
+        if row.mark != " "
+        for step in range(-context, context + 1)
+    }
+    for is_shown, run in groupby(enumerate(rows), key=lambda each: each[0] in shown):
+        if is_shown:
+            yield [row for _, row in run]
+
+
+def heading(change: FileChange) -> str:
+    notes = [f"renamed from {change.old_path}" if change.old_path else change.status.value]
+    if change.old_mode and change.new_mode and change.old_mode != change.new_mode:
+        notes.append(f"mode {change.old_mode} becomes {change.new_mode}")
+    if change.status is Status.MODIFIED and change.old_text != change.new_text:
+        notes += ["only its line endings or BOM differ"] * (not change.lines.both())
+    return f"## {change.path} ({', '.join(notes)})"
+
+
+def diff_lines(change: FileChange) -> list[str]:
+    lines: list[str] = []
+    for hunk in hunks(rows_of(change)):
+        lines += [*(["…"] if lines else []), *map(str, hunk)]
+    return lines

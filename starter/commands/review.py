@@ -1,0 +1,226 @@
+"""`toban review`."""
+
+import asyncio
+import hashlib
+import posixpath
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from activities.environment import Environment
+from activities.tasks import start_task
+from domain import review_output
+from domain.repository import PullRequestRef
+from domain.review.finding import Grade
+from domain.review.options import Profile, ReviewOptions
+from domain.review.result import ReviewResult
+from domain.risk.level import Risk
+from domain.settings import Settings
+from domain.task import Kind, Status, TaskRequest, TaskStatus
+from domain.task_text import command_for, facts
+from domain.value import BadInput
+from starter import output, present
+from starter.checkout import Checkout, find_checkout
+from starter.commands.start import HighRiskOption
+from starter.credentials import require_credentials
+from starter.follow import WaitOption, follow
+from starter.local_work import apply_patch, commit_working_files, default_base, path_within
+from starter.options import ConfigOption, JsonOption
+from starter.server.daemon import private_folder
+from starter.session import Session, open_session
+from starter.settings_file import load_settings
+from starter.shown import remember_shown
+from starter.whereabouts import local_repository, resolve_commit
+
+_UNFINISHED, _WAITING, _FINDINGS = 1, 3, 4
+
+
+class Format(StrEnum):
+    TERMINAL = "terminal"
+    MARKDOWN = "markdown"
+    JSON = "json"
+    SARIF = "sarif"
+
+
+def _grade(written: str) -> Grade:
+    try:
+        return Grade("_".join(written.lower().replace("-", " ").split()))
+    except ValueError:
+        raise BadInput(f"--fail-on takes one of {', '.join(Grade)}, not {written!r}") from None
+
+
+async def review(
+    pull_request: Annotated[
+        str | None,
+        typer.Argument(metavar="[PR]", help="A URL or owner/repo#N. Default: this checkout."),
+    ] = None,
+    base: Annotated[
+        str | None,
+        typer.Option(
+            help="What to compare this checkout with; HEAD for uncommitted work alone. "
+            "Default: the default branch."
+        ),
+    ] = None,
+    paths: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--path", metavar="FILE", help="Review this file or folder whole. Repeatable."
+        ),
+    ] = None,
+    fix: Annotated[
+        bool, typer.Option("--fix", help="Fix the Must Fix and Should Fix findings, in rounds.")
+    ] = False,
+    apply: Annotated[
+        bool, typer.Option("--apply", help="As --fix, and apply the patch to this checkout.")
+    ] = False,
+    post: Annotated[
+        bool, typer.Option("--post", help="Post the review on the pull request.")
+    ] = False,
+    profile: Annotated[
+        Profile,
+        typer.Option(
+            case_sensitive=False,
+            help="ci: only code, security and tests, with --json and --fail-on must_fix.",
+        ),
+    ] = Profile.FULL,
+    fail_on: Annotated[
+        str | None,
+        typer.Option(
+            metavar="GRADE",
+            help="Exit with 4 at this grade or above: must_fix, should_fix, consider or nitpick.",
+        ),
+    ] = None,
+    form: Annotated[
+        Format | None,
+        typer.Option("--format", case_sensitive=False, help="Default: terminal."),
+    ] = None,
+    allow_high_risk: HighRiskOption = False,
+    wait: WaitOption = False,
+    as_json: JsonOption = False,
+    config: ConfigOption = None,
+) -> None:
+    """Review this checkout's branch and uncommitted work, a pull request, or whole files.
+
+    Nothing is posted without --post. Fixes are pushed only to a pull request of your own, and
+    otherwise become a patch. Exits with 0 when done, 1 when the review is incomplete or the loop was
+    stopped, 3 when fixes wait for approval, and 4 by --fail-on.
+    """
+    if pull_request is not None and (apply or base):
+        raise BadInput(
+            f"--{'apply' if apply else 'base'} is for a checkout, so name no pull request"
+        )
+    if post and pull_request is None:
+        raise BadInput("--post needs a pull request: toban review PR --post")
+    if post and paths:
+        raise BadInput("--post is for a whole pull request, so leave out --path")
+    if as_json and form not in (None, Format.JSON):
+        raise BadInput(f"--json and --format {form} contradict each other")
+    in_ci = profile is Profile.CI
+    form = form or (Format.JSON if as_json or in_ci else Format.TERMINAL)
+    threshold = _grade(fail_on) if fail_on is not None else Grade.MUST_FIX if in_ci else None
+    options = ReviewOptions(fix=fix or apply, post=post, paths=tuple(paths or ()), profile=profile)
+    settings, checkout = load_settings(config), None
+    if pull_request is None:
+        checkout = find_checkout(Path.cwd())
+        request = await asyncio.to_thread(_local_request, settings, checkout, base, options)
+    else:
+        request = _pull_request(settings, PullRequestRef.parse(pull_request), options)
+    request = request.model_copy(update={"allow_high_risk": allow_high_risk})
+    require_credentials(request, Environment())
+    async with open_session(config, work=True) as session:
+        handle = await start_task(session.client, request)
+        output.progress(f"{handle.id}  (safe to interrupt: run this command again to go on)")
+        status = await follow(handle, until=lambda now: bool(now.approval) and not wait)
+        if apply and checkout and status.patch:
+            patch = await session.store.read(status.patch)
+            status = _apply(checkout, patch, status, allow_high_risk=allow_high_risk)
+        result = await _show(session, status, form)
+    raise typer.Exit(_exit_code(status, result, threshold))
+
+
+def _local_request(
+    settings: Settings, checkout: Checkout, base: str | None, options: ReviewOptions
+) -> TaskRequest:
+    named = {
+        "paths": tuple(dict.fromkeys(path_within(checkout, path) for path in options.paths)),
+        "base": resolve_commit(checkout, base.strip()) if base else default_base(checkout),
+        "head": commit_working_files(checkout, private_folder(Environment().toban_home)),
+    }
+    options = options.model_copy(update=named)
+    return TaskRequest(
+        kind=Kind.PR_REVIEW,
+        settings=settings,
+        repository=local_repository(checkout),
+        review=options,
+        key=f"{checkout.branch or 'HEAD'}-{_digest(checkout.root, options)}",
+    )
+
+
+def _pull_request(settings: Settings, ref: PullRequestRef, options: ReviewOptions) -> TaskRequest:
+    paths = tuple(posixpath.normpath(path.strip()) for path in options.paths)
+    if outside := [path for path in paths if path.startswith("/") or path.split("/")[0] == ".."]:
+        raise BadInput(f"write {outside[0]} as a path from the repository's root")
+    options = options.model_copy(update={"paths": paths})
+    return TaskRequest(
+        kind=Kind.PR_REVIEW,
+        settings=settings,
+        repository=ref.repository,
+        pull_request=ref,
+        review=options,
+        # Only the same request joins the queue's task for this pull request.
+        key=None if options == ReviewOptions(post=True) else f"{ref.number}/{_digest(options)}",
+    )
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:6]
+
+
+async def _show(session: Session, status: TaskStatus, form: Format) -> ReviewResult | None:
+    store = session.store
+    stored = await store.read(status.result) if status.result else None
+    result = ReviewResult.model_validate_json(stored) if stored else None
+    patch = await store.read_text(status.patch) if status.patch else None
+    if form is Format.JSON:
+        review = result.model_dump(mode="json") if result else {"complete": False}
+        output.print_json(review | {"task": present.summary(status), "diff": patch})
+    elif result and form is Format.SARIF:
+        output.print_json(review_output.sarif(result))
+    elif result and form is Format.MARKDOWN:
+        output.say(review_output.markdown(result))
+    elif result:
+        if patch and (status.approval or not status.commits):
+            present.print_diff(patch)
+        output.say(f"\n{review_output.terminal(result)}")
+    output.progress("")
+    for label, text in facts(status).items():
+        output.progress(f"{label + ':':<14}{text}")
+    if form in (Format.TERMINAL, Format.JSON):  # The others do not show the diff.
+        remember_shown(session.environment.toban_home, status)
+    return result
+
+
+def _apply(
+    checkout: Checkout, patch: bytes, status: TaskStatus, *, allow_high_risk: bool
+) -> TaskStatus:
+    """The status to show, which says what became of the patch."""
+    try:
+        if status.risk is None or (status.risk is Risk.HIGH and not allow_high_risk):
+            raise BadInput("they did not pass the risk gate")
+        apply_patch(checkout, patch)
+    except BadInput as cause:
+        show = command_for("show", status, "--patch")
+        kept = f"The fixes were not applied: {cause}. They are kept: `{show}`."
+        return status.model_copy(update={"status": Status.SKIPPED, "next_step": kept})
+    applied = "The fixes are applied to your working files. Read them, and commit."
+    return status.model_copy(update={"next_step": applied})
+
+
+def _exit_code(status: TaskStatus, result: ReviewResult | None, threshold: Grade | None) -> int:
+    if not status.status.ended:
+        return _WAITING
+    if result and result.gravest and threshold and result.gravest.rank >= threshold.rank:
+        return _FINDINGS
+    return 0 if status.status is Status.COMPLETED and result and result.complete else _UNFINISHED

@@ -1,0 +1,117 @@
+"""Fix, verify and review again, until there is a reason to stop."""
+
+from activities.contracts.review import FixFacts, FixJob, LoopRecord, Reviews, Standing
+from domain.agent import Material, Prompt
+from domain.review.loop import Stop, Tally, after_fix, after_review, before_fix
+from domain.review.reports import FixerReport
+from domain.review.result import Ending, Round
+from domain.task import Phase
+from workflows.review.panel import Panel
+from workflows.steps.conversation import AgentFailed, CapReached
+from workflows.steps.editor import ChecksFailed, Editor
+
+
+class FixLoop:
+    """A fix counts once the checks pass and the next review confirms it. Any other is rolled back."""
+
+    def __init__(self, panel: Panel, first: Standing) -> None:
+        self.standing = first
+        """About the files that the desk holds."""
+        self.fixer: Editor[FixerReport] | None = None
+        """Of the last fix that counted. It also answers a rejection or red CI."""
+        self._panel = panel
+        self._desk = panel.desk
+        self._task = panel.desk.task
+        self._limits = self._task.repo.review
+        self._touched: tuple[str, ...] = ()
+        self._rounds: list[Round] = []
+        self._charged = 0.0
+        self._note_review(Tally(), first.tally)
+
+    async def run(self) -> LoopRecord:
+        stop = None
+        while not stop:
+            stop = (
+                before_fix(self.standing.tally, len(self._rounds), self._touched, self._limits)
+                or await self._fix_or_roll_back()
+            )
+        if self._panel.cap:
+            stop = Stop(Ending.BUDGET, self._panel.cap)
+        self._task.enter(Phase.REVIEWING, f"The loop ends: {stop.ending.label}")
+        return LoopRecord(ending=stop.ending, detail=stop.detail, rounds=tuple(self._rounds))
+
+    async def _fix_or_roll_back(self) -> Stop | None:
+        desk, index = self._desk, len(self._rounds) - 1
+        checkpoint = desk.workspace.checkpoint
+        try:
+            stop = await self._fix_and_review()
+        except ChecksFailed as failure:
+            stop = Stop(Ending.CHECKS_FAILED, str(failure.check))
+        except CapReached as cap:
+            stop = Stop(Ending.BUDGET, cap.reason)
+        except AgentFailed as failure:
+            stop = Stop(Ending.FIXER_FAILED, failure.reason)
+        self._charge()
+        if stop and desk.workspace.checkpoint != checkpoint:
+            self._task.enter(Phase.EDITING, f"Rolling back the fix of round {index + 1}")
+            desk.save(checkpoint)
+            self._amend(index, rolled_back=True)
+            self._amend(-1, remaining=self.standing.tally.to_fix)
+        return stop
+
+    async def _fix_and_review(self) -> Stop | None:
+        before, index = self.standing.tally, len(self._rounds) - 1
+        fixer, facts = await self._fix()
+        self._charge()
+        if not facts.standing.tally.fixable:
+            self.standing = facts.standing
+            return Stop(Ending.NEEDS_DECISION)
+        if stop := after_fix(facts.trees, facts.touched, facts.undone, self._limits):
+            return stop
+        after = await self._panel.review(facts.standing)
+        self._note_review(before, after.tally)
+        if stop := after_review(before, after.tally):
+            return stop
+        fixed = after.tally.fixed - before.fixed
+        self._amend(index, fixed=fixed, remaining=before.to_fix - fixed)
+        self.standing, self.fixer, self._touched = after, fixer, facts.touched
+        return None
+
+    async def _fix(self) -> tuple[Editor[FixerReport], FixFacts]:
+        """A new conversation each round: it is cheaper, and a rolled-back one leaves no memory."""
+        desk, standing = self._desk, self.standing
+        count = standing.tally.fixable
+        self._task.enter(
+            Phase.EDITING, f"Round {len(self._rounds)}: fixing {count} finding{'s' * (count > 1)}"
+        )
+        fixer = Editor(
+            desk,
+            FixerReport,
+            *self._panel.intent,
+            Material(tag="earlier_rounds", content=standing.earlier_rounds),
+            Material(tag="findings", content=standing.fixable),
+            Prompt(name="review/fix"),
+            find_flaw=lambda report: report.flaw(count),
+        )
+        await fixer.work()
+        job = FixJob(workspace=desk.workspace, ledger=standing.ledger, answers=fixer.report.answers)
+        return fixer, await desk.call(Reviews.inspect_fix, job, "Compare the fix with earlier ones")
+
+    def _note_review(self, before: Tally, after: Tally) -> None:
+        self._rounds.append(
+            Round(
+                number=len(self._rounds) + 1,
+                found=after.found - before.found,
+                dropped=after.dropped - before.dropped,
+                remaining=after.to_fix,
+            )
+        )
+        self._charge()
+
+    def _charge(self) -> None:
+        """The latest round pays for all that was spent since the last call."""
+        spent, self._charged = self._task.used.dollars - self._charged, self._task.used.dollars
+        self._amend(-1, cost=round(self._rounds[-1].cost + spent, 6))
+
+    def _amend(self, index: int, **fields: object) -> None:
+        self._rounds[index] = self._rounds[index].model_copy(update=fields)

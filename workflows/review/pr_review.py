@@ -1,0 +1,108 @@
+"""A change gets one review and, if asked for, the fixes."""
+
+from temporalio import workflow
+
+from activities.contracts.review import LoopRecord, ResultJob, Reviews, Standing, Written
+from domain.review.loop import before_fix
+from domain.review.options import ReviewOptions
+from domain.review.reports import FixerReport
+from domain.review.result import Ending
+from domain.risk.level import Assessment, Risk
+from domain.task import Kind, TaskRequest, TaskStatus
+from domain.task_text import command_for
+from workflows.lifecycle import TaskWorkflow
+from workflows.review.fix_loop import FixLoop
+from workflows.review.panel import Panel
+from workflows.review.subject import Subject, open_subject
+from workflows.steps.deliver import deliver, describe_work
+from workflows.steps.editor import Editor
+from workflows.steps.judge import judge_diff, judge_request
+from workflows.steps.publish import publish_review
+from workflows.task import Skip, Task
+
+
+@workflow.defn(name=Kind.PR_REVIEW.value)
+class PullRequestReview(TaskWorkflow):
+    @workflow.run
+    async def run(self, request: TaskRequest) -> TaskStatus:
+        return await self.live(review_change)
+
+
+async def review_change(task: Task) -> str:
+    options = task.request.review or ReviewOptions()
+    subject = await open_subject(task, options)
+    panel = Panel(subject.desk, options, subject.intent)
+    standing = await panel.review()
+    first = await _write(panel, standing)
+    if options.fix:
+        return await _fix(subject, panel, standing, first)
+    outcome = _joined(first.summary, await _post(subject, first))
+    if standing.tally.failures:
+        raise Skip(_joined(outcome, standing.tally.failures))
+    return outcome
+
+
+async def _fix(subject: Subject, panel: Panel, standing: Standing, first: Written) -> str:
+    task, asked = subject.desk.task, Assessment(risk=Risk.LOW)
+    if subject.destination and not before_fix(standing.tally, 1, (), task.repo.review):
+        asked = await judge_request(task, standing.fixable, standing.tally.paths)
+    loop = FixLoop(panel, standing)
+    record = await loop.run()
+    last = await _write(panel, loop.standing, record)
+    fixes = ""
+    if loop.fixer:
+        fixes = await _hand_over(subject, loop.fixer, asked)
+        last = await _write(panel, loop.standing, record)
+    # A posted review is about the pull request's own lines, which a patch leaves as they were.
+    posted = await _post(subject, last if task.status.commits else first)
+    outcome = _joined(record.ending.label, fixes, posted)
+    if not record.ending.converged:
+        raise Skip(f"the loop stopped: {outcome}", "The report lists what remains.")
+    if record.ending is Ending.NEEDS_DECISION:
+        decide = "The report lists what is yours to decide."
+        task.update(next_step=f"{decide} {task.status.next_step}".strip())
+    return outcome
+
+
+async def _hand_over(subject: Subject, fixer: Editor[FixerReport], asked: Assessment) -> str:
+    """The fixes that counted go through the gate, whatever ended the loop."""
+    desk, task = subject.desk, subject.desk.task
+    if subject.destination:
+        await deliver(fixer, subject.destination, asked)
+        describe_work(fixer)
+        return "the fixes are pushed" if task.status.commits else "nothing was pushed"
+    describe_work(fixer)
+    if not (change := desk.workspace.checkpoint):
+        return ""
+    judged = await judge_diff(desk, change, asked, fixer.checks)
+    show = command_for("show", task.status, "--patch")
+    task.update(next_step=f"To take the fixes, run `{show} | git apply` at the repository's root.")
+    patch = f"the fixes are a patch of {judged.risk} risk ({'; '.join(judged.reasons[:3])})"
+    return _joined(subject.why_a_patch, patch)
+
+
+async def _write(panel: Panel, standing: Standing, loop: LoopRecord | None = None) -> Written:
+    """After each stage, so that a task that ends early still has its review."""
+    desk, task = panel.desk, panel.desk.task
+    job = ResultJob(
+        workspace=desk.workspace,
+        ledger=standing.ledger,
+        loop=loop,
+        cost=task.used.dollars,
+        validator_cost=panel.validator_cost,
+    )
+    written = await desk.call(Reviews.write_review, job, "Write the review")
+    task.update(result=written.result)
+    task.report[:1] = [written.markdown]
+    return written
+
+
+async def _post(subject: Subject, review: Written) -> str:
+    task = subject.desk.task
+    if not (subject.pull_request and task.request.review and task.request.review.post):
+        return ""
+    return await publish_review(task, subject.pull_request, review.result)
+
+
+def _joined(*parts: str) -> str:
+    return "; ".join(filter(None, parts))

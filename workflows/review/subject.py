@@ -1,0 +1,62 @@
+"""What a review is about: a pull request, or commits of a local repository."""
+
+from dataclasses import dataclass
+
+from activities.contracts.review import BackgroundQuery, Backgrounds
+from domain.agent import Material
+from domain.pull_request import PullRequest
+from domain.review.options import ReviewOptions
+from domain.task import Phase
+from workflows.steps.deliver import Destination
+from workflows.steps.desk import Desk
+from workflows.steps.pull_request import read_pull_request, remote
+from workflows.task import Skip, Task
+
+
+@dataclass
+class Subject:
+    desk: Desk
+    intent: list[Material]
+    pull_request: PullRequest | None = None
+    destination: Destination | None = None
+    """Where fixes are pushed. Without one they become a patch."""
+    why_a_patch: str = ""
+
+
+async def open_subject(task: Task, options: ReviewOptions) -> Subject:
+    """A review alone runs none of the repository's commands."""
+    repository, instruction = task.request.repository, task.request.instruction
+    intent = [Material(tag="instruction", content=instruction)] if instruction else []
+    if not (repository and repository.path):
+        return await _open_pull_request(task, options, intent)
+    if not (options.head and options.base):
+        raise Skip("the task names no commits to compare")
+    task.update(
+        title=task.status.title or f"Review of {', '.join(options.paths) or repository.name}"
+    )
+    desk = Desk(task, repository.path)
+    await desk.open(options.head, options.base, set_up=options.fix)
+    return Subject(desk, intent)
+
+
+async def _open_pull_request(task: Task, options: ReviewOptions, intent: list[Material]) -> Subject:
+    pr = await read_pull_request(task)
+    if pr.state != "open" and options.post:
+        raise Skip(f"{pr.ref} is {pr.state}", f"To read a review of it: `toban review {pr.ref}`.")
+    query = BackgroundQuery(pull_request=pr.ref, store_prefix=task.status.store_prefix)
+    background = await task.call(Backgrounds.read_background, query, "Read the linked issues")
+    desk = Desk(task, pr.base.clone_url)
+    subject = Subject(desk, [Material(tag="pull_request", content=background.intent), *intent], pr)
+    obstacle = pr.why_not_writable() if background.own else f"the branch is {pr.author}'s"
+    subject.why_a_patch = obstacle or ""
+    if options.fix and pr.head and not (obstacle or options.head or task.request.dry_run):
+        subject.destination = Destination(remote(pr.head), pr.ref)
+        task.enter(Phase.QUEUED, f"Waiting for the branch {pr.head.name} and a free slot")
+        await task.leases.take_branch(pr.head.slug, pr.head.name)
+    await task.take_slot()
+    head, base = options.head, options.base
+    if pr.state == "open":
+        base = base or await desk.tip(pr.base.clone_url, pr.base.name)
+        head = head or (pr.head and await desk.tip(pr.head.clone_url, pr.head.name)) or None
+    await desk.open(head or pr.head_sha, base or background.base_commit, set_up=options.fix)
+    return subject
