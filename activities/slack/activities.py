@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from temporalio import activity
 
 from activities.contracts.slack import CardCopy, Slack, SlackPost, ThreadQuery
-from activities.errors import Stop
+from activities.errors import Stop, TryAgain
 from activities.repeat import let_earlier_write_show
 from activities.secrets import hide_own_secrets, redact
 from activities.slack.client import SlackClient
@@ -31,6 +31,7 @@ class SlackActivities(Slack):
 
     @activity.defn
     async def ensure_slack_post(self, post: SlackPost) -> None:
+        self._need_bot()
         parts = rich_texts(redact(await self.store.read_text(post.text)))
         messages = [[part] for part in parts[:_MOST_MESSAGES]]
         if left_out := len(parts) - len(messages):
@@ -43,6 +44,7 @@ class SlackActivities(Slack):
 
     @activity.defn
     async def ensure_card_shown(self, copy: CardCopy) -> SlackThread:
+        self._need_bot()
         card = copy.card
         patch = await self.store.get(card.status.patch.key) if card.status.patch else None
         # An approver must see what will be pushed, so what only looks like a secret stays.
@@ -68,6 +70,11 @@ class SlackActivities(Slack):
         if (left_out := len(entries) - 1 - _REPLIES_READ) > 0:
             entries[1:-_REPLIES_READ] = [f"[{left_out} earlier replies left out]"]
         return await self.store.keep(f"{query.store_prefix}/threads", redact("\n\n".join(entries)))
+
+    def _need_bot(self) -> None:
+        """A worker with a user token alone serves this queue too. The message waits for another."""
+        if not self.slack.has("bot"):
+            raise TryAgain("posting to Slack needs a worker with SLACK_BOT_TOKEN")
 
     async def _place(self, to: SlackThread | str | None) -> Place:
         if not (to := to or await find_owner(self.slack)):

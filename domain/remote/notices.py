@@ -7,16 +7,18 @@ from domain.excerpt import clip
 from domain.remote.blocks import literal
 from domain.remote.reasons import translated
 from domain.remote.wording import Language, Words
-from domain.task import Status, TaskStatus
+from domain.task import Kind, Status, TaskStatus
 
 _LONGEST_REASON = 1200
 
 
 def ending_notice(status: TaskStatus, language: Language) -> str | None:
-    """None for a task that completed and left nothing to its owner."""
+    """None for a task that left nothing to its owner."""
     skipped = status.status is Status.SKIPPED
     if not skipped and not status.next_step:
         return None
+    if status.kind is Kind.ALERT_TRIAGE and status.reason == "cancelled":
+        return None  # That is how a recovery ends it.
     facts = {
         Words.REASON: reason_text(status.reason, language),
         Words.NEXT_STEP: _keeping_commands(translated(status.next_step, language)),

@@ -19,7 +19,8 @@ def install_app(slack):
 
 def connect_slack(world, *services, **settings):
     slack = install_app(world.sim.slack)
-    world.connect(*services)
+    if services:
+        world.connect(*services)
     world.configure(slack={"owner": slack.me.id, **settings})
     return slack
 

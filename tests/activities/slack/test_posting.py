@@ -58,6 +58,14 @@ async def test_a_lost_reply_a_lagging_history_and_newer_messages_make_no_second_
     assert not slack.pinged(own)
 
 
+async def test_the_owner_is_the_user_tokens_user_but_only_the_bot_writes(slack, monkeypatch):
+    await post("Hello", None)
+    monkeypatch.delenv("SLACK_BOT_TOKEN")
+    with pytest.raises(TryAgain, match="SLACK_BOT_TOKEN"):
+        await post("Later", None, key="other")
+    assert list(map(read, slack.dms())) == ["Hello"]
+
+
 async def test_a_long_text_goes_on_in_its_thread_resumes_and_is_cut_in_the_end(slack):
     text = "\n".join(f"Line {number} {'x' * 90}" for number in range(300))
     slack.after("POST", POST, where=lambda call: b"thread_ts" in call.body).fail(503)

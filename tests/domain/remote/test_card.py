@@ -56,6 +56,8 @@ def test_an_outcome_replaces_the_buttons(ending, language):
 def test_only_a_task_that_needs_its_owner_gets_a_notice():
     done = STATUS.model_copy(update={"status": Status.COMPLETED, "reason": "1 fixed"})
     assert ending_notice(done, "en") is None
+    recovered = {"kind": Kind.ALERT_TRIAGE, "status": Status.SKIPPED, "reason": "cancelled"}
+    assert ending_notice(STATUS.model_copy(update=recovered), "en") is None
     left = done.model_copy(update={"next_step": "See *a*: `toban fix a/b#1`"})
     assert shown(rich_texts(ending_notice(left, "en"))).splitlines() == [
         "Completed, with something left for you: Fix __init__ *now*",

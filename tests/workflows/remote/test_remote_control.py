@@ -6,7 +6,7 @@ import copy
 import worker
 from activities.environment import Environment
 from domain.task import Decision, Status
-from tests.support.remote import buttons, connect_slack, delivered, eventually, read
+from tests.support.remote import buttons, connect_slack, delivered, eventually, install_app, read
 from tests.support.world import FIX_LOGIC, answered, edit
 
 
@@ -21,6 +21,10 @@ def cards(slack, person=None):
 async def test_only_an_approvers_first_click_on_the_current_diff_counts(world):
     ken = world.sim.slack.person("ken")
     slack = connect_slack(world, "slack", "slack_app", approvers=[world.sim.slack.me.id, ken.id])
+    await world.serve()
+    # The task's settings still list somebody whom the worker's no longer do.
+    former = slack.person("former")
+    world.configure(slack={"approvers": [slack.me.id, ken.id, former.id]})
     told = slack.workspace.ephemeral
     world.script(FIX_LOGIC, answered(), edit("round(", "int("), answered())
     pull = world.pull(title="Totals <!channel> @here")
@@ -32,7 +36,8 @@ async def test_only_an_approvers_first_click_on_the_current_diff_counts(world):
     not_refreshed = copy.copy(first)
 
     await eventually(slack.sockets.connected.is_set)
-    slack.click(first, slack.person("stranger"), "Approve")
+    [formers] = await eventually(lambda: cards(slack, former))
+    slack.click(formers, former, "Approve")
     await eventually(lambda: told)
     assert "not one of Toban's approvers" in told.pop()[1]
 
@@ -78,7 +83,10 @@ async def test_a_task_ends_with_no_slack_worker_and_its_messages_come_later_and_
 
 
 async def test_reminders_expiry_cancellation_and_rejection_show_in_japanese(world):
-    slack = connect_slack(world, "slack", "slack_app")
+    slack = install_app(world.sim.slack)
+    world.connect("slack", "slack_user", "slack_app")
+    # No owner is named, so it is the user token's user.
+    world.configure(slack={"channels": {"reviews": {}}})
     world.configure(language="ja", approval={"remind_every": "1s"})
     world.script(FIX_LOGIC, answered())
     pull = world.pull()
