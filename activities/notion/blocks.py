@@ -13,7 +13,9 @@ _RUN = 1000
 _MOST_BLOCKS = 95
 _LONGEST_TEXT = 35_000
 _DEEPEST = 3
-_PIECE = re.compile(r"^(?P<fence>`{3,})[^`\n]*\n(?P<code>.*?)\n(?P=fence)$|[^\n]+", re.M | re.S)
+_PIECE = re.compile(
+    r"^(?P<fence>`{3,})[^`\n]*\n(?P<code>.*?)\n(?P=fence)$|[^\n]+", re.MULTILINE | re.DOTALL
+)
 _LINE_FORMS = (("heading_3", r"#{1,6} +(.+)"), ("bulleted_list_item", r"[-*] +(.+)"))
 _PREFIXES = {"bulleted_list_item": "- ", "numbered_list_item": "1. ", "quote": "> "}
 
@@ -67,7 +69,7 @@ def key_in(body: Iterable[Json]) -> str:
 
 async def written_by_people(notion: NotionClient, body: list[Json], depth: int = 0) -> list[str]:
     """The body's lines, without Toban's key and reports."""
-    lines = []
+    lines: list[str] = []
     for found in body:
         if text_of(found).startswith((KEY_LINE, REPORT_LINE)):
             continue

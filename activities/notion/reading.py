@@ -12,6 +12,7 @@ from activities.notion.layout import Layout
 from activities.queue.memory import Memory
 from domain.queue.rows import Row, why_not_mine, work_of
 from domain.queue.ticket import Closing, Stage, Ticket, Work, one_line, short_key
+from domain.risk.level import Risk
 from domain.settings import Settings
 from domain.task import Kind, Status
 from domain.value import BadInput
@@ -39,24 +40,33 @@ class Reader:
     settings: Settings
 
     async def read(self, query: BoardQuery) -> BoardReading:
-        listed = await self._open_rows()
-        edits, known = {}, set()
+        rows, edits = await self._open_rows(), {}
         for watched in query.watched:
-            row = listed.get(watched.page_id)
+            row = rows.pop(watched.page_id, None)
             if row is None or row.status is not watched.shown:
-                row = listed[watched.page_id] = await self._fresh(watched.page_id)
+                row = await self._fresh(watched.page_id)
             if row.status is not watched.shown:
                 edits[row.page_id] = row.status
-            if row.page_id in edits or not watched.waiting:
-                del listed[row.page_id]
-            known.add(row.page_id)
+            elif watched.waiting:
+                rows[row.page_id] = row
         wanted = (Status.PENDING, Status.IN_PROGRESS if query.in_progress_too else Status.PENDING)
+        known = {watched.page_id for watched in query.watched}
+        # Of two rows that ask the same, the first runs. That should be the more careful one.
+        in_turn = sorted(
+            (row for row in rows.values() if row.status in wanted),
+            key=lambda row: (row.page_id in known, -(row.risk or Risk.LOW).rank),
+        )
+        tickets, left = await self._take_or_leave(in_turn, known)
+        return BoardReading(rows=tuple(tickets), edits=edits, left=tuple(left[:_MOST_LEFT]))
+
+    async def _take_or_leave(
+        self, rows: list[Row], known: set[str]
+    ) -> tuple[list[Ticket], list[Left]]:
         tickets, left, hold_up = list[Ticket](), [], ""
-        for row in sorted(listed.values(), key=lambda row: row.page_id in known):
-            if row.status not in wanted:
-                continue
+        for row in rows:
             past = await self.memory.ticket_at(row.page_id)
             why = why_not_mine(row, past, self.settings)
+            hold_up = hold_up or ("there are many" if len(tickets) >= _MOST_ROWS else "")
             if not why and not hold_up:
                 try:
                     tickets += await self._take(row, past, watched=row.page_id in known)
@@ -65,14 +75,11 @@ class Reader:
                         raise
                     # Starting over would spend the rate limit on the same rows again.
                     hold_up = fault.message
-                if len(tickets) >= _MOST_ROWS:
-                    hold_up = "there are many"
-                    continue
             if not why and hold_up and row.page_id not in known:
                 why = f"the next pass reads it: {hold_up}"
             if why and row.status is Status.PENDING:
                 left.append(Left(title=one_line(row.title), why=why, page_id=row.page_id))
-        return BoardReading(rows=tuple(tickets), edits=edits, left=tuple(left[:_MOST_LEFT]))
+        return tickets, left
 
     async def _open_rows(self) -> dict[str, Row]:
         if not (test := self.layout.having_status(Status.PENDING, Status.IN_PROGRESS)):

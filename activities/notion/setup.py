@@ -17,8 +17,13 @@ from domain.value import Value
 TITLE = "AI Task Queue"
 
 _COLORS = {
-    **{"pending": "gray", "in_progress": "blue", "completed": "green", "skipped": "orange"},
-    **{"low": "green", "medium": "yellow", "high": "red"},
+    "pending": "gray",
+    "in_progress": "blue",
+    "completed": "green",
+    "skipped": "orange",
+    "low": "green",
+    "medium": "yellow",
+    "high": "red",
 }
 
 

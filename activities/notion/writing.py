@@ -104,7 +104,7 @@ class Writer:
             "status": self.layout.option("status", view.status),
             "kind": work.kind,
             "scope": work.scope,
-            "repository": work.repository and work.repository.name,
+            "repository": work.repository.name if work.repository else None,
             "pr_url": view.pr_url or self._target(ticket),
             "key": ticket.id,
         }

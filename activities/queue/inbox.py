@@ -30,7 +30,7 @@ class InboxActivities(Inbox):
         # The queue has the last word. This only keeps what is old out of its history.
         new, arrivals, handed = [], [], set[str]()
         for trigger in triggers:
-            if all([key in handed or await memory.has_seen(key) for key in trigger.keys]):  # noqa: C419
+            if all([key in handed or await memory.has_seen(key) for key in trigger.keys]):
                 continue
             handed.update(trigger.keys)
             new.append(trigger)

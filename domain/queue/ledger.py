@@ -173,10 +173,11 @@ class Ledger:
         if ticket is None:
             if self.has_board and not progress.mark and progress.deserves_a_row:
                 self.put(Ticket.by_hand(progress, now))
-        elif ticket.stage is Stage.RUNNING:
-            if ended or not ticket.progress or ticket.progress.sequence < progress.sequence:
-                ticket = ticket.but(progress=progress, run_id=progress.run_id, waits_because="")
-                self.put(_after_its_task(ticket) if ended else ticket)
+        elif ticket.stage is Stage.RUNNING and (
+            ended or not ticket.progress or ticket.progress.sequence < progress.sequence
+        ):
+            ticket = ticket.but(progress=progress, run_id=progress.run_id, waits_because="")
+            self.put(_after_its_task(ticket) if ended else ticket)
         if ended:
             self.start_those_behind(progress.task.id)
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 from datetime import datetime
 
 from domain.queue.belonging import is_allowed, scope_of
@@ -119,15 +120,14 @@ def _target(row: Row) -> tuple[Repository | None, PullRequestRef | None]:
     named = Repository.parse(row.repository) if row.repository else None
     if not row.pr_url:
         return named, None
-    try:
-        pull = PullRequestRef.parse(row.pr_url)
-    except BadInput as no_pull_request:
-        try:
-            repository, pull = Repository.parse(row.pr_url), None
-        except BadInput:
-            raise no_pull_request from None
-    else:
-        repository = pull.repository
+    repository, pull = _parse_address(row.pr_url)
     if named not in (None, repository):
         raise BadInput(f"pr_url is in {repository.name}, but the row names {row.repository}")
     return repository, pull
+
+
+def _parse_address(written: str) -> tuple[Repository, PullRequestRef | None]:
+    with suppress(BadInput):
+        return Repository.parse(written), None
+    pull = PullRequestRef.parse(written)
+    return pull.repository, pull

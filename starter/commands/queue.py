@@ -97,7 +97,7 @@ async def _stay_if_alone(session: Session, *, only_for_cancellations: bool = Fal
     while True:
         state = await queue_state(session.client, session.settings)
         tickets = [each for each in state.tickets if each.closing or not only_for_cancellations]
-        if not state.arrivals and not any([await _moves(session, each) for each in tickets]):  # noqa: C419
+        if not state.arrivals and not any([await _moves(session, each) for each in tickets]):
             break
         if not told:
             told = True

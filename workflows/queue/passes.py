@@ -73,7 +73,7 @@ class Reconcile:
 
     async def _closed(self, tickets: list[Ticket], settings: Settings) -> dict[str, str]:
         pulls = dict.fromkeys(each.pull_request for each in tickets if needs_its_pull_request(each))
-        closed, failures_in_a_row = {}, 0
+        closed, failures_in_a_row = dict[str, str](), 0
         for pull in filter(None, pulls):
             try:
                 state = (await call_briefly(GitHub.read_pull_request, pull, settings)).state

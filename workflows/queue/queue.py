@@ -222,12 +222,11 @@ class Queue:
         batch = self._to_check()[:_BATCH]
         if lag := self._ledger.settings.worker.write_lag:
             await workflow.sleep(lag, summary="Let the replies show")
-        for ticket, keys in zip(
-            batch, await asyncio.gather(*map(self._still_open, batch)), strict=True
-        ):
-            if keys:
+        rests = await asyncio.gather(*map(self._still_open, batch))
+        for ticket, rest in zip(batch, rests, strict=True):
+            if rest:
                 # The key of the whole rest runs it once, although its parts were seen before.
-                keys = (f"rest/{'+'.join(keys)}", *keys)
+                keys = (f"rest/{'+'.join(rest)}", *rest)
                 token = workflow.uuid4().hex
                 self._arrivals.append(Arrival(keys=keys, work=ticket.work, due=True, token=token))
             self._ledger.checked(ticket.id)

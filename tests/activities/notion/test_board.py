@@ -1,0 +1,194 @@
+"""The board's activities against the simulated Notion."""
+
+from contextlib import aclosing, suppress
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from activities.contracts.queue import BoardQuery, RowUpdate, Watched
+from activities.environment import Environment
+from activities.errors import Stop, TryAgain
+from activities.notion.board import BoardActivities
+from activities.notion.client import NotionClient
+from activities.store import Store
+from domain.queue.ticket import Progress, Stage, Ticket, Work, short_key
+from domain.risk.level import Risk
+from domain.settings import Settings
+from domain.task import Kind, Status, TaskStatus
+from simulator.notion import Notion
+from simulator.service import serving
+from tests.support.queue import BARE_BOARD, feedback
+
+KEYED_BOARD = BARE_BOARD | {"Key": "rich_text", "Reason": "rich_text"}
+PULL = "https://github.com/acme/shop/pull/1"
+
+
+class Rig:
+    def __init__(self, notion, client, home):
+        self.notion, self.client, self.store = notion, client, Store(None, home)
+
+    def use(self, columns=BARE_BOARD, /, write_lag=0.0, **mapping):
+        self.board = self.notion.board(columns)
+        self.settings = Settings.model_validate(
+            {"notion": {"database": self.board.url, **mapping}, "repos": {"acme/shop": {}}}
+        )
+        self.activities = BoardActivities(self.client, self.store, timedelta(seconds=write_lag))
+        work = Work.of(feedback("acme/shop", 1), self.settings)
+        return Ticket(id=short_key("a"), work=work, origin="trigger", created_at=datetime.now(UTC))
+
+    async def write(self, ticket):
+        update = RowUpdate(
+            notion=self.settings.notion, scope=self.settings.scope, ticket=ticket, workflow_url=None
+        )
+        return await self.activities.ensure_row(update)
+
+    async def read(self, *watched):
+        return await self.activities.read_board(BoardQuery(settings=self.settings, watched=watched))
+
+    def rows(self):
+        return self.notion.rows(self.board)
+
+
+@pytest.fixture
+async def rig(tmp_path):
+    notion = Notion()
+    notion.limits.window = 0
+    with serving(notion):
+        environment = Environment(notion_token=notion.token, notion_api_url=notion.url)
+        async with aclosing(NotionClient(environment)) as client:
+            yield Rig(notion, client, tmp_path)
+
+
+def completed(ticket, **fields):
+    task = TaskStatus(id="t", kind=Kind.REVIEW_FIX, scope="s", status=Status.COMPLETED, **fields)
+    return ticket.but(stage=Stage.ENDED, progress=Progress(run_id="r", mark=None, task=task))
+
+
+@pytest.mark.parametrize(
+    ("columns", "status", "lag"),
+    [(BARE_BOARD, 504, 0.3), (KEYED_BOARD, 504, 0.3), (BARE_BOARD, 503, 99)],
+)
+async def test_a_page_that_was_saved_although_notion_failed_is_one_page(rig, columns, status, lag):
+    ticket = rig.use(columns, write_lag=0.4)
+    await rig.write(ticket.but(id=short_key("an earlier round of the same title")))
+    rig.notion.query_lag = lag
+    rig.notion.after("POST", "/pages$").fail(status)
+    with pytest.raises(TryAgain):
+        await rig.write(ticket)
+    written = await rig.write(ticket)
+    assert [row["page_id"] for row in rig.rows()][1:] == [written.page_id]
+
+
+async def test_a_copy_made_under_a_longer_lag_is_no_task_and_goes_to_the_trash(rig):
+    ticket, rig.notion.query_lag = rig.use(), 99
+    rig.notion.after("POST", "/pages$").fail(504)
+    with suppress(TryAgain):
+        await rig.write(ticket)
+    written, rig.notion.query_lag = await rig.write(ticket), 0
+    [copy] = [row for row in (await rig.read()).rows if row.page_id != written.page_id]
+    assert not copy.is_open
+    await rig.write(copy)
+    assert [row["page_id"] for row in rig.rows()] == [written.page_id]
+
+
+async def test_another_installation_takes_the_row_without_its_title_as_an_instruction(
+    rig, tmp_path
+):
+    ticket = rig.use()
+    await rig.write(ticket.but(work=ticket.work.model_copy(update={"kind": Kind.PR_REVIEW})))
+    rig.activities = BoardActivities(rig.client, Store("other", tmp_path), timedelta())
+    [row] = (await rig.read()).rows
+    assert (row.id, row.work.task_id, row.work.instruction) == (
+        ticket.id,
+        "pr_review/acme/shop/1",
+        None,
+    )
+
+
+async def test_a_persons_edit_is_never_overwritten(rig):
+    ticket = rig.use(KEYED_BOARD)
+    page = (await rig.write(ticket)).page_id
+    done = completed(ticket, risk=Risk.LOW, reason="1 fixed")
+    edit = {"Status": "skipped", "Name": "Mine", "Risk Level": "High"}
+    rig.notion.after("PATCH", "/children").run(lambda _: rig.notion.edit_row(page, edit))
+    written = await rig.write(done)
+    assert (written.edited, written.status) == (True, Status.SKIPPED)
+    await rig.write(done.but(edited=True, shown=Status.SKIPPED))
+    assert (edit | {"Reason": "1 fixed"}).items() <= rig.notion.row(page).items()
+
+
+async def test_a_lagging_query_does_not_revive_an_ended_row(rig):
+    ticket = rig.use()
+    page = rig.notion.add_row(rig.board, {"Status": "pending", "PR URL": PULL}, ago=999)
+    rig.notion.query_lag = 99
+    await rig.write(completed(ticket).but(page_id=page))
+    assert not (await rig.read()).rows
+
+
+async def test_the_trash_cancels_a_row_but_an_unshared_board_cancels_nothing(rig):
+    ticket = rig.use()
+    page = (await rig.write(ticket)).page_id
+    rig.board.shared = False
+    with pytest.raises(Stop, match="shared with your integration"):
+        await rig.write(ticket)
+    rig.board.shared = True
+    rig.notion.trash_row(page)
+    reading = await rig.read(Watched(page_id=page, shown=Status.PENDING, waiting=False))
+    assert reading.edits == {page: Status.SKIPPED}
+
+
+async def test_a_long_report_fits_and_is_written_once(rig):
+    ticket = rig.use()
+    text = "# Found\n- one\n```py\nx = 1\n```\n" + "line\n" * 300 + "😀" * 90_000
+    done = completed(ticket, report=await rig.store.keep("r", text), reason="😀" * 2000)
+    rig.notion.after("PATCH", "/children").fail(504)
+    with pytest.raises(TryAgain):
+        await rig.write(done)
+    body = rig.notion.body((await rig.write(done)).page_id)
+    assert (body.count("\nFound\none\nx = 1\n"), body.count("line\n")) == (1, 300)
+    assert body.endswith("`toban show` has it all.")
+
+
+async def test_a_board_in_another_language_works_through_the_mapping(rig):
+    columns = {
+        "件名": "title",
+        "進捗": ("status", "未着手", "進行中", "完了", "見送り"),
+        "ＰＲ＿ＵＲＬ": "rich_text",
+        "リスク": ("select", "低", "中", "高"),
+    }
+    rig.use(columns, columns={"status": "進捗"}, options={"skipped": "見送り"})
+    page = rig.notion.add_row(
+        rig.board, {"件名": "直す", "ＰＲ＿ＵＲＬ": f" {PULL}", "リスク": "中"}, "短く"
+    )
+    [row] = (await rig.read()).rows
+    assert row.work.min_risk is Risk.MEDIUM
+    assert await rig.store.read_text(row.work.instruction) == "直す\n\n短く"
+    await rig.write(completed(row))
+    assert rig.notion.row(page)["進捗"] == "完了"
+
+
+@pytest.mark.parametrize(
+    ("columns", "cause"),
+    [
+        ({"Name": "title", "Stage": "select"}, "no column 'status', only Stage"),
+        ({"Name": "title", "Status": "status"}, "no option for skipped"),
+        (BARE_BOARD | {"Scope": "multi_select"}, "Scope is a multi_select"),
+    ],
+)
+async def test_a_board_that_cannot_work_is_told_why(rig, columns, cause):
+    rig.use(columns)
+    with pytest.raises(Stop, match=cause):
+        await rig.read()
+
+
+async def test_a_rate_limit_is_waited_out_as_told_and_what_was_read_is_kept(rig):
+    rig.use()
+    pages = [rig.notion.add_row(rig.board, {"PR URL": PULL}, ago=ago) for ago in (999, 0)]
+    rig.notion.before("POST", "/query").fail(529, retry_after=7)
+    with pytest.raises(TryAgain) as fault:
+        await rig.read()
+    assert fault.value.next_retry_delay == timedelta(seconds=7)
+    rig.notion.before("GET", pages[1]).fail(429)
+    reading = await rig.read()
+    assert [each.page_id for each in (*reading.rows, *reading.left)] == pages
+    assert "the next pass" in reading.left[0].why

@@ -1,0 +1,162 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from domain.queue.belonging import is_allowed
+from domain.queue.ledger import BEHIND, Ledger
+from domain.queue.ticket import RECOVERED, Arrival, Progress, Stage, Work
+from domain.repository import Repository
+from domain.settings import Settings
+from domain.task import Kind, Phase, Status, TaskStatus
+from tests.support.queue import alert, feedback
+
+NOW = datetime(2026, 1, 1, tzinfo=UTC)
+SETTINGS = Settings.model_validate(
+    {
+        "queue": {"allow": [" Acme/* ", "https://github.com/Other/One"]},
+        "notion": {"database": "0" * 32},
+        "repos": {"third/table": {}},
+    }
+)
+
+
+@pytest.fixture
+def ledger():
+    return Ledger(SETTINGS)
+
+
+def admit(ledger, trigger, *, hours=0):
+    arrival = Arrival(
+        keys=trigger.keys, work=Work.of(trigger, SETTINGS), recovery=trigger.recovery, token="t"
+    )
+    ledger.admit(trigger.keys[0], arrival, NOW + timedelta(hours=hours))
+
+
+def report(ledger, name, status, sequence=1, **fields):
+    ticket = ledger.tickets[name]
+    task = TaskStatus(id=ticket.work.task_id, kind=ticket.work.kind, scope="default", status=status)
+    task = task.model_copy(update=fields)
+    ledger.note(Progress(run_id=name, mark=ticket.mark, sequence=sequence, task=task), NOW)
+    return ledger.tickets[name]
+
+
+def run(ledger, trigger):
+    admit(ledger, trigger)
+    name = trigger.keys[0]
+    ledger.begin(ledger.tickets[name])
+    ledger.put(report(ledger, name, Status.IN_PROGRESS).but(shown=Status.IN_PROGRESS, page_id=name))
+
+
+def review(key):
+    return feedback("acme/shop", 1, key, kind=Kind.PR_REVIEW)
+
+
+@pytest.mark.parametrize(
+    ("slug", "allowed"),
+    [("acme/x", 1), ("acme2/x", 0), ("other/one", 1), ("other/two", 0), ("third/table", 1)],
+)
+def test_the_allow_list_takes_names_owners_and_tables(slug, allowed):
+    assert is_allowed(SETTINGS, Repository(slug=slug)) == allowed
+
+
+def test_a_new_round_waits_behind_the_open_task_and_starts_when_that_ends(ledger):
+    run(ledger, review("a"))
+    for key in "bc":
+        admit(ledger, review(key))
+    ledger.clear_to_start(ledger.tickets["b"])
+    assert [(t.id, t.due, t.waits_because) for t in ledger] == [("a", 0, ""), ("b", 0, BEHIND)]
+    report(ledger, "a", Status.SKIPPED)
+    assert ledger.tickets["b"].due
+
+
+def test_a_queued_review_is_posted():
+    assert Work.of(review("a"), SETTINGS).request(SETTINGS, "").review.post
+
+
+@pytest.mark.parametrize(
+    ("more", "ending", "stage"),
+    [
+        (False, Status.COMPLETED, Stage.CHECKING),
+        (False, Status.SKIPPED, Stage.ENDED),
+        (True, Status.SKIPPED, Stage.CHECKING),
+    ],
+)
+def test_a_skipped_task_is_followed_up_only_for_feedback_that_came_meanwhile(
+    ledger, more, ending, stage
+):
+    run(ledger, feedback("acme/shop", 1, "a"))
+    if more:
+        admit(ledger, feedback("acme/shop", 1, "b"))
+    assert (report(ledger, "a", ending).stage, len(ledger.tickets)) == (stage, 1)
+
+
+def test_a_report_that_was_overtaken_changes_nothing(ledger):
+    run(ledger, review("a"))
+    report(ledger, "a", Status.IN_PROGRESS, 3, phase=Phase.REPLYING)
+    assert report(ledger, "a", Status.IN_PROGRESS, 2).view().phase is Phase.REPLYING
+    report(ledger, "a", Status.COMPLETED, 5)
+    assert report(ledger, "a", Status.IN_PROGRESS, 4).view().status is Status.COMPLETED
+
+
+@pytest.mark.parametrize(
+    ("set_to", "cancels", "stays", "afterwards"),
+    [
+        (Status.SKIPPED, True, True, Stage.ENDED),
+        (Status.COMPLETED, True, True, Stage.ENDED),
+        (Status.PENDING, False, True, Stage.WAITING),
+        (Status.IN_PROGRESS, False, False, Stage.ENDED),
+        (None, False, True, Stage.ENDED),
+    ],
+)
+def test_what_an_edit_does_to_a_running_row(ledger, set_to, cancels, stays, afterwards):
+    run(ledger, review("a"))
+    ledger.heed("a", set_to)
+    assert (bool(ledger.tickets["a"].closing), ledger.tickets["a"].edited) == (cancels, stays)
+    ended = report(ledger, "a", Status.SKIPPED)
+    assert (ended.stage, ended.due) == (afterwards, afterwards is Stage.WAITING)
+
+
+@pytest.mark.parametrize("set_to", [Status.SKIPPED, Status.IN_PROGRESS, None])
+def test_a_waiting_row_that_a_person_takes_away_never_starts(ledger, set_to):
+    admit(ledger, review("a"))
+    ledger.clear_to_start(ledger.tickets["a"])
+    ledger.heed("a", set_to)
+    assert (ledger.tickets["a"].stage, ledger.tickets["a"].due) == (Stage.ENDED, False)
+
+
+def test_an_alert_folds_until_it_recovers_or_stays_quiet(ledger):
+    run(ledger, alert("a"))
+    report(ledger, "a", Status.COMPLETED, reason="high: the disk")
+    for hours in (20, 40):
+        admit(ledger, alert(f"at {hours}"), hours=hours)
+    admit(ledger, alert("over", recovery=True), hours=41)
+    [ticket] = ledger
+    assert ticket.view().reason == "high: the disk. The alert came 3 times. It has recovered"
+    admit(ledger, alert("b"), hours=42)
+    ledger.begin(ledger.tickets["b"])
+    report(ledger, "b", Status.COMPLETED)
+    admit(ledger, alert("c"), hours=70)
+    assert list(ledger.tickets) == ["a", "b", "c"]
+
+
+def test_a_recovery_closes_the_open_triage_and_starts_none(ledger):
+    admit(ledger, alert("alone", "cpu", recovery=True))
+    admit(ledger, alert("waits", "memory"))
+    run(ledger, alert("runs"))
+    for name in ("memory", "disk"):
+        admit(ledger, alert("over", name, recovery=True))
+    waits, runs = ledger
+    assert (waits.view().status, waits.view().reason) == (Status.COMPLETED, RECOVERED)
+    assert (runs.stage, runs.closing.reason) == (Stage.RUNNING, RECOVERED)
+
+
+def test_a_ticket_is_kept_until_its_row_is_written(ledger):
+    admit(ledger, feedback("acme/shop", 2, "theirs", scope="theirs"))
+    run(ledger, review("a"))
+    report(ledger, "a", Status.COMPLETED)
+    ledger.drop_finished(NOW)
+    assert list(ledger.tickets) == ["theirs", "a"]
+    for ticket in ledger:
+        ledger.put(ticket.but(dirty=False))
+    ledger.drop_finished(NOW)
+    assert not ledger.tickets

@@ -1,0 +1,79 @@
+"""Setting the queue up, and its interface for other commands."""
+
+from datetime import timedelta
+
+from temporalio.client import ScheduleOverlapPolicy
+
+from activities.schedules import describe_schedule, remove_schedule, schedule_handle
+from starter.queue import pending_rows, start_row
+from starter.queue_schedules import apply_queue_schedules
+from starter.session import open_session
+from starter.settings_file import load_settings
+from tests.support.queue import BARE_BOARD, QueueRig, eventually, feedback
+
+
+def test_init_creates_one_board_or_adopts_one_as_it_is(world, toban, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    world.connect("notion")
+    notion = world.sim.notion
+    assert toban("init", "--json").json["board"] is None
+    assert "shared with your integration" in toban("init", "--notion", "0" * 32).stderr
+    page = notion.page()
+    fresh = tmp_path / "fresh.toml"
+    assert toban("init", "--json", "--config", fresh).json["board"]["created"]
+    assert "Adopted the board" in toban("init", "--notion", page.url).stdout
+    [made] = notion.boards
+    assert {load_settings(file).notion.database for file in (None, fresh)} == {made.database_id}
+
+    old = notion.board(BARE_BOARD, "Chores")
+    assert "scope" in toban("init", "--notion", old.url, "--json").json["board"]["missing"]
+    assert (load_settings(None).notion.database, len(old.schema.columns)) == (old.database_id, 4)
+
+
+def test_doctor_tries_notion_and_slack(world, toban, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    world.connect("notion", "slack")
+    board = world.sim.notion.board(BARE_BOARD)
+    world.configure(notion={"database": board.url}, slack={"owner": world.sim.slack.me.id})
+    world.create_repo()
+
+    def found():
+        return {each["name"]: each["status"] for each in toban("doctor", "--json").json["checks"]}
+
+    assert {"notion": "ok", "slack": "ok"}.items() <= found().items()
+    board.shared = False
+    assert found()["notion"] == "failed"
+
+
+async def test_schedules_follow_the_settings_and_the_scheduled_pass_starts_tasks(world):
+    queue, pull = QueueRig(world), world.pull(None)
+    await queue.execute()
+    for every in ("10m", "7m"):
+        world.configure(queue={"execute_every": every})
+        async with open_session(None) as session:
+            await apply_queue_schedules(session)
+    minutes = {"queue/collect": 5, "queue/execute": 7, "queue/reconcile": 60}
+    for name, every in minutes.items():
+        schedule = (await describe_schedule(world.client, world.scope, name)).schedule
+        assert schedule.spec.intervals[0].every == timedelta(minutes=every)
+        assert schedule.policy.overlap is ScheduleOverlapPolicy.SKIP
+        assert schedule.policy.catchup_window < timedelta(minutes=1)
+    await queue.execute()
+    await queue.hand_over(feedback(world.slug, pull.number))
+    await schedule_handle(world.client, world.scope, "queue/execute").trigger()
+    await queue.emptied()
+    assert world.github.calls("GET", f"/pulls/{pull.number}")
+    for name in minutes:
+        await remove_schedule(world.client, world.scope, name)
+
+
+async def test_pending_rows_are_listed_and_only_the_chosen_one_starts(world):
+    queue, pull = await QueueRig(world).with_board(BARE_BOARD), world.pull(None)
+    queue.notion.add_row(queue.board, {"Name": "Have a look", "PR URL": pull.url})
+    await queue.hand_over(feedback(world.slug, 9))
+    async with open_session(None) as session:
+        other, row = await pending_rows(session)
+        assert (other.title, row.request.instruction) == ("Pull 9", "Have a look")
+        assert (await (await start_row(session, row)).result()).reason == "no open feedback"
+        await eventually(lambda: queue.rows()[0]["Status"] == "completed")
+        assert await pending_rows(session) == [other]

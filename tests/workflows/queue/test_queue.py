@@ -1,0 +1,184 @@
+"""From a trigger or a row to a task, and back to the board."""
+
+import asyncio
+import os
+import random
+import time
+from collections import Counter
+
+from activities.coordinator import signal_coordinator
+from activities.tasks import status_of
+from domain.queue.ledger import PAUSED
+from domain.task import Kind, Status
+from tests.support.queue import BARE_BOARD, QueueRig, alert, eventually, feedback
+from tests.support.world import APP, FIX_LOGIC, FIX_TYPO, answered
+
+
+async def test_without_notion_a_trigger_runs_once_and_feedback_from_mid_task_runs_after_it(world):
+    queue, pull = QueueRig(world), world.pull("Why a sum?")
+    world.script(answered("answered"))
+    thinking = world.model.before("POST", "messages").hold()
+    first = feedback(world.slug, pull.number, "one")
+    assert await queue.hand_over(first, first) == [first]
+    assert len((await queue.execute()).started) == 1
+
+    await asyncio.to_thread(thinking.wait)
+    pull.comment_on_line("mika", "app.py", 3, "And why no rounding?")
+    await queue.hand_over(first, feedback(world.slug, pull.number, "one", "two"))
+    assert not (await queue.execute()).started
+    thinking.release()
+    await queue.emptied()
+
+    assert [len(thread.replies) for thread in pull.threads] == [1, 1]
+    assert len(world.editor_requests()) == 2
+    assert await queue.hand_over(first, feedback(world.slug, pull.number, "two")) == []
+    assert not (await queue.execute()).started
+
+
+async def test_a_row_follows_its_task_and_a_person_cancels_and_retries_it_there(world):
+    queue, pull = await QueueRig(world).with_board(), world.pull()
+    notion = queue.notion
+    world.script(FIX_TYPO, answered())
+    values = {"title": "Mind the wording", "status": "pending", "pr_url": pull.url}
+    mine = {"scope": world.scope}
+    page = notion.add_row(queue.board, values | mine | {"risk_level": "medium"}, "Keep it short.")
+    twin = notion.add_row(queue.board, values | mine, "Keep it short.")
+    bad = notion.add_row(queue.board, values | mine | {"pr_url": "https://example.test/x"})
+    others = [notion.add_row(queue.board, values | {"scope": scope}) for scope in ("theirs", None)]
+    untouched = [notion.row(each) for each in others]
+
+    executed = await queue.execute()
+
+    assert [each.page_id for each in executed.started] == [page]
+    assert {each.page_id for each in executed.left} == {twin, bad, *others}
+    assert "is not a pull request" in notion.row(bad)["reason"]
+    assert (notion.row(twin)["status"], notion.row(bad)["status"]) == ("skipped", "skipped")
+    row = await queue.row_with(page_id=page, status="in_progress", phase="awaiting_approval")
+    assert row["workflow"].startswith("http://localhost:8233/namespaces/default/workflows/review_")
+    assert "Mind the wording\n\nKeep it short." in world.editor_requests()[0].text
+
+    notion.edit_row(page, {"status": "skipped"})
+    await queue.execute()
+    await queue.row_with(page_id=page, status="skipped", phase="done")
+    cancelled = await status_of(world.client, executed.started[0].task_id)
+    assert cancelled.reason == "cancelled: set to skipped on the board"
+    assert not world.pushes()
+
+    notion.edit_row(page, {"status": "pending", "risk_level": None})
+    assert len((await queue.execute()).started) == 1
+    with notion.outage():
+        await eventually(lambda: pull.threads[0].replies)
+        assert "Notion" in (await queue.execute()).board_trouble
+    await queue.execute()
+    row = await queue.row_with(page_id=page, status="completed")
+    assert (row["reason"], row["risk_level"], row["cost"] > 0) == ("1 fixed", "low", True)
+    assert "Reply 1." in notion.body(page)
+    assert "Toban report" not in world.editor_requests()[-1].text
+    assert [notion.row(each) for each in others] == untouched
+
+    await queue.emptied()
+    for _ in range(150):
+        notion.add_row(queue.board, values | mine | {"status": "completed"})
+    before = len(notion.requests), len(world.model.answered)
+    await queue.execute()
+    assert (len(notion.requests) - before[0], len(world.model.answered)) == (3, before[1])
+
+
+async def test_a_flood_with_faults_and_an_outage_leaves_exactly_one_row_for_each_task(world):
+    queue = await QueueRig(world).with_board(BARE_BOARD)
+    notion, chance = queue.notion, random.Random(3)
+    world.configure(repos={"acme/theirs": {"scope": "theirs"}})
+    await signal_coordinator(world.client, world.settings, "set_paused", True)
+    causes = [
+        *(feedback(world.slug, n % 4 + 1, f"fix {n}") for n in range(60)),
+        *(feedback(world.slug, n + 1, f"review {n}", kind=Kind.PR_REVIEW) for n in range(2)),
+        *(alert(f"alert {n}", ("disk", "queue")[n % 2]) for n in range(100)),
+        feedback("acme/theirs", 1),
+        feedback("acme/unknown", 2),
+    ]
+    triggers = [*causes, *chance.choices(causes, k=500 - len(causes))]
+    chance.shuffle(triggers)
+    with notion.outage():
+        await queue.hand_over(*triggers[:250])
+        assert (await queue.execute()).board_trouble
+        lost = notion.after("POST", "/pages$", times=2).fail(504)
+        notion.before("*", "/pages", chance=0.1, seed=1).fail(429, retry_after=0)
+    await queue.hand_over(*triggers[250:], alert("over", "queue", recovery=True))
+
+    async def written():
+        executed = await queue.execute()
+        return not any(each.dirty for each in await queue.tickets()) and executed
+
+    executed = await eventually(written)
+
+    assert lost.hits == 2
+    assert Counter((row["Name"], row["Status"]) for row in queue.rows()) == {
+        ("[review_fix] Pull 1", "pending"): 2,
+        ("[review_fix] Pull 2", "pending"): 2,
+        ("[review_fix] Pull 3", "pending"): 1,
+        ("[review_fix] Pull 4", "pending"): 1,
+        ("[pr_review] Pull 1", "pending"): 1,
+        ("[pr_review] Pull 2", "pending"): 1,
+        ("[alert_triage] disk is full", "pending"): 1,
+        ("[alert_triage] queue is full", "completed"): 1,
+    }
+    disk = await queue.row_with(Name="[alert_triage] disk is full")
+    assert "The alert came 50 times" in notion.body(disk["page_id"])
+    assert not executed.started
+    assert Counter(each.why for each in executed.left) == {
+        PAUSED: 7,
+        f"its scope is theirs, and this installation's is {world.scope}": 1,
+        "acme/unknown is not on the allow list; add it to queue.allow": 1,
+    }
+
+
+async def test_reconcile_reports_and_then_repairs(world, toban):
+    queue = await QueueRig(world).with_board()
+    notion, board = queue.notion, queue.board
+    pull, merged = world.pull(), world.pull(branch="other", files={"other.py": APP})
+    world.script(FIX_LOGIC, answered())
+    await queue.execute()
+    by_hand = await world.start(pull)
+    stale = (await queue.row_with(phase="awaiting_approval"))["page_id"]
+    await by_hand.terminate()
+    merged.merge()
+    row = {"title": "Work", "scope": world.scope, "status": "pending"}
+    stuck = notion.add_row(board, row | {"status": "in_progress", "pr_url": f"{world.slug}#77"})
+    closed = notion.add_row(board, row | {"pr_url": merged.url})
+    first, second = (
+        notion.add_row(board, row | {"repository": world.slug}, ago=a) for a in (99, 0)
+    )
+    forgotten = await world.store.put(f"tasks/old/{'0' * 8}-0000-4000-8000-{'0' * 12}/patch", b"x")
+    for file in (world.home / "store/v1/tasks").rglob("*"):
+        os.utime(file, (0, time.time() - 40 * 86_400))
+    kept = set(await world.store.keys("tasks")) - {forgotten.key}
+    before = queue.rows()
+
+    found = await toban.alongside("reconcile", "--json")
+
+    problems = ["closed_pull_request", "duplicate", "leftover_files", "leftover_worktree"]
+    problems += ["stale_row", "stuck_row"]
+    assert (found.exit_code, sorted(f["problem"] for f in found.json["findings"])) == (1, problems)
+    assert queue.rows() == before
+
+    assert (await toban.alongside("reconcile", "--fix", "--json")).json["fixed"]
+    reasons = {stale: "terminated", stuck: "no workflow", closed: "is merged", second: "duplicate"}
+    for page, reason in reasons.items():
+        assert reason in (await queue.row_with(page_id=page, status="skipped"))["reason"]
+    assert notion.row(first)["status"] == "pending"
+    assert set(await world.store.keys("tasks")) == kept
+    assert not [*world.home.glob("worktrees/*"), *world.home.glob("clones/*/worktrees/*")]
+    again = await toban.alongside("reconcile")
+    assert (again.exit_code, again.stdout) == (0, "Everything agrees.\n")
+
+
+async def test_pause_holds_new_work_and_execute_stays_for_it_when_no_worker_stands_by(world, toban):
+    pull = world.pull(None)
+    await QueueRig(world).hand_over(feedback(world.slug, pull.number))
+    await toban.alongside("pause")
+    assert f"left     Pull 1: {PAUSED}" in (await toban.alongside("execute")).stdout
+    task_id = world.request(pull).task_id
+    assert await status_of(world.client, task_id) is None
+    await toban.alongside("resume")
+    assert (await toban.alongside("execute")).exit_code == 0
+    assert (await status_of(world.client, task_id)).status is Status.COMPLETED
