@@ -18,8 +18,8 @@ class SlackPost(Value):
     """Names the message. One place gets one message of a key."""
     text: str | Stored
     """Markdown."""
-    to: SlackThread | str | None
-    """A thread, a channel's ID or name, a member's ID, or None for the user of the user token."""
+    to: SlackThread | str
+    """A thread, a channel's ID or name, or a member's ID for a direct message."""
     since: datetime
     """No attempt at this post is older, so the look for an earlier one stops here."""
     language: Language = "en"
@@ -52,11 +52,6 @@ class Slack(Contract, ABC):
     @abstractmethod
     async def ensure_card_shown(self, copy: CardCopy) -> SlackThread:
         """Post it as a direct message or, once posted, bring that message up to date."""
-
-    @activity.defn
-    @abstractmethod
-    async def find_slack_owner(self, _: None) -> str | None:
-        """The member ID of the user token's user, who is the owner unless the settings name one."""
 
     @activity.defn
     @abstractmethod

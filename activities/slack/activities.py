@@ -6,11 +6,11 @@ from datetime import UTC, datetime, timedelta
 from temporalio import activity
 
 from activities.contracts.slack import CardCopy, Slack, SlackPost, ThreadQuery
-from activities.errors import Stop, TryAgain
+from activities.errors import TryAgain
 from activities.repeat import let_earlier_write_show
 from activities.secrets import hide_own_secrets, redact
 from activities.slack.client import SlackClient
-from activities.slack.posting import Place, find_channel, find_owner, is_tobans
+from activities.slack.posting import Place, find_channel, is_tobans
 from activities.store import Store
 from domain.collect.message import Message, plain
 from domain.excerpt import clip
@@ -58,10 +58,6 @@ class SlackActivities(Slack):
         return SlackThread(channel=place.channel, ts=ts)
 
     @activity.defn
-    async def find_slack_owner(self, _: None) -> str | None:
-        return await find_owner(self.slack)
-
-    @activity.defn
     async def read_slack_thread(self, query: ThreadQuery) -> Stored:
         place = await self._place(query.thread)
         # The first message opens every page.
@@ -76,9 +72,7 @@ class SlackActivities(Slack):
         if not self.slack.has("bot"):
             raise TryAgain("posting to Slack needs a worker with SLACK_BOT_TOKEN")
 
-    async def _place(self, to: SlackThread | str | None) -> Place:
-        if not (to := to or await find_owner(self.slack)):
-            raise Stop("Toban has nobody to write to; set owner under [slack] in the settings")
+    async def _place(self, to: SlackThread | str) -> Place:
         if isinstance(to, SlackThread):
             return Place(self.slack, to.channel, to.ts)
         return Place(self.slack, await find_channel(self.slack, to))

@@ -9,7 +9,6 @@ from temporalio.client import WorkflowUpdateRPCTimeoutOrCancelledError as Update
 from temporalio.service import RPCError, RPCStatusCode
 
 from activities.slack.client import Json, SlackClient
-from activities.slack.posting import find_owner
 from domain.remote.card import APPROVE_ACTION, REJECT_ACTION, Click, Ticket, card_prefix
 from domain.remote.wording import Words
 from domain.settings import Settings
@@ -44,8 +43,7 @@ class Clicks:
             return Words.ALREADY_DECIDED
         if not ticket.card.startswith(card_prefix(self.settings.scope)):
             return Words.CLICK_UNCONFIRMED  # Another installation shares this Slack app.
-        owner = self.settings.slack.owner or await find_owner(self.slack)
-        if not self.settings.slack.may_approve(user["id"], owner):
+        if not self.settings.slack.may_approve(user["id"]):
             return Words.NOT_AN_APPROVER
         click = Click(
             approved=action["action_id"] == APPROVE_ACTION,

@@ -103,13 +103,6 @@ async def find_channel(slack: SlackClient, name: str) -> str:
     raise Stop(f"Slack has no channel {name}; if it is private, invite the app with /invite")
 
 
-async def find_owner(slack: SlackClient) -> str | None:
-    """The owner where the settings name none: the user of the user token, if there is one."""
-    if not slack.has("user"):
-        return None
-    return str((await slack.call("auth.test", token="user"))["user_id"])
-
-
 def is_tobans(message: Json) -> bool:
     return bool(message.get("metadata", {}).get("event_type") == _EVENT_TYPE)
 

@@ -3,7 +3,7 @@
 from activities.environment import Environment
 from activities.errors import Stop, TryAgain
 from activities.slack.client import SlackClient, Token, variable_of
-from activities.slack.posting import find_channel, find_owner
+from activities.slack.posting import find_channel
 from domain.settings import Settings
 
 # The same as in deploy/slack-app-manifest.yaml.
@@ -59,10 +59,9 @@ async def _check_scopes(slack: SlackClient, token: Token) -> None:
 
 async def _check_people(slack: SlackClient, settings: Settings) -> None:
     people = settings.slack
-    owner = people.owner or await find_owner(slack)
-    if not owner or not (people.owner or people.approvers or people.channels):
+    if not people.owner:
         raise Stop("Toban has nobody to write to; set owner under [slack] to your member ID")
-    for member in dict.fromkeys((owner, *people.approvers)):
+    for member in dict.fromkeys((people.owner, *people.approvers)):
         try:
             await find_channel(slack, member)
         except Stop as refusal:

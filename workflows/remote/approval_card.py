@@ -36,14 +36,8 @@ class ApprovalCard:
     @workflow.run
     async def run(self, request: CardRequest) -> None:
         slack = request.settings.slack
-        owner = slack.owner or await call_slack(
-            Slack.find_slack_owner, None, request.settings, "Find the owner"
-        )
-        copies = (
-            self._keep_informed(member, buttons=slack.may_approve(member, owner))
-            for member in dict.fromkeys(filter(None, (owner, *slack.approvers)))
-        )
-        await asyncio.gather(self._outlast_the_task(), *copies)
+        members = dict.fromkeys(filter(None, (slack.owner, *slack.approvers)))
+        await asyncio.gather(self._outlast_the_task(), *map(self._keep_informed, members))
         await workflow.wait_condition(workflow.all_handlers_finished)
 
     @workflow.signal
@@ -80,15 +74,15 @@ class ApprovalCard:
                 return
         self._outcome = Outcome(ending=Ending.ENDED)
 
-    async def _keep_informed(self, member: str, *, buttons: bool) -> None:
+    async def _keep_informed(self, member: str) -> None:
         try:
-            await self._show_until_settled(member, buttons=buttons)
+            await self._show_until_settled(member)
         except ActivityError as error:
             workflow.logger.warning("Could not ask %s in Slack: %s", member, cause_of(error))
 
-    async def _show_until_settled(self, member: str, *, buttons: bool) -> None:
+    async def _show_until_settled(self, member: str) -> None:
         settings, since = self._settings, workflow.info().start_time
-        card = self._card.model_copy(update={"buttons": buttons})
+        card = self._card.model_copy(update={"buttons": settings.slack.may_approve(member)})
         copy = CardCopy(card=card, member=member, since=since)
         posted = await call_slack(Slack.ensure_card_shown, copy, settings, "Ask for approval")
         while await self._next_reminder():

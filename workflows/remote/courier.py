@@ -34,7 +34,7 @@ class Courier:
             await call_slack(Slack.ensure_slack_post, post, settings, "Post")
         except ActivityError as error:
             owner = settings.slack.owner
-            if post.to == owner:
+            if not owner or post.to == owner:
                 raise
             place = post.to.channel if isinstance(post.to, SlackThread) else post.to
             why = Words.UNDELIVERED.say(post.language, place=place, cause=cause_of(error))

@@ -34,9 +34,8 @@ async def post_to_slack(
 
     Returns as soon as the message is on its way. Does nothing if there is nowhere to send it.
     """
-    if not (to or _uses_slack(settings)):
+    if not (to := to or settings.slack.owner):
         return
-    to = to or settings.slack.owner
     post = SlackPost(
         key=f"{settings.scope}/{key}",
         text=text,
@@ -61,7 +60,7 @@ async def tell_owner(task: Task) -> None:
     """Called when a task asks for approval, reminds, hears the verdict, and when it has ended."""
     status, settings = task.status, task.settings
     workflow.logger.info("%s: %s. %s", status.id, status.steps[-1].note, status.next_step)
-    if _uses_slack(settings):
+    if settings.slack.owner or settings.slack.approvers:
         try:
             # A task's cancellation must not reach the card, which has yet to show it.
             await asyncio.shield(_keep_card_current(task))
@@ -108,10 +107,6 @@ def _outcome(task: Task) -> Outcome:
     refused = Ending.SENT_BACK if verdict.decision.comment.strip() else Ending.REJECTED
     ending = Ending.APPROVED if verdict.approved else refused
     return Outcome(ending=ending, decision=verdict.decision)
-
-
-def _uses_slack(settings: Settings) -> bool:
-    return bool(settings.slack.owner or settings.slack.approvers or settings.slack.channels)
 
 
 def _run_name(task: Task) -> str:

@@ -58,11 +58,11 @@ async def test_a_lost_reply_a_lagging_history_and_newer_messages_make_no_second_
     assert not slack.pinged(own)
 
 
-async def test_the_owner_is_the_user_tokens_user_but_only_the_bot_writes(slack, monkeypatch):
-    await post("Hello", None)
+async def test_a_post_waits_for_a_worker_that_has_the_bots_token(slack, monkeypatch):
+    await post("Hello", slack.me.id)
     monkeypatch.delenv("SLACK_BOT_TOKEN")
     with pytest.raises(TryAgain, match="SLACK_BOT_TOKEN"):
-        await post("Later", None, key="other")
+        await post("Later", slack.me.id, key="other")
     assert list(map(read, slack.dms())) == ["Hello"]
 
 

@@ -8,7 +8,7 @@ from domain.settings import Settings
 
 async def test_the_manifests_scopes_pass_and_each_fault_gets_its_cure(slack):
     async def probe(settings=None, **tokens):
-        table = {"channels": {"reviews": {}}} if settings is None else settings
+        table = {"owner": slack.me.id, "channels": {"reviews": {}}} | (settings or {})
         return await probe_slack(Environment(**tokens), Settings(slack=table))
 
     async def fails(cure, settings=None, **tokens):
@@ -25,7 +25,7 @@ async def test_the_manifests_scopes_pass_and_each_fault_gets_its_cure(slack):
     await fails("not a bot's token", slack_bot_token=slack.user_token)
     await fails("not a user's token", slack_user_token=slack.bot_token)
     await fails("SLACK_APP_TOKEN holds a kind of token", slack_app_token=slack.bot_token)
-    await fails("set owner", slack_user_token=None)
+    await fails("set owner", {"owner": None, "channels": {}}, slack_user_token=None)
     await fails("U0NOBODY: .* check the member IDs", {"approvers": ["U0NOBODY"]})
     await fails("invite the app to alerts", {"channels": {"alerts": {}}})
     await fails("no channel reveiws", {"channels": {"reveiws": {}}})

@@ -2,16 +2,24 @@
 
 import asyncio
 import copy
+from contextlib import asynccontextmanager
+
+from temporalio.client import Client
 
 import worker
 from activities.environment import Environment
 from domain.task import Decision, Status
-from tests.support.remote import buttons, connect_slack, delivered, eventually, install_app, read
+from tests.support.remote import buttons, connect_slack, delivered, eventually, read
 from tests.support.world import FIX_LOGIC, answered, edit
 
 
-def another_worker(world):
-    return worker.serve(world.client, world.settings, Environment())
+@asynccontextmanager
+async def another_worker(world):
+    """With a connection of its own: Temporal allows one worker a queue on each."""
+    address = world.client.service_client.config.target_host
+    client = await Client.connect(address, data_converter=world.client.data_converter)
+    async with worker.serve(client, world.settings, Environment()):
+        yield
 
 
 def cards(slack, person=None):
@@ -83,10 +91,7 @@ async def test_a_task_ends_with_no_slack_worker_and_its_messages_come_later_and_
 
 
 async def test_reminders_expiry_cancellation_and_rejection_show_in_japanese(world):
-    slack = install_app(world.sim.slack)
-    world.connect("slack", "slack_user", "slack_app")
-    # No owner is named, so it is the user token's user.
-    world.configure(slack={"channels": {"reviews": {}}})
+    slack = connect_slack(world, "slack", "slack_app")
     world.configure(language="ja", approval={"remind_every": "1s"})
     world.script(FIX_LOGIC, answered())
     pull = world.pull()
