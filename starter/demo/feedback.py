@@ -1,13 +1,16 @@
-"""Three pull requests with a review comment each: one for every level of risk."""
+"""From Slack to the board: three pull requests with a review comment, one for every level of risk."""
 
 import asyncio
+from collections.abc import Callable
+from typing import Any
 
-from activities.tasks import start_task
-from domain.repository import PullRequestRef
-from domain.task import Kind, TaskRequest
+from activities.tasks import status_of
+from domain.task import Kind, Status
 from simulator import Simulator
 from simulator.github.pull_request import PullRequest
 from simulator.model import call
+from simulator.slack import bots
+from simulator.slack.workspace import Message
 from starter import output
 from starter.demo.stage import Stage
 
@@ -22,15 +25,73 @@ _FILES = {
         "        self.assertEqual(shipping_fee(2), 700)\n"
     ),
 }
+_COLUMNS: dict[str, str | tuple[str, ...]] = {
+    "title": "title",
+    "status": ("select", *Status),
+    "pr_url": "url",
+    "cost": "number",
+    **dict.fromkeys(("risk_level", "kind", "scope"), "select"),
+    **dict.fromkeys(("reason", "key"), "rich_text"),
+}
+_NOTIFY = bots.ReviewNotify("en")
+_PATIENCE_SECONDS = 180
+_POLL_SECONDS = 0.1
 
 
 class FeedbackScene:
-    settings = f'[repos."{_SLUG}"]\nchecks.unit = "{_CHECK}"'
-
     def __init__(self) -> None:
+        self.settings = ""
         self.pulls: list[PullRequest] = []
+        self._threads: list[Message] = []
 
     def arrange(self, sim: Simulator) -> None:
+        self._arrange_github(sim)
+        slack = sim.slack
+        channel, app = slack.channel("reviews"), slack.app("review-notify")
+        for pull in self.pulls:
+            request = _NOTIFY.request(pull.url, pull.title, slack.me)
+            self._threads.append(slack.post(channel, app, request, ago=3600))
+        self._board = sim.notion.board(_COLUMNS)
+        self.settings = (
+            f'[repos."{_SLUG}"]\nchecks.unit = "{_CHECK}"\n'
+            f'[slack]\nowner = "{slack.me.id}"\n[slack.channels.reviews]\n'
+            f'[notion]\ndatabase = "{self._board.url}"'
+        )
+
+    async def play(self, stage: Stage) -> None:
+        slack = stage.sim.slack
+        await _until(slack.sockets.connected.is_set)
+        output.progress("In the simulated Slack, in the threads of your pull requests:")
+        for pull, thread in zip(self.pulls, self._threads, strict=True):
+            slack.post(thread, thread.author, announcement := _NOTIFY.commented("mika"))
+            output.progress(f"{_name(pull):<16}{announcement}: {pull.threads[0].comments[0].body}")
+        output.progress("")
+        await asyncio.gather(*(_watch(stage, pull) for pull in self.pulls))
+        output.progress("\nOn the simulated GitHub:")
+        for pull in self.pulls:
+            replies = [
+                " ".join(r.body.partition("-->")[2].split()) for r in pull.threads[0].replies
+            ]
+            output.progress(
+                f"{_name(pull):<16}{' '.join(replies) or 'Nothing was pushed or posted.'}"
+            )
+        await self._show_board(stage.sim)
+
+    async def _show_board(self, sim: Simulator) -> None:
+        def ended() -> list[dict[str, Any]]:
+            rows = sim.notion.rows(self._board)
+            by_url = {row["pr_url"]: row for row in rows if Status(row["status"]).ended}
+            return [by_url[pull.url] for pull in self.pulls if pull.url in by_url]
+
+        await _until(lambda: len(ended()) == len(self.pulls))
+        output.progress("\nOn the simulated Notion board, AI Task Queue:")
+        for row in ended():
+            output.progress(
+                f"{row['status']:<11}{row['risk_level'] or '':<8}{row['kind']:<12}"
+                f"${row['cost'] or 0:<6.2f}{row['title']}"
+            )
+
+    def _arrange_github(self, sim: Simulator) -> None:
         repo = sim.github.create_repo(_SLUG, _FILES, ci=_CHECK)
         sim.github.add_user("mika")
         repo.add_collaborator("mika", "write")
@@ -64,30 +125,19 @@ class FeedbackScene:
         high.comment_on_line("mika", "payments/refund.py", 2, "Subtract the shipping fee first.")
         self.pulls = [low, medium, high]
 
-    async def play(self, stage: Stage) -> None:
-        for pull in self.pulls:
-            output.progress(f"{_name(pull):<16}mika: {pull.threads[0].comments[0].body}")
-        output.progress("")
-        await asyncio.gather(*(self._fix(stage, pull) for pull in self.pulls))
-        output.progress("\nOn the simulated GitHub:")
-        for pull in self.pulls:
-            replies = [
-                " ".join(r.body.partition("-->")[2].split()) for r in pull.threads[0].replies
-            ]
-            output.progress(
-                f"{_name(pull):<16}{' '.join(replies) or 'Nothing was pushed or posted.'}"
-            )
 
-    async def _fix(self, stage: Stage, pull: PullRequest) -> None:
-        ref = PullRequestRef.parse(_name(pull))
-        request = TaskRequest(
-            kind=Kind.REVIEW_FIX,
-            settings=stage.session.settings,
-            repository=ref.repository,
-            pull_request=ref,
-        )
-        await start_task(stage.session.client, request)
-        await stage.watch(request.task_id, _name(pull))
+async def _watch(stage: Stage, pull: PullRequest) -> None:
+    task_id = f"{Kind.REVIEW_FIX}/{_SLUG}/{pull.number}"
+    async with asyncio.timeout(_PATIENCE_SECONDS):
+        while not await status_of(stage.session.client, task_id):  # noqa: ASYNC110
+            await asyncio.sleep(_POLL_SECONDS)
+    await stage.watch(task_id, _name(pull))
+
+
+async def _until(condition: Callable[[], bool]) -> None:
+    async with asyncio.timeout(_PATIENCE_SECONDS):
+        while not condition():  # noqa: ASYNC110
+            await asyncio.sleep(_POLL_SECONDS)
 
 
 def _name(pull: PullRequest) -> str:

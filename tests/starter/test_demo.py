@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 
-def test_the_demo_finishes_a_low_and_a_medium_task_and_skips_a_high_one(tmp_path, monkeypatch):
+def test_the_demo_goes_from_slack_to_the_board_and_skips_only_high_risk(tmp_path, monkeypatch):
     monkeypatch.setenv("TOBAN_CONFIG", "/the/users/own/settings/are/not/read")
     command = [sys.executable, "-P", "-m", "starter", "demo", "--json"]
 
@@ -14,3 +14,7 @@ def test_the_demo_finishes_a_low_and_a_medium_task_and_skips_a_high_one(tmp_path
     tasks = json.loads(ran.stdout)["tasks"]
     fixes = [(task["risk"], task["status"]) for task in tasks if task["kind"] == "review_fix"]
     assert fixes == [("low", "completed"), ("medium", "completed"), ("high", "skipped")]
+    before_board, _, board = ran.stderr.partition("On the simulated Notion board")
+    assert "💬 mika left a review comment" in before_board
+    rows = [line.split()[:2] for line in board.splitlines()[1:4]]
+    assert rows == [[status, risk] for risk, status in fixes]
