@@ -7,7 +7,7 @@ from activities.errors import Stop
 from activities.git.changes import assess_diff, read_changes, read_files
 from activities.git.runner import Git, GitError
 from activities.review.past import commit_messages, past_fixes
-from domain.change import FileChange
+from domain.change import FileChange, Status
 from domain.review.classify import generated_paths, why_left_out
 from domain.review.ledger import Ledger, move_to
 from domain.review.reading import Reading, plan_reading
@@ -41,6 +41,7 @@ def begin_round(
     reading = plan_reading(changes, classes, generated, past)
     ledger = ledger.having(
         stages=(*ledger.stages, workspace),
+        renamed_from={change.path: change.old_path for change in changes if change.old_path},
         read=tuple({file.path: file for file in (*ledger.read, *reading.read)}.values()),
         unread=tuple({file.path: file for file in (*ledger.unread, *reading.unread)}.values()),
     )
@@ -50,15 +51,19 @@ def begin_round(
 
 def files_named(git: Git, ledger: Ledger, paths: Collection[str]) -> dict[str, FileChange]:
     """With the latest round's changes. A finding may also be about a file that did not change."""
-    before, after = (read_files(git, tree, paths) for tree in (ledger.since, ledger.head))
-    files = {
-        path: FileChange(path=path, old_text=before.get(path, ""), new_text=text)
-        for path, text in after.items()
+    old_paths = {path: ledger.renamed_from.get(path, path) for path in paths}
+    before = read_files(git, ledger.since, set(old_paths.values()))
+    after = read_files(git, ledger.head, paths)
+    return {
+        path: FileChange(
+            path=path,
+            status=Status.MODIFIED if path in after else Status.DELETED,
+            old_text=before.get(old_path, ""),
+            new_text=after.get(path, ""),
+        )
+        for path, old_path in old_paths.items()
+        if path in after or old_path in before
     }
-    if not before.keys() == after.keys() == set(paths):  # Only a whole diff shows renames.
-        changes = read_changes(git, ledger.since, ledger.head)
-        files |= {change.path: change for change in changes if change.path in paths}
-    return files
 
 
 def compare_fixes(git: Git, trees: Sequence[str]) -> tuple[list[str], str | None]:

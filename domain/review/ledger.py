@@ -3,6 +3,8 @@
 from collections.abc import Collection, Mapping, Sequence
 from typing import Self
 
+from pydantic import Field
+
 from domain.change import FileChange, Status
 from domain.review.finding import Dropped, DroppedBy, Finding
 from domain.review.merge import absorb, merge
@@ -20,6 +22,8 @@ class Ledger(ReviewResult):
 
     since: str
     """What the latest round compares the head with."""
+    renamed_from: dict[str, str] = Field(default_factory=dict)
+    """By path, where a file was then."""
     stages: tuple[Workspace, ...] = ()
     """The files that each round began with. Another disk can make them again from this."""
     fixed: tuple[Finding, ...] = ()
@@ -56,10 +60,9 @@ def enter(
     for finding in merge(each for each in checked if isinstance(each, Finding)):
         if finding.id in known and finding.evidence == known[finding.id].evidence:
             continue
-        if finding.id in findings:
-            if (
-                finding.id in ledger.doubtful
-            ):  # The fix left it, or changed it. This is the latest word.
+        if earlier := findings.get(finding.id):
+            # After a fix the newer words hold, unless a person is to decide.
+            if finding.id in ledger.doubtful and not earlier.design_decision:
                 findings[finding.id] = finding
         elif refusal := _refusal(ledger, finding, false_alarms):
             dropped.append(refusal)

@@ -82,9 +82,10 @@ def after_review(before: Tally, after: Tally) -> Stop | None:
     """Why the fix between two reviews does not count, if it does not."""
     if after.failures:
         return Stop(Ending.INCOMPLETE, after.failures)
-    if (after.must_fix, after.should_fix) > (before.must_fix, before.should_fix):
+    was, now = ((each.must_fix, each.should_fix) for each in (before, after))
+    if now > was:
         return Stop(Ending.WORSE, f"its fix brought {after.gravest_news}")
-    if after.fixed == before.fixed:
+    if now == was and after.fixed == before.fixed:
         return Stop(Ending.NO_PROGRESS, "the next review found nothing mended")
     return None
 

@@ -122,7 +122,7 @@ async def test_a_round_that_undoes_the_first_stops_at_once(world, pull, second_f
         ([edit(A, "BROKEN")], Ending.CHECKS_FAILED, 1),
         ([MEND_A + call("write", file_path="more.py", content="d = 1\n")], Ending.SCOPE, 1),
         ([MEND_A, stop("refusal")], Ending.FIXER_FAILED, 1),
-        ([replace(MEND_A, output_tokens=30_000)], Ending.BUDGET, 1),
+        ([MEND_A, replace(call("glob", pattern="*"), output_tokens=30_000)], Ending.BUDGET, 1),
     ],
     ids=lambda each: each if isinstance(each, str) else "",
 )
@@ -140,6 +140,19 @@ async def test_a_fix_that_does_not_count_is_rolled_back(world, pull, replies, en
     assert len(requests_of(world, REVIEWER)) == len(result.loop.rounds) == reviews
     assert sum(each.cost for each in result.loop.rounds) == pytest.approx(status.cost, abs=1e-5)
     assert ending.label in status.reason
+
+
+async def test_a_cap_in_a_later_review_keeps_the_fixes_that_counted(world, pull):
+    world.configure(agent={"max_turns": 8})
+    fixer(world, "one", MEND_A_BREAK_C)
+    fixer(world, "three", edit("c = 2  # must_fix: three", "c = 3"))
+
+    status, result = await reviewed(world, pull, fix=True)
+
+    assert (status.status, result.loop.ending) == (Status.SKIPPED, Ending.BUDGET)
+    assert [each.rolled_back for each in result.loop.rounds] == [False, True, False]
+    assert titles(result.findings) == ["three"]
+    assert "+c = 2" in await patch_of(world, status)
 
 
 async def test_a_fix_that_nobody_could_confirm_does_not_count(world, pull):

@@ -1,0 +1,123 @@
+"""The steps of a review that read git."""
+
+import pytest
+
+from activities.contracts.review import ClaimsJob, FixJob, MergeJob, PlanJob
+from activities.errors import Stop
+from activities.git.workshop import Workshop
+from activities.review.activities import ReviewActivities
+from activities.store import Store
+from domain.review.ledger import Ledger
+from domain.review.reports import ReviewerReport
+from domain.review.result import FileClass
+from domain.settings.repository import RepoSettings
+from domain.settings.tasks import SandboxSettings
+from domain.workspace import Workspace
+from tests.support.local_repo import git, make_repo
+from tests.support.panel import claim
+
+LINES = "".join(f"line_{n} = {n}\n" for n in range(1, 41))
+
+
+@pytest.fixture
+def repo(tmp_path):
+    return make_repo(tmp_path / "repo", {"a.py": LINES})
+
+
+@pytest.fixture
+def store(tmp_path):
+    return Store(None, tmp_path)
+
+
+@pytest.fixture
+def steps(tmp_path, store):
+    return ReviewActivities(Workshop(tmp_path / "disk", store))
+
+
+def commit(repo, message, old, new, path="a.py"):
+    (repo / path).write_text((repo / path).read_text().replace(old, new))
+    git(repo, "commit", "-qam", message)
+
+
+def workspace(repo, base="HEAD~"):
+    return Workspace(
+        name="review",
+        store_prefix="task",
+        source=str(repo),
+        commit=git(repo, "rev-parse", "HEAD"),
+        rules_commit=git(repo, "rev-parse", base),
+        repo=RepoSettings(),
+        sandbox=SandboxSettings(),
+    )
+
+
+async def plan(steps, space, ledger=None, paths=()):
+    job = PlanJob(workspace=space, classes=tuple(FileClass), paths=paths, ledger=ledger)
+    return await steps.plan_review(job)
+
+
+async def test_a_renamed_file_keeps_its_past_and_its_removed_lines(repo, steps, store):
+    commit(repo, "Fix something far away", "line_35 = 35", "line_35 = 0")
+    commit(repo, "Add a prefix cache", "line_5 = 5\n", "line_5 = 5\ncache()\n")
+    git(repo, "revert", "--no-edit", "HEAD")
+    git(repo, "mv", "a.py", "請求 b.py")
+    commit(repo, "Try again", "line_5 = 5\n", "cache()\n", "請求 b.py")
+    space = workspace(repo)
+
+    planned = await plan(steps, space)
+    claims = [claim("請求 b.py", 5, "line_5 = 5"), claim("../a.py", 1, "line_1 = 1")]
+    job = ClaimsJob(
+        workspace=space,
+        ledger=planned.ledger,
+        rules=None,
+        reviewer="code",
+        report=ReviewerReport(findings=claims),
+    )
+    checked = (await steps.check_claims(job),)
+    merged = await steps.merge_findings(
+        MergeJob(workspace=space, ledger=planned.ledger, checked=checked)
+    )
+
+    shown = await store.read_text(planned.portions[0][FileClass.BACKEND])
+    assert "## 請求 b.py (renamed from a.py)" in shown
+    assert 'Revert "Add a prefix cache"' in shown
+    assert (shown.count("Add a prefix cache"), shown.count("far away")) == (1, 0)
+    ledger = Ledger.model_validate_json(await store.read(merged.ledger))
+    assert [(str(f.place), f.evidence) for f in ledger.findings] == [("請求 b.py:5", "-line_5 = 5")]
+    assert [each.reason for each in ledger.dropped] == ["there is no such file"]
+
+
+async def test_a_submodule_pointer_is_named_and_never_opened(repo, steps, store):
+    git(repo, "update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},lib")
+    git(repo, "commit", "-qm", "Add lib")
+
+    planned = await plan(steps, workspace(repo))
+
+    assert not planned.portions
+    assert "lib (not shown: it is a submodule pointer)" in await store.read_text(planned.overview)
+
+
+async def test_what_cannot_be_compared_is_never_no_changes(repo, steps):
+    with pytest.raises(Stop, match=r"no file b\.py"):
+        await plan(steps, workspace(repo, "HEAD"), paths=("a.py", "b.py"))
+    git(repo, "checkout", "-q", "--orphan", "other")
+    git(repo, "commit", "-qm", "Begin again")
+    with pytest.raises(Stop, match="shares no history"):
+        await plan(steps, workspace(repo, "main"))
+
+
+async def test_another_disk_knows_what_earlier_rounds_did(repo, steps, store, tmp_path):
+    async def edited(space, text):
+        async with steps.workshop.open(space) as bench:
+            (bench.worktree.path / "a.py").write_text(text)
+            return space.model_copy(update={"checkpoint": await bench.save()})
+
+    first = workspace(repo, "HEAD")
+    second = await edited(first, LINES.replace("line_2 ", "mended "))
+    planned = await plan(steps, second, (await plan(steps, first)).ledger)
+    third = await edited(second, f"{LINES}more = 1\n")
+
+    elsewhere = ReviewActivities(Workshop(tmp_path / "other disk", store))
+    facts = await elsewhere.inspect_fix(FixJob(workspace=third, ledger=planned.ledger, answers=()))
+
+    assert (facts.undone, facts.touched) == ("a.py", ("a.py",))

@@ -1,0 +1,142 @@
+"""From a reviewer's claim to a finding that stands."""
+
+import pytest
+
+from domain.change import FileChange, Status
+from domain.review.evidence import check_claim
+from domain.review.finding import Dropped, DroppedBy, Grade
+from domain.review.ledger import Ledger, enter, hear_fixer, move_to, settle
+from domain.review.merge import merge
+from domain.review.reports import Claim, FixAnswer, Verdict
+from domain.risk.level import Assessment, Risk
+from tests.support.panel import claim
+
+OLD = "def pay(user):\n    require(user)\n    log()\n    send(user)\n    log()\n"
+NEW = OLD.replace("    require(user)\n", "")
+EMPTY = Ledger(head="h", merge_base="b", since="b", risk=Assessment(risk=Risk.LOW))
+
+
+def checked(evidence="send(user)", line=3, *, by="code", text=NEW, **fields):
+    file = FileChange(path="app.py", old_text=OLD, new_text=text)
+    given = Claim(**claim(line=line, evidence=evidence, **fields))
+    return check_claim(given, by, file, "* Always check\n  the `user`.")
+
+
+@pytest.mark.parametrize(
+    ("evidence", "line", "fields", "place"),
+    [
+        ("send(user)", 3, {}, "app.py:3"),
+        ("send(user)", 99, {}, "app.py:3"),
+        ("send(user)", -1, {"path": "./app.py "}, "app.py:3"),
+        ("send(user)", 1, {"end_line": 4}, "app.py:1-4"),
+        ("log()", 4, {}, "app.py:4"),
+        ("\tlog()\r\nsend( user )", 2, {}, "app.py:2-3"),
+        ("2     log()\n3+    send(user)", 2, {}, "app.py:2-3"),
+        ("def pay(user):", 1, {"text": "\ufeff" + NEW.replace("\n", "\r\n")}, "app.py:1"),
+        ("require(user)", 2, {}, "app.py:2"),
+        ("send(user)", 3, {"rule": "always check the user"}, "app.py:3"),
+    ],
+)
+def test_the_quote_settles_the_place(evidence, line, fields, place):
+    assert str(checked(evidence, line, **fields).place) == place
+
+
+@pytest.mark.parametrize(
+    "fields", [{"evidence": "send(all)"}, {"evidence": " \n"}, {"rule": "Never log."}]
+)
+def test_what_is_not_there_is_dropped(fields):
+    assert checked(**fields).by is DroppedBy.CHECK
+
+
+def test_a_deleted_file_has_places_and_a_missing_one_has_none():
+    given = Claim(**claim(evidence="require(user)"))
+    deleted = FileChange(path="app.py", status=Status.DELETED, old_text=OLD)
+    place = check_claim(given, "code", deleted, "").place
+    assert (place.line, place.deleted) == (2, True)
+    assert isinstance(check_claim(given, "code", None, ""), Dropped)
+
+
+@pytest.mark.parametrize(
+    ("evidence", "fields", "kept"),
+    [
+        ("    send(user)", {}, True),
+        ("    send(user)", {"line": 9}, True),
+        ("send", {}, False),
+        ("    send(user)", {"end_line": 4}, False),
+        ("    require(user)", {}, False),
+    ],
+)
+def test_a_replacement_is_kept_only_for_exactly_the_quoted_lines(evidence, fields, kept):
+    finding = checked(evidence, replacement="    pass\n", **fields)
+    assert finding.replacement == ("    pass" if kept else None)
+
+
+def test_identity_survives_moved_lines_other_words_and_a_longer_quote():
+    moved = checked("send(user)\nlog()", 5, text=f"import a\n\n{NEW}", title="Other", by="spec")
+    assert moved.id == checked().id
+    others = [checked(category="security"), checked("log()", 2), checked("log()", 4), checked()]
+    assert len({each.id for each in others}) == 4
+
+
+def test_duplicates_merge_and_different_problems_on_one_line_do_not():
+    same = [checked(grade="consider"), checked(by="security", category="security")]
+    [merged] = merge(same)
+    assert (merged.grade, set(merged.reviewers)) == (Grade.MUST_FIX, {"code", "security"})
+    assert len({each.id for each in merge([checked(), checked(title="No time-out")])}) == 2
+    assert merge(same) == merge(reversed(same))
+
+
+def judged(ledger, *verdicts):
+    pairs = zip(ledger.untested, verdicts, strict=True)
+    return settle(ledger, {f.id: Verdict(id="F", reason="Seen.", **v) for f, v in pairs})
+
+
+@pytest.mark.parametrize(
+    ("fields", "verdict", "outcome"),
+    [
+        ({}, {"verdict": "keep", "lower_grade": "consider"}, (Grade.CONSIDER, False)),
+        (
+            {"grade": "nitpick"},
+            {"verdict": "keep", "lower_grade": "must_fix"},
+            (Grade.NITPICK, False),
+        ),
+        ({}, {"verdict": "duplicate", "duplicate_of": "nothing"}, (Grade.MUST_FIX, False)),
+        ({}, {"verdict": "contradicts"}, (Grade.MUST_FIX, True)),
+        ({"category": "naming"}, {"verdict": "contradicts"}, DroppedBy.LOOP),
+        ({}, {"verdict": "false_alarm"}, DroppedBy.FALSE_ALARM),
+        ({}, {"verdict": "fixed"}, DroppedBy.VALIDATOR),
+    ],
+)
+def test_a_verdict_keeps_lowers_or_drops(fields, verdict, outcome):
+    ledger = judged(enter(EMPTY, [checked(**fields)], ()), verdict)
+    kept = [(each.grade, each.design_decision) for each in ledger.findings]
+    assert kept + [each.by for each in ledger.dropped] == [outcome]
+
+
+def test_two_findings_that_each_repeat_the_other_leave_one():
+    first, second = checked("log()", 2), checked(title="Unsent", by="spec")
+    verdicts = ({"verdict": "duplicate", "duplicate_of": each.id} for each in (second, first))
+    [kept] = judged(enter(EMPTY, [first, second], ()), *verdicts).findings
+    assert set(kept.reviewers) == {"code", "spec"}
+
+
+def test_a_listed_or_dropped_finding_does_not_come_back():
+    assert not enter(EMPTY, [checked()], [f"{checked().id}: meant so"]).findings
+    again = enter(judged(enter(EMPTY, [checked()], ()), {"verdict": "drop"}), [checked()], ())
+    assert (again.findings, len(again.dropped), again.found) == ((), 1, 1)
+
+
+@pytest.mark.parametrize(("category", "dropped"), [("naming", True), ("logic", False)])
+def test_a_low_priority_finding_cannot_reopen_what_a_round_settled(category, dropped):
+    text = "import a\n" + NEW.replace("send", "post")
+    ledger = judged(enter(EMPTY, [checked(category=category)], ()), {"verdict": "keep"})
+    ledger = hear_fixer(ledger, [FixAnswer(id="F1", outcome="fixed", note="")])
+    ledger = move_to(ledger, "h2", [FileChange(path="app.py", old_text=NEW, new_text=text)])
+    assert (str(ledger.findings[0].place), ledger.findings[0].evidence) == (
+        "app.py:4",
+        "    post(user)",
+    )
+
+    ledger = enter(ledger, [checked("post(user)", 4, text=text, category=category)], ())
+
+    assert [each.by for each in ledger.dropped] == [DroppedBy.LOOP] * dropped
