@@ -29,9 +29,9 @@ class Ledger:
         is_long = workflow.info().is_continue_as_new_suggested
         while not is_long():
             await workflow.wait_condition(lambda: is_long() or bool(self._books.reserved))
+            await self._expire_abandoned()
             with suppress(TimeoutError):
                 await workflow.wait_condition(is_long, timeout=_REVIEW_EVERY)
-            await self._expire_abandoned()
         await workflow.wait_condition(workflow.all_handlers_finished)
         workflow.continue_as_new(self._books)
 

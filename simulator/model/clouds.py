@@ -13,7 +13,8 @@ VERTEX_PATH = (
     "/v1/projects/{project}/locations/{location}/publishers/anthropic/models/"
     "{model}:{verb:rawPredict|streamRawPredict}"
 )
-_VERTEX_VERSION = "vertex-2023-10-16"
+# The manual names the first, and the official SDK sends the second.
+_VERTEX_VERSIONS = ("vertex-2023-10-16", "2026-10-21")
 _GOOGLE_STATUSES = {
     400: "INVALID_ARGUMENT",
     401: "UNAUTHENTICATED",
@@ -61,8 +62,8 @@ class Vertex:
             raise Refused("Request had invalid authentication credentials.", 401)
         if (project := http.match_info["project"]) != self.project:
             raise Refused(f"Permission denied on resource project {project}.", 403)
-        if body.pop("anthropic_version", None) != _VERTEX_VERSION:
-            raise Refused(f"anthropic_version: must be {_VERTEX_VERSION}")
+        if body.pop("anthropic_version", None) not in _VERTEX_VERSIONS:
+            raise Refused("anthropic_version: missing, or not a valid version")
         if "model" in body:
             raise Refused("model: Extra inputs are not permitted")
         return body | {"model": http.match_info["model"]}

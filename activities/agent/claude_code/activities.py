@@ -78,7 +78,7 @@ class ClaudeCodeActivities(ClaudeCode):
             program = await stack.enter_async_context(
                 start_program(
                     self._new_home(transcript),
-                    bench,
+                    bench.worktree.path,
                     stretch.access,
                     stretch.model,
                     stretch.turn.settings,

@@ -20,12 +20,12 @@ class Gate:
         self.url = ""
         self.key = secrets.token_hex(24)
         self.requests = asyncio.Queue[Block]()
-        self._replies = asyncio.Queue[list[Block]]()
+        self._replies = asyncio.Queue[Block]()
         self._awaited: set[str] | None = set()
 
-    def answer(self, calls: list[Block]) -> None:
-        self._awaited = {call["id"] for call in calls}
-        self._replies.put_nowait(calls)
+    def answer(self, call: Block) -> None:
+        self._awaited = {call["id"]}
+        self._replies.put_nowait(call)
 
     async def handle(self, http: web.Request) -> web.Response:
         if not secrets.compare_digest(http.headers.get("x-api-key", ""), self.key):
@@ -80,7 +80,7 @@ def newest_blocks(request: Block) -> list[Block]:
     return blocks
 
 
-def _events(model: str, calls: list[Block]) -> Iterator[Block]:
+def _events(model: str, call: Block) -> Iterator[Block]:
     # With no usage to count, the program never sets out to shorten the conversation.
     usage = {"input_tokens": 0, "output_tokens": 0}
     message = {"id": f"msg_{secrets.token_hex(12)}", "type": "message", "role": "assistant"}
@@ -88,11 +88,10 @@ def _events(model: str, calls: list[Block]) -> Iterator[Block]:
         "type": "message_start",
         "message": message | {"model": model, "content": [], "usage": usage},
     }
-    for index, call in enumerate(calls):
-        delta = {"type": "input_json_delta", "partial_json": json.dumps(call["input"])}
-        yield {"type": "content_block_start", "index": index, "content_block": call | {"input": {}}}
-        yield {"type": "content_block_delta", "index": index, "delta": delta}
-        yield {"type": "content_block_stop", "index": index}
+    delta = {"type": "input_json_delta", "partial_json": json.dumps(call["input"])}
+    yield {"type": "content_block_start", "index": 0, "content_block": call | {"input": {}}}
+    yield {"type": "content_block_delta", "index": 0, "delta": delta}
+    yield {"type": "content_block_stop", "index": 0}
     yield {"type": "message_delta", "delta": {"stop_reason": "tool_use"}, "usage": usage}
     yield {"type": "message_stop"}
 

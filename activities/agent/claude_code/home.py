@@ -7,7 +7,6 @@ from pathlib import Path
 from activities.errors import Stop
 from activities.sandbox.runner import KEEPER
 
-_A_DAY_IN_MS = str(24 * 3600 * 1000)
 _VARIABLES = {
     "LANG": "C.UTF-8",
     "CLAUDE_CODE_ENTRYPOINT": "sdk-py",
@@ -20,8 +19,9 @@ _VARIABLES = {
     "CLAUDE_CODE_MAX_RETRIES": "0",
     "DISABLE_COMPACT": "1",
     "ENABLE_TOOL_SEARCH": "false",
-    "API_TIMEOUT_MS": _A_DAY_IN_MS,
-    "MCP_TOOL_TIMEOUT": _A_DAY_IN_MS,
+    # The gate keeps a request waiting while the model thinks and Toban runs commands.
+    "API_FORCE_IDLE_TIMEOUT": "0",
+    "API_TIMEOUT_MS": str(24 * 3600 * 1000),
 }
 _USERS_FILES = ("CLAUDE.md", "rules", "skills", "commands", "output-styles")
 # Other settings start programs, which would run outside the sandbox on a pull request's files,

@@ -16,30 +16,25 @@ from anthropic.lib.tools import ToolError
 from activities.agent.claude_code.gate import Gate, open_gate
 from activities.agent.claude_code.home import furnish, write_launcher
 from activities.agent.claude_code.permissions import OWN_TOOLS, SKILL_TOOL, check_call
-from activities.agent.tools import answer_call
 from activities.agent.transcript import Block
 from activities.errors import Stop, TryAgain
-from activities.git.workshop import Bench
-from domain.agent import REPORT_TOOL, Access
+from domain.agent import Access
 from domain.settings.tasks import AgentSettings
 
 PLACEHOLDER = "[Toban's message]"
 """The program's whole prompt. It would expand `@path` and `/command` in anybody's real text."""
-LENT_TOOLS = {Access.READ: ("history", REPORT_TOOL), Access.WRITE: ("run", REPORT_TOOL)}
-LENT_PREFIX = "mcp__toban__"
 
 _LARGEST_MESSAGE = 64 * 2**20
 _NOTHING_UNCONFINED = {"disableAllHooks": True, "disableSkillShellExecution": True}
 
 
 class Program:
-    def __init__(self, gate: Gate, bench: Bench, access: Access, users_folder: Path | None) -> None:
+    def __init__(self, gate: Gate, root: Path, access: Access, users_folder: Path | None) -> None:
         self._gate = gate
-        self._bench = bench
+        self._root = root
         self._access = access
         self._users_folder = users_folder
         self._complaints = deque[str](maxlen=5)
-        self._calls: set[asyncio.Task[Block]] = set()
         self.running: asyncio.Task[None]
 
     async def next_request(self) -> Block:
@@ -53,12 +48,11 @@ class Program:
         said = " ".join(self._complaints)[-500:]
         raise TryAgain(f"Claude Code ended early: {said or 'it gave no reason'}")
 
-    async def run_calls(self, calls: list[Block]) -> Block:
-        """Returns the program's next request, which holds the results."""
-        lent = LENT_TOOLS[self._access]
-        self._gate.answer(
-            [c | {"name": LENT_PREFIX + c["name"]} if c["name"] in lent else c for c in calls]
-        )
+    async def run_call(self, call: Block) -> Block:
+        """Returns the program's next request, which holds the result. Raises `ToolError`."""
+        # Before the hook runs, Edit already tells whether a file holds a text.
+        self._check(call["name"], call["input"])
+        self._gate.answer(call)
         return await self.next_request()
 
     async def run(self, launcher: Path, model: str) -> None:
@@ -72,21 +66,17 @@ class Program:
             self._complaints.appendleft(str(error))
 
     async def wait_until_ended(self) -> None:
-        """Once its lifeline is closed. No command may outlast the lock on the worktree."""
-        for task in (*self._calls, self.running):
-            task.cancel()
-        await asyncio.wait([*self._calls, self.running])
+        self.running.cancel()
+        await asyncio.wait([self.running])
 
     def _options(self, launcher: Path, model: str) -> sdk.ClaudeAgentOptions:
         own_sources: list[Literal["user", "project", "local"]] = ["user"]
-        lent = [self._lend(name) for name in LENT_TOOLS[self._access]]
         return sdk.ClaudeAgentOptions(
             cli_path=launcher,
-            cwd=self._bench.worktree.path,
+            cwd=self._root,
             model=model,
             system_prompt={"type": "preset", "preset": "claude_code"},
             tools=[*OWN_TOOLS[self._access], *([SKILL_TOOL] if self._users_folder else [])],
-            mcp_servers={"toban": sdk.create_sdk_mcp_server("toban", tools=lent)},
             strict_mcp_config=True,
             # Never "project" or "local": those are the pull request's files.
             setting_sources=own_sources if self._users_folder else [],
@@ -99,34 +89,26 @@ class Program:
             stderr=self._complaints.append,
         )
 
-    def _lend(self, name: str) -> sdk.SdkMcpTool[Any]:
-        """The model sees the built-in agent's definition of it, and not this one."""
-
-        async def use(given: dict[str, Any]) -> dict[str, Any]:
-            call = {"id": "", "name": name, "input": given}
-            task = asyncio.create_task(answer_call(self._bench, self._access, call))
-            self._calls.add(task)
-            result = await task
-            text = {"type": "text", "text": result["content"]}
-            return {"content": [text], "is_error": result["is_error"]}
-
-        return sdk.tool(name, name, {"type": "object", "properties": {}})(use)
-
-    async def _permit(self, event: Any, *_: object) -> Any:
-        name, given = event["tool_name"], event["tool_input"]
+    def _check(self, name: str, given: Block) -> Block:
         skills = self._users_folder / "skills" if self._users_folder else None
         try:
-            if not name.startswith(LENT_PREFIX):
-                given = check_call(name, given, self._access, self._bench.worktree.path, skills)
+            return check_call(name, given, self._access, self._root, skills)
+        except (OSError, ValueError) as error:
+            raise ToolError(str(error)) from None
+
+    async def _permit(self, event: Any, *_: object) -> Any:
+        """Sees a call as the program has understood it."""
+        try:
+            given = self._check(event["tool_name"], event["tool_input"])
             decision = {"permissionDecision": "allow", "updatedInput": given}
-        except (ToolError, OSError, ValueError) as error:
+        except ToolError as error:
             decision = {"permissionDecision": "deny", "permissionDecisionReason": str(error)}
         return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}
 
 
 @asynccontextmanager
 async def start_program(
-    home: Path, bench: Bench, access: Access, model: str, settings: AgentSettings
+    home: Path, root: Path, access: Access, model: str, settings: AgentSettings
 ) -> AsyncIterator[Program]:
     """However the block ends, also if this process is killed, the program ends with it."""
     folder = settings.claude_code_folder
@@ -138,7 +120,7 @@ async def start_program(
         lifeline = home / "lifeline"
         launcher = write_launcher(home, _find_program(), lifeline, gate.url, gate.key)
         os.mkfifo(lifeline)
-        program = Program(gate, bench, access, users_folder)
+        program = Program(gate, root, access, users_folder)
         program.running = asyncio.create_task(program.run(launcher, model))
         stack.push_async_callback(program.wait_until_ended)
         stack.callback(os.close, os.open(lifeline, os.O_RDWR))

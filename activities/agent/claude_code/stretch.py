@@ -3,20 +3,25 @@
 import time
 from dataclasses import dataclass
 
+from anthropic.lib.tools import ToolError
+
 from activities.agent.claude import what_follows
 from activities.agent.claude_code.gate import as_blocks, newest_blocks
-from activities.agent.claude_code.program import LENT_PREFIX, LENT_TOOLS, PLACEHOLDER, Program
+from activities.agent.claude_code.program import PLACEHOLDER, Program
 from activities.agent.messages import read_prompt
 from activities.agent.meter import Meter
+from activities.agent.tools import answer_call
 from activities.agent.transcript import Block, Entry, Opening, Transcript, tool_result
 from activities.agent.turns import message_blocks, opening_for
 from activities.contracts.agent import Stretch
 from activities.errors import TryAgain
 from activities.git.workshop import Bench
 from activities.secrets import hide_own_secrets
-from domain.agent import Access, Next, Prompt, Role
+from domain.agent import REPORT_TOOL, Access, Next, Prompt, Role
 from domain.budget import Refusal
 
+# Toban runs these itself. `run` stands in for Bash.
+_TOBANS_TOOLS = ("run", "history", REPORT_TOOL)
 _TOOL_FIELDS = ("name", "description", "input_schema")
 
 
@@ -56,17 +61,31 @@ class Driver:
 
     async def _run_tools(self, calls: list[Block]) -> None:
         started = time.monotonic()
-        request = await self.program.run_calls(calls)
-        results = {block.get("tool_use_id"): block for block in newest_blocks(request)}
-        content = [_plain_result(call, results[call["id"]]) for call in calls]
+        results, notes = [], []
+        # One at a time, so that no command can move a link between a path's check and its use.
+        for call in calls:
+            result, more = await self._run_tool(call)
+            results.append(result)
+            notes += more
         writes = self.stretch.access is Access.WRITE
         entry = Entry(
             role="user",
-            content=content + _notes(request),
+            content=results + notes,
             checkpoint=await self.bench.save() if writes else self.bench.workspace.checkpoint,
             seconds=time.monotonic() - started,
         )
         await self._append(entry)
+
+    async def _run_tool(self, call: Block) -> tuple[Block, list[Block]]:
+        """The result, and the program's notes that came with it."""
+        if call["name"] in _TOBANS_TOOLS:
+            return await answer_call(self.bench, self.stretch.access, call), []
+        try:
+            request = await self.program.run_call(call)
+        except ToolError as refusal:
+            return tool_result(call, str(refusal), failed=True), []
+        [result] = (block for block in newest_blocks(request) if block["type"] == "tool_result")
+        return _plain_result(call, result), _notes(request)
 
     async def _append(self, entry: Entry) -> None:
         standing = await self.transcript.write(len(self.entries), entry)
@@ -89,15 +108,11 @@ class Driver:
 def _opening(role: Role, request: Block) -> Opening:
     """Claude Code's instructions and tools, then Toban's."""
     ours = opening_for(role)
-    own_tools = [
-        {field: tool[field] for field in _TOOL_FIELDS}
-        for tool in request["tools"]
-        if not tool["name"].startswith(LENT_PREFIX)
-    ]
-    lent = [tool for tool in ours.tools if tool["name"] in LENT_TOOLS[role.access]]
+    tools = [{field: tool[field] for field in _TOOL_FIELDS} for tool in request["tools"]]
+    tools += [tool for tool in ours.tools if tool["name"] in _TOBANS_TOOLS]
     system = [block["text"] for block in as_blocks(request["system"])]
     system += [read_prompt(Prompt(name="claude_code")), ours.system]
-    return ours.model_copy(update={"system": "\n\n".join(system), "tools": own_tools + lent})
+    return ours.model_copy(update={"system": "\n\n".join(system), "tools": tools})
 
 
 def _notes(request: Block) -> list[Block]:

@@ -1,0 +1,137 @@
+"""The caps hold, judged by what the simulated model billed."""
+
+import asyncio
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from temporalio import workflow
+
+import worker
+from activities import budget
+from activities.contracts.budget import ledger_id
+from activities.contracts.coordinator import CoordinatorState, coordinator_id
+from activities.environment import Environment
+from domain.budget import Ask, Books, Payer, PushAsk
+from simulator.model import call
+from tests.support.billing import billed
+from tests.support.world import RISK_JUDGE
+
+
+def judge_wordily(world, tokens=3000):
+    """High risk ends a task after this one call, which costs a cent for 1,000 tokens."""
+    verdict = call("report", risk="high", reason="It is.")
+    world.model.on(RISK_JUDGE, then=replace(verdict, output_tokens=tokens))
+
+
+def ledger_is_long(info):
+    return info.workflow_type == "ledger" and info.get_current_history_length() > 40
+
+
+def waits(status):
+    return bool(status.steps) and "the daily cap of" in status.steps[-1].note
+
+
+async def test_twenty_parallel_tasks_never_pass_a_small_daily_cap(world, toban, monkeypatch):
+    monkeypatch.setattr(budget, "next_midnight", lambda now: now + timedelta(hours=1))
+    monkeypatch.setattr(workflow.Info, "is_continue_as_new_suggested", ledger_is_long)
+    owner = world.sim.slack.person("owner")
+    world.connect("slack")
+    world.configure(budget={"day_dollars": 0.2}, worker={"parallel": 20}, slack={"owner": owner.id})
+    world.create_repo()
+    judge_wordily(world)
+
+    handles = [await world.start(instruction=f"Tidy corner {n}") for n in range(20)]
+    statuses = [await world.until(handle, waits) for handle in handles]
+
+    assert 0.15 < billed(world.model) <= 0.2
+    assert all(waits(status) or "high risk" in status.reason for status in statuses)
+    assert sum(map(waits, statuses)) >= 13
+    ledger = (await world.client.get_workflow_handle(ledger_id(world.scope)).describe()).raw_info
+    assert ledger.first_run_id != ledger.execution.run_id
+    coordinator = world.client.get_workflow_handle(coordinator_id(world.scope))
+    async with asyncio.timeout(60):
+        while (
+            not world.sim.slack.dms(owner)
+            or (await coordinator.query("state", result_type=CoordinatorState)).held
+        ):
+            await asyncio.sleep(0.2)
+    told = [dm for dm in world.sim.slack.dms(owner) if "cap of $0.2" in dm.text]
+    assert len(told) == 1
+    listed = (await toban.alongside("list", "--json")).json["spending"]
+    assert listed == {"today": pytest.approx(billed(world.model), abs=1e-5), "day_dollars": 0.2}
+    for handle, status in zip(handles, statuses, strict=True):
+        if waits(status):
+            await handle.terminate()
+
+
+async def test_work_that_waited_goes_on_the_next_day(world, monkeypatch):
+    class LastSecond(datetime):
+        moment = datetime.now(UTC)
+
+        @classmethod
+        def now(cls, tz):
+            return cls.moment
+
+    monkeypatch.setattr(budget, "datetime", LastSecond)
+    monkeypatch.setattr(budget, "next_midnight", lambda now: now + timedelta(seconds=1))
+    world.configure(budget={"day_dollars": 0.06})
+    world.create_repo()
+    judge_wordily(world, 4000)
+    await world.finish(instruction="One")
+    handle = await world.start(instruction="Two")
+    assert waits(await world.until(handle, waits))
+
+    LastSecond.moment += timedelta(seconds=1)
+
+    assert "high risk" in (await handle.result()).reason
+
+
+async def test_tasks_on_one_pull_request_share_its_cap_and_a_lost_reply_is_not_free(world):
+    world.configure(budget={"pr_dollars": 0.4})
+    judge_wordily(world, 1000)
+    world.model.before("POST").fail(429)
+    world.model.after("POST").drop()
+    pull = world.pull()
+
+    first = await world.finish(pull)
+    judge_wordily(world, 30_000)
+    second = await world.finish(pull, dry_run=True)
+
+    assert "high risk" in first.reason
+    assert second.reason == "the pull request reached its cap of $0.4 (budget.pr_dollars)"
+    limits = [each.request.body["max_tokens"] for each in world.model.answered]
+    assert limits[0] == 32_000
+    assert max(limits[1:]) < 8000
+
+
+async def test_a_dead_tasks_reservation_is_charged_and_shows_with_no_worker(world, toban):
+    ledger = budget.LedgerClient(world.client, world.settings)
+    long_ago = datetime.now(UTC) - timedelta(minutes=1)
+    books = Books()
+    books.reserve(
+        Ask(
+            id="lost",
+            call="turn",
+            payer=Payer(caps=world.settings.budget),
+            workflow_id="gone",
+            run_id="00000000-0000-4000-8000-000000000000",
+            least=1,
+            most=2,
+            at=long_ago,
+            day_ends=long_ago + timedelta(hours=1),
+        )
+    )
+    books.reserve_push(PushAsk(id="one", pull_request="a/b#1", cap=2))
+
+    await world.client.start_workflow(
+        "ledger", books, id=ledger_id(world.scope), task_queue=world.settings.task_queue
+    )
+
+    async with worker.serve(world.client, world.settings, Environment()):
+        asks = [PushAsk(id=name, pull_request="a/b#1", cap=2) for name in ("two", "three")]
+        assert [await ledger.update("reserve_push", ask, bool) for ask in asks] == [True, False]
+        async with asyncio.timeout(60):
+            while await budget.spent_today(world.client, world.scope) != 2:
+                await asyncio.sleep(0.1)
+    assert "Spent today: $2.00 of $50.00" in (await toban.alongside("list")).stdout
