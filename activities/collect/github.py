@@ -1,12 +1,12 @@
 """What GitHub says about the pull requests that hints point to."""
 
-from contextlib import suppress
 from datetime import timedelta
 
 from temporalio import activity
 
 from activities.contracts.collect import GitHubFacts, Look
 from activities.contracts.github import FeedbackQuery
+from activities.errors import TryAgain
 from activities.github.client import GitHubClient, Json
 from activities.github.errors import Refused
 from activities.github.pull_requests import GitHubActivities
@@ -18,6 +18,7 @@ from domain.queue.trigger import Trigger, feedback_keys, review_key
 from domain.repository import PullRequestRef
 from domain.task import Kind
 
+_FAULTS_OF_AN_OUTAGE = 3
 _SEARCHES = {Ask.REVIEW: "review-requested:@me", Ask.FEEDBACK: "author:@me"}
 
 
@@ -66,10 +67,15 @@ class GitHubFactActivities(GitHubFacts):
 
     @activity.defn
     async def read_standings(self, refs: list[PullRequestRef]) -> dict[str, bool | None]:
-        standings = {}
+        standings, faults = {}, 0
         for ref in refs:
-            with suppress(Refused):
+            try:
                 pull = await self._read(ref)
+            except (Refused, TryAgain) as fault:
+                faults += isinstance(fault, TryAgain)
+                if fault.next_retry_delay or faults == _FAULTS_OF_AN_OUTAGE:
+                    break
+            else:
                 is_open = pull and pull["state"] == "open"
                 standings[str(ref)] = await self._is_me(pull["user"]) if pull and is_open else None
         return standings

@@ -41,7 +41,6 @@ class Workspace:
     def __init__(self, client: SlackClient) -> None:
         self._client = client
         self._known: _Directory | None = None
-        self._user = ""
         self._as_user: set[tuple[str, str]] = set()
         self._searches: deque[float] = deque(maxlen=_SEARCHES_PER_MINUTE)
 
@@ -50,12 +49,11 @@ class Workspace:
 
     async def identity(self, settings: SlackSettings) -> Identity:
         directory = await self._directory()
-        owner = settings.owner or await self._token_user()
-        listed = (group for group in directory.groups if owner in group.get("users", ()))
+        listed = (group for group in directory.groups if settings.owner in group.get("users", ()))
         named = (g for g in directory.groups if {g["id"], g["handle"]} & set(settings.groups))
         groups = {name for group in (*listed, *named) for name in (group["id"], group["handle"])}
         return Identity(
-            owner=owner,
+            owner=settings.owner or "",
             groups=tuple(sorted(groups.union(settings.groups))),
             toban=directory.auth["user_id"],
         )
@@ -111,12 +109,6 @@ class Workspace:
             self._as_user.discard((method, channel))  # The bot may be invited meanwhile.
             raise
 
-    async def _token_user(self) -> str:
-        if not self._client.has("user"):
-            raise Stop("set slack.owner to your member ID, to tell which messages are for you")
-        self._user = self._user or (await self._client.call("auth.test", token="user"))["user_id"]
-        return self._user
-
     async def _directory(self) -> _Directory:
         if not self._known or self._known.expires < time.monotonic():
             auth, groups = await self._client.call("auth.test"), await self._groups()
@@ -145,7 +137,7 @@ class Workspace:
                         return
             except SlackRefused as refusal:
                 refusals.append(refusal)
-        if refusals:
+        if refusals and not channels:
             raise Stop(f"{refusals[0].message}; or write the channel's ID in the settings")
 
 

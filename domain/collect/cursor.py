@@ -37,6 +37,10 @@ class Thread:
     def unread(self) -> bool:
         return self.latest_reply > self.read_to or bool(self.resume_after)
 
+    def may_hide_news(self, now: str) -> bool:
+        """A reaction to a reply shows nowhere but in the thread."""
+        return self.listed_at < now or (self.mine is not False and bool(self.read_to))
+
 
 @dataclass
 class Descent:
@@ -112,11 +116,10 @@ class Cursor:
     def threads_due(self, now: str) -> list[str]:
         """Those with unread replies, then watched ones of which no listing can tell."""
         left = {ts: thread for ts, thread in self.threads.items() if thread.read_at < now}
-        # A reaction to a reply shows nowhere but in the thread.
         watched = [
             ts
             for ts, thread in left.items()
-            if thread.pull_request and not thread.unread and (thread.mine or thread.listed_at < now)
+            if thread.pull_request and not thread.unread and thread.may_hide_news(now)
         ]
         watched.sort(key=lambda ts: left[ts].read_at)
         polled = sum(each.read_at >= now and each.polled for each in self.threads.values())

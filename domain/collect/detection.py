@@ -18,7 +18,7 @@ _NOTIFY_URL = re.compile(r"^\*(?:PRタイトル|PR Title)\*: .*\n+\*URL\*: (.+)"
 _NOTIFY_AUTHOR = re.compile(r"<@[^>]+> からのレビュー依頼|Review request from <@[^>]+>")
 _NOTIFY_REVIEWER = re.compile(
     r"(?:レビュワーが割り当てられました|Reviewer auto-assigned|\*(?:レビュワー|Reviewer)\*): (.+)"
-    r"|^(.+?)\s*(?:レビューしてくれたら|Would love a review)"
+    r"|^(.+?)(?:レビューしてくれたら|Would love a review)"
     r"|さんが (.+?) に再レビューを|requested a re-review from (.+)",
     re.MULTILINE,
 )

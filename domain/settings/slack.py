@@ -75,7 +75,7 @@ class SlackSettings(Section):
     """What Toban reads in Slack, and whom it writes to."""
 
     owner: MemberId | None = None
-    """Your member ID, for mentions and for Toban's DMs. Default: the user of `SLACK_USER_TOKEN`."""
+    """Your member ID. Mentions of it ask for reviews, and it gets Toban's DMs."""
     approvers: tuple[MemberId, ...] = ()
     """The member IDs that may press Approve and Reject. Default: the owner."""
     groups: tuple[Annotated[str, AfterValidator(_bare)], ...] = ()
@@ -87,6 +87,11 @@ class SlackSettings(Section):
     )
     rules: dict[str, RuleSettings] = Field(default_factory=dict)
 
-    def may_approve(self, member: str, owner: str | None = None) -> bool:
-        """`owner` stands in where the settings name none: the user of the user token."""
-        return member in (self.approvers or (self.owner or owner,))
+    def may_approve(self, member: str) -> bool:
+        return member in (self.approvers or (self.owner,))
+
+    @model_validator(mode="after")
+    def _knows_the_owner(self) -> Self:
+        if self.channels and not self.owner:
+            raise ValueError("needs owner, your member ID, to tell which messages are for you")
+        return self

@@ -34,7 +34,6 @@ class Desk:
         self.channel, self.name = slack.channel("reviews"), "reviews"
         self.app, self.mika = slack.app("review-notify"), slack.person("mika")
         self.allow, self.closed, self.mine, self.waits = ["acme/shop"], set(), set(), []
-        self.owner = slack.me.id
         self.start()
 
     def start(self, *, user=False):
@@ -60,7 +59,7 @@ class Desk:
             self.slack.post(self.channel, self.mika, "Hello", ago=ago - index / 100)
 
     async def read(self, now=None, attempt=1):
-        slack = {"owner": self.owner, "channels": {self.name: {}}}
+        slack = {"owner": self.slack.me.id, "channels": {self.name: {}}}
         settings = Settings(slack=slack, queue={"allow": self.allow})
         query = ChannelQuery(settings=settings, name=self.name, now=now or time.time())
         environment = ActivityEnvironment()
@@ -294,14 +293,4 @@ async def test_groups_come_from_slack_and_their_scope_is_optional(desk):
 
     desk.slack.bot_scopes.add("usergroups:read")
     desk.start()
-    assert await desk.collect() == [("review", 1)]
-
-
-async def test_without_an_owner_the_user_token_says_who_i_am_or_nothing_is_read(desk):
-    desk.owner = None
-    desk.thread(1, to=desk.slack.me.mention)
-    assert await desk.collect() == []
-    assert "set slack.owner" in desk.problems[0]
-
-    desk.start(user=True)
     assert await desk.collect() == [("review", 1)]

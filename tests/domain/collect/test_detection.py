@@ -273,6 +273,7 @@ def test_ids_and_names_are_taken_as_people_paste_them():
     ("table", "cause"),
     [
         ({"owner": "@ursula"}, "not a member ID"),
+        ({"channels": {"reviews": {}}}, "needs owner"),
         ({"rules": {"all": {}}}, "needs a sender or a pattern"),
     ],
 )

@@ -46,7 +46,9 @@ async def test_github_has_the_last_word_and_one_bad_thing_stops_no_other(world, 
     assert (ran.exit_code, len(ran.json["problems"])) == (1, 2)
     assert "#no-such-channel: Slack has no such channel" in ran.stderr
     fault.cancel()
+    reads_of_merged = len(world.github.calls("GET", f"/pulls/{merged.number}$"))
     assert found(await collect(world)) == [("review_fix", "broken")]
+    assert len(world.github.calls("GET", f"/pulls/{merged.number}$")) == reads_of_merged
 
 
 async def test_a_fresh_hint_waits_for_github_and_asks_for_one_round_only(world):
