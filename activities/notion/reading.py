@@ -96,7 +96,9 @@ class Reader:
         row = listed if watched else await self._fresh(listed.page_id)
         if row.status is not listed.status or why_not_mine(row, past, self.settings):
             return []
-        as_collected = past and past.origin != "row" and (watched or past.work.instruction)
+        as_collected = (
+            past and past.origin != "row" and (watched or past.work.kind is Kind.ALERT_TRIAGE)
+        )
         body = [] if as_collected else await blocks.children(self.notion, row.page_id)
         text = "\n".join(await blocks.written_by_people(self.notion, body))
         if not (row.title or row.pr_url or text):

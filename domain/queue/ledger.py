@@ -92,7 +92,8 @@ class Ledger:
         if known and known.page_id is None:
             self.put(known.but(page_id=row.page_id, dirty=True))
         elif known and known.stage is Stage.WAITING:
-            self.put(known.but(work=row.work, stage=row.stage, closing=row.closing))
+            if row.origin == known.origin:  # Or else the row says less than its trigger did.
+                self.put(known.but(work=row.work, stage=row.stage, closing=row.closing))
         elif known and known.shown is Status.PENDING:
             return
         elif known and known.stage is not Stage.ENDED:
@@ -173,10 +174,12 @@ class Ledger:
         if ticket is None:
             if self.has_board and not progress.mark and progress.deserves_a_row:
                 self.put(Ticket.by_hand(progress, now))
-        elif ticket.stage is Stage.RUNNING and (
+        elif ticket.is_open and (
             ended or not ticket.progress or ticket.progress.sequence < progress.sequence
         ):
-            ticket = ticket.but(progress=progress, run_id=progress.run_id, waits_because="")
+            # A waiting ticket's task may have been started for it, by a client that gave its mark.
+            ticket = ticket.but(stage=Stage.RUNNING, due=False, waits_because="")
+            ticket = ticket.but(progress=progress, run_id=progress.run_id)
             self.put(_after_its_task(ticket) if ended else ticket)
         if ended:
             self.start_those_behind(progress.task.id)

@@ -82,7 +82,8 @@ def compare(
             yield Repair(problem=Problem.STUCK_ROW, ticket=ticket, detail=detail)
         elif state and needs_its_pull_request(ticket):
             detail = f"{ticket.pull_request} is {state}"
-            yield Repair(problem=Problem.CLOSED_PULL_REQUEST, ticket=ticket, detail=detail)
+            to_cancel = ticket.but(run_id=run.run_id) if run else ticket
+            yield Repair(problem=Problem.CLOSED_PULL_REQUEST, ticket=to_cancel, detail=detail)
         elif _is_second(ticket, sound):
             detail = f"a duplicate of the open task {ticket.work.task_id}"
             yield Repair(problem=Problem.DUPLICATE, ticket=ticket, detail=detail)

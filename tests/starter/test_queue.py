@@ -5,7 +5,7 @@ from datetime import timedelta
 from temporalio.client import ScheduleOverlapPolicy
 
 from activities.schedules import describe_schedule, remove_schedule, schedule_handle
-from starter.queue import pending_rows, start_row
+from starter.queue import run_pass
 from starter.queue_schedules import apply_queue_schedules
 from starter.session import open_session
 from starter.settings_file import load_settings
@@ -72,8 +72,9 @@ async def test_pending_rows_are_listed_and_only_the_chosen_one_starts(world):
     queue.notion.add_row(queue.board, {"Name": "Have a look", "PR URL": pull.url})
     await queue.hand_over(feedback(world.slug, 9))
     async with open_session(None) as session:
-        other, row = await pending_rows(session)
-        assert (other.title, row.request.instruction) == ("Pull 9", "Have a look")
-        assert (await (await start_row(session, row)).result()).reason == "no open feedback"
+        other, row = (await run_pass(session, only=())).ready
+        assert (other.work.title, row.work.title) == ("Pull 9", "Have a look")
+        [started] = (await run_pass(session, only=(row.id,))).started
+        assert started.page_id == row.page_id
         await eventually(lambda: queue.rows()[0]["Status"] == "completed")
-        assert await pending_rows(session) == [other]
+        assert [each.id for each in (await run_pass(session, only=())).ready] == [other.id]

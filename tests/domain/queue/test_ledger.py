@@ -4,6 +4,7 @@ import pytest
 
 from domain.queue.belonging import is_allowed
 from domain.queue.ledger import BEHIND, Ledger
+from domain.queue.reconcile import compare
 from domain.queue.ticket import RECOVERED, Arrival, Progress, Stage, Work
 from domain.repository import Repository
 from domain.settings import Settings
@@ -160,3 +161,21 @@ def test_a_ticket_is_kept_until_its_row_is_written(ledger):
         ledger.put(ticket.but(dirty=False))
     ledger.drop_finished(NOW)
     assert not ledger.tickets
+
+
+def test_a_task_that_bears_a_waiting_tickets_mark_is_that_tickets_task(ledger):
+    admit(ledger, review("a"))
+    assert report(ledger, "a", Status.COMPLETED).stage is Stage.ENDED
+
+
+def test_a_running_task_is_cancelled_once_its_pull_request_closes(ledger):
+    run(ledger, review("a"))
+    admit(ledger, review("next round"))
+    runs = {"a": ledger.tickets["a"].progress}
+    assert not list(compare(list(ledger), runs, {}))
+    for repair in compare(list(ledger), runs, {"acme/shop#1": "merged"}):
+        repair.apply(ledger, NOW)
+    assert [(each.stage, each.closing.reason) for each in ledger] == [
+        (Stage.RUNNING, "acme/shop#1 is merged"),
+        (Stage.ENDED, "acme/shop#1 is merged"),
+    ]

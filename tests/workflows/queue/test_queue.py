@@ -6,9 +6,14 @@ import random
 import time
 from collections import Counter
 
+import worker
+from activities.contracts.queue import Order, queue_id
 from activities.coordinator import signal_coordinator
+from activities.environment import Environment
+from activities.queue.messages import execute, signal_queue
 from activities.tasks import status_of
 from domain.queue.ledger import PAUSED
+from domain.queue.ticket import RECOVERED
 from domain.task import Kind, Status
 from tests.support.queue import BARE_BOARD, QueueRig, alert, eventually, feedback
 from tests.support.world import APP, FIX_LOGIC, FIX_TYPO, answered
@@ -84,7 +89,7 @@ async def test_a_row_follows_its_task_and_a_person_cancels_and_retries_it_there(
     assert (len(notion.requests) - before[0], len(world.model.answered)) == (3, before[1])
 
 
-async def test_a_flood_with_faults_and_an_outage_leaves_exactly_one_row_for_each_task(world):
+async def test_a_flood_with_faults_an_outage_and_a_restart_leaves_one_row_for_each_task(world):
     queue = await QueueRig(world).with_board(BARE_BOARD)
     notion, chance = queue.notion, random.Random(3)
     world.configure(repos={"acme/theirs": {"scope": "theirs"}})
@@ -100,7 +105,8 @@ async def test_a_flood_with_faults_and_an_outage_leaves_exactly_one_row_for_each
     chance.shuffle(triggers)
     with notion.outage():
         await queue.hand_over(*triggers[:250])
-        assert (await queue.execute()).board_trouble
+        async with worker.serve(world.client, world.settings, Environment()):
+            assert (await execute(world.client, Order(settings=world.settings))).board_trouble
         lost = notion.after("POST", "/pages$", times=2).fail(504)
         notion.before("*", "/pages", chance=0.1, seed=1).fail(429, retry_after=0)
     await queue.hand_over(*triggers[250:], alert("over", "queue", recovery=True))
@@ -182,3 +188,29 @@ async def test_pause_holds_new_work_and_execute_stays_for_it_when_no_worker_stan
     await toban.alongside("resume")
     assert (await toban.alongside("execute")).exit_code == 0
     assert (await status_of(world.client, task_id)).status is Status.COMPLETED
+
+
+async def test_the_queue_renews_itself_and_a_recovery_then_ends_the_running_triage(world):
+    queue = await QueueRig(world).with_board()
+    thinking = world.model.before("POST", "messages").hold()
+    await queue.hand_over(alert("first"), alert("second"))
+    [started] = (await queue.execute()).started
+    await asyncio.to_thread(thinking.wait)
+    handle = world.client.get_workflow_handle(queue_id(world.scope))
+    first_run = (await handle.describe()).run_id
+    for _ in range(10):  # Temporal suggests a new run from 4 MiB of history.
+        heavy = Order(settings=world.settings, only=("x" * 450_000,))
+        await signal_queue(world.client, world.settings, "execute_soon", heavy)
+
+    async def renewed():
+        return (await handle.describe()).run_id != first_run
+
+    await eventually(renewed)
+    await queue.hand_over(alert("third"), alert("over", recovery=True))
+    await queue.emptied()
+
+    status = await status_of(world.client, started.task_id)
+    assert (status.status, status.reason) == (Status.COMPLETED, RECOVERED)
+    [row] = queue.rows()
+    assert (row["status"], row["reason"]) == ("completed", f"{RECOVERED}. The alert came 3 times")
+    assert started.run_id in row["workflow"]
