@@ -2,6 +2,7 @@
 
 import hashlib
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
 import obstore
@@ -64,8 +65,12 @@ class Store:
         return text if isinstance(text, str) else (await self.read(text)).decode(errors="replace")
 
     async def keys(self, prefix: str) -> list[str]:
+        return sorted(await self.dates(prefix))
+
+    async def dates(self, prefix: str) -> dict[str, datetime]:
+        """When each key under a prefix was written."""
         listed = await obstore.list(self._objects, prefix).collect_async()
-        return sorted(entry["path"] for entry in listed)
+        return {entry["path"]: entry["last_modified"] for entry in listed}
 
     async def delete(self, key: str) -> None:
         with suppress(FileNotFoundError):

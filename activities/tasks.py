@@ -53,7 +53,10 @@ async def start_task(
 async def read_status(execution: WorkflowExecution) -> TaskStatus | None:
     """None for a workflow that is no task."""
     status: TaskStatus | None = await execution.memo_value(STATUS_MEMO, None, type_hint=TaskStatus)
-    if status is None or status.status.ended or execution.status is WorkflowExecutionStatus.RUNNING:
+    if status is None:
+        return None
+    status = status.model_copy(update={"id": execution.id})  # A schedule adds the time to the id.
+    if status.status.ended or execution.status is WorkflowExecutionStatus.RUNNING:
         return status
     how = execution.status.name.lower().replace("_", " ") if execution.status else "closed"
     ended = {"status": Status.SKIPPED, "phase": Phase.DONE, "approval": None, "next_step": ""}

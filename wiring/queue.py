@@ -6,7 +6,7 @@ from activities.notion.board import BoardActivities
 from activities.notion.client import NotionClient
 from activities.queue.dispatch import DispatchActivities
 from activities.queue.inbox import InboxActivities
-from activities.queue.leftovers import DatedStore, LeftoverActivities
+from activities.queue.leftovers import LeftoverActivities
 from workflows.queue.passes import Execute, Reconcile
 from workflows.queue.queue import Queue
 
@@ -19,7 +19,7 @@ async def implement(clients: Clients) -> list[Contract]:
     implementations: list[Contract] = [
         InboxActivities(temporal, settings, store),
         DispatchActivities(temporal, store, settings.scope),
-        LeftoverActivities(temporal, DatedStore(settings.worker.store, home), home),
+        LeftoverActivities(temporal, store, home),
     ]
     if Needs.NOTION in clients.environment.held():
         client = NotionClient(clients.environment)

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-import obstore
 from filelock import FileLock, Timeout
 from temporalio import activity
 from temporalio.client import Client
@@ -24,16 +23,10 @@ _RUNS_IN_ONE_QUERY = 100
 _MOST_RUNS = 500
 
 
-class DatedStore(Store):
-    async def dates(self, prefix: str) -> dict[str, datetime]:
-        listed = await obstore.list(self._objects, prefix).collect_async()
-        return {entry["path"]: entry["last_modified"] for entry in listed}
-
-
 @dataclass
 class LeftoverActivities(Leftovers):
     client: Client
-    store: DatedStore
+    store: Store
     home: Path
 
     @activity.defn
