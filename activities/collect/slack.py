@@ -84,12 +84,30 @@ class SlackHintActivities(SlackHints):
         needs_parent = message.is_reply and not subjects_of(message)
         parent = await self._message(event.channel, message.thread_ts) if needs_parent else None
         detector = await self._detector(wake.settings, event.channel)
+        hints = detector.hints(message, parent)
+        if hints and hints[0].alert:
+            hints = [*await self._alerts_before(hints[0], wake.settings.scope, detector), *hints]
         return Batch(
             name=name,
             channel=event.channel,
             site=await self._workspace.site(),
-            hints=tuple(detector.hints(message, parent)),
+            hints=tuple(hints),
         )
+
+    async def _alerts_before(self, hint: Hint, scope: str, detector: Detector) -> list[Hint]:
+        """Events get lost and overtake each other, but an alert and its recovery must keep order."""
+        cursor = await self._load(scope, detector.channel)
+        since = slack_time(float(hint.ts) - _FIRST_ALERTS.total_seconds())
+        page = await self._workspace.first_page(
+            "conversations.history",
+            detector.channel,
+            oldest=cursor.history.read_to if cursor else since,
+            latest=hint.ts,
+            limit=_BATCH,
+        )
+        unread = (each for message in page.messages for each in detector.hints(message))
+        earlier = [*(cursor.waiting if cursor else ()), *unread]
+        return sorted(filter(hint.follows, earlier), key=lambda each: each.id)[-_BATCH:]
 
     async def _watched_as(self, settings: Settings, channel: str) -> str | None:
         if channel in settings.slack.channels:

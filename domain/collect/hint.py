@@ -31,6 +31,11 @@ class Hint(Value):
         """Unique in a channel. Sorting by it puts the oldest first."""
         return f"{self.ts} {self.ask} {self.pull_request or ''}"
 
+    def follows(self, other: "Hint") -> bool:
+        """Whether this is later news of the same alert."""
+        same = self.alert and other.alert and self.alert.fingerprint == other.alert.fingerprint
+        return bool(same) and other.ts < self.ts
+
 
 def slack_time(seconds: float) -> str:
     """Of one width, so that times compare as text."""

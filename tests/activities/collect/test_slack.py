@@ -14,6 +14,7 @@ from activities.environment import Environment
 from activities.errors import TryAgain
 from activities.slack.client import SlackClient
 from activities.store import Store
+from domain.collect.event import Wake, read_event
 from domain.settings import Settings
 from simulator.service import serving
 from simulator.slack import Slack, bots
@@ -58,10 +59,19 @@ class Desk:
         for index in range(count):
             self.slack.post(self.channel, self.mika, "Hello", ago=ago - index / 100)
 
-    async def read(self, now=None, attempt=1):
+    @property
+    def settings(self):
         slack = {"owner": self.slack.me.id, "channels": {self.name: {}}}
-        settings = Settings(slack=slack, queue={"allow": self.allow})
-        query = ChannelQuery(settings=settings, name=self.name, now=now or time.time())
+        return Settings(slack=slack, queue={"allow": self.allow})
+
+    async def hear(self, message):
+        sent = message.wire() | {"channel": message.channel.id}
+        wake = Wake(settings=self.settings, event=read_event(sent, self.settings.slack))
+        batch = await self.activities.read_slack_event(wake)
+        return batch and [hint.ask for hint in batch.hints]
+
+    async def read(self, now=None, attempt=1):
+        query = ChannelQuery(settings=self.settings, name=self.name, now=now or time.time())
         environment = ActivityEnvironment()
         while True:
             environment.info = dataclasses.replace(environment.info, attempt=attempt)
@@ -294,3 +304,23 @@ async def test_groups_come_from_slack_and_their_scope_is_optional(desk):
     desk.slack.bot_scopes.add("usergroups:read")
     desk.start()
     assert await desk.collect() == [("review", 1)]
+
+
+@pytest.mark.parametrize("first_run", [True, False])
+async def test_an_event_brings_along_the_earlier_news_of_its_alert(desk, first_run):
+    if not first_run:
+        await desk.collect()
+    post = desk.slack.post
+    post(desk.channel, desk.app, bots.datadog("Disk"))
+    post(desk.channel, desk.app, bots.datadog("Other"))
+    recovery = post(desk.channel, desk.app, bots.datadog("Disk", recovered=True))
+
+    assert await desk.hear(recovery) == ["triage", "recovery"]
+
+
+async def test_a_replys_event_takes_its_link_from_the_thread_in_watched_channels_only(desk):
+    reply = desk.comment(desk.thread(1, ago=DAY))
+    desk.slack.behaviour.history_lag = HOUR
+
+    assert await desk.hear(reply) == ["feedback"]
+    assert await desk.hear(desk.mention(desk.slack.channel("random"), 1)) is None
