@@ -7,7 +7,7 @@ from temporalio import activity
 from temporalio.client import Client
 
 from activities.contracts.watch import Rerun, Watching
-from activities.errors import TryAgain
+from activities.errors import Stop, TryAgain
 from activities.github.client import GitHubClient
 from activities.github.errors import Refused
 from activities.repeat import let_earlier_write_show
@@ -40,8 +40,7 @@ class WatchActivities(Watching):
             return []
         lookout = Lookout(self.github, self.temporal, self.store, settings)
         if await book.watches_mine():
-            for ref in await lookout.my_pull_requests():
-                await book.enter(ref, Entry.FOUND)
+            await _enter_mine(book, lookout)
         open_tasks, plans = await lookout.open_tasks(), []
         for ref in await book.watched():
             journal = await book.journal(ref)
@@ -74,6 +73,14 @@ class WatchActivities(Watching):
         await WatchBook(self.store, self.settings).keep(plan.ref, plan.journal)
 
 
+async def _enter_mine(book: WatchBook, lookout: Lookout) -> None:
+    try:
+        for ref in await lookout.my_pull_requests():
+            await book.enter(ref, Entry.FOUND)
+    except (Stop, TryAgain) as trouble:  # Those found earlier are still looked at.
+        activity.logger.warning("Could not search for your pull requests: %s", trouble.message)
+
+
 async def _plan_for(
     ref: PullRequestRef, journal: Journal, lookout: Lookout, open_tasks: list[TaskStatus]
 ) -> Plan:
@@ -84,7 +91,7 @@ async def _plan_for(
         if plan.wants_diagnosis:
             seen = seen.model_copy(update={"diagnosis": await lookout.diagnose(seen)})
             plan = decide(seen, journal, lookout.settings)
-    except Refused as refusal:
+    except Stop as refusal:
         return when_unreadable(ref, journal, refusal.message, datetime.now(UTC))
     except TryAgain as trouble:
         if trouble.next_retry_delay:  # GitHub has said how long to keep away.

@@ -83,8 +83,8 @@ class Lookout:
         tasks = {t.id: t for t in open_tasks if (t.pr_url or "").lower().endswith(ending)}
         # By id too, since the list trails the workflows.
         for kind in (Kind.CI_FIX, Kind.REVIEW_FIX):
-            request = TaskRequest.model_construct(
-                kind=kind, repository=ref.repository, pull_request=ref
+            request = TaskRequest(
+                kind=kind, settings=self.settings, repository=ref.repository, pull_request=ref
             )
             if status := await status_of(self.temporal, request.task_id):
                 tasks[status.id] = status

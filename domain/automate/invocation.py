@@ -23,8 +23,8 @@ class Invocation(Value):
     def command(self, **changes: object) -> str:
         asked = self.model_copy(update=changes)
         subject, none = asked.subject, "none" if asked.state else None
-        options = {
-            **({"state": asked.state} if asked.state else {subject.kind: subject.value}),
+        options: dict[str, str | None] = {
+            "state" if asked.state else subject.kind: asked.state or subject.value,
             "repo": None if asked.state else subject.repo,
             "target": None if asked.target == "all" else asked.target,
             # Left out, they would be taken from the state file.

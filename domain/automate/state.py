@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Sequence
 from enum import StrEnum
-from typing import Literal, Self
+from typing import Final, Literal, Self
 
 from pydantic import ConfigDict, Field, PositiveInt
 
@@ -13,7 +13,7 @@ from domain.review_bots import Bot
 from domain.task import Kind, Status, TaskStatus
 from domain.value import BadInput, Value
 
-SCHEMA = "loop-state.v1"
+SCHEMA: Final = "loop-state.v1"
 
 
 class Subject(Value):

@@ -16,6 +16,7 @@ from domain.automate.halts import Cause, Halt
 from domain.automate.invocation import Invocation
 from domain.automate.issue import Listed, covering
 from domain.automate.state import (
+    SCHEMA,
     Candidate,
     LoopState,
     Result,
@@ -155,8 +156,9 @@ class Runner:
                 # The queue knows nothing of reviewers, but adopts a run that bears the row's mark.
                 await start_task(session.client, request, ticket=row.mark)
             order = Order(settings=session.settings, ui_url=session.ui_url, only=(row.id,))
-            await execute(session.client, order)
-            if not await status_of(session.client, candidate.id):
+            started = (await execute(session.client, order)).started
+            status = await status_of(session.client, candidate.id)
+            if not status or (status.status.ended and not started):
                 reason, command = "the queue did not start it", "toban execute"
                 return candidate.stopped_by(
                     Halt(cause=Cause.NOT_HERE, reason=reason, command=command)
@@ -190,7 +192,7 @@ class Runner:
         """A later entry takes the place of an earlier one with its id."""
         if (asked := self._asked).out_dir:
             state = LoopState(
-                schema="loop-state.v1",
+                format=SCHEMA,
                 scope=self._session.settings.scope,
                 subject=asked.subject,
                 agents=asked.agents,

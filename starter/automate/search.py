@@ -7,6 +7,7 @@ from pathlib import Path
 from activities.contracts.base import Needs
 from activities.contracts.queue import Order
 from activities.github.client import GitHubClient
+from activities.github.errors import Refused
 from activities.github.issues import read_issue, search_labelled
 from activities.github.pull_requests import GitHubActivities
 from activities.queue.memory import Memory
@@ -21,7 +22,7 @@ from domain.ci import Verdict
 from domain.ci.blame import Blame
 from domain.queue.belonging import is_allowed, scope_of
 from domain.queue.ticket import Ticket
-from domain.repository import PullRequestRef, Repository
+from domain.repository import PullRequestRef
 from domain.task import Kind, TaskRequest, TaskStatus
 from domain.task_text import command_for
 from domain.value import BadInput
@@ -108,7 +109,13 @@ class Search:
         found, open_tasks = await self._rows(), await self._lookout.open_tasks()
         for ref in sorted(await self._lookout.my_pull_requests(), key=lambda r: (r.slug, r.number)):
             if is_allowed(settings, ref.repository):
-                found += await self._in_pull_request(ref, open_tasks)
+                try:
+                    found += await self._in_pull_request(ref, open_tasks)
+                except Refused as refusal:
+                    request = self._request(Kind.REVIEW_FIX, ref)
+                    again = self.again(request.task_id)
+                    halt = Halt(cause=Cause.NOT_HERE, reason=refusal.message, command=again)
+                    found.append(Work(request, "", str(ref), "", halt))
         places = [key for key in settings.repos if not Path(key).is_absolute()]
         places += settings.queue.allow
         for ref in map(ref_of, await search_labelled(self.github, places, settings.scope)):
@@ -159,12 +166,7 @@ class Search:
             why = seen.ci.reason if seen.state == "open" else f"it is {seen.state}"
             self.notes.append(f"{ref} has no open feedback and no red CI: {why}.")
             return []
-        request = TaskRequest(
-            kind=kind,
-            settings=self.session.settings,
-            repository=Repository(slug=ref.slug),
-            pull_request=ref,
-        )
+        request = self._request(kind, ref)
         again = self.again(request.task_id)
         if not busy:
             halt = await self._obstacle(seen, kind, again)
@@ -176,6 +178,12 @@ class Search:
         own_push = any(task.kind is Kind.CI_FIX and seen.sha in task.commits for task in seen.tasks)
         version = " ".join(seen.feedback_keys or ()) or (None if own_push else seen.sha)
         return [Work(request, seen.title, seen.url, version, halt)]
+
+    def _request(self, kind: Kind, ref: PullRequestRef) -> TaskRequest:
+        settings = self.session.settings
+        return TaskRequest(
+            kind=kind, settings=settings, repository=ref.repository, pull_request=ref
+        )
 
     async def _obstacle(self, seen: Snapshot, kind: Kind, again: str) -> Halt | None:
         session = self.session

@@ -6,8 +6,9 @@ from typing import Annotated, get_args
 
 import typer
 
+from activities.errors import Stop, TryAgain
 from activities.github.client import GitHubClient
-from domain.automate.halts import Cause, Halted
+from domain.automate.halts import Cause, Halt, Halted
 from domain.automate.invocation import Invocation
 from domain.automate.issue import parse_reference
 from domain.automate.report import as_text
@@ -78,7 +79,7 @@ async def automate(
         if not subject and scope is None:
             reason = "give a subject: --scope, --issue, --pr-ref, --doc or --state"
             raise Halted(Cause.NO_SUBJECT, reason, asked.command(yes=False))
-        _require_scope(asked, here, scope, earlier and earlier.scope)
+        _require_scope(asked, here, scope, earlier.scope if earlier else None)
         require_clean_tree(_own_files(asked), asked.command())
         async with (
             open_session(config) as session,
@@ -87,6 +88,9 @@ async def automate(
             result = await Runner(session, github, asked).run(earlier)
     except Halted as halted:
         result = Result.halted(halted.halt, dry_run=not yes)
+    except (Stop, TryAgain) as trouble:
+        halt = Halt(cause=Cause.NOT_HERE, reason=trouble.message, command=asked.command())
+        result = Result.halted(halt, dry_run=not yes)
     output.report(result, as_text(result), as_json=as_json)
     if out_dir:
         write_result(out_dir, result)

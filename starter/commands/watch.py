@@ -69,12 +69,12 @@ async def _check(ref: PullRequestRef | None, settings: Settings) -> None:
     on_github = ref.repository if ref else Repository()
     fix = TaskRequest(kind=Kind.CI_FIX, settings=settings, repository=on_github)
     require_credentials(fix, environment)
-    if not ref:
-        return
-    if (scope := scope_of(settings, ref.repository)) != settings.scope:
+    if ref and (scope := scope_of(settings, ref.repository)) != settings.scope:
         raise BadInput(f"{ref.slug} belongs to the scope {scope}, and this is {settings.scope}")
     async with aclosing(GitHubClient(environment)) as github:
-        if (await github.get(f"/repos/{ref.slug}/pulls/{ref.number}"))["state"] != "open":
+        if not ref:
+            await github.login()  # A bad token would otherwise look like having no pull requests.
+        elif (await github.get(f"/repos/{ref.slug}/pulls/{ref.number}"))["state"] != "open":
             raise BadInput(f"{ref} is not open, so there is nothing to watch")
 
 

@@ -116,6 +116,7 @@ async def test_what_no_edit_can_mend_is_answered_once_and_with_no_model(world):
 
 async def test_a_fix_takes_the_gate_and_the_watch_leaves_it_alone_meanwhile(world):
     world.create_repo(ci="grep round app.py")
+    world.configure_repo(required_checks=["audit"])
     pull = world.pull(comment=None)
     world.repo.checks.add_status("main", "audit", "failure")
     world.repo.checks.add_status("feature", "audit", "failure")
@@ -133,8 +134,12 @@ async def test_a_fix_takes_the_gate_and_the_watch_leaves_it_alone_meanwhile(worl
     assert await events(world, pull) == ["fix_started"]
     assert "<red_on_base>\naudit" in world.editor_requests()[0].text
     assert not world.pushes()
-    await handle.cancel()
-    await handle.result()
+
+    await world.approve(handle)
+    await world.until(handle, lambda now: now.commits)
+    world.repo.checks.add_status("feature", "audit", "failure")
+    assert "CI stays red as on the base branch" in (await handle.result())["reason"]
+    assert len(world.pushes()) == 1
 
 
 async def test_feedback_that_the_queue_has_had_is_not_worked_on_again(world):

@@ -202,6 +202,11 @@ async def test_what_cannot_run_here_is_not_started(world, toban):
     del os.environ["ANTHROPIC_API_KEY"]
     keyless = await automate(toban, "--pr-ref", "1", "--repo", world.slug, "--yes")
     assert keyless["stops"][0]["reason"] == "ANTHROPIC_API_KEY is not set"
+
+    world.github.expire_token(world.github.token)
+    expired = await automate(toban, "--pr-ref", pull.url, "--yes")
+    assert (expired["exit"], expired["stops"][0]["cause"]) == (1, "not_here")
+    assert "rejected the token" in expired["stops"][0]["reason"]
     assert not writes(world)
 
 
