@@ -2,7 +2,14 @@
 
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field, PositiveInt, StringConstraints, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PositiveInt,
+    StringConstraints,
+    model_validator,
+)
 
 from domain.outside_reviewer import Preset, checked_variable
 from domain.review.result import FileClass
@@ -12,6 +19,7 @@ BUILT_IN_REVIEWERS = ("code", "security", "tests", "ddd", "readability", "spec")
 
 _Name = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True, pattern=r"^[\w-]+$")]
 _Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+_Class = Annotated[FileClass, BeforeValidator(lambda written: str(written).strip().lower())]
 
 
 class ReviewerSettings(Section):
@@ -21,7 +29,7 @@ class ReviewerSettings(Section):
     """Set to false to drop the reviewer."""
     prompt: _Text | None = None
     """What it looks for, in place of the built-in text."""
-    files: tuple[FileClass, ...] | None = Field(default=None, min_length=1)
+    files: tuple[_Class, ...] | None = None
     """What it reads: backend, frontend, test, config, docs. An added reviewer reads all by default."""
     model: _Text | None = None
     """Its model. Default: `agent.model`, or a preset's own."""
@@ -35,7 +43,9 @@ class ReviewerSettings(Section):
     """Whether the program may reach the network."""
 
     @model_validator(mode="after")
-    def _one_program(self) -> Self:
+    def _makes_sense(self) -> Self:
+        if self.files == ():
+            raise ValueError("files is empty; to drop the reviewer, set enabled = false")
         if self.preset and self.command:
             raise ValueError("give a preset or a command, not both")
         if self.command and self.model:
@@ -47,6 +57,7 @@ class ReviewSettings(Section):
     """The panel and the fix loop."""
 
     reviewers: dict[_Name, ReviewerSettings] = Field(default_factory=dict)
+    """Changes to the panel, by reviewer."""
     validator_model: _Text | None = None
     """The model that tests the findings. Default: `agent.model`."""
     false_alarms: tuple[_Text, ...] = ()

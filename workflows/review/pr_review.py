@@ -34,28 +34,30 @@ async def review_change(task: Task) -> str:
     panel = Panel(subject.desk, options, subject.intent)
     standing = await panel.review()
     first = await _write(panel, standing)
-    if options.fix:
-        return await _fix(subject, panel, standing, first)
-    outcome = _joined(first.summary, await _post(subject, first))
-    if standing.tally.failures:
-        raise Skip(_joined(outcome, standing.tally.failures))
-    return outcome
+    try:
+        outcome = await _fix(subject, panel, standing) if options.fix else first.summary
+        if standing.tally.failures and not options.fix:
+            raise Skip(_joined(outcome, standing.tally.failures))
+    except Skip as skip:  # What was found is worth posting all the same.
+        raise Skip(_joined(skip.reason, await _post(subject, first)), skip.next_step) from None
+    return _joined(outcome, await _post(subject, first))
 
 
-async def _fix(subject: Subject, panel: Panel, standing: Standing, first: Written) -> str:
+async def _fix(subject: Subject, panel: Panel, standing: Standing) -> str:
     task, asked = subject.desk.task, Assessment(risk=Risk.LOW)
     if subject.destination and not before_fix(standing.tally, 1, (), task.repo.review):
         asked = await judge_request(task, standing.fixable, standing.tally.paths)
     loop = FixLoop(panel, standing)
     record = await loop.run()
-    last = await _write(panel, loop.standing, record)
-    fixes = ""
+    await _write(panel, loop.standing, record)
+    outcome = record.ending.label
     if loop.fixer:
-        fixes = await _hand_over(subject, loop.fixer, asked)
-        last = await _write(panel, loop.standing, record)
-    # A posted review is about the pull request's own lines, which a patch leaves as they were.
-    posted = await _post(subject, last if task.status.commits else first)
-    outcome = _joined(record.ending.label, fixes, posted)
+        try:
+            outcome = _joined(outcome, await _hand_over(subject, loop.fixer, asked))
+        except Skip:
+            await _write(panel, loop.standing, record)  # There may have been a push.
+            raise
+        await _write(panel, loop.standing, record)
     if not record.ending.converged:
         raise Skip(f"the loop stopped: {outcome}", "The report lists what remains.")
     if record.ending is Ending.NEEDS_DECISION:
@@ -97,11 +99,13 @@ async def _write(panel: Panel, standing: Standing, loop: LoopRecord | None = Non
     return written
 
 
-async def _post(subject: Subject, review: Written) -> str:
-    task = subject.desk.task
+async def _post(subject: Subject, first: Written) -> str:
+    """A posted review is about the pull request's own lines, which only a push changes."""
+    task, status = subject.desk.task, subject.desk.task.status
     if not (subject.pull_request and task.request.review and task.request.review.post):
         return ""
-    return await publish_review(task, subject.pull_request, review.result)
+    result = status.result if status.commits and status.result else first.result
+    return await publish_review(task, subject.pull_request, result)
 
 
 def _joined(*parts: str) -> str:

@@ -120,7 +120,7 @@ def test_a_misspelled_reviewer_is_refused():
 def test_each_model_has_one_leader_and_at_most_three_breakpoints():
     diffs = {kind: Stored(key=kind, size=1000) for kind in FileClass}
     shared = [Material(tag="project_rules", content="Rules.")]
-    reviewers = {"words": {"prompt": "Words.", "files": ["docs"]}, "ddd": {"model": "other"}}
+    reviewers = {"words": {"prompt": "Words.", "files": [" Docs"]}, "ddd": {"model": "other"}}
 
     seats = seat(panel(reviewers), shared, diffs)
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import pytest
+from temporalio.worker import Replayer
 
 from domain.review.result import Ending
 from domain.task import Status
@@ -19,6 +20,8 @@ from tests.support.panel import (
     seat_panel,
 )
 from tests.support.world import edit
+from worker import WORKFLOW_RUNNER
+from workflows.review.pr_review import PullRequestReview
 
 A, B = "a = 1  # must_fix: one", "b = 1  # must_fix: two"
 REST = "\n\n\n\nc = 1\n"
@@ -72,6 +75,12 @@ async def test_a_converged_loop_is_gated_pushed_and_awaited_like_any_change(worl
     last_look = requests_of(world, REVIEWER)[-1].request.opening
     assert "Fixed: app.py:1-2: one" in last_look
     assert "+a = 2" not in last_look
+    replayer = Replayer(
+        workflows=[PullRequestReview],
+        workflow_runner=WORKFLOW_RUNNER,
+        data_converter=world.client.data_converter,
+    )
+    await replayer.replay_workflow(await handle.fetch_history())
 
 
 async def test_two_fresh_findings_every_round_stop_at_the_cap(world):
@@ -183,8 +192,9 @@ async def test_high_risk_findings_are_reported_and_not_fixed(world):
     seat_panel(world, "code")
     pull = world.pull(None, {"payments/refund.py": A})
 
-    status, result = await reviewed(world, pull, fix=True)
+    status, result = await reviewed(world, pull, fix=True, post=True)
 
     assert status.reason.startswith("high risk")
+    assert len(pull.review_comments) == 1
     assert titles(result.findings) == ["one"]
     assert not world.editor_requests()

@@ -3,7 +3,7 @@
 import json
 
 from domain.review.finding import DroppedBy, Grade
-from domain.task import Status
+from domain.task import Phase, Status
 from simulator.model import call, say, stop
 from tests.support.panel import (
     FOCUS,
@@ -186,3 +186,37 @@ async def test_added_and_outside_reviewers_pass_the_same_checks(world):
     assert result.reviewers == ("house", "speed")
     assert requests_of(world, REVIEWER, "Needless loops.", "Lists here are short.")
     assert requests_of(world, VALIDATOR, "Lists here are short.")
+
+
+async def test_a_push_during_the_review_is_not_approved_on_its_strength(world):
+    seat_panel(world, "spec")
+    world.configure_repo(auto_approve={"enabled": True})
+    world.create_repo(ci="true")
+    pull = world.pull(None, {"README.md": "The shop\n"}, author="mika")
+    reviewed_head = pull.head_sha
+
+    def push_meanwhile(_):
+        pull.push("mika", {"README.md": "Our shop\n"})
+        return found()
+
+    world.model.on(REVIEWER, "+The shop", then=push_meanwhile)
+
+    _, result = await reviewed(world, pull, post=True)
+    assert result.head == reviewed_head != pull.head_sha
+    assert "APPROVED" not in [review.state for review in pull.reviews]
+
+    await reviewed(world, pull, post=True)
+    assert pull.reviews[-1].state == "APPROVED"
+
+
+async def test_a_cancelled_review_leaves_no_worktree_and_no_result(world):
+    seat_panel(world, "code", "spec")
+    world.model.first_token = 60
+    handle = await world.start(world.pull(None, {"app.py": APP}), **review_request(post=True))
+    await world.until(handle, lambda now: now.phase is Phase.REVIEWING)
+
+    await handle.cancel()
+
+    status = await handle.result()
+    assert (status.reason, status.result) == ("cancelled", None)
+    assert not list((world.home / "worktrees").iterdir())
