@@ -2,17 +2,33 @@ PYTHON ?= $(shell scripts/find-python)
 BIN := .venv/bin
 WITH_PRODUCT := .venv/.product
 WITH_TOOLS := .venv/.tools
+WITH_EXTRAS := .venv/.extras
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint format docs constraints temporal sandbox
+.PHONY: demo test test-engines test-faults chaos bench histories s3 lint format docs constraints temporal sandbox
 
 demo: temporal
 	$(BIN)/toban demo $(ARGS)
 
 test: $(WITH_TOOLS) temporal sandbox
-	$(BIN)/pytest -n 3 --dist worksteal $(ARGS)
+	$(BIN)/pytest -n 3 --dist worksteal --ignore tests/engines --ignore tests/chaos $(ARGS)
 
-lint: $(WITH_TOOLS)
+test-engines: $(WITH_EXTRAS) temporal sandbox
+	$(BIN)/pytest -n 2 tests/engines $(ARGS)
+
+test-faults: $(WITH_TOOLS) temporal sandbox s3
+	$(BIN)/pytest tests/chaos $(ARGS)
+
+chaos: $(WITH_TOOLS) temporal sandbox
+	$(BIN)/python -m tests.chaos $(ARGS)
+
+bench: $(WITH_EXTRAS) temporal sandbox
+	$(BIN)/python -m benchmarks $(ARGS)
+
+histories: $(WITH_TOOLS) temporal sandbox
+	$(BIN)/python -m tests.histories.record $(ARGS)
+
+lint: $(WITH_EXTRAS)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -32,6 +48,9 @@ constraints:
 temporal: $(WITH_PRODUCT)
 	@$(BIN)/python scripts/install_temporal.py
 
+s3: | $(BIN)/pip
+	@scripts/install-s3
+
 sandbox:
 	@scripts/install-sandbox
 
@@ -43,5 +62,10 @@ $(WITH_PRODUCT): pyproject.toml constraints.txt | $(BIN)/pip
 	@touch $@
 
 $(WITH_TOOLS): pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) -c constraints.txt -e '.[dev]'
+	$(INSTALL) -c constraints.txt -e '.[dev,bedrock,vertex]'
 	@touch $@ $(WITH_PRODUCT)
+
+# Claude Code is some 300 MB, so only what needs it installs it.
+$(WITH_EXTRAS): $(WITH_TOOLS)
+	$(INSTALL) -c constraints.txt -e '.[claude-code]'
+	@touch $@

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from datetime import timedelta
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -13,35 +14,79 @@ from temporalio.client import Client
 from temporalio.worker import Worker
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
-from activities.clients import Clients
+from activities.agent.claude import Claude
+from activities.agent.claude_code.activities import ClaudeCodeActivities
+from activities.agent.meter import Meter
+from activities.agent.tools import ToolActivities
+from activities.agent.turns import ModelActivities
+from activities.budget import BudgetActivities, LedgerClient
+from activities.collect.github import GitHubFactActivities
+from activities.collect.slack import SlackHintActivities
+from activities.collect.wake import wake_for_event
 from activities.contracts.base import Contract, Needs, disk_queue
 from activities.coordinator import LeaseActivities
 from activities.environment import Environment
 from activities.git.activities import DiskActivities, WorktreeActivities
+from activities.git.commits import CommitActivities
 from activities.git.disk import disk_id
+from activities.git.pull_request_diff import PullRequestDiffActivities
 from activities.git.workshop import Workshop
 from activities.github.ci import CiActivities
 from activities.github.client import GitHubClient
 from activities.github.pull_requests import GitHubActivities
+from activities.github.review_bots import ReviewBotActivities
+from activities.github.reviews import PublishActivities
 from activities.interceptor import HEARTBEAT_EVERY, ActivityHabits
+from activities.notion.board import BoardActivities
+from activities.notion.client import NotionClient
+from activities.outside_reviewer import OutsideReviewerActivities
+from activities.queue.dispatch import DispatchActivities
+from activities.queue.inbox import InboxActivities
+from activities.queue.leftovers import LeftoverActivities
 from activities.records import RecordActivities
+from activities.review.activities import ReviewActivities
+from activities.review.background import BackgroundActivities
+from activities.routines.news import NewsActivities
+from activities.routines.probes import ProbeActivities
+from activities.routines.upkeep import RoutineActivities
+from activities.slack.activities import SlackActivities
+from activities.slack.clicks import Clicks
+from activities.slack.client import SlackClient
+from activities.slack.listener import Listener
 from activities.store import Store
+from activities.watch.activities import WatchActivities
 from domain.settings import Settings
-from wiring import agent, collect, publish, queue, remote, review, routines, watch
+from workflows.alert_triage import AlertTriage
 from workflows.change import Change
+from workflows.ci_fix import CiFix
 from workflows.ci_wait import CiWait
+from workflows.collect.collect import Collect, CollectEvent
+from workflows.collect.webhook import CollectWebhook
 from workflows.coordinator import Coordinator
+from workflows.eval_judge import EvalJudge
+from workflows.ledger import Ledger
+from workflows.queue.passes import Execute, Reconcile
+from workflows.queue.queue import Queue
+from workflows.remote.approval_card import ApprovalCard
+from workflows.remote.courier import Courier
+from workflows.review.pr_review import PullRequestReview
 from workflows.review_fix import ReviewFix
+from workflows.routines.routine import RoutineTask
+from workflows.watch import WatchRound
 
-_FEATURES = (agent, collect, publish, queue, remote, review, routines, watch)
-WORKFLOWS: list[type] = [Change, CiWait, Coordinator, ReviewFix]
-WORKFLOWS += [each for feature in _FEATURES for each in feature.WORKFLOWS]
-
+WORKFLOWS: list[type] = [
+    *(AlertTriage, Change, CiFix, PullRequestReview, ReviewFix, RoutineTask),
+    *(ApprovalCard, CiWait, Courier, EvalJudge),
+    *(Collect, CollectEvent, CollectWebhook, Execute, Reconcile, WatchRound),
+    *(Coordinator, Ledger, Queue),
+]
 # These hold no state, so each run need not import them again.
 WORKFLOW_RUNNER = SandboxedWorkflowRunner(
     SandboxRestrictions.default.with_passthrough_modules("activities", "domain", "pydantic_core")
 )
 _VERSION = version("toban")
+
+Activities = list[Callable[..., Any]]
 
 
 @asynccontextmanager
@@ -52,62 +97,127 @@ async def serve(
     grace: timedelta = timedelta(seconds=3),
 ) -> AsyncIterator[None]:
     """Do this installation's work until the block ends. Running steps then get `grace` to finish."""
-    async with AsyncExitStack() as clients:
-        implementations = await _implement(client, settings, environment, clients)
+    async with AsyncExitStack() as closing:
+        implementations = await _Builder(client, settings, environment, closing).build()
         queues = _by_queue(implementations, settings, environment)
-        workers = [
-            _worker(client, settings, queue, activities, grace)
-            for queue, activities in queues.items()
-        ]
-        running = [asyncio.create_task(worker.run()) for worker in workers]
+        workers = [_worker(client, settings, queue, each, grace) for queue, each in queues.items()]
+        running = {asyncio.create_task(worker.run()): worker for worker in workers}
         try:
-            async with _ending_with(running):
+            async with _ending_with(list(running)):
                 yield
         finally:
             await asyncio.gather(
-                *(w.shutdown() for w, run in zip(workers, running, strict=True) if not run.done())
+                *(each.shutdown() for run, each in running.items() if not run.done())
             )
             await asyncio.gather(*running)
 
 
-async def _implement(
-    client: Client, settings: Settings, environment: Environment, clients: AsyncExitStack
-) -> list[Contract]:
-    home, needs = environment.toban_home, environment.held()
-    store = Store(settings.worker.store, home)
-    workshop = Workshop(home, store)
-    implementations: list[Contract] = [
-        LeaseActivities(client, settings),
-        RecordActivities(store),
-        WorktreeActivities(workshop),
-    ]
-    github = None
-    if Needs.GITHUB in needs:
-        github = await clients.enter_async_context(aclosing(GitHubClient(environment)))
-        workshop.github_token = github.token
-        implementations += [
-            DiskActivities(disk_id(home)),
-            GitHubActivities(github, store, settings.worker.write_lag),
-            CiActivities(github, store),
+class _Builder:
+    """Implements the contracts whose credentials this worker holds."""
+
+    def __init__(
+        self,
+        temporal: Client,
+        settings: Settings,
+        environment: Environment,
+        closing: AsyncExitStack,
+    ) -> None:
+        self.temporal, self.settings, self.environment = temporal, settings, environment
+        self.closing = closing
+        self.home, self.lag = environment.toban_home, settings.worker.write_lag
+        self.store = Store(settings.worker.store, self.home)
+        self.workshop = Workshop(self.home, self.store)
+
+    async def build(self) -> list[Contract]:
+        built = self._core() + await self._agent()
+        services = {
+            Needs.GITHUB: self._github,
+            Needs.SLACK: self._slack,
+            Needs.NOTION: self._notion,
+        }
+        for need, implement in services.items():
+            if need in self.environment.held():
+                built += await implement()
+        return built
+
+    def _core(self) -> list[Contract]:
+        temporal, settings, store, workshop = (
+            self.temporal,
+            self.settings,
+            self.store,
+            self.workshop,
+        )
+        return [
+            CommitActivities(workshop),
+            DispatchActivities(temporal, store, settings.scope),
+            InboxActivities(temporal, settings, store),
+            LeaseActivities(temporal, settings),
+            LeftoverActivities(temporal, store, self.home),
+            OutsideReviewerActivities(workshop),
+            ProbeActivities(workshop, store),
+            PullRequestDiffActivities(workshop),
+            RecordActivities(store),
+            ReviewActivities(workshop),
+            RoutineActivities(temporal, store, settings.scope),
+            WorktreeActivities(workshop),
         ]
-    shared = Clients(client, settings, environment, store, workshop, github, clients)
-    for feature in _FEATURES:
-        implementations += await feature.implement(shared)
-    return implementations
+
+    async def _agent(self) -> list[Contract]:
+        ledger = LedgerClient(self.temporal, self.settings)
+        meter = Meter(
+            await self.closing.enter_async_context(aclosing(Claude(self.environment))), ledger
+        )
+        has_model = Needs.MODEL in self.environment.held()
+        return [
+            BudgetActivities(ledger),
+            ClaudeCodeActivities(self.workshop, meter),
+            ToolActivities(self.workshop),
+            *([ModelActivities(meter, self.store)] if has_model else []),
+        ]
+
+    async def _github(self) -> list[Contract]:
+        github = await self.closing.enter_async_context(aclosing(GitHubClient(self.environment)))
+        self.workshop.github_token = github.token
+        return [
+            BackgroundActivities(github, self.store),
+            CiActivities(github, self.store),
+            DiskActivities(disk_id(self.home)),
+            GitHubActivities(github, self.store, self.lag),
+            GitHubFactActivities(github, self.store),
+            NewsActivities(github),
+            PublishActivities(github, self.store, self.lag),
+            ReviewBotActivities(github, self.store, self.lag),
+            WatchActivities(github, self.temporal, self.store, self.settings),
+        ]
+
+    async def _slack(self) -> list[Contract]:
+        slack = SlackClient(self.environment)
+        if slack.has("app"):
+            on_click = Clicks(slack, self.temporal, self.settings).handle
+            on_event = partial(wake_for_event, self.temporal, self.settings)
+            await self.closing.enter_async_context(Listener(slack, on_click, on_event).listening())
+        return [
+            SlackActivities(slack, self.store, self.lag),
+            SlackHintActivities(slack, self.store),
+        ]
+
+    async def _notion(self) -> list[Contract]:
+        notion = await self.closing.enter_async_context(aclosing(NotionClient(self.environment)))
+        return [BoardActivities(notion, self.store, self.lag)]
 
 
 def _by_queue(
     implementations: list[Contract], settings: Settings, environment: Environment
-) -> dict[str, list[Callable[..., Any]]]:
+) -> dict[str, Activities]:
     disk = disk_id(environment.toban_home)
     disk_queues = [disk_queue(settings.task_queue, disk, github=False)]
     if Needs.GITHUB in environment.held():
         disk_queues.append(disk_queue(settings.task_queue, disk, github=True))
-    queues = defaultdict[str, list[Callable[..., Any]]](list)
+    queues = defaultdict[str, Activities](list)
     for implementation in implementations:
         needs = implementation.needs
-        for name in disk_queues if needs is Needs.DISK else [needs.queue(settings.task_queue)]:
-            queues[name] += [
+        for queue in disk_queues if needs is Needs.DISK else [needs.queue(settings.task_queue)]:
+            queues[queue] += [
                 method
                 for _, method in inspect.getmembers(implementation, inspect.ismethod)
                 if hasattr(method, "__temporal_activity_definition")
@@ -116,11 +226,7 @@ def _by_queue(
 
 
 def _worker(
-    client: Client,
-    settings: Settings,
-    queue: str,
-    activities: list[Callable[..., Any]],
-    grace: timedelta,
+    client: Client, settings: Settings, queue: str, activities: Activities, grace: timedelta
 ) -> Worker:
     return Worker(
         client,

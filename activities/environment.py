@@ -37,6 +37,11 @@ class Environment(BaseSettings):
     github_token: SecretStr | None = Field(
         default=None, validation_alias=AliasChoices("github_token", "gh_token")
     )
+    github_app_id: str | None = None
+    github_app_installation_id: str | None = None
+    github_app_private_key: SecretStr | None = None
+    github_webhook_secret: SecretStr | None = None
+    toban_github_owner: str | None = None
     github_api_url: str = "https://api.github.com"
     slack_bot_token: SecretStr | None = None
     slack_user_token: SecretStr | None = None
@@ -52,7 +57,7 @@ class Environment(BaseSettings):
         """What a worker with this environment can serve."""
         credentials = {
             Needs.MODEL: any(map(self.reaches, MODEL_VARIABLES)),
-            Needs.GITHUB: self.github_token,
+            Needs.GITHUB: self.github_token or self.github_app_id,
             Needs.SLACK: self.slack_bot_token or self.slack_user_token,
             Needs.NOTION: self.notion_token,
         }

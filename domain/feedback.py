@@ -32,6 +32,8 @@ class OpenFeedback(Value):
     items: tuple[FeedbackItem, ...] = ()
     text: Stored | None = None
     """All items under their ids, with place and discussion, written for the model to read."""
+    words: Stored | None = None
+    """The comments alone, for the risk rules: the code around a typo may speak of anything."""
     reviewers: tuple[str, ...] = ()
     """The people to ask for another review: no bots, and not the author."""
     ignored_authors: tuple[str, ...] = ()

@@ -34,6 +34,10 @@ def describe_feedback(
     return shown, "\n\n".join(sections)
 
 
+def words_of(requests: Sequence[Request]) -> str:
+    return "\n\n".join(comment.body for request in requests for comment in request.unanswered)
+
+
 def _section(number: int, request: Request, trusted: Collection[str]) -> str:
     limit = max(_SHORTEST_COMMENT, _ONE_ITEM // len(request.unanswered))
     item, thread = request.as_item(number), request.thread

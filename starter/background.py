@@ -11,6 +11,7 @@ from typing import Literal
 
 from pydantic import SecretStr
 
+from activities.encryption import KEYS_VARIABLE
 from activities.errors import Stop
 from domain.value import Value
 from starter.options import CONFIG_VARIABLE
@@ -21,6 +22,7 @@ from starter.standing import StandingWorker, workers_folder
 # -P keeps a `domain/` or `worker.py` in the current folder from shadowing ours.
 _COMMAND = (sys.executable, "-P", "-m", "starter", "worker")
 _START_SECONDS = 120
+_ALSO_READ = ("TEMPORAL_", "AWS_", KEYS_VARIABLE)
 
 
 class BackgroundWorker(Value):
@@ -35,8 +37,8 @@ def fingerprint(session: Session) -> str:
         value.get_secret_value() if isinstance(value, SecretStr) else value
         for _, value in session.environment
     ]
-    temporals = sorted(item for item in os.environ.items() if item[0].startswith("TEMPORAL_"))
-    read = (version("toban"), session.settings.model_dump_json(), ours, temporals)
+    others = sorted(item for item in os.environ.items() if item[0].startswith(_ALSO_READ))
+    read = (version("toban"), session.settings.model_dump_json(), ours, others)
     return hashlib.sha256(ascii(read).encode()).hexdigest()
 
 

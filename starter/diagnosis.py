@@ -194,9 +194,11 @@ async def _model(installation: Installation) -> str:
 
 
 async def _github(installation: Installation) -> str:
-    if not installation.environment.github_token:
+    if Needs.GITHUB not in installation.environment.held():
         raise Caveat("no token, so only local repositories can be worked on; set GITHUB_TOKEN")
     async with aclosing(GitHubClient(installation.environment)) as client:
+        if (owner := await client.owner()).endswith("[bot]"):
+            raise Caveat(f"signed in as {owner}; set TOBAN_GITHUB_OWNER to say whose work it does")
         return f"signed in as {await client.login()}"
 
 

@@ -30,6 +30,8 @@ _EXPECTED = {
     "bool_parsing": "must be true or false",
 }
 
+_LARGEST_FILE = 1_000_000
+
 
 def settings_path(path: Path | None) -> Path:
     """Where the settings are, or would be. A checkout is never searched: others write to it."""
@@ -49,6 +51,8 @@ def load_settings(path: Path | None) -> Settings:
 
 def read_settings_text(file: Path) -> str:
     try:
+        if file.stat().st_size > _LARGEST_FILE:
+            raise BadInput(f"{file} is over 1 MB, so it is hardly a settings file")
         return file.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise BadInput(f"{file} is not UTF-8; save it as UTF-8") from None

@@ -90,8 +90,15 @@ async def _finish(task: Task, status: Status) -> None:
     chores = [*task.tidy_ups, task.leases.release_all, *([keep_report] if task.report else [])]
     await asyncio.gather(*(_despite_failure(chore()) for chore in chores))
     task.enter(Phase.DONE, task.status.reason, status=status)
+    _count(task.status)
     await _despite_failure(tell_owner(task))
     await task.reporter.flush()
+
+
+def _count(ended: TaskStatus) -> None:
+    meter, labels = workflow.metric_meter(), {"kind": str(ended.kind), "status": str(ended.status)}
+    meter.create_counter("toban_tasks_ended").add(1, labels)
+    meter.create_counter("toban_cost_microdollars").add(round(ended.cost * 1e6), labels)
 
 
 async def _despite_failure(chore: Awaitable[None]) -> None:

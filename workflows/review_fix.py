@@ -3,11 +3,10 @@
 from temporalio import workflow
 
 from activities.contracts.github import FeedbackQuery, GitHub, Replies, ReviewRequest
-from activities.contracts.review_bots import ReviewBots
 from domain.agent import Material, Prompt
 from domain.feedback import OpenFeedback, Outcome, Reply
-from domain.pull_request import PullRequest
-from domain.reports import FixReport
+from domain.pull_request import Branch, PullRequest
+from domain.reports import FixReport, WorkReport
 from domain.task import Kind, Phase, TaskRequest, TaskStatus
 from workflows.lifecycle import TaskWorkflow
 from workflows.steps.deliver import Destination, deliver, describe_work, dry_run_ending
@@ -27,25 +26,24 @@ class ReviewFix(TaskWorkflow):
 async def fix_feedback(task: Task) -> str:
     pr, head = await become_the_writer(task)
     feedback = await _read_feedback(task, pr)
-    if not feedback.items or not feedback.text:
+    if not feedback.text or not feedback.words:
+        if task.request.instruction:
+            return await _follow_instruction(task, pr, head)
         return _nothing_to_do(feedback)
-    asked = await judge_request(
-        task, feedback.text, [item.path for item in feedback.items if item.path]
-    )
+    brief = [Material(tag="feedback", content=feedback.text), *_instruction(task)]
+    paths = [item.path for item in feedback.items if item.path]
+    asked = await judge_request(task, feedback.words, paths, evidence=brief)
     desk = await open_desk_at_head(task, pr, head)
     editor = Editor(
         desk,
         FixReport,
         describe(pr, desk),
-        Material(tag="feedback", content=feedback.text),
-        *(
-            [Material(tag="instruction", content=task.request.instruction)]
-            if task.request.instruction
-            else []
-        ),
+        *brief,
         Prompt(name="review_fix"),
         find_flaw=lambda report: report.flaw(
-            feedback.items, changed=bool(desk.workspace.checkpoint or task.status.commits)
+            feedback.items,
+            changed=bool(desk.workspace.checkpoint or task.status.commits),
+            instructed=bool(task.request.instruction),
         ),
     )
     await deliver(editor, Destination(remote(head), pr.ref), asked)
@@ -61,12 +59,34 @@ async def fix_feedback(task: Task) -> str:
     return _tally(replies)
 
 
+async def _follow_instruction(task: Task, pr: PullRequest, head: Branch) -> str:
+    """A row that a person added can ask for something that no reviewer did."""
+    asked = await judge_request(task, task.request.instruction)
+    desk = await open_desk_at_head(task, pr, head)
+    editor = Editor(
+        desk, WorkReport, describe(pr, desk), *_instruction(task), Prompt(name="pr_instruction")
+    )
+    await deliver(editor, Destination(remote(head), pr.ref), asked)
+    describe_work(editor)
+    if task.request.dry_run:
+        return dry_run_ending(task)
+    return (
+        "pushed the change"
+        if task.status.commits
+        else f"nothing to change: {editor.report.summary}"
+    )
+
+
+def _instruction(task: Task) -> list[Material]:
+    text = task.request.instruction
+    return [Material(tag="instruction", content=text)] if text else []
+
+
 async def _read_feedback(task: Task, pr: PullRequest) -> OpenFeedback:
     task.enter(Phase.READING, "Reading the open feedback")
-    bots = await task.call(ReviewBots.read_asked_bots, pr.ref, "See which bots were asked")
     query = FeedbackQuery(
         pull_request=pr.ref,
-        allow=(*task.repo.allow_feedback_from, *bots),
+        allow=task.repo.allow_feedback_from,
         store_prefix=task.status.store_prefix,
     )
     feedback = await task.call(GitHub.read_feedback, query, "Read the open feedback")

@@ -66,10 +66,10 @@ async def answer_call(bench: Bench, access: Access, call: Block) -> Block:
     try:
         text, failed = await _use(bench, access, call["name"], call["input"]), False
     except (ToolError, GitError, OSError, ValueError, TypeError) as error:
-        text, failed = (
-            str(error.__cause__ if type(error) is ValueError and error.__cause__ else error),
-            True,
-        )
+        bench.require_room()
+        # The SDK wraps what is wrong with a tool's input in a ValueError that does not say.
+        cause = error.__cause__ if type(error) is ValueError else None
+        text, failed = str(cause or error), True
     text = hide_own_secrets(text).encode(errors="replace").decode()
     if len(text) > _RESULT_LIMIT:
         shown_lines = text.count("\n", 0, _RESULT_LIMIT)

@@ -19,7 +19,7 @@ from domain.repository import PullRequestRef
 from domain.task import Kind
 
 _FAULTS_OF_AN_OUTAGE = 3
-_SEARCHES = {Ask.REVIEW: "review-requested:@me", Ask.FEEDBACK: "author:@me"}
+_SEARCHES = {Ask.REVIEW: "review-requested", Ask.FEEDBACK: "author"}
 
 
 class GitHubFactActivities(GitHubFacts):
@@ -30,11 +30,14 @@ class GitHubFactActivities(GitHubFacts):
 
     @activity.defn
     async def search_for_work(self, now: float) -> list[Hint]:
+        owner = await self._client.owner()
         return [
             Hint(ask=ask, ts=slack_time(now), pull_request=PullRequestRef.parse(found["html_url"]))
             for ask, who in _SEARCHES.items()
             for found in await self._client.get_all(
-                "/search/issues", {"q": f"is:pr is:open archived:false {who}"}, under="items"
+                "/search/issues",
+                {"q": f"is:pr is:open archived:false {who}:{owner}"},
+                under="items",
             )
         ]
 
@@ -89,7 +92,7 @@ class GitHubFactActivities(GitHubFacts):
             raise
 
     async def _is_me(self, user: Json | None) -> bool:
-        return bool(user and user["login"].casefold() == (await self._client.login()).casefold())
+        return bool(user and user["login"].casefold() == (await self._client.owner()).casefold())
 
     async def _feedback_keys(self, look: Look) -> tuple[str, ...]:
         query = FeedbackQuery(
@@ -98,8 +101,8 @@ class GitHubFactActivities(GitHubFacts):
             store_prefix="collect/feedback",
         )
         feedback = await self._pull_requests.read_feedback(query)
-        if feedback.text:  # The task reads the words for itself.
-            await self._store.delete(feedback.text.key)
+        for stored in filter(None, (feedback.text, feedback.words)):  # The task reads its own.
+            await self._store.delete(stored.key)
         return feedback_keys(look.pull_request, feedback.items)
 
     async def _review_keys(

@@ -23,8 +23,3 @@ class ReviewBots(Contract, ABC):
     @abstractmethod
     async def ensure_bot_asked(self, review: BotReview) -> None:
         """Once for each head."""
-
-    @activity.defn
-    @abstractmethod
-    async def read_asked_bots(self, pull_request: PullRequestRef) -> tuple[str, ...]:
-        """The logins whose comments count as feedback here, because Toban asked for them."""

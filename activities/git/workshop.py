@@ -1,5 +1,6 @@
 """A disk's worktrees. Whoever opens one finds it in the state that they asked for."""
 
+import shutil
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from pathlib import Path
 from filelock import AsyncFileLock
 from pydantic import TypeAdapter
 
+from activities.errors import Stop, TryAgain
 from activities.git.clone import Clone
 from activities.git.disk import folder_name
 from activities.git.worktree import Worktree
@@ -19,6 +21,9 @@ from domain.excerpt import excerpt
 from domain.workspace import Checkpoint, Workspace
 
 _COULD_NOT_START = 127
+_NEARLY_FULL = 2**20
+_LARGEST_PATCH = 50 * 10**6
+_MOST_FILES = 5_000
 _SETUP_RESULT: TypeAdapter[CheckRun | None] = TypeAdapter(CheckRun | None)
 
 
@@ -46,7 +51,14 @@ class Bench:
             )
         except SandboxUnavailable as error:
             return Execution(exit_code=_COULD_NOT_START, output=str(error))
+        if result.exit_code:
+            self.require_room()
         return Execution(exit_code=result.exit_code, output=result.output)
+
+    def require_room(self) -> None:
+        """What fails on a full disk says nothing about the change, so the step is tried again."""
+        if shutil.disk_usage(self.worktree.path).free < _NEARLY_FULL:
+            raise TryAgain(f"the disk that holds {self.worktree.path.parent} is full")
 
     async def save(self, only: Collection[bytes] | None = None) -> Checkpoint | None:
         """Store the files as they are now."""
@@ -55,6 +67,11 @@ class Bench:
             return self.workspace.checkpoint
         if not (patch := await in_thread(self.worktree.patch, self.workspace.commit, tree)):
             return None
+        if len(patch) > _LARGEST_PATCH or patch.count(b"\ndiff --git ") >= _MOST_FILES:
+            raise Stop(
+                f"the change has grown past {_MOST_FILES:,} files or {_LARGEST_PATCH // 10**6} MB; "
+                "if that is build output, add it to .gitignore"
+            )
         stored = await self.store.keep(f"{self.workspace.store_prefix}/patches", patch)
         return Checkpoint(tree=tree, patch=stored)
 

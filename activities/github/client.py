@@ -12,7 +12,8 @@ from githubkit.exception import GraphQLFailed, RequestError
 from pydantic import ValidationError
 
 from activities.environment import Environment
-from activities.errors import Stop
+from activities.errors import Stop, TryAgain
+from activities.github.app import AppAuth
 from activities.github.errors import NO_TOKEN, classify, unreachable
 from domain.value import BadInput
 
@@ -48,8 +49,10 @@ class GitHubClient:
     def __init__(self, environment: Environment) -> None:
         self._api = _checked_address(environment.github_api_url)
         self._token = _checked_token(environment)
+        self._app = AppAuth(environment, self._exchange) if environment.github_app_id else None
+        self._owner = (environment.toban_github_owner or "").removeprefix("@")
         self._github = _PooledGitHub(
-            self._token,
+            self._app or self._token,
             base_url=self._api,
             user_agent="toban",
             timeout=_TIMEOUT_SECONDS,
@@ -61,6 +64,8 @@ class GitHubClient:
 
     async def token(self) -> str:
         """The credential for git."""
+        if self._app:
+            return await self._app.token()
         if not self._token:
             raise Stop(NO_TOKEN)
         return self._token
@@ -70,6 +75,10 @@ class GitHubClient:
         if self._login is None:
             self._login = (await self.graphql("query { viewer { login } }"))["viewer"]["login"]
         return self._login
+
+    async def owner(self) -> str:
+        """Whose work Toban does: the token's user, unless the environment names another."""
+        return self._owner or await self.login()
 
     async def get(self, path: str, query: Mapping[str, str | int] = {}) -> Any:
         return self._parse((await self._revalidate(path, query)).content)
@@ -128,6 +137,18 @@ class GitHubClient:
         if self._github.pool:
             await self._github.pool.aclose()
 
+    async def _exchange(self, path: str, web_token: str) -> Json:
+        headers = _VERSION | {"Authorization": f"Bearer {web_token}"}
+        try:
+            with self._classified(f"POST {path}"):
+                response = await self._github.arequest("POST", path, headers=headers)
+        except Stop as refusal:
+            said = refusal.message.partition(";")[0]
+            raise Stop(
+                f"the App could not sign in; check the GITHUB_APP_* variables: {said}"
+            ) from None
+        return dict(self._parse(response.content))
+
     async def _revalidate(self, path: str, query: Query) -> _Page:
         """Always asks GitHub. An unchanged answer costs none of the rate limit."""
         key = f"{path}?{httpx.QueryParams(query)}"
@@ -178,7 +199,10 @@ class GitHubClient:
         try:
             yield
         except (RequestError, GraphQLFailed) as error:
-            raise classify(error, request, api=self._api, has_token=bool(self._token)) from None
+            if isinstance(error, RequestError) and isinstance(error.exc, Stop | TryAgain):
+                raise error.exc from None  # From renewing the App's token.
+            has_token = bool(self._token or self._app)
+            raise classify(error, request, api=self._api, has_token=has_token) from None
         except httpx.HTTPError as error:
             raise unreachable(error, self._api) from None
         except ValidationError:

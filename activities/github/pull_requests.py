@@ -16,13 +16,14 @@ from activities.errors import TryAgain
 from activities.github.client import GitHubClient, Json
 from activities.github.discussion import read_discussion, trusted_authors
 from activities.github.errors import Refused
+from activities.github.review_bots import asked_logins
 from activities.repeat import let_earlier_write_show
 from activities.secrets import redact
 from activities.store import Store
 from domain.discussion import Discussion, has_follow_up, open_requests, reviewers_of
 from domain.excerpt import clip
 from domain.feedback import OpenFeedback, Outcome, Reply
-from domain.feedback_text import describe_feedback
+from domain.feedback_text import describe_feedback, words_of
 from domain.markdown import inert
 from domain.pull_request import Branch, PullRequest
 from domain.reply_text import LONGEST_BODY, conversation_reply, thread_reply
@@ -55,7 +56,8 @@ class GitHubActivities(GitHub):
         author = _login(await self._client.get(_path(ref)))
         discussion = await read_discussion(self._client, ref)
         voices = discussion.voices()
-        trusted = await trusted_authors(self._client, ref.slug, voices, query.allow)
+        allow = (*query.allow, *await asked_logins(self._store, ref))
+        trusted = await trusted_authors(self._client, ref.slug, voices, allow)
         recorded = await self._store.keys(_nothing_asked(ref))
         nothing_asked = {key.rpartition("/")[2] for key in recorded}
         requests = list(open_requests(discussion, trusted, nothing_asked))
@@ -64,6 +66,7 @@ class GitHubActivities(GitHub):
         return OpenFeedback(
             items=tuple(request.as_item(number) for number, request in enumerate(shown, start=1)),
             text=await self._store.keep(query.store_prefix, text) if shown else None,
+            words=await self._store.keep(query.store_prefix, words_of(shown)) if shown else None,
             reviewers=reviewers_of(shown, author),
             ignored_authors=tuple(sorted(ignored)[:_IGNORED_NAMED]),
             own_comments=len(discussion.by_toban()),

@@ -29,10 +29,6 @@ class ReviewBotActivities(ReviewBots):
         await (self._request_copilot if review.bot == "copilot" else self._mention_codex)(review)
         await self.store.put(record, b"")
 
-    @activity.defn
-    async def read_asked_bots(self, pull_request: PullRequestRef) -> tuple[str, ...]:
-        return await asked_logins(self.store, pull_request)
-
     async def _request_copilot(self, review: BotReview) -> None:
         path = f"/repos/{review.pull_request.slug}/pulls/{review.pull_request.number}"
         # In this order, since a review that arrives takes its request away.

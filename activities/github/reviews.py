@@ -226,6 +226,7 @@ class PublishActivities(Publishing):
             ready=pull["state"] == "open" and not pull.get("draft"),
             author=posting.pull_request.author,
             token_user=await self.client.login(),
+            owner=await self.client.owner(),
             description=pull["body"] or "",
             objected_before=Mark.TO_FIX.of(result.head) in earlier_keys,
             approved_before=Mark.APPROVED.of(result.head) in earlier_keys,

@@ -12,7 +12,6 @@ from activities.contracts.github import FeedbackQuery
 from activities.github.ci import CiActivities, in_pull_request, read_commit_facts
 from activities.github.client import GitHubClient, Json
 from activities.github.pull_requests import GitHubActivities
-from activities.github.review_bots import asked_logins
 from activities.secrets import redact
 from activities.store import Store
 from activities.tasks import read_status, status_of
@@ -37,7 +36,7 @@ class Lookout:
 
     async def my_pull_requests(self) -> list[PullRequestRef]:
         """The open ones, except those of a repository that belongs to another scope."""
-        query = {"q": "is:pr is:open author:@me archived:false"}
+        query = {"q": f"is:pr is:open author:{await self.github.owner()} archived:false"}
         refs = map(ref_of, await self.github.get_all("/search/issues", query, under="items"))
         scope = self.settings.scope
         return [ref for ref in refs if scope_of(self.settings, ref.repository) == scope]
@@ -102,7 +101,7 @@ class Lookout:
         allow = self.settings.of(ref.repository).allow_feedback_from
         query = FeedbackQuery(
             pull_request=ref,
-            allow=(*allow, *await asked_logins(self.store, ref)),
+            allow=allow,
             store_prefix=self._prefix(ref),
         )
         reader = GitHubActivities(self.github, self.store, self.settings.worker.write_lag)

@@ -21,4 +21,4 @@ WORKDIR /home/toban
 ENV TOBAN_HOME=/var/lib/toban TOBAN_CONFIG=/etc/toban/toban.toml
 VOLUME /var/lib/toban
 ENTRYPOINT ["tini", "--", "toban"]
-CMD ["worker"]
+CMD ["worker", "--schedules"]

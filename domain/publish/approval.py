@@ -26,6 +26,7 @@ class Standing(Value):
     """Open, and no draft."""
     author: str
     token_user: str
+    owner: str
     description: str
     objected_before: bool
     """An earlier review of the same commit found something to fix."""
@@ -91,11 +92,11 @@ def _of_pull_request(settings: AutoApproveSettings, standing: Standing) -> Itera
         yield "it is a draft, or no longer open"
     if standing.tip != standing.commit:
         yield "the head has moved since the review" if standing.tip else "the head branch is gone"
-    owners = (standing.token_user, settings.owner or standing.token_user)
+    owners = (standing.token_user, standing.owner)
     if _plain(standing.author) in map(_plain, owners):
         yield "it is the owner's own pull request"
-    elif standing.token_user.endswith("[bot]") and not settings.owner:
-        yield "the token is an App's, and auto_approve.owner does not say who the owner is"
+    elif standing.owner.endswith("[bot]"):
+        yield "the token is an App's, and TOBAN_GITHUB_OWNER does not say who the owner is"
     if "test_results" in settings.evidence and not shows_test_results(standing.description):
         yield "the description shows no passing test results"
     needs_pictures = "screenshots" in settings.evidence and standing.touches_frontend

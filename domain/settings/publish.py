@@ -14,5 +14,3 @@ class AutoApproveSettings(Section):
     """The highest risk that is approved."""
     evidence: tuple[Literal["test_results", "screenshots"], ...] = ()
     """What the description must show. Screenshots are asked only of a change to frontend files."""
-    owner: str | None = None
-    """Your GitHub login, if the token is not yours. Your own pull requests are never approved."""

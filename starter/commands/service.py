@@ -4,8 +4,14 @@ import asyncio
 import logging
 import os
 import signal
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated
 
-from activities.environment import Environment
+import typer
+
+from activities.contracts.base import Needs
+from activities.environment import MODEL_VARIABLES, Environment
 from activities.watch.schedule import apply_watches
 from starter import output
 from starter.background import ensure_background_worker, fingerprint, stop_background_workers
@@ -28,10 +34,8 @@ async def up(as_json: JsonOption = False, config: ConfigOption = None) -> None:
     """
     async with open_session(config) as session:
         background = await ensure_background_worker(session, settings_path(config))
-        await apply_queue_schedules(session)
-        await apply_watches(session.client, session.settings, session.store)
-        routines = await apply_routines(session, settings_path(config))
-    _warn_of_missing_credentials(session.environment)
+        routines = await _apply_schedules(session, config)
+    _warn_of_missing_credentials(session)
     lines = [
         f"Temporal  {session.address}",
         *([f"Web UI    {session.ui_url}"] if session.ui_url else []),
@@ -63,16 +67,25 @@ async def down(as_json: JsonOption = False, config: ConfigOption = None) -> None
     )
 
 
-async def worker(as_json: JsonOption = False, config: ConfigOption = None) -> None:
+async def worker(
+    schedules: Annotated[
+        bool, typer.Option("--schedules", help="Apply the schedules first, as `up` does.")
+    ] = False,
+    as_json: JsonOption = False,
+    config: ConfigOption = None,
+) -> None:
     """Run a worker in the foreground.
 
     Ctrl-C or SIGTERM ends it in good order, and a second one ends it at once.
     """
     # Heavy, and of no use to `up` and `down`.
+    from starter.endpoints import serving_endpoints
     from worker import serve
 
-    async with open_session(config) as session:
-        environment = session.environment
+    async with open_session(config, standing=True) as session:
+        environment, operations = session.environment, session.settings.operations
+        if schedules:
+            await _apply_schedules(session, config)
         standing = StandingWorker(
             pid=os.getpid(),
             serves=session.serves,
@@ -80,9 +93,12 @@ async def worker(as_json: JsonOption = False, config: ConfigOption = None) -> No
             fingerprint=fingerprint(session),
         )
         stopping = _set_by_a_stop_signal()
-        _warn_of_missing_credentials(environment)
-        with logging_to(logging.StreamHandler()):
-            async with serve(session.client, session.settings, environment):
+        _warn_of_missing_credentials(session)
+        with logging_to(logging.StreamHandler(), operations.log_format):
+            async with (
+                serve(session.client, session.settings, environment, operations.shutdown_grace),
+                serving_endpoints(session),
+            ):
                 with announced(environment.toban_home, standing):
                     output.report(
                         _where(session) | {"worker": {"pid": standing.pid}},
@@ -91,6 +107,13 @@ async def worker(as_json: JsonOption = False, config: ConfigOption = None) -> No
                     )
                     await stopping.wait()
                 output.progress("Stopping.")
+
+
+async def _apply_schedules(session: Session, config: Path | None) -> Mapping[str, str]:
+    """Returns what became of each routine."""
+    await apply_queue_schedules(session)
+    await apply_watches(session.client, session.settings, session.store)
+    return await apply_routines(session, settings_path(config))
 
 
 def _where(session: Session) -> dict[str, object]:
@@ -102,10 +125,13 @@ def _where(session: Session) -> dict[str, object]:
     }
 
 
-def _warn_of_missing_credentials(environment: Environment) -> None:
-    if not environment.anthropic_api_key:
-        output.progress("ANTHROPIC_API_KEY is not set, so this worker cannot call the model.")
-    if not environment.github_token:
+def _warn_of_missing_credentials(session: Session) -> None:
+    platform = session.settings.agent.platform
+    if not session.environment.reaches(platform):
+        output.progress(
+            f"{MODEL_VARIABLES[platform]} is not set, so this worker cannot call the model."
+        )
+    if Needs.GITHUB not in session.environment.held():
         output.progress("GITHUB_TOKEN is not set, so this worker cannot work on pull requests.")
 
 

@@ -8,7 +8,9 @@ from activities.tasks import list_statuses, status_of
 from domain.task import TaskStatus
 from starter import output
 from starter.demo.feedback import FeedbackScene
+from starter.demo.review import ReviewScene
 from starter.demo.stage import Scene, open_stage
+from starter.demo.watch import WatchScene
 
 _NOTICE = """\
 GitHub, Slack, Notion and the model's replies are simulated, and so are the costs.
@@ -22,7 +24,7 @@ async def run_demo(*, stay: bool) -> list[TaskStatus]:
             with suppress(RuntimeError):  # Only the main thread can handle signals.
                 asyncio.get_running_loop().add_signal_handler(number, running.cancel)
     output.progress(_NOTICE)
-    scenes: list[Scene] = [FeedbackScene()]
+    scenes: list[Scene] = [FeedbackScene(), ReviewScene(), WatchScene()]
     async with open_stage(scenes, stay=stay) as stage:
         for scene in scenes:
             await scene.play(stage)

@@ -250,3 +250,20 @@ async def test_the_agent_is_confined_and_sees_no_secret(world):
     assert [result.is_error for result in refused] == [True] * 4
     assert "push" in refused[0].text
     assert not world.pushes()
+
+
+async def test_the_code_around_a_typo_does_not_make_the_request_high(world):
+    pull = world.pull(
+        "Typo.", {"app.py": APP.replace("def total(prices):", "def total(prices, password):")}
+    )
+    world.script(answered("declined"))
+
+    assert (await world.finish(pull)).risk is Risk.LOW
+
+
+async def test_an_instruction_is_carried_out_although_no_feedback_is_open(world):
+    pull = world.pull(comment=None)
+    world.script(FIX_TYPO, call("report", summary="Done.", commit_message="Fix a typo"))
+
+    assert (await world.finish(pull, instruction="Fix the typo")).reason == "pushed the change"
+    assert "up the prices" in pull.read("app.py")

@@ -7,12 +7,12 @@ from temporalio import workflow
 
 from activities.contracts.worktrees import Push, RemoteBranch, Worktrees
 from domain.agent import Material, Prompt
-from domain.ci import CiResult, CiWaitRequest, Verdict
+from domain.ci import CiResult, Verdict
 from domain.repository import PullRequestRef
 from domain.risk.level import Assessment
 from domain.task import Phase
-from workflows.ci_wait import CiWait
 from workflows.steps.budget import reserve_push
+from workflows.steps.ci import wait_for_ci
 from workflows.steps.editor import Editor, WorkT
 from workflows.steps.gate import work_until_cleared
 from workflows.steps.pull_request import read_writable
@@ -54,7 +54,7 @@ async def deliver(editor: Editor[WorkT], to: Destination, asked: Assessment) -> 
             to.pull_request = await to.open_pull_request()
         if commit is None or to.pull_request is None:
             return
-        red = await _wait_for_ci(task, to.pull_request, commit) if task.repo.ci else None
+        red = await _ci_failure(task, to.pull_request, commit) if task.repo.ci else None
         if red is None:
             await ask_review_bots(task, to.pull_request, commit)
             return
@@ -115,23 +115,9 @@ async def _push_cleared_change(
     )
 
 
-async def _wait_for_ci(task: Task, pull_request: PullRequestRef, commit: str) -> CiResult | None:
+async def _ci_failure(task: Task, pull_request: PullRequestRef, commit: str) -> CiResult | None:
     """None once CI has passed, and the result if it failed."""
-    await task.leases.release_slot()
-    task.enter(Phase.AWAITING_CI, f"Waiting for CI on {commit[:10]}")
-    request = CiWaitRequest(
-        pull_request=pull_request,
-        sha=commit,
-        settings=task.settings,
-        store_prefix=task.status.store_prefix,
-    )
-    result = await workflow.execute_child_workflow(
-        CiWait.run,
-        request,
-        id=f"{task.status.id}/ci/{commit[:10]}",
-        static_summary=f"CI on {commit[:10]}",
-    )
-    task.enter(Phase.AWAITING_CI, f"CI {result.verdict}: {result.reason}")
+    result = await wait_for_ci(task, pull_request, commit)
     if result.verdict is Verdict.PASSED:
         return None
     if result.verdict is Verdict.FAILED and not result.closed:

@@ -10,7 +10,6 @@ from activities.contracts.publish import (
     PullRequestDiffs,
 )
 from domain.agent import Material
-from domain.ci import CiResult, CiWaitRequest
 from domain.markdown import inert
 from domain.publish.approval import Clearances, risk_objections
 from domain.pull_request import PullRequest
@@ -19,7 +18,7 @@ from domain.review.options import Profile, ReviewOptions
 from domain.risk.level import Assessment, highest
 from domain.stored import Stored
 from domain.task import Phase
-from workflows.ci_wait import CiWait
+from workflows.steps.ci import wait_for_ci
 from workflows.steps.conversation import AgentFailed, CapReached, Conversation
 from workflows.steps.desk import Desk
 from workflows.task import Skip, Task
@@ -67,7 +66,7 @@ async def _clearances(task: Task, posting: Posting) -> Clearances:
     task.update(risk=risk.risk if risk else None)
     if risk_objections(settings, risk) or not task.repo.ci:
         return Clearances(risk=risk)
-    return Clearances(risk=risk, ci=await _wait_for_ci(task, pr, found.commit))
+    return Clearances(risk=risk, ci=await wait_for_ci(task, pr.ref, found.commit))
 
 
 async def _judge(task: Task, pr: PullRequest, found: Approvable) -> Assessment | None:
@@ -88,20 +87,3 @@ async def _judge(task: Task, pr: PullRequest, found: Approvable) -> Assessment |
     except (AgentFailed, CapReached):
         return None
     return highest(found.floor, Assessment(risk=opinion.risk, reasons=(opinion.reason[:500],)))
-
-
-async def _wait_for_ci(task: Task, pr: PullRequest, commit: str) -> CiResult:
-    await task.leases.release_slot()
-    task.enter(Phase.AWAITING_CI, f"Waiting for CI on {commit[:10]}")
-    request = CiWaitRequest(
-        pull_request=pr.ref,
-        sha=commit,
-        settings=task.settings,
-        store_prefix=task.status.store_prefix,
-    )
-    return await workflow.execute_child_workflow(
-        CiWait.run,
-        request,
-        id=f"{task.status.id}/ci/{commit[:10]}",
-        static_summary=f"CI on {commit[:10]}",
-    )

@@ -167,3 +167,8 @@ def test_a_failed_fetch_leaves_the_token_nowhere(tmp_path):
     everything = b"".join([*files, str(stopped.value).encode()])
     assert token.encode() not in everything
     assert base64.b64encode(f"x-access-token:{token}".encode()) not in everything
+
+
+async def test_a_change_past_the_limits_is_refused_with_its_cause(workshop, workspace):
+    with pytest.raises(Stop, match="past 5,000 files"):
+        await after(workshop, workspace, "mkdir out; cd out; seq 5001 | xargs touch")

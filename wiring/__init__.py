@@ -1,1 +1,0 @@
-"""What each feature registers with the worker."""
