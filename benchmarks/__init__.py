@@ -1,0 +1,1 @@
+"""`python -m benchmarks`: the product against its baselines, on simulated services."""

@@ -1,0 +1,75 @@
+"""Every benchmark, with its baseline and its target."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import partial
+
+from benchmarks import fixes, idle, reviews, scale, starting
+from benchmarks.figure import Figure
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    measure: str
+    baseline: str
+    run: Callable[[bool], Awaitable[Figure]]
+    """Its argument asks for a reduced size."""
+    target: float | None
+    """The highest ratio that meets it."""
+    condition: str = ""
+
+
+def _tenfold(measure, run):
+    return Benchmark(measure, "A tenth", run, 12, f"under {scale.MOST_MEGABYTES} MB")
+
+
+BENCHMARKS = {
+    "fix": Benchmark("One low-risk fix, start to reply", "A plain script", fixes.one_fix, 1.1),
+    "fix-4": Benchmark("4 fixes at once", "One fix", partial(fixes.many_fixes, 4), 1.15),
+    "fix-16": Benchmark("16 fixes at once", "One fix", partial(fixes.many_fixes, 16), 1.5),
+    "slack": Benchmark(
+        "Slack message to task started, 95th percentile",
+        "One model turn",
+        starting.slack_to_task,
+        1,
+    ),
+    "cost-first": Benchmark(
+        "Input cost of six reviewers' first requests, backend diff",
+        "Uncached, whole diff",
+        reviews.first_requests,
+        0.35,
+    ),
+    "cost-mixed": Benchmark(
+        "The same on a mixed diff, three tool turns each",
+        "Uncached, whole diff",
+        reviews.mixed_diff,
+        0.3,
+    ),
+    "cost-again": Benchmark(
+        "Input cost of a second round, cache expired", "The first round", reviews.second_round, 0.35
+    ),
+    "panel": Benchmark(
+        "Wall time of the panel", "Its slowest reviewer alone", reviews.panel_time, 1.3
+    ),
+    "engine": Benchmark(
+        "Input tokens of a fix, built-in engine", "Claude Code engine", fixes.engine_tokens, None
+    ),
+    "worktree": Benchmark(
+        "A new worktree of 20,000 files",
+        "`git fetch`, `git worktree add`",
+        starting.new_worktree,
+        1.2,
+    ),
+    "help": Benchmark("`toban --help`", "`import anthropic`", starting.help_text, 0.3),
+    "messages": _tenfold("10,000 Slack messages", scale.slack_messages),
+    "diff": _tenfold("Review of a 20,000-line diff", scale.large_diff),
+    "idle": Benchmark(
+        "An idle hour with 20 watched pull requests",
+        "GitHub's hourly limit",
+        idle.idle_hour,
+        0.05,
+        "no model call",
+    ),
+    # Last, because it takes the longest.
+    "tasks": _tenfold("1,000 tasks brought to wait for approval", scale.waiting_tasks),
+}

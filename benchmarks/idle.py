@@ -1,0 +1,79 @@
+"""An hour in which nothing happens, made short by triggering each schedule an hour's worth."""
+
+from collections import Counter
+from datetime import timedelta
+from functools import partial
+
+from temporalio.client import ScheduleOverlapPolicy
+
+from activities.schedules import schedule_handle, schedule_names
+from activities.watch.book import Entry, WatchBook
+from activities.watch.schedule import apply_watches
+from benchmarks.figure import Figure, expect
+from benchmarks.rig import open_rig, until
+from domain.repository import PullRequestRef
+from starter.queue_schedules import apply_queue_schedules
+from starter.session import open_session
+from tests.support.queue import QueueRig
+
+_HOURLY_LIMIT = 5000
+_SEARCHES_A_MINUTE = 30
+
+
+async def idle_hour(quick):
+    async with open_rig() as rig:
+        await _watch_pull_requests(rig, 2 if quick else 20)
+        names = [name async for name in schedule_names(rig.client, rig.scope)]
+        schedules = [schedule_handle(rig.client, rig.scope, name) for name in names]
+        expect(len(schedules) == 4, f"the schedules are {names}")
+        for schedule in schedules:
+            await schedule.pause()
+        await rig.serve()
+        for schedule in schedules:
+            await _run_once(rig, schedule)
+        before = len(rig.github.requests)
+        for schedule in schedules:
+            [interval] = (await schedule.describe()).schedule.spec.intervals
+            for _ in range(timedelta(hours=1) // interval.every):
+                await _run_once(rig, schedule)
+        first, calls = rig.github.requests[:before], rig.github.requests[before:]
+        counted, model_calls = _counted(calls), len(rig.model.requests)
+    note = (
+        f"{model_calls} model calls; {len(calls) - len(counted):,} free 304s; "
+        f"the first look, before the hour, counted {len(_counted(first))}"
+    )
+    paths = Counter(f"{each.status} {each.method} {each.path}" for each in counted)
+    detail = "\n".join(f"{count:7} ×  {path}" for path, count in paths.most_common(10))
+    return Figure(len(counted), _HOURLY_LIMIT, "calls", note, detail, also_holds=not model_calls)
+
+
+def _counted(calls):
+    return [each for each in calls if each.status != 304]
+
+
+async def _watch_pull_requests(rig, count):
+    """Each is green, and has one resolved thread."""
+    await QueueRig(rig).with_board()
+    for n in range(count):
+        pull = rig.pull(branch=f"feature-{n}", files={f"app_{n}.py": "a = 1\nb = 2\n"})
+        pull.threads[0].resolve("mika")
+        rig.repo.checks.add_workflow_run(f"feature-{n}", state="success", jobs={"test": "success"})
+        await WatchBook(rig.store, rig.settings).enter(PullRequestRef.parse(pull.url), Entry.NAMED)
+    async with open_session(None) as session:
+        await apply_queue_schedules(session)
+        await apply_watches(session.client, session.settings, session.store)
+
+
+async def _run_once(rig, schedule):
+    # In a real hour, search's limit of a minute is renewed between any two runs.
+    rig.github.limit_rate(_SEARCHES_A_MINUTE, resource="search")
+    runs = (await schedule.describe()).info.num_actions
+    await schedule.trigger(overlap=ScheduleOverlapPolicy.ALLOW_ALL)
+    run = await until(partial(_run_after, schedule, runs))
+    handle = rig.client.get_workflow_handle(run.workflow_id, run_id=run.first_execution_run_id)
+    await handle.result()
+
+
+async def _run_after(schedule, runs):
+    info = (await schedule.describe()).info
+    return info.recent_actions[-1].action if info.num_actions > runs else None

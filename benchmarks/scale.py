@@ -1,0 +1,118 @@
+"""Ten times the load. The services answer at once here, since latency would hide the growth."""
+
+import time
+from dataclasses import dataclass
+from functools import partial
+
+from activities.tasks import read_status
+from benchmarks.figure import Figure, expect
+from benchmarks.rig import open_rig, until
+from benchmarks.samples import FILE_LINES, backend_change
+from tests.support.collect import ELSEWHERE, Reviews, collect
+from tests.support.panel import result_of, review_request, seat_panel
+from tests.support.world import APP, FIX_LOGIC, changed
+
+MOST_MEGABYTES = 500
+_DAY = 86_400
+
+
+@dataclass(frozen=True)
+class Load:
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+
+
+async def waiting_tasks(quick):
+    return await _against_a_tenth(_arrange_tasks, 30 if quick else 1000)
+
+
+async def slack_messages(quick):
+    return await _against_a_tenth(_arrange_messages, 2000 if quick else 10_000)
+
+
+async def large_diff(quick):
+    return await _against_a_tenth(_arrange_diff, 4000 if quick else 20_000)
+
+
+async def _against_a_tenth(arrange, size):
+    tenth, whole = await _measure(arrange, size // 10), await _measure(arrange, size)
+    return Figure(
+        whole.seconds,
+        tenth.seconds,
+        note=f"worker {whole.megabytes:.0f} MB at most",
+        detail="\n".join(
+            f"{n:6}: the worker used {load.cpu_seconds:.1f} s of CPU and {load.megabytes:.0f} MB"
+            for n, load in ((size // 10, tenth), (size, whole))
+        ),
+        also_holds=whole.megabytes < MOST_MEGABYTES,
+    )
+
+
+async def _measure(arrange, size):
+    """`arrange` warms the worker up, and returns the work to be timed."""
+    async with open_rig() as rig:
+        rig.configure(budget=dict.fromkeys(("task_dollars", "pr_dollars", "day_dollars"), 1000))
+        work = await arrange(rig, size)
+        began, cpu = time.monotonic(), rig.cpu_seconds
+        await work()
+        return Load(time.monotonic() - began, rig.cpu_seconds - cpu, rig.peak_megabytes)
+
+
+async def _arrange_tasks(rig, count):
+    rig.create_repo({"app.py": APP})
+    rig.script(FIX_LOGIC, changed())
+
+    async def is_waiting(handle):
+        status = await read_status(await handle.describe())
+        expect(not status.status.ended, f"a task ended: {status.reason}")
+        return status.approval
+
+    async def bring_to_the_gate(numbers):
+        handles = [await rig.start(instruction=f"Round total {n}.") for n in numbers]
+        for handle in handles:
+            await until(partial(is_waiting, handle), every=0.25)
+
+    await bring_to_the_gate([count])
+    return partial(bring_to_the_gate, range(count))
+
+
+async def _arrange_messages(rig, count):
+    """Of every 200 messages, 198 are talk, and two are a pull request's thread with feedback."""
+    reviews = Reviews(rig, scope=ELSEWHERE)
+    pulls = [rig.pull(branch=f"feature-{n}") for n in range(count // 200)]
+    for n in range(0, count, 200):
+        ago = 7 * _DAY * (1 - n / count)
+        reviews.reply(reviews.announce(pulls[n // 200], ago=ago), ago=ago - 1)
+        for later in range(2, 200):
+            talk = f"Order {n + later} is packed, and leaves with the afternoon's van."
+            reviews.slack.post(reviews.channel, reviews.mika, talk, ago=ago - later)
+    await rig.serve()
+    settings, warm_up = rig.settings, reviews.slack.channel("quiet")
+    reviews.slack.post(warm_up, reviews.mika, "Good morning.", ago=_DAY)
+    quiet = settings.slack.model_copy(
+        update={"channels": {warm_up.id: settings.slack.channels[reviews.channel.id]}}
+    )
+    rig.settings = settings.model_copy(update={"slack": quiet})
+    await collect(rig)
+    rig.settings = settings
+
+    async def read_all():
+        outcome = await collect(rig)
+        expect(len(outcome.found) == len(pulls), f"work was missed: {outcome.problems}")
+
+    return read_all
+
+
+async def _arrange_diff(rig, lines):
+    seat_panel(rig)
+    small = rig.pull(None, branch="small", author="mika")
+    large = rig.pull(None, backend_change(lines), branch="large", author="mika")
+    await rig.complete(small, **review_request())
+
+    async def review():
+        handle = await rig.complete(large, **review_request())
+        result = await result_of(rig, await handle.result())
+        expect(len(result.read) == lines // FILE_LINES, "a part of the diff was not reviewed")
+
+    return review
