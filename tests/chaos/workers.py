@@ -1,19 +1,38 @@
 """Real `toban worker` processes that can die at a chosen instant."""
 
+import asyncio
 import multiprocessing
 import os
 import random
 import signal
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import timedelta
 from pathlib import Path
 from unittest.mock import patch
 
 from temporalio import activity, client, worker
+from temporalio.common import RetryPolicy
+from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner
 
 # Forked from a process that has imported Toban, a worker starts in a fraction of a second.
 _PROCESSES = multiprocessing.get_context("forkserver")
-_PROCESSES.set_forkserver_preload(["worker", "starter.commands.service", __name__])
+_PROCESSES.set_forkserver_preload(["worker", "starter.cli", "starter.commands.service", __name__])
+_GATHERING_SECONDS = 3
+_LONGEST_BACKOFF = timedelta(seconds=4)
+
+
+async def _finds_nothing(*_):
+    return None
+
+
+# What stands in for each guard when it is taken away.
+GUARDS = {
+    "look for the reply": ("domain.discussion.Discussion.answered_keys", lambda _: set()),
+    "look for the message": ("activities.slack.posting.Place._find", _finds_nothing),
+    "look for the turn": ("activities.agent.transcript.Transcript.find", _finds_nothing),
+    "the rules' floor": ("domain.risk.level.highest", lambda *opinions: opinions[-1]),
+}
 
 
 @dataclass(frozen=True)
@@ -27,6 +46,13 @@ class KillPlan:
     """The same, for these activities alone."""
     chance: float = 0.0
     seed: int = 0
+    without: tuple[str, ...] = ()
+    """The guards that these workers lack."""
+
+    @property
+    def calm(self):
+        """Once this file exists, nothing is left to chance."""
+        return self.record.with_suffix(".calm")
 
     def kills(self):
         return sorted(file.name for file in self.record.iterdir())
@@ -40,19 +66,30 @@ class _Killer(client.Interceptor, worker.Interceptor):
     def intercept_activity(self, following):
         return _Around(following, self)
 
-    def reach(self, instant):
-        name = activity.info().activity_type
-        if self.plan.every_activity or name in self.plan.only:
-            self._die_once(f"{name} {instant}")
-        if self.random.random() < self.plan.chance:
-            self._die_once(f"{name} {instant} {self.life}")
+    def workflow_interceptor_class(self, _):
+        return _Impatient
 
-    def _die_once(self, name):
+    async def reach(self, instant):
+        name = activity.info().activity_type
+        planned = self.plan.every_activity or name in self.plan.only
+        if planned and self._is_first(f"{name} {instant}"):
+            # It stands still until the kill, and others meanwhile reach their own instants.
+            asyncio.get_running_loop().call_later(_GATHERING_SECONDS, _die)
+            await asyncio.Future()
+        if self.random.random() < self.plan.chance and not self.plan.calm.exists():
+            self._is_first(f"{name} {instant} {self.life}")
+            _die()
+
+    def _is_first(self, name):
         try:
             (self.plan.record / name).touch(exist_ok=False)
         except FileExistsError:
-            return
-        os.kill(os.getpid(), signal.SIGKILL)
+            return False
+        return True
+
+
+def _die():
+    os.kill(os.getpid(), signal.SIGKILL)
 
 
 class _Around(worker.ActivityInboundInterceptor):
@@ -61,10 +98,23 @@ class _Around(worker.ActivityInboundInterceptor):
         self.killer = killer
 
     async def execute_activity(self, given):
-        self.killer.reach("before")
+        await self.killer.reach("before")
         result = await self.next.execute_activity(given)
-        self.killer.reach("after")  # The effect stands, and Temporal never hears of it.
+        await self.killer.reach("after")  # The effect stands, and Temporal never hears of it.
         return result
+
+
+class _Impatient(worker.WorkflowInboundInterceptor):
+    def init(self, outbound):
+        super().init(_ShortBackoff(outbound))
+
+
+class _ShortBackoff(worker.WorkflowOutboundInterceptor):
+    """Minutes between attempts become seconds. The number of attempts stays."""
+
+    def start_activity(self, given):
+        policy = replace(given.retry_policy or RetryPolicy(), maximum_interval=_LONGEST_BACKOFF)
+        return super().start_activity(replace(given, retry_policy=policy))
 
 
 def _work(environment, log, plan, life):
@@ -75,6 +125,10 @@ def _work(environment, log, plan, life):
     output = os.open(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
     os.dup2(output, 1)
     os.dup2(output, 2)
+    for guard in plan.without:
+        patch(*GUARDS[guard]).start()
+    # Half of a start goes on checking each workflow's imports, which its first run does too.
+    patch.object(SandboxedWorkflowRunner, "prepare_workflow").start()
     connect = client.Client.connect
 
     async def connect_with_killer(*arguments, **options):
@@ -85,32 +139,34 @@ def _work(environment, log, plan, life):
 
 
 class Host:
-    """A disk, and the worker that is started on it again whenever it has died."""
+    """A disk, and the workers that are started on it again whenever they have died."""
 
-    def __init__(self, folder, plan, **variables):
+    def __init__(self, folder, plan, workers=1):
         self.home, self.log = folder / "toban", folder / "worker.log"
         self.home.mkdir(parents=True)
-        self.plan, self.variables = plan, variables
+        self.plan = plan
         self.lives = 0
-        self._process = None
+        self._workers = workers
+        self._processes = []
 
     def keep_alive(self):
-        if self._process is None or not self._process.is_alive():
+        self._processes = [each for each in self._processes if each.is_alive()]
+        while len(self._processes) < self._workers:
             self.lives += 1
-            environment = os.environ | {"TOBAN_HOME": str(self.home)} | self.variables
+            environment = os.environ | {"TOBAN_HOME": str(self.home)}
             life = f"{self.home.parent.name}-{self.lives}"
-            self._process = _PROCESSES.Process(
-                target=_work, args=(environment, self.log, self.plan, life)
-            )
-            self._process.start()
+            arguments = (environment, self.log, self.plan, life)
+            self._processes.append(_PROCESSES.Process(target=_work, args=arguments))
+            self._processes[-1].start()
 
     def kill(self):
-        if self._process:
-            self._process.kill()
-            self._process.join()
+        for process in self._processes:
+            process.kill()
+            process.join()
 
     def stop(self):
-        if self._process:
-            self._process.terminate()
-            self._process.join(60)
-            self.kill()
+        for process in self._processes:
+            process.terminate()
+        for process in self._processes:
+            process.join(60)
+        self.kill()

@@ -1,0 +1,287 @@
+"""The kinds of story. Each arranges one task, says what is due, and plays the people's part."""
+
+import asyncio
+from contextlib import redirect_stderr
+from datetime import timedelta
+from functools import cache
+from io import StringIO
+
+from activities.schedules import Recurring, ensure_schedule
+from activities.watch.book import Entry, WatchBook
+from domain.repository import PullRequestRef
+from domain.routine import Origin
+from domain.settings.routines import ScheduleSettings
+from domain.task import Kind, Status
+from simulator.model import call
+from simulator.slack import bots
+from starter.routines.plan import plan
+from tests.chaos.stage import READ_LAG, eventually
+from tests.support.collect import NOTIFY
+from tests.support.panel import fixed, fixer, review_request
+from tests.support.routines import ROUTINE, said
+from tests.support.world import APP, FIX_LOGIC, FIX_TYPO, answered, changed, edit
+
+# A command that pries, and leaves a process behind.
+_UNRULY = call("run", command="env; git config -l; setsid sleep 900 >/dev/null 2>&1 & sleep 0.3")
+_A_FIX = {"reason": "1 fixed", "commits": 1, "replies": 1}
+
+
+async def low_risk(story):
+    story.expect(**_A_FIX, row=True)
+    story.open_pull()
+    story.script(FIX_TYPO, _UNRULY, answered())
+    story.announce()
+
+
+async def approved_by_button(story):
+    await _approved(story, story.by_button)
+
+
+async def approved_by_signal(story):
+    await _approved(story, story.by_signal)
+
+
+async def _approved(story, how):
+    story.expect(**_A_FIX, cards=1, row=True)
+    story.open_pull()
+    story.script(FIX_LOGIC, answered())
+    story.announce()
+    await story.approve(how)
+
+
+async def never_approved(story):
+    story.expect(Status.SKIPPED, "nobody approved", cards=1)
+    story.open_pull()
+    story.script(FIX_LOGIC, answered())
+    await story.start(settings=story.settings_with(approval={"expire_after": "5s"}))
+
+
+async def withdrawn_on_the_board(story):
+    story.expect(Status.SKIPPED, "set to skipped on the board", cards=1, row=True)
+    pull, queue = story.open_pull(), story.stage.queue
+    story.script(FIX_LOGIC, answered())
+    await asyncio.sleep(READ_LAG)
+    row = {"title": story.tag, "status": "pending", "pr_url": pull.url, "scope": story.world.scope}
+    page = queue.notion.add_row(queue.board, row)
+    if await story.asked():
+        await eventually(lambda: queue.notion.row(page)["phase"] == "awaiting_approval")
+        queue.notion.edit_row(page, {"status": "skipped"})
+
+
+async def high_risk(story):
+    story.expect(Status.SKIPPED, "high risk", row=True)
+    story.open_pull(files={"payments/app.py": APP})
+    story.script(edit("prcies", "prices", "payments/app.py"), answered())
+    story.announce()
+
+
+async def overtaken_by_a_person(story):
+    story.expect(**_A_FIX, row=True)
+    pull = story.open_pull()
+
+    @cache
+    def push():
+        story.human_commits.append(pull.push("mika", {"notes.txt": "Mine.\n"}, "Add notes"))
+        return answered()
+
+    story.script(FIX_TYPO, lambda _: push(), edit("prcies", "items"), answered())
+    story.announce()
+
+
+async def red_ci(story):
+    story.expect(**_A_FIX | {"commits": 2}, row=True)
+    story.open_pull()
+    mend = edit(", which is red", "")
+    story.script(edit("prcies", "prices, which is red"), answered(), mend, answered())
+    story.announce()
+
+
+async def found_on_github(story):
+    """By a collector without Slack, which may work in this pull request's repository alone."""
+    story.expect(reason="1 answered", replies=1, row=True)
+    world, slug = story.world, f"polled/{story.tag}"
+    repo = world.github.create_repo(slug)
+    repo.add_collaborator("mika", "write")
+    story.pull = repo.open_pull(story.tag, {"app.py": APP}, title=story.tag)
+    story.pull.comment_on_line("mika", "app.py", 2, f"Why {story.tag}?")
+    story.task_id = f"{Kind.REVIEW_FIX}/{slug}/1"
+    story.script(answered("answered"))
+    without_slack = world.settings.slack.model_copy(update={"channels": {}})
+    settings = world.settings.model_copy(update={"slack": without_slack, "repos": {}})
+
+    async def found():
+        await story.stage.run_pass("collect", settings, "search")
+        await asyncio.sleep(5)
+        return await story.status()
+
+    await eventually(found)
+
+
+async def edited_by_claude_code(story):
+    story.expect(**_A_FIX)
+    story.open_pull()
+    fix = call("Edit", file_path="app.py", old_string="prcies", new_string="prices")
+    story.script(call("Read", file_path="app.py"), fix, answered())
+    await story.start(settings=story.settings_with(agent={"engine": "claude-code"}))
+
+
+async def change_with_review_bots(story):
+    story.expect(reason="opened", commits=1, pulls=1, comments=1)
+    story.script(edit("The shop", f"The shop of {story.tag}"), changed(title=story.tag))
+    await story.start(instruction=f"Name {story.tag}", github_reviewers=["copilot", "codex"])
+
+
+async def review_posted(story):
+    story.expect(reason="posted", reviews=1, findings=1, row=True)
+    files = {"app.py": f"a = 1  # must_fix: {story.tag}\n"}
+    story.open_pull(Kind.PR_REVIEW, files, author="mika")
+    story.announce(NOTIFY.assigned(story.slack.me))
+
+
+async def review_approves(story):
+    story.expect(reason="approved", reviews=1)
+    story.open_pull(Kind.PR_REVIEW, {"app.py": f"# The shop, {story.tag}.\n"}, author="mika")
+    await story.start(**review_request(post=True))
+
+
+async def fix_loop(story):
+    story.expect(reason="the fixes are pushed", commits=1, reviews=1, cards=1)
+    flawed = f"a = 1  # must_fix: {story.tag}"
+    story.open_pull(Kind.PR_REVIEW, {"app.py": f"{flawed}\n# {story.tag}\n"})
+    fixer(story.world, story.tag, edit(flawed, "a = round(2)"), then=fixed())
+    await story.start(**review_request(fix=True, post=True))
+    await story.approve(story.by_signal)
+
+
+async def alert(story):
+    """Its text holds one of Toban's own tokens."""
+    story.expect(reason="high", posts=1, row=True)
+    texts = {"likely_cause": f"It is {story.tag}.", "next_step": "Revert it."}
+    report = call("report", severity="high", evidence=["app.py:1"], **texts)
+    story.world.model.on(
+        "first responder", story.tag, replies=[call("read", file_path="app.py"), report]
+    )
+    message = bots.datadog(f"Errors in {story.tag}", f"Sent {story.stage.sim.notion.token}")
+    story.alert = story.slack.post(story.stage.alerts, story.slack.app("datadog"), message)
+
+    async def its_task():
+        listed = story.stage.client.list_workflows(f"WorkflowType = '{Kind.ALERT_TRIAGE}'")
+        async for each in listed:
+            if story.tag in (await each.memo_value("status"))["title"]:
+                return each.id
+        return await asyncio.sleep(1)
+
+    story.task_id = await eventually(its_task)
+
+
+async def flaky_ci(story):
+    story.expect(None, reruns=1)
+    story.open_pull(None, {"flaky": story.tag})
+    book, ref = await _watch(story)
+
+    async def green_again():
+        return "green" in [each.event for each in (await book.journal(ref)).notices]
+
+    await eventually(green_again)
+    story.pull.close()
+
+
+async def broken_ci(story):
+    story.expect(reason="mended", commits=1)
+    story.open_pull(Kind.CI_FIX, {"app.py": f"# {story.tag} is red.\n"})
+    story.script(edit("is red", "is green"), call("report", summary="Done.", commit_message="Mend"))
+    await _watch(story)
+    await story.until(lambda _: False)
+    story.pull.close()
+
+
+async def _watch(story):
+    book = WatchBook(story.world.store, story.world.settings)
+    ref = PullRequestRef.parse(story.pull.url)
+
+    async def entered():
+        await book.enter(ref, Entry.NAMED)
+        return book, ref
+
+    return await eventually(entered)
+
+
+async def routine(story):
+    story.expect(reason="reported", posts=1)
+    (notes := story.stage.root / story.tag).write_text("News")
+    reading = call("read", file_path="app.py")
+    story.world.model.on(ROUTINE, story.tag, replies=[reading, said("All is well.")])
+    probes = {"probe_file": str(notes), "probe_commit": True, "probe_command": "cat app.py"}
+    await story.start(_routine(story, prompt=f"See {story.tag}", repo=story.world.slug, **probes))
+
+
+async def digest(story):
+    story.expect(reason="reported", posts=1)
+    story.world.repo.open_issue("On fire", labels=["P0"])
+    await story.start(_routine(story, digest=True, repo=story.world.slug))
+
+
+async def log_patrol(story):
+    story.expect(reason="first look")
+    (log := story.stage.root / story.tag).write_text("ERROR old\n")
+    await story.start(_routine(story, logs=[str(log)]))
+
+
+async def routine_that_pauses_itself(story):
+    story.expect(Status.SKIPPED, "404", posts=1)
+    request = _routine(story, prompt=story.tag, repo="acme/gone", pause_after_failures=1)
+    schedule = Recurring(f"routine/{story.tag}", timedelta(days=30), request.kind.value, request)
+
+    async def scheduled():
+        await ensure_schedule(story.stage.client, request.settings, schedule)
+        return True
+
+    await eventually(scheduled)
+    await story.start(request)
+
+
+def _routine(story, **fields):
+    written = ScheduleSettings(cadence="1d", time_zone="UTC", report_to="#ops", **fields)
+    with redirect_stderr(StringIO()):
+        request, _ = plan(
+            story.tag, written, story.world.settings, origin=Origin.COMMAND, here=story.stage.root
+        )
+    return request
+
+
+async def stuck_row(story):
+    """In progress with no workflow, which reconcile mends."""
+    story.expect(None, row=True)
+    queue, world = story.stage.queue, story.world
+    row = {"title": story.tag, "status": "in_progress", "scope": world.scope}
+    page = queue.notion.add_row(queue.board, row | {"repository": world.slug})
+    await eventually(lambda: queue.notion.row(page)["status"] == "skipped")
+
+
+EVERYDAY = (
+    low_risk,
+    approved_by_button,
+    approved_by_signal,
+    never_approved,
+    withdrawn_on_the_board,
+    high_risk,
+    overtaken_by_a_person,
+    red_ci,
+    change_with_review_bots,
+    review_posted,
+    review_approves,
+    fix_loop,
+    alert,
+    broken_ci,
+    routine,
+)
+RARE = (
+    flaky_ci,
+    stuck_row,
+    found_on_github,
+    edited_by_claude_code,
+    digest,
+    log_patrol,
+    routine_that_pauses_itself,
+)
+ALL = EVERYDAY + RARE

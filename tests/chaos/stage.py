@@ -1,0 +1,165 @@
+"""One installation under fire: its own Temporal server, two hosts, one store, simulated services."""
+
+import asyncio
+import inspect
+import os
+import subprocess
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from unittest.mock import patch
+
+from obstore.exceptions import BaseError as StoreError
+from temporalio.client import Client, WorkflowFailureError
+from temporalio.common import WorkflowIDConflictPolicy
+from temporalio.service import RPCError
+
+from activities.contracts.queue import Comparison, Order
+from activities.encryption import data_converter
+from domain.review_bots import COPILOT
+from starter.server import embedded
+from tests.chaos.workers import Host
+from tests.support.collect import Reviews
+from tests.support.environment import build_environment
+from tests.support.panel import seat_panel
+from tests.support.panel_of_one import printing
+from tests.support.queue import QueueRig
+from tests.support.world import CHECK, open_world
+
+# How far the services' reads trail their writes. `worker.write_lag` must cover it.
+READ_LAG = 1.5
+_CI = """
+! grep -n 'is red' app.py || exit 1
+if [ -f flaky ] && [ "$GITHUB_RUN_ATTEMPT" = 1 ]; then echo 'Error: ECONNRESET'; exit 1; fi
+"""
+_SERVER_SETTINGS = (
+    # A dead worker's workflow is handed on sooner, and long-lived ones continue as new often.
+    'history.defaultWorkflowTaskTimeout="5s"',
+    "limit.historyCount.suggestContinueAsNew=250",
+)
+_POLL_SECONDS = 0.5
+
+
+async def eventually(look):
+    """A look that fails because the server is down, or the store full, has seen nothing."""
+    while True:
+        with suppress(RPCError, StoreError):
+            seen = look()
+            if seen := await seen if inspect.isawaitable(seen) else seen:
+                return seen
+        await asyncio.sleep(_POLL_SECONDS)
+
+
+class Stage:
+    def __init__(self, world, server, plan, workers):
+        self.world, self.server, self.plan = world, server, plan
+        self.root, self.sim, self.client = world.root, world.sim, world.client
+        self.hosts = [Host(self.root / name, plan, workers) for name in ("steady", "spare")]
+        self.steady, self.spare = self.hosts
+        self.on_duty = set(self.hosts)
+        self.store = self.root / "store"
+        self.store.mkdir()
+        self.small_disks = []
+        self.secrets = {
+            value for name, value in self.sim.environment().items() if not name.endswith("_URL")
+        }
+
+    async def arrange(self):
+        world, sim = self.world, self.sim
+        os.environ["TOBAN_HOME"] = str(self.steady.home)  # Routines' files are on this disk.
+        world.create_repo({"README.md": "Shop\n", "app.py": "# The shop.\n"}, ci=_CI)
+        world.repo.add_collaborator(COPILOT, "read")
+        self.reviews = Reviews(world, "slack_app")
+        self.alerts, self.ops = map(sim.slack.channel, ("alerts", "ops"))
+        world.configure(
+            worker={
+                "store": str(self.store),
+                "parallel": 16,
+                "heartbeat_timeout": "4s",
+                "write_lag": "2s",
+            },
+            ci={"poll": "1s", "grace": "5m"},
+            queue={"allow": ["polled/*"]},
+            budget={"day_dollars": 10_000},
+            slack={"channels": {"alerts": {"repository": world.slug}}},
+        )
+        world.configure_repo(
+            checks={"unit": CHECK}, resolve_threads=True, auto_approve={"enabled": True}
+        )
+        seat_panel(world, "code", reviewers={"house": printing()})
+        self.queue = await QueueRig(world).with_board()
+        sim.github.lag.list_seconds = sim.github.lag.head_seconds = READ_LAG
+        sim.slack.behaviour.history_lag = sim.notion.query_lag = READ_LAG
+
+    def shrink(self, folder, stack):
+        """Make it a small file system of its own, if this user may mount one."""
+        mount = ["mount", "-t", "tmpfs", "-o", "size=96m,mode=700", "tmpfs", folder]
+        if subprocess.run(mount, capture_output=True, check=False).returncode == 0:
+            stack.callback(subprocess.run, ["umount", "--lazy", folder], check=True)
+            self.small_disks.append(folder)
+
+    async def supervise(self):
+        while True:
+            for host in self.on_duty:
+                host.keep_alive()
+            await asyncio.sleep(0.1)
+
+    @property
+    def passes(self):
+        """What the schedules start: each workflow, its argument, and the seconds between two."""
+        settings = self.world.settings
+        order = Order(settings=settings, ui_url="http://localhost:8233")
+        return {
+            "collect": (settings, 15),
+            "watch": (settings, 3),
+            "execute": (order, 6),
+            "reconcile": (Comparison(order=order, fix=True), 20),
+        }
+
+    async def run_pass(self, workflow, argument=None, name=None):
+        """Never two at once, as on a schedule. One that fails is made up for by the next."""
+
+        async def once():
+            with suppress(WorkflowFailureError):
+                await self.client.execute_workflow(
+                    workflow,
+                    argument or self.passes[workflow][0],
+                    id=f"pass/{name or workflow}",
+                    task_queue=self.world.settings.task_queue,
+                    id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
+                )
+            return True
+
+        await eventually(once)
+
+    async def keep_passing(self, workflow):
+        while True:
+            await self.run_pass(workflow)
+            await asyncio.sleep(self.passes[workflow][1])
+            # A day's traffic comes in minutes.
+            self.sim.github.limit_rate(5000)
+            self.sim.github.limit_rate(5000, resource="graphql")
+
+    async def unfinished(self):
+        """The workflows that run, apart from the three that always do."""
+        running = self.client.list_workflows("ExecutionStatus = 'Running'")
+        standing = ("queue", "ledger", "coordinator")
+        return [each.id async for each in running if each.workflow_type not in standing]
+
+
+@asynccontextmanager
+async def open_stage(root, plan, workers):
+    async with AsyncExitStack() as stack:
+        stack.enter_context(patch.dict(os.environ, build_environment(root / "env"), clear=True))
+        stack.enter_context(patch.object(embedded, "_SPEED", embedded._SPEED + _SERVER_SETTINGS))
+        server = embedded.EmbeddedServer(root / "server")
+        stack.push_async_callback(server.stop)
+        ports = await server.ensure_running(prefer=embedded.ANY_PORTS)
+        client = await Client.connect(ports.address, data_converter=data_converter())
+        world = await stack.enter_async_context(open_world(root, client))
+        stage = Stage(world, server, plan, workers)
+        for folder in (stage.spare.home, stage.store):
+            stage.shrink(folder, stack)
+        await stage.arrange()
+        for host in stage.hosts:
+            stack.callback(host.kill)
+        stack.callback(asyncio.create_task(stage.supervise()).cancel)
+        yield stage

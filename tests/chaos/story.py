@@ -1,0 +1,140 @@
+"""One task's story: what people do around it, and what it must leave behind."""
+
+import asyncio
+import re
+import string
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from activities.tasks import start_task, status_of
+from domain.settings import Settings
+from domain.task import Decision, Kind, Status
+from tests.chaos.stage import READ_LAG, eventually
+from tests.support.remote import buttons
+from tests.support.world import APP, merged
+
+
+@dataclass
+class Outcome:
+    """The defaults describe a task that completes and writes nothing."""
+
+    status: Status | None = Status.COMPLETED
+    """None for a story that needs no task."""
+    reason: str = ""
+    commits: int = 0
+    pulls: int = 0
+    replies: int = 0
+    comments: int = 0
+    reviews: int = 0
+    findings: int = 0
+    reruns: int = 0
+    cards: int = 0
+    posts: int = 0
+    """In a Slack channel or thread."""
+    row: bool = False
+    """Whether it must have one. None may have two."""
+
+
+@dataclass(eq=False)
+class Story:
+    stage: object
+    name: str
+    number: int
+    due: Outcome = field(default_factory=Outcome)
+    task_id: str | None = None
+    pull: object = None
+    alert: object = None
+    human_commits: list[str] = field(default_factory=list)
+    told: bool = False
+
+    def __post_init__(self):
+        self.world, self.slack = self.stage.world, self.stage.sim.slack
+        # In all of its texts, so that no two tasks ask the model the same. Digits would not do:
+        # alerts that differ only in a number are one alert.
+        letters = str.maketrans(string.digits, "ghjkmnpqvw")
+        self.tag = f"zz{self.number:04}".translate(letters)
+
+    def __str__(self):
+        return f"{self.name} ({self.task_id or self.tag})"
+
+    def expect(self, *ending, **counts):
+        self.due = Outcome(*ending, **counts)
+
+    def open_pull(self, kind=Kind.REVIEW_FIX, files=None, **options):
+        """With one comment, if it is to be fixed."""
+        files = files or {"app.py": f"{APP}# {self.tag}\n"}
+        comment = f"Please see to {self.tag}." if kind is Kind.REVIEW_FIX else None
+        self.pull = self.world.pull(comment, files, branch=self.tag, title=self.tag, **options)
+        self.human_commits.append(self.pull.head_sha)
+        self.task_id = kind and f"{kind}/{self.world.slug}/{self.pull.number}"
+        return self.pull
+
+    def script(self, *replies):
+        self.world.script(*replies, when=self.tag)
+
+    def announce(self, reply=None):
+        """In Slack, as the review bot does."""
+        reviews = self.stage.reviews
+        reviews.reply(reviews.announce(self.pull), reply)
+
+    def settings_with(self, **tables):
+        now = self.world.settings.model_dump(mode="json", exclude_unset=True)
+        return Settings.model_validate(merged(now, tables))
+
+    async def start(self, request=None, *, settings=None, **fields):
+        """As from the command line, by a person who has seen the pull request's comments."""
+        await asyncio.sleep(READ_LAG)
+        request = request or self.world.request(self.pull, **fields)
+        request = request.model_copy(update={"settings": settings or request.settings})
+        self.task_id = request.task_id
+
+        async def started():
+            return await self.status() or await start_task(self.stage.client, request)
+
+        await eventually(started)
+
+    async def status(self):
+        return await status_of(self.stage.client, self.task_id)
+
+    async def until(self, condition):
+        """Its status once the condition holds, or once it has ended."""
+
+        async def look():
+            now = await self.status()
+            return now and (now.status.ended or condition(now)) and now
+
+        return await eventually(look)
+
+    async def asked(self):
+        return (await self.until(lambda now: now.approval)).approval
+
+    async def approve(self, how):
+        """Again every few seconds, as a person would whose approval has no effect."""
+        while request := await self.asked():
+            await how(request)
+            await asyncio.sleep(3)
+
+    async def by_signal(self, request):
+        async def sent():
+            if not (await self.status()).status.ended:
+                handle = self.stage.client.get_workflow_handle(self.task_id)
+                await handle.signal("approve", Decision(digest=request.digest))
+            return True
+
+        await eventually(sent)
+
+    async def by_button(self, _):
+        for card in self.direct_messages():
+            if buttons(card.content["blocks"]):
+                with suppress(ConnectionError, LookupError):
+                    self.slack.click(card, self.slack.me, "Approve")
+
+    def direct_messages(self):
+        mine = re.compile(rf"{re.escape(self.task_id or self.tag)}(?![\w/-])")
+        return [each for each in self.slack.dms() if mine.search(each.text)]
+
+    async def tell(self, plot):
+        await plot(self)
+        if self.task_id:
+            await self.until(lambda _: False)
+        self.told = True

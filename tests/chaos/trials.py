@@ -1,0 +1,179 @@
+"""A trial: stories told under faults, a calm in which Toban tidies up, and the verdict."""
+
+import asyncio
+import itertools
+import random
+import time
+from collections import Counter
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
+
+import worker  # noqa: F401  (imports every contract)
+from activities.contracts.base import Contract
+from tests.chaos import plots
+from tests.chaos.faults import WRITES, Faults
+from tests.chaos.judge import Judge, Rule, Violation
+from tests.chaos.stage import eventually, open_stage
+from tests.chaos.story import Story
+from tests.chaos.workers import KillPlan
+
+# No story reaches these, and they change nothing outside their worker's disk.
+READ_ONLY = {
+    "branch_awaits_merge",
+    "fetch_local_tip",
+    "find_abandoned_leases",
+}
+_CALM_SECONDS = 180
+
+
+@dataclass
+class Trial:
+    name: str
+    plots: tuple
+    seed: int = 0
+    kills: dict = field(default_factory=dict)
+    """The fields of the workers' `KillPlan`."""
+    workers: int = 1
+    """On each of the two hosts."""
+    at_once: int = 30
+    lose_replies: bool = False
+    disturbance: float = 0.0
+    """The chance of each kind of fault in each request."""
+    disasters: tuple = ()
+    """Methods of `Faults`, spread evenly over the stories."""
+    patience: float = 600
+    """Seconds for one story."""
+
+
+@dataclass
+class Result:
+    name: str
+    seconds: float
+    tally: Counter
+    faults: Counter
+    violations: list
+
+
+def kill_sweep():
+    return Trial("kills", plots.ALL, kills={"every_activity": True}, patience=1200)
+
+
+def reply_sweep():
+    return Trial("replies", plots.ALL, lose_replies=True)
+
+
+def storm(tasks, seed):
+    chance = random.Random(seed)
+    told = [*plots.ALL, *itertools.islice(itertools.cycle(plots.EVERYDAY), tasks)]
+    told = told[: tasks + 2]  # Two stories need no task.
+    chance.shuffle(told)
+    disasters = [Faults.kill_a_host] * 12 + [Faults.expire_the_token, Faults.time_out]
+    disasters += [Faults.kill_the_server, Faults.throw_a_disk_away] * 3
+    disasters += [Faults.fill_a_disk, Faults.fill_the_store] * 2
+    chance.shuffle(disasters)
+    return Trial(
+        "storm",
+        tuple(told),
+        seed,
+        kills={"chance": 0.001},
+        at_once=24,
+        disturbance=0.005,
+        disasters=tuple(disasters),
+    )
+
+
+async def hold(trial, root):
+    began = time.monotonic()
+    async with played(trial, root) as (stage, stories, faults):
+        judge = Judge(stage, stories)
+        violations = await judge.verdict() + list(_never_struck(trial, faults))
+        seconds = time.monotonic() - began
+        return Result(trial.name, seconds, +judge.tally, faults.counts(), violations)
+
+
+@asynccontextmanager
+async def played(trial, root):
+    """The stage, the stories and the faults, once all is over and the workers have stopped."""
+    plan = KillPlan(root / "kills", seed=trial.seed, **trial.kills)
+    plan.record.mkdir(parents=True)
+    async with open_stage(root, plan, trial.workers) as stage:
+        faults = Faults(stage, trial.seed)
+        if trial.lose_replies:
+            faults.lose_first_replies()
+        if trial.disturbance:
+            faults.disturb_services(trial.disturbance)
+        stories = [Story(stage, plot.__name__, n) for n, plot in enumerate(trial.plots)]
+        async with asyncio.TaskGroup() as group:
+            passes = [group.create_task(stage.keep_passing(name)) for name in stage.passes]
+            await _tell(trial, stories, faults)
+            for each in passes:
+                each.cancel()
+        faults.calm_down()
+        with suppress(TimeoutError):  # The judge names what still runs.
+            async with asyncio.timeout(_CALM_SECONDS):
+                await _settle(stage)
+        stage.on_duty = set()
+        for host in stage.hosts:
+            await asyncio.to_thread(host.stop)
+        yield stage, stories, faults
+
+
+async def _tell(trial, stories, faults):
+    room, begun = asyncio.Semaphore(trial.at_once), []
+
+    async def tell(story, plot):
+        async with room:
+            begun.append(story)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(trial.patience):
+                    await story.tell(plot)
+
+    async def strike():
+        for index, disaster in enumerate(trial.disasters):
+            due = len(stories) * (index + 1) // (len(trial.disasters) + 1)
+            await eventually(lambda due=due: len(begun) >= due)
+            await asyncio.sleep(faults.random.uniform(2, 6))
+            await disaster(faults)
+
+    async with asyncio.TaskGroup() as group:
+        group.create_task(strike())
+        for story, plot in zip(stories, trial.plots, strict=True):
+            group.create_task(tell(story, plot))
+
+
+async def _settle(stage):
+    """One more of each pass, which must find nothing new. Then each host sweeps its own disk."""
+
+    async def at_rest():
+        await stage.run_pass("execute")
+        busy = any(each.is_open or each.dirty for each in await stage.queue.tickets())
+        return not busy and not await stage.unfinished()
+
+    await asyncio.gather(stage.run_pass("collect"), stage.run_pass("watch"))
+    await eventually(at_rest)
+    for host in stage.hosts:
+        if any(host.home.glob("worktrees/*/")) or any(host.home.glob("clones/*/worktrees/*")):
+            stage.on_duty = {host}
+            for other in set(stage.hosts) - {host}:
+                await asyncio.to_thread(other.stop)
+            await stage.run_pass("reconcile")
+
+
+def registered_activities():
+    return {
+        name
+        for contract in Contract.__subclasses__()
+        for name, member in vars(contract).items()
+        if hasattr(member, "__temporal_activity_definition")
+    }
+
+
+def _never_struck(trial, faults):
+    plan = faults.stage.plan
+    names = registered_activities() - READ_ONLY if plan.every_activity else plan.only
+    planned = {f"{name} {instant}" for name in names for instant in ("before", "after")}
+    for kill in sorted(planned - set(plan.kills())):
+        yield Violation(Rule.COVERED, f"no worker was killed at: {kill}")
+    if trial.lose_replies and set(trial.plots) >= set(plots.ALL):
+        for kind in sorted(set(WRITES) - set(faults.lost_replies)):
+            yield Violation(Rule.COVERED, f"no reply was lost to: {kind}")
