@@ -80,9 +80,9 @@ WORKFLOWS: list[type] = [
     *(Collect, CollectEvent, CollectWebhook, Execute, Reconcile, WatchRound),
     *(Coordinator, Ledger, Queue),
 ]
-# These hold no state, so each run need not import them again.
+# Our modules hold no state. Importing them again for each run would cost 0.6 MB a task.
 WORKFLOW_RUNNER = SandboxedWorkflowRunner(
-    SandboxRestrictions.default.with_passthrough_modules("activities", "domain", "pydantic_core")
+    SandboxRestrictions.default.with_passthrough_modules("activities", "domain", "workflows")
 )
 _VERSION = version("toban")
 
@@ -234,6 +234,7 @@ def _worker(
         activities=activities,
         workflows=WORKFLOWS if queue == settings.task_queue else [],
         workflow_runner=WORKFLOW_RUNNER,
+        max_cached_workflows=400,
         # The default is a hash of every loaded module, which takes most of a second.
         build_id=_VERSION,
         interceptors=[ActivityHabits()],

@@ -42,8 +42,8 @@ async def fix_ci(task: Task) -> str:
         raise Skip(f"no edit here can help: {why} ({', '.join(found.names(*Blame))})")
     log = Material(tag="ci_log", content=found.log)
     # The rules read words, and every log speaks of tokens and of removing things.
-    asked = await judge_request(task, f"Mend what these CI checks report: {names}", evidence=[log])
-    desk = await open_desk_at_head(task, pr, head)
+    judging = judge_request(task, f"Mend what these CI checks report: {names}", evidence=[log])
+    desk, asked = await open_desk_at_head(task, pr, head, judging)
     if desk.workspace.commit != pr.head_sha:
         raise Skip(f"{head.name} has moved on since CI failed", "See how CI goes on the new head.")
     editor = Editor(

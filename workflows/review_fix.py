@@ -32,8 +32,8 @@ async def fix_feedback(task: Task) -> str:
         return _nothing_to_do(feedback)
     brief = [Material(tag="feedback", content=feedback.text), *_instruction(task)]
     paths = [item.path for item in feedback.items if item.path]
-    asked = await judge_request(task, feedback.words, paths, evidence=brief)
-    desk = await open_desk_at_head(task, pr, head)
+    judging = judge_request(task, feedback.words, paths, evidence=brief)
+    desk, asked = await open_desk_at_head(task, pr, head, judging)
     editor = Editor(
         desk,
         FixReport,
@@ -61,8 +61,8 @@ async def fix_feedback(task: Task) -> str:
 
 async def _follow_instruction(task: Task, pr: PullRequest, head: Branch) -> str:
     """A row that a person added can ask for something that no reviewer did."""
-    asked = await judge_request(task, task.request.instruction)
-    desk = await open_desk_at_head(task, pr, head)
+    judging = judge_request(task, task.request.instruction)
+    desk, asked = await open_desk_at_head(task, pr, head, judging)
     editor = Editor(
         desk, WorkReport, describe(pr, desk), *_instruction(task), Prompt(name="pr_instruction")
     )

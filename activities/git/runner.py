@@ -25,6 +25,7 @@ _CONFIG = (
     f"core.attributesFile={os.devnull}",
     "core.fsmonitor=false",
     "core.quotePath=false",
+    "checkout.workers=0",
     "gc.auto=0",
     "maintenance.auto=false",
     "http.lowSpeedLimit=1",

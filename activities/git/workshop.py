@@ -82,14 +82,16 @@ class Bench:
         tree = checkpoint.tree if checkpoint else await in_thread(self.worktree.tree_of, commit)
         await in_thread(self.worktree.restore, commit, tree)
 
-    async def build_if_missing(self) -> None:
+    async def build_if_missing(self) -> bool:
+        """Whether it had to be built."""
         await in_thread(self.worktree.clone.fetch, self.workspace.commit)
         if self._ready.exists() and (self.worktree.path / ".git").exists():
-            return
+            return False
         await in_thread(self.worktree.create, self.workspace.commit)
         draft = self._ready.with_suffix(".new")
         draft.write_bytes(_SETUP_RESULT.dump_json(await self._set_up()))
         draft.rename(self._ready)
+        return True
 
     @property
     def _ready(self) -> Path:
@@ -135,8 +137,9 @@ class Workshop:
             cache.mkdir(parents=True, exist_ok=True)
             sandbox = Sandbox(workspace.sandbox, worktree.path, worktree.clone.git.git_dir, cache)
             bench = Bench(workspace, worktree, sandbox, self.store)
-            await bench.build_if_missing()
-            await bench.restore(workspace.checkpoint)
+            untouched = await bench.build_if_missing() and not workspace.repo.setup
+            if workspace.checkpoint or not untouched:
+                await bench.restore(workspace.checkpoint)
             yield bench
 
     async def remove(self, workspace: Workspace) -> None:

@@ -114,8 +114,10 @@ async def read_ci_facts(
     """Everything about one commit, by default the pull request's head."""
     repo = f"/repos/{ref.slug}"
     pull = await client.get(f"{repo}/pulls/{ref.number}")
-    facts = await read_commit_facts(client, ref.slug, sha or pull["head"]["sha"])
-    by_rules = await _required_checks(client, repo, pull["base"]["ref"])
+    facts, by_rules = await asyncio.gather(
+        read_commit_facts(client, ref.slug, sha or pull["head"]["sha"]),
+        _required_checks(client, repo, pull["base"]["ref"]),
+    )
     needed = (*by_rules, *(RequiredCheck(name=name) for name in required))
     return in_pull_request(facts, pull).model_copy(update={"required": needed})
 
@@ -133,9 +135,11 @@ def in_pull_request(facts: CiFacts, pull: Json) -> CiFacts:
 async def read_commit_facts(client: GitHubClient, slug: str, sha: str) -> CiFacts:
     """What has reported on a commit, whatever branch or pull request it is in."""
     repo = f"/repos/{slug}"
-    check_runs = await client.get_all(f"{repo}/commits/{sha}/check-runs", under="check_runs")
-    # The combined state is `pending` when there is no status at all, so only the list is used.
-    statuses = await client.get_all(f"{repo}/commits/{sha}/status", under="statuses")
+    check_runs, statuses = await asyncio.gather(
+        client.get_all(f"{repo}/commits/{sha}/check-runs", under="check_runs"),
+        # The combined state is `pending` when there is no status at all, so only the list is used.
+        client.get_all(f"{repo}/commits/{sha}/status", under="statuses"),
+    )
     # After the check runs, so that the run behind each of them is known.
     workflow_runs = await _workflow_runs(client, repo, sha)
     return CiFacts(

@@ -1,5 +1,6 @@
 """Reading all that was said on a pull request."""
 
+import asyncio
 from collections import defaultdict
 from collections.abc import Collection
 from typing import Literal
@@ -31,12 +32,13 @@ async def read_discussion(client: GitHubClient, ref: PullRequestRef) -> Discussi
     repo = f"/repos/{ref.slug}"
     owner, name = ref.slug.split("/")
     variables = {"owner": owner, "name": name, "number": ref.number}
-    threads = await client.graphql_all(
-        _THREADS, variables, "repository", "pullRequest", "reviewThreads"
+    threads, inline, comments = await asyncio.gather(
+        client.graphql_all(_THREADS, variables, "repository", "pullRequest", "reviewThreads"),
+        client.get_all(f"{repo}/pulls/{ref.number}/comments"),
+        client.get_all(f"{repo}/issues/{ref.number}/comments"),
     )
-    inline = await client.get_all(f"{repo}/pulls/{ref.number}/comments")
+    # After the inline comments, so that the review behind each of them is known.
     reviews = await client.get_all(f"{repo}/pulls/{ref.number}/reviews")
-    comments = await client.get_all(f"{repo}/issues/{ref.number}/comments")
 
     drafts = {review["id"] for review in reviews if review["state"] == "PENDING"}
     published = [each for each in inline if each.get("pull_request_review_id") not in drafts]

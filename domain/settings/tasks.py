@@ -67,7 +67,7 @@ class ApprovalSettings(Section):
 class CiSettings(Section):
     """Waiting for CI."""
 
-    poll: Period = timedelta(seconds=10)
+    poll: Period = timedelta(seconds=5)
     """The time between two looks. It grows while CI stays pending."""
     settle: Duration = timedelta(seconds=30)
     """How long CI must stay green, with no new check, before it counts as passed."""

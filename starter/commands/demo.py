@@ -22,6 +22,3 @@ async def demo(
     tasks = await run_demo(stay=stay)
     if as_json:
         output.print_json({"simulated": True, "tasks": [present.summary(task) for task in tasks]})
-    else:
-        output.say()
-        present.print_table(tasks)

@@ -24,13 +24,15 @@ async def run_demo(*, stay: bool) -> list[TaskStatus]:
             with suppress(RuntimeError):  # Only the main thread can handle signals.
                 asyncio.get_running_loop().add_signal_handler(number, running.cancel)
     output.progress(_NOTICE)
-    scenes: list[Scene] = [FeedbackScene(), ReviewScene(), WatchScene()]
+    feedback = FeedbackScene()
+    scenes: list[Scene] = [feedback, ReviewScene(), WatchScene()]
     async with open_stage(scenes, stay=stay) as stage:
         for scene in scenes:
             await scene.play(stage)
         client, scope = stage.session.client, stage.session.settings.scope
         ids = sorted([listed.id async for listed in list_statuses(client, scope)])
         tasks = [status for task_id in ids if (status := await status_of(client, task_id))]
+        await feedback.show_board(stage.sim, len(tasks))
         if stay:
             output.progress(f"\nAll done. {stage.session.ui_url} stays up until you press Ctrl-C.")
             with suppress(asyncio.CancelledError):

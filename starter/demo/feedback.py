@@ -75,17 +75,14 @@ class FeedbackScene:
             output.progress(
                 f"{_name(pull):<16}{' '.join(replies) or 'Nothing was pushed or posted.'}"
             )
-        await self._show_board(stage.sim)
 
-    async def _show_board(self, sim: Simulator) -> None:
+    async def show_board(self, sim: Simulator, tasks: int) -> None:
         def ended() -> list[dict[str, Any]]:
-            rows = sim.notion.rows(self._board)
-            by_url = {row["pr_url"]: row for row in rows if Status(row["status"]).ended}
-            return [by_url[pull.url] for pull in self.pulls if pull.url in by_url]
+            return [row for row in sim.notion.rows(self._board) if Status(row["status"]).ended]
 
-        await _until(lambda: len(ended()) == len(self.pulls))
+        await _until(lambda: len(ended()) >= tasks)
         output.progress("\nOn the simulated Notion board, AI Task Queue:")
-        for row in ended():
+        for row in sorted(ended(), key=lambda row: row["pr_url"]):
             output.progress(
                 f"{row['status']:<11}{row['risk_level'] or '':<8}{row['kind']:<12}"
                 f"${row['cost'] or 0:<6.2f}{row['title']}"

@@ -16,5 +16,8 @@ def test_the_demo_goes_from_slack_to_the_board_and_skips_only_high_risk(tmp_path
     assert fixes == [("low", "completed"), ("medium", "completed"), ("high", "skipped")]
     before_board, _, board = ran.stderr.partition("On the simulated Notion board")
     assert "💬 mika left a review comment" in before_board
-    rows = [line.split()[:2] for line in board.splitlines()[1:4]]
-    assert rows == [[status, risk] for risk, status in fixes]
+    rows = [line.split()[:3] for line in board.splitlines()[1:]]
+    assert sorted(rows) == sorted([task["status"], task["risk"], task["kind"]] for task in tasks)
+    assert "The loop ends: nothing is left to fix" in before_board
+    assert "The loop ends: a fix led back to files seen before" in before_board
+    assert "CI is green again" in before_board

@@ -1,10 +1,14 @@
 """Beginning work on an existing pull request."""
 
+import asyncio
+from collections.abc import Awaitable
+
 from activities.contracts.github import GitHub
 from activities.contracts.worktrees import RemoteBranch
 from domain.agent import Material
 from domain.pull_request import Branch, PullRequest
 from domain.repository import PullRequestRef
+from domain.risk.level import Assessment
 from domain.task import Phase
 from workflows.steps.desk import Desk
 from workflows.task import Skip, Task
@@ -39,12 +43,28 @@ async def become_the_writer(task: Task) -> tuple[PullRequest, Branch]:
     return pr, head
 
 
-async def open_desk_at_head(task: Task, pr: PullRequest, head: Branch) -> Desk:
-    """At the branch's true tip, which the pull request's `head_sha` can trail."""
+async def open_desk_at_head(
+    task: Task, pr: PullRequest, head: Branch, judging: Awaitable[Assessment]
+) -> tuple[Desk, Assessment]:
+    """At the branch's true tip, which the pull request's `head_sha` can trail.
+
+    It is fetched while the request is judged. None of its commands run before the verdict.
+    """
     desk = Desk(task, pr.base.clone_url)
-    base_tip = await desk.tip(pr.base.clone_url, pr.base.name)
-    await desk.open(await desk.tip(head.clone_url, head.name), base_tip)
-    return desk
+
+    async def fetch() -> tuple[str, str]:
+        base_tip = await desk.tip(pr.base.clone_url, pr.base.name)
+        return await desk.tip(head.clone_url, head.name), base_tip
+
+    fetching = asyncio.create_task(fetch())
+    try:
+        asked = await judging
+        tips = await fetching
+    finally:
+        fetching.cancel()
+        await asyncio.gather(fetching, return_exceptions=True)
+    await desk.open(*tips)
+    return desk, asked
 
 
 def remote(branch: Branch) -> RemoteBranch:
