@@ -1,8 +1,6 @@
 """What every activity does around its work: it heartbeats, and fails without leaking a secret."""
 
 import asyncio
-import errno
-import os
 from datetime import timedelta
 from typing import Any
 
@@ -40,8 +38,6 @@ class _Habits(ActivityInboundInterceptor):
         except (OSError, RPCError, StoreError) as error:
             raise TryAgain(str(error).partition("\n")[0]) from None
         except Exception as error:
-            if os.strerror(errno.ENOSPC) in str(error):
-                raise TryAgain("a disk is full") from None
             activity.logger.exception("Unforeseen error")
             failure = Stop if activity.info().attempt >= _TRIES_AT_THE_UNFORESEEN else TryAgain
             raise failure(f"{type(error).__name__}: {str(error)[:1000]}") from None

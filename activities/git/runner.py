@@ -1,5 +1,6 @@
 """Running git so that nothing but Toban decides what it does."""
 
+import errno
 import os
 import tempfile
 from collections.abc import Mapping
@@ -7,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import git
+
+from activities.errors import TryAgain
 
 _TIME_LIMIT_SECONDS = 1800
 _INHERITED = ("GIT_SSL_CAINFO", "GIT_SSL_CAPATH", "GIT_EXEC_PATH")
@@ -76,6 +79,8 @@ class Git:
                 strip_newline_in_stdout=False,
                 kill_after_timeout=_TIME_LIMIT_SECONDS,
             )
+        if status and os.strerror(errno.ENOSPC) in errors:
+            raise TryAgain(f"the disk that holds {self.git_dir} is full")
         if status:
             raise GitError(arguments[0], status, f"{output.decode(errors='replace')}{errors}")
         return bytes(output)
