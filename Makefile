@@ -3,6 +3,7 @@ BIN := .venv/bin
 WITH_PRODUCT := .venv/.product
 WITH_TOOLS := .venv/.tools
 WITH_EXTRAS := .venv/.extras
+SUITE := --dist worksteal --ignore tests/engines --ignore tests/chaos
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
 .PHONY: demo test test-engines test-faults chaos bench histories s3 lint format docs constraints temporal sandbox
@@ -11,13 +12,14 @@ demo: temporal
 	$(BIN)/toban demo $(ARGS)
 
 test: $(WITH_TOOLS) temporal sandbox
-	$(BIN)/pytest -n 3 --dist worksteal --ignore tests/engines --ignore tests/chaos $(ARGS)
+	$(BIN)/pytest -n 3 -m 'not restarts' $(SUITE) $(ARGS)
 
 test-engines: $(WITH_EXTRAS) temporal sandbox
 	$(BIN)/pytest -n 2 tests/engines $(ARGS)
 
 test-faults: $(WITH_TOOLS) temporal sandbox s3
-	$(BIN)/pytest tests/chaos $(ARGS)
+	$(BIN)/pytest -n 2 -m restarts $(SUITE)
+	$(BIN)/pytest tests/chaos
 
 chaos: $(WITH_TOOLS) temporal sandbox
 	$(BIN)/python -m tests.chaos $(ARGS)

@@ -1,6 +1,7 @@
 """What every test gets: an environment of its own, and on request Temporal and the CLI."""
 
 import asyncio
+import gc
 import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -20,6 +21,11 @@ hypothesis.settings.register_profile(
     suppress_health_check=[hypothesis.HealthCheck.too_slow],
 )
 hypothesis.settings.load_profile("toban")
+
+
+def pytest_collection_finish():
+    """The SDKs make a million objects on import, which no garbage collection need visit again."""
+    gc.freeze()
 
 
 def _wait_for(coroutine):

@@ -58,8 +58,7 @@ class Git:
         # GitPython can only add to the environment, so `env -u` takes the caller's GIT_* away.
         foreign = {name for name in os.environ if name.startswith("GIT_")} - {*_INHERITED, *ours}
         command = [
-            "env",
-            *(part for name in foreign for part in ("-u", name)),
+            *(["env", *(part for name in foreign for part in ("-u", name))] if foreign else []),
             "git",
             f"--git-dir={self.git_dir}",
             *([f"--work-tree={self.work_tree}"] if self.work_tree else []),

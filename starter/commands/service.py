@@ -1,6 +1,7 @@
 """`up`, `down` and `worker`."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -81,6 +82,8 @@ async def worker(
     # Heavy, and of no use to `up` and `down`.
     from starter.endpoints import serving_endpoints
     from worker import serve
+
+    gc.freeze()  # Spares every later collection the objects that the SDKs made on import.
 
     async with open_session(config, standing=True) as session:
         environment, operations = session.environment, session.settings.operations

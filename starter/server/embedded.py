@@ -109,7 +109,8 @@ class EmbeddedServer:
         ]
         # No secret and none of Temporal's own variables. A version manager's shim needs these two.
         given = {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ}
-        self._daemon.start(command, given)
+        # Collecting garbage less often trades some memory for the server's CPU time.
+        self._daemon.start(command, given | {"GOGC": "300"})
 
     def _drop_half_made_database(self) -> None:
         """The server makes its tables only in a new file, so half of them would stop it for good."""

@@ -5,6 +5,7 @@ from datetime import timedelta
 from temporalio.client import ScheduleOverlapPolicy
 
 from activities.schedules import describe_schedule, remove_schedule, schedule_handle
+from simulator.model import call
 from starter.queue import run_pass
 from starter.queue_schedules import apply_queue_schedules
 from starter.session import open_session
@@ -69,6 +70,7 @@ async def test_schedules_follow_the_settings_and_the_scheduled_pass_starts_tasks
 
 async def test_pending_rows_are_listed_and_only_the_chosen_one_starts(world):
     queue, pull = await QueueRig(world).with_board(BARE_BOARD), world.pull(None)
+    world.script(call("report", summary="All is well.", commit_message=""))
     queue.notion.add_row(queue.board, {"Name": "Have a look", "PR URL": pull.url})
     await queue.hand_over(feedback(world.slug, 9))
     async with open_session(None) as session:

@@ -4,12 +4,14 @@ import asyncio
 import shutil
 
 import psutil
+import pytest
 
 from domain.task import Status
 from simulator.model import call
 from tests.support.world import APP, FIX_TYPO, answered, edit
 
 
+@pytest.mark.restarts
 async def test_a_worker_killed_during_the_edit_and_after_the_push_does_nothing_twice(world):
     world.configure(worker={"heartbeat_timeout": "4s"})
     world.create_repo(ci="true")

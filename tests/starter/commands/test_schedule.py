@@ -160,6 +160,7 @@ async def test_a_followed_loop_prints_its_reports_until_it_is_paused(world, toba
     assert (await following).stdout.count("Still fine.") == 1
 
 
+@pytest.mark.restarts
 async def test_after_a_restart_a_daily_routine_makes_up_one_run_and_an_hourly_none(toban):
     server = EmbeddedServer(Environment().toban_home)
     await server.ensure_running(prefer=ANY_PORTS)

@@ -4,6 +4,8 @@ import asyncio
 import random
 from collections import Counter
 
+import pytest
+
 import worker
 from activities.environment import Environment
 from simulator.slack import bots
@@ -117,6 +119,7 @@ class Days:
             yield self.post(self.shared, ALERTS[name](name, "Details", recovered=recovered))
 
 
+@pytest.mark.restarts
 async def test_500_mixed_messages_yield_exactly_the_expected_tasks(world):
     days, rig = Days(world), await QueueRig(world).with_board()
     days.write()

@@ -6,6 +6,8 @@ import random
 import time
 from collections import Counter
 
+import pytest
+
 import worker
 from activities.contracts.queue import Order, queue_id
 from activities.coordinator import signal_coordinator
@@ -89,6 +91,7 @@ async def test_a_row_follows_its_task_and_a_person_cancels_and_retries_it_there(
     assert (len(notion.requests) - before[0], len(world.model.answered)) == (3, before[1])
 
 
+@pytest.mark.restarts
 async def test_a_flood_with_faults_an_outage_and_a_restart_leaves_one_row_for_each_task(world):
     queue = await QueueRig(world).with_board(BARE_BOARD)
     notion, chance = queue.notion, random.Random(3)

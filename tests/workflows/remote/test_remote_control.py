@@ -4,6 +4,7 @@ import asyncio
 import copy
 from contextlib import asynccontextmanager
 
+import pytest
 from temporalio.client import Client
 
 import worker
@@ -126,6 +127,7 @@ async def test_reminders_expiry_cancellation_and_rejection_show_in_japanese(worl
     assert not world.pushes()
 
 
+@pytest.mark.restarts
 async def test_a_worker_killed_just_after_posting_leaves_one_card(world):
     slack = connect_slack(world, "slack")
     world.configure(worker={"heartbeat_timeout": "4s"})
