@@ -67,7 +67,7 @@ class Faults:
         self.stage, self.sim, self.random = stage, stage.sim, random.Random(seed)
         self.lost_replies = Counter()
         self._events = Counter()
-        self._armed = []
+        self._armed, self._indiscreet = [], []
         self._writers = (
             (self.sim.github, _github_write),
             (self.sim.slack, _slack_write),
@@ -110,7 +110,8 @@ class Faults:
         sim = self.sim
         for service in (sim.github, sim.slack, sim.notion, sim.model):
             self._arm("429", service.before(**sometimes()).fail(429, retry_after=1))
-            self._arm("5xx", service.before(**sometimes()).fail(500, message=self._indiscreet()))
+            self._indiscreet.append(fault := service.before(**sometimes()))
+            self._arm("5xx", fault)
             self._arm("5xx", service.before(**sometimes()).fail(503))
             self._arm("connection dropped", service.before(**sometimes(0.5)).hang(1))
         for service, kind_of in self._writers:
@@ -119,11 +120,14 @@ class Faults:
             self._arm(lost, service.after(where=kind_of, **sometimes(5)).drop())
         self._arm("model's stream cut", sim.model.midstream(**sometimes()).drop())
         self._arm("model's stream cut", sim.model.midstream(**sometimes()).fail(529))
+        self._repeat_the_token()
 
-    def _indiscreet(self):
-        """An error that repeats the request's credentials, as some proxies do."""
-        token = self.sim.github.token
-        return f"Upstream refused {token} {b64encode(f'x-access-token:{token}'.encode()).decode()}"
+    def _repeat_the_token(self):
+        """In errors, as some proxies do."""
+        token = os.environ["GITHUB_TOKEN"]
+        basic = b64encode(f"x-access-token:{token}".encode()).decode()
+        for fault in self._indiscreet:
+            fault.fail(500, message=f"Upstream refused {token} {basic}")
 
     def _arm(self, name, fault):
         self._armed.append((name, fault))
@@ -186,9 +190,11 @@ class Faults:
         github = self.sim.github
         seen = len(github.requests)
         github.expire_token(os.environ["GITHUB_TOKEN"])
-        await eventually(lambda: sum(each.status == 401 for each in github.requests[seen:]) > 1)
+        while sum(each.status == 401 for each in github.requests[seen:]) < 2:
+            await asyncio.sleep(0.1)
         os.environ["GITHUB_TOKEN"] = token = github.add_token(OWNER)
         self.stage.secrets.add(token)
         for host in self.stage.hosts:
             host.kill()
+        self._repeat_the_token()
         self._events["token expired"] += 1

@@ -111,7 +111,7 @@ class Judge:
         due = story.due
         if not story.told:
             yield Rule.ENDS, f"not over in time: {status and status.steps[-1:]}"
-        elif not status or excused:
+        elif not status or (excused and _REFUSED_TOKEN.search(status.reason.encode())):
             return
         elif status.status is not due.status or due.reason not in status.reason:
             yield Rule.ENDS, f"{status.status}: {status.reason}"
@@ -244,7 +244,8 @@ def _written_on(pull):
     def mine(posts):
         return [each for each in posts if each.author == OWNER and each.body]
 
-    reruns = {run.attempt - 1 for run in pull.repo.checks.workflow_runs if run.sha == pull.head_sha}
+    heads = {push.new for push in pull.repo.pushes if push.branch == pull.branch}
+    reruns = [run.attempt - 1 for run in pull.repo.checks.workflow_runs if run.sha in heads]
     return {
         "replies": sum(len(mine(thread.replies)) for thread in pull.threads),
         "findings": len(mine(thread.comments[0] for thread in pull.threads)),

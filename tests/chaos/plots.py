@@ -169,7 +169,7 @@ async def alert(story):
         async for each in listed:
             if story.tag in (await each.memo_value("status"))["title"]:
                 return each.id
-        return await asyncio.sleep(1)
+        return None
 
     story.task_id = await eventually(its_task)
 
@@ -187,7 +187,7 @@ async def flaky_ci(story):
 
 
 async def broken_ci(story):
-    story.expect(reason="mended", commits=1)
+    story.expect(reason="mended", commits=1, reruns=1)
     story.open_pull(Kind.CI_FIX, {"app.py": f"# {story.tag} is red.\n"})
     story.script(edit("is red", "is green"), call("report", summary="Done.", commit_message="Mend"))
     await _watch(story)

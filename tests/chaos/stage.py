@@ -10,6 +10,7 @@ from unittest.mock import patch
 from obstore.exceptions import BaseError as StoreError
 from temporalio.client import Client, WorkflowFailureError
 from temporalio.common import WorkflowIDConflictPolicy
+from temporalio.runtime import Runtime, TelemetryConfig
 from temporalio.service import RPCError
 
 from activities.contracts.queue import Comparison, Order
@@ -35,7 +36,7 @@ _SERVER_SETTINGS = (
     'history.defaultWorkflowTaskTimeout="5s"',
     "limit.historyCount.suggestContinueAsNew=250",
 )
-_POLL_SECONDS = 0.5
+_POLL_SECONDS = 1.5
 
 
 async def eventually(look):
@@ -46,6 +47,15 @@ async def eventually(look):
             if seen := await seen if inspect.isawaitable(seen) else seen:
                 return seen
         await asyncio.sleep(_POLL_SECONDS)
+
+
+def shrink(folder, stack):
+    """Make it a small file system of its own. False if this user may not mount one."""
+    mount = ["mount", "-t", "tmpfs", "-o", "size=96m,mode=700", "tmpfs", folder]
+    if subprocess.run(mount, capture_output=True, check=False).returncode:
+        return False
+    stack.callback(subprocess.run, ["umount", "--lazy", folder], check=True)
+    return True
 
 
 class Stage:
@@ -89,13 +99,6 @@ class Stage:
         sim.github.lag.list_seconds = sim.github.lag.head_seconds = READ_LAG
         sim.slack.behaviour.history_lag = sim.notion.query_lag = READ_LAG
 
-    def shrink(self, folder, stack):
-        """Make it a small file system of its own, if this user may mount one."""
-        mount = ["mount", "-t", "tmpfs", "-o", "size=96m,mode=700", "tmpfs", folder]
-        if subprocess.run(mount, capture_output=True, check=False).returncode == 0:
-            stack.callback(subprocess.run, ["umount", "--lazy", folder], check=True)
-            self.small_disks.append(folder)
-
     async def supervise(self):
         while True:
             for host in self.on_duty:
@@ -109,9 +112,9 @@ class Stage:
         order = Order(settings=settings, ui_url="http://localhost:8233")
         return {
             "collect": (settings, 15),
-            "watch": (settings, 3),
-            "execute": (order, 6),
-            "reconcile": (Comparison(order=order, fix=True), 20),
+            "watch": (settings, 5),
+            "execute": (order, 10),
+            "reconcile": (Comparison(order=order, fix=True), 30),
         }
 
     async def run_pass(self, workflow, argument=None, name=None):
@@ -153,11 +156,14 @@ async def open_stage(root, plan, workers):
         server = embedded.EmbeddedServer(root / "server")
         stack.push_async_callback(server.stop)
         ports = await server.ensure_running(prefer=embedded.ANY_PORTS)
-        client = await Client.connect(ports.address, data_converter=data_converter())
+        # It would log every retry while the server is down.
+        quiet = Runtime(telemetry=TelemetryConfig(logging=None))
+        client = await Client.connect(ports.address, data_converter=data_converter(), runtime=quiet)
         world = await stack.enter_async_context(open_world(root, client))
         stage = Stage(world, server, plan, workers)
-        for folder in (stage.spare.home, stage.store):
-            stage.shrink(folder, stack)
+        stage.small_disks = [
+            each for each in (stage.spare.home, stage.store) if shrink(each, stack)
+        ]
         await stage.arrange()
         for host in stage.hosts:
             stack.callback(host.kill)

@@ -33,7 +33,7 @@ async def test_nothing_is_lost_or_done_twice(tmp_path):
 
     result = await hold(trial, tmp_path)
 
-    assert [str(each) for each in result.violations] == []
+    assert not result.violations, "\n".join(map(str, result.violations))
     assert result.tally["tasks"] == len(PLOTS)
     assert result.faults["write applied, reply failed"] >= 12
     for fault in result.faults:

@@ -76,7 +76,7 @@ def storm(tasks, seed):
         tuple(told),
         seed,
         kills={"chance": 0.001},
-        at_once=24,
+        at_once=20,
         disturbance=0.005,
         disasters=tuple(disasters),
     )

@@ -1,6 +1,7 @@
 """Real `toban worker` processes that can die at a chosen instant."""
 
 import asyncio
+import gc
 import multiprocessing
 import os
 import random
@@ -14,6 +15,8 @@ from unittest.mock import patch
 from temporalio import activity, client, worker
 from temporalio.common import RetryPolicy
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner
+
+from domain.risk.level import Assessment, Risk
 
 # Forked from a process that has imported Toban, a worker starts in a fraction of a second.
 _PROCESSES = multiprocessing.get_context("forkserver")
@@ -31,7 +34,10 @@ GUARDS = {
     "look for the reply": ("domain.discussion.Discussion.answered_keys", lambda _: set()),
     "look for the message": ("activities.slack.posting.Place._find", _finds_nothing),
     "look for the turn": ("activities.agent.transcript.Transcript.find", _finds_nothing),
-    "the rules' floor": ("domain.risk.level.highest", lambda *opinions: opinions[-1]),
+    "the risk rules": (
+        "activities.git.activities.assess_diff",
+        lambda *_: Assessment(risk=Risk.LOW),
+    ),
 }
 
 
@@ -120,6 +126,7 @@ class _ShortBackoff(worker.WorkflowOutboundInterceptor):
 def _work(environment, log, plan, life):
     from starter.cli import main
 
+    gc.freeze()  # Collecting would copy every page that it shares with its parent.
     os.environ.clear()
     os.environ.update(environment)
     output = os.open(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
