@@ -6,6 +6,7 @@ from typing import Any
 
 from obstore.exceptions import BaseError as StoreError
 from temporalio import activity
+from temporalio.client import RPCTimeoutOrCancelledError
 from temporalio.exceptions import FailureError
 from temporalio.service import RPCError
 from temporalio.worker import ActivityInboundInterceptor, ExecuteActivityInput, Interceptor
@@ -35,7 +36,7 @@ class _Habits(ActivityInboundInterceptor):
             raise
         except BadInput as error:
             raise Stop(str(error)) from None
-        except (OSError, RPCError, StoreError) as error:
+        except (OSError, RPCError, RPCTimeoutOrCancelledError, StoreError) as error:
             raise TryAgain(str(error).partition("\n")[0]) from None
         except Exception as error:
             activity.logger.exception("Unforeseen error")
