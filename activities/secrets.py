@@ -11,7 +11,8 @@ _SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSWORD|CREDENTIAL|API_?KEY|_KEYS?$", 
 _SHORTEST_SECRET = 8
 _TOKEN_SHAPES = re.compile(
     r"\b(?:gh[pousr]_\w{30,}|github_pat_\w{30,}|sk-ant-[\w-]{20,}|x(?:ox[a-z]|app)-[\w-]{10,}"
-    r"|ntn_\w{30,}|(?:AKIA|ASIA)[A-Z0-9]{16}|sk_live_\w{16,}|eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]+)"
+    r"|ntn_\w{30,}|(?:AKIA|ASIA)[A-Z0-9]{16}|sk_live_\w{16,})"
+    r"|(?<![\w-])eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]+"
     r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\w\s+/=:,.]{0,8000}(?:-----END [A-Z ]{0,20}KEY-----)?"
     r"|(?<=://)[^/\s:@]{0,200}:[^/\s@]{1,500}(?=@)"
 )
