@@ -77,7 +77,7 @@ def _reviewer(name: str, settings: ReviewerSettings, default_model: str) -> Revi
     return Reviewer(
         name=name,
         focus=focus,
-        files=frozenset(settings.files or _FILES.get(name, FileClass)),
+        files=frozenset(settings.files or _FILES.get(name, tuple(FileClass))),
         model=settings.model or default_model,
         program=program if command else None,
     )

@@ -1,0 +1,79 @@
+"""Faults that pass must not end a task. The storm found these, and here they strike for sure."""
+
+import dataclasses
+import errno
+from contextlib import ExitStack
+from datetime import UTC, datetime
+from types import SimpleNamespace
+
+import pytest
+from temporalio.client import WorkflowUpdateRPCTimeoutOrCancelledError
+from temporalio.testing import ActivityEnvironment
+
+from activities.contracts.worktrees import Push, RemoteBranch
+from activities.errors import TryAgain
+from activities.git.push import commit_and_push
+from activities.git.workshop import Workshop
+from activities.interceptor import ActivityHabits
+from activities.store import Store
+from domain.settings.repository import RepoSettings
+from domain.settings.tasks import GitSettings, SandboxSettings
+from domain.workspace import Workspace
+from tests.chaos.stage import shrink
+from tests.support.local_repo import git, make_repo
+
+
+async def on_a_late_attempt(work):
+    environment = ActivityEnvironment()
+    environment.info = dataclasses.replace(environment.info, attempt=20)
+    habits = ActivityHabits().intercept_activity(SimpleNamespace(execute_activity=lambda _: work()))
+    return await environment.run(habits.execute_activity, None)
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    (folder := tmp_path / "disk").mkdir()
+    with ExitStack() as stack:
+        if not shrink(folder, stack):
+            pytest.skip("this user may not mount a tmpfs")
+        yield folder
+
+
+async def test_a_commit_on_a_full_disk_is_tried_again(tmp_path, small_disk):
+    source = make_repo(tmp_path / "repo", {"app.py": "x = 1\n"})
+    head = git(source, "rev-parse", "HEAD")
+    workspace = Workspace(
+        name="task",
+        store_prefix="tasks/1",
+        source=str(source),
+        commit=head,
+        rules_commit=head,
+        repo=RepoSettings(),
+        sandbox=SandboxSettings(),
+    )
+    async with Workshop(small_disk, Store(None, tmp_path)).open(workspace) as bench:
+        (bench.worktree.path / "app.py").write_text("x = 2\n")
+        push = Push(
+            workspace=workspace.model_copy(update={"checkpoint": await bench.save()}),
+            branch=RemoteBranch(url=str(source), name="fix"),
+            create=True,
+            message="Fix",
+            at=datetime.now(UTC),
+            git=GitSettings(),
+        )
+        with pytest.raises(OSError, match=str(errno.ENOSPC)):
+            (small_disk / "ballast").write_bytes(bytes(100 * 2**20))
+
+        with pytest.raises(TryAgain):
+            await on_a_late_attempt(lambda: commit_and_push(bench, push))
+
+        (small_disk / "ballast").unlink()
+        assert (await commit_and_push(bench, push)).commit == git(source, "rev-parse", "fix")
+
+
+async def test_an_update_that_temporal_did_not_answer_is_tried_again():
+    async def reserve():
+        raise WorkflowUpdateRPCTimeoutOrCancelledError
+
+    with pytest.raises(TryAgain):
+        await on_a_late_attempt(reserve)
