@@ -149,6 +149,8 @@ class TaskStatus(Value):
     cost: float = 0.0
     """Dollars spent on the model."""
     approval: ApprovalRequest | None = None
+    worked_on: tuple[str, ...] = ()
+    """The keys of the feedback that it read, or the commit whose red CI it looked into."""
     commits: tuple[str, ...] = ()
     """What was pushed."""
     patch: Stored | None = None

@@ -31,7 +31,7 @@ class CiFix(TaskWorkflow):
 async def fix_ci(task: Task) -> str:
     await become_the_writer(task)
     pr, head = await read_writable(task)  # The writer before this one may have moved the head.
-    task.enter(Phase.READING, f"Reading CI's log of {pr.head_sha[:10]}")
+    task.enter(Phase.READING, f"Reading CI's log of {pr.head_sha[:10]}", worked_on=(pr.head_sha,))
     query = CiQuery(pull_request=pr.ref, sha=pr.head_sha, store_prefix=task.status.store_prefix)
     found = await task.call(Ci.diagnose_ci, query, "Read the failures, and the base branch's")
     if not found.failures:

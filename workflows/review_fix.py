@@ -90,6 +90,7 @@ async def _read_feedback(task: Task, pr: PullRequest) -> OpenFeedback:
         store_prefix=task.status.store_prefix,
     )
     feedback = await task.call(GitHub.read_feedback, query, "Read the open feedback")
+    task.update(worked_on=tuple(key for item in feedback.items for key in item.keys))
     cap = task.settings.budget.pr_comments
     if feedback.items and feedback.own_comments + len(feedback.items) > cap:
         raise Skip(

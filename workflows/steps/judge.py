@@ -67,10 +67,14 @@ async def _judge(task: Task, floor: Assessment, *subject: Material) -> Assessmen
 
 
 async def _opinion(task: Task, subject: Sequence[Material]) -> Assessment:
-    judge = Conversation(task, "risk", "risk", RiskReport)
-    judge.tell(*subject)
     try:
-        report = await judge.ask()
+        return await ask_for_risk(task, *subject)
     except AgentFailed as failure:
         return Assessment(risk=Risk.MEDIUM, reasons=(f"the risk is unknown: {failure.reason}",))
+
+
+async def ask_for_risk(task: Task, *subject: Material) -> Assessment:
+    judge = Conversation(task, "risk", "risk", RiskReport)
+    judge.tell(*subject)
+    report = await judge.ask()
     return Assessment(risk=report.risk, reasons=(report.reason[:500],))

@@ -13,14 +13,14 @@ from domain.agent import Material
 from domain.markdown import inert
 from domain.publish.approval import Clearances, risk_objections
 from domain.pull_request import PullRequest
-from domain.reports import RiskReport
 from domain.review.options import Profile, ReviewOptions
 from domain.risk.level import Assessment, highest
 from domain.stored import Stored
 from domain.task import Phase
 from workflows.steps.ci import wait_for_ci
-from workflows.steps.conversation import AgentFailed, CapReached, Conversation
+from workflows.steps.conversation import AgentFailed, CapReached
 from workflows.steps.desk import Desk
+from workflows.steps.judge import ask_for_risk
 from workflows.task import Skip, Task
 
 
@@ -80,10 +80,7 @@ async def _judge(task: Task, pr: PullRequest, found: Approvable) -> Assessment |
         store_prefix=task.status.store_prefix,
     )
     diff = await desk.call(PullRequestDiffs.keep_pull_request_diff, query, "Read the diff")
-    judge = Conversation(task, "risk", "risk", RiskReport)
-    judge.tell(Material(tag="diff", content=diff))
     try:
-        opinion = await judge.ask()
+        return highest(found.floor, await ask_for_risk(task, Material(tag="diff", content=diff)))
     except (AgentFailed, CapReached):
         return None
-    return highest(found.floor, Assessment(risk=opinion.risk, reasons=(opinion.reason[:500],)))
