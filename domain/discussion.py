@@ -85,6 +85,7 @@ class Request(Value):
             earlier_keys=tuple(comment.key for comment in earlier),
             author=newest.author,
             url=newest.url,
+            at=newest.at,
             path=self.thread.path if self.thread else None,
             thread_id=self.thread.id if self.thread else None,
             first_comment_id=self.thread.comments[0].id if self.thread else None,

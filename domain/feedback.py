@@ -1,5 +1,6 @@
 """Open feedback on a pull request, and the answers to it."""
 
+from datetime import datetime
 from enum import StrEnum
 from typing import Literal
 
@@ -17,6 +18,8 @@ class FeedbackItem(Value):
     """Names the newest comment that the agent is shown. A reply marks this key as handled."""
     author: str
     url: str
+    at: datetime | None = None
+    """When its newest comment was written."""
     path: str | None = None
     thread_id: str | None = None
     first_comment_id: int | None = None
