@@ -63,12 +63,17 @@ class Memory(Value):
     reports: tuple[Told, ...] = ()
     """The latest, oldest first."""
 
+    def stored_keys(self) -> set[str]:
+        details = (each.detail for each in self.seen.values())
+        stored = (*details, self.log_position, *(told.text for told in self.reports))
+        return {each.key for each in stored if each}
+
     def with_report(self, told: Told) -> Self:
         return self.model_copy(update={"reports": (*self.reports, told)[-_REPORTS_KEPT:]})
 
 
 def routine_prefix(scope: str, name: str) -> str:
-    """Where the store keeps what outlasts a run."""
+    """Where the store keeps what outlasts a run, whose own folder is swept in time."""
     return f"routines/{scope}/{name}"
 
 

@@ -79,6 +79,8 @@ class Patrol(Value):
     logs: tuple[str, ...]
     match: str | None
     position: Stored | None
+    position_prefix: str
+    """Where a new position goes. A quiet log keeps it for longer than a task's files last."""
     language: Language
     store_prefix: str
 

@@ -115,7 +115,9 @@ class ProbeActivities(Probes):
         look = await in_thread(read_new_lines, patrol.logs, since, take)
         position = patrol.position
         if not position or look.position != since:
-            position = await self.store.keep(patrol.store_prefix, look.position.model_dump_json())
+            position = await self.store.keep(
+                patrol.position_prefix, look.position.model_dump_json()
+            )
         found = (patterns.ranked(), look.unread_bytes)
         if not any(found):
             return Patrolled(position=position, summary=None, detail=None)

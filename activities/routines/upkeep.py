@@ -44,8 +44,12 @@ class RoutineActivities(Routines):
 
     @activity.defn
     async def remember_routine(self, remembrance: Remembrance) -> None:
+        before = await recall(self.store, self.scope, remembrance.name)
         key = _memory_key(self.scope, remembrance.name)
         await self.store.put(key, remembrance.memory.model_dump_json().encode())
+        # Nothing else sweeps a routine's folder.
+        for dropped in before.stored_keys() - remembrance.memory.stored_keys():
+            await self.store.delete(dropped)
 
     @activity.defn
     async def pause_routine(self, order: PauseOrder) -> bool:

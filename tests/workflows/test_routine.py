@@ -7,7 +7,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from activities.contracts.routines import DigestJob
-from activities.routines.upkeep import RoutineActivities
+from activities.routines.upkeep import RoutineActivities, recall
+from domain.routine import routine_prefix
 from domain.routines.digest import Day
 from simulator.model import call
 from tests.support.routines import ROUTINE, eventually, said, silent
@@ -157,7 +158,13 @@ async def test_the_patrol_reports_new_lines_once_and_without_secrets(
     assert "New log entries: 4. Patterns: 2." in report
     assert "3× app [1].log\nERROR login 2 [redacted]" in report
     assert not any(text in report for text in ("old", "INFO", "ghp_", "hunter", "abc.def"))
+    for key in await world.store.keys("tasks"):  # As `toban reconcile --fix` does in time.
+        await world.store.delete(key)
     assert (await run())["reason"] == "no new lines"
+    assert len((await schedule("show", "r"))["reports"]) == 1
+    memory = await recall(world.store, world.scope, "r")
+    folder = routine_prefix(world.scope, "r")
+    assert set(await world.store.keys(folder)) == {f"{folder}/memory", *memory.stored_keys()}
     assert not world.model.answered
     assert (await run("model"))["status"] == "skipped"
     world.model.on(ROUTINE, "login 2", then=said("Logins fail."))

@@ -11,7 +11,7 @@ from activities.contracts.routines import (
     Probes,
 )
 from domain.agent import Material
-from domain.routine import Sighting, routine_prefix
+from domain.routine import Sighting
 from domain.task import Phase
 from workflows.routines.run import Run
 from workflows.steps.base_branch import read_base
@@ -76,7 +76,7 @@ async def _look(
 ) -> dict[str, Sighting]:
     task, settings, found = run.task, run.routine.settings, dict[str, Sighting]()
     # Under the routine and named by content, so a thousand equal findings are stored once.
-    prefix = routine_prefix(task.settings.scope, run.routine.name)
+    prefix = run.store_prefix
     if settings.probe_commit and checkout:
         last = before.get("commit")
         since = last.fingerprint if last else None

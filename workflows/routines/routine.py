@@ -127,6 +127,7 @@ async def _patrol(run: Run) -> str:
         logs=settings.logs,
         match=settings.match,
         position=run.memory.log_position,
+        position_prefix=run.store_prefix,
         language=task.settings.language,
         store_prefix=task.status.store_prefix,
     )

@@ -11,7 +11,7 @@ from activities.contracts.records import Record, Records
 from activities.contracts.routines import PauseOrder, Remembrance, Routines
 from domain.excerpt import clip
 from domain.remote.notices import reason_text
-from domain.routine import Memory, Routine, Told
+from domain.routine import Memory, Routine, Told, routine_prefix
 from domain.settings.routines import DIRECT_MESSAGE, TERMINAL
 from domain.task_text import command_for
 from workflows.calls import ContractT, InputT, ResultT
@@ -37,6 +37,11 @@ class Run:
     succeeded: bool = False
     _told: Told | None = None
 
+    @property
+    def store_prefix(self) -> str:
+        """For all that the memory refers to."""
+        return routine_prefix(self.task.settings.scope, self.routine.name)
+
     async def on_own_disk(
         self,
         activity: Callable[[ContractT, InputT], Awaitable[ResultT]],
@@ -50,7 +55,7 @@ class Run:
         """Every report is kept for the terminal, wherever else it goes."""
         task, destination = self.task, self.routine.settings.report_to
         task.report.append(text)
-        record = Record(prefix=f"{task.status.store_prefix}/reports", text=text)
+        record = Record(prefix=f"{self.store_prefix}/reports", text=text)
         kept = await task.call(Records.keep_record, record, "Keep the report")
         self._told = Told(at=workflow.now(), task=task.status.id, text=kept)
         if destination != TERMINAL:
