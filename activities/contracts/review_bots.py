@@ -14,6 +14,8 @@ class BotReview(Value):
     pull_request: PullRequestRef
     sha: str
     bot: Bot
+    comment_cap: int
+    """Codex is asked by a comment, which counts like any other of Toban's."""
 
 
 class ReviewBots(Contract, ABC):

@@ -6,10 +6,12 @@ from datetime import timedelta
 from temporalio import activity
 
 from activities.contracts.review_bots import BotReview, ReviewBots
+from activities.errors import Stop
 from activities.github.client import GitHubClient, Json
+from activities.github.discussion import read_discussion
 from activities.repeat import let_earlier_write_show
 from activities.store import Store
-from domain.marker import marked, read_marker
+from domain.marker import marked
 from domain.repository import PullRequestRef
 from domain.review_bots import CODEX_MENTION, COPILOT, logins_of
 
@@ -39,14 +41,14 @@ class ReviewBotActivities(ReviewBots):
             await self.client.send("POST", f"{path}/requested_reviewers", {"reviewers": [COPILOT]})
 
     async def _mention_codex(self, review: BotReview) -> None:
-        path = f"/repos/{review.pull_request.slug}/issues/{review.pull_request.number}/comments"
-        key, me = f"codex-review:{review.sha}", await self.client.login()
-        if not any(
-            (comment.get("user") or {}).get("login") == me
-            and key in (read_marker(comment["body"] or "") or ())
-            for comment in await self.client.get_all(path)
-        ):
-            await self.client.send("POST", path, {"body": marked([key], CODEX_MENTION)})
+        ref, key, cap = review.pull_request, f"codex-review:{review.sha}", review.comment_cap
+        discussion = await read_discussion(self.client, ref)
+        if key in discussion.answered_keys():
+            return
+        if len(discussion.by_toban()) >= cap:
+            raise Stop(f"{ref} has reached its cap of {cap} comments (budget.pr_comments)")
+        path = f"/repos/{ref.slug}/issues/{ref.number}/comments"
+        await self.client.send("POST", path, {"body": marked([key], CODEX_MENTION)})
 
 
 async def asked_logins(store: Store, ref: PullRequestRef) -> tuple[str, ...]:

@@ -7,6 +7,7 @@ import pytest
 
 from activities.contracts.review_bots import BotReview
 from activities.environment import Environment
+from activities.errors import Stop
 from activities.github.client import GitHubClient
 from activities.github.review_bots import ReviewBotActivities
 from domain.repository import PullRequestRef
@@ -41,14 +42,17 @@ async def test_each_bot_is_asked_once_after_green_and_then_counts_as_a_reviewer(
     assert (await world.finish(pull)).reason == "1 answered"
 
 
-async def test_a_new_head_is_asked_about_anew_and_an_old_one_is_not(world):
+async def test_a_new_head_is_asked_about_anew_within_the_cap_and_an_old_one_is_not(world):
     world.repo.add_collaborator(COPILOT, "read")
     pull = world.pull(None)
 
     async def ask():
         for bot in BOTS:
             review = BotReview(
-                pull_request=PullRequestRef.parse(pull.url), sha=pull.head_sha, bot=bot
+                pull_request=PullRequestRef.parse(pull.url),
+                sha=pull.head_sha,
+                bot=bot,
+                comment_cap=2,
             )
             await bots.ensure_bot_asked(review)
         return len(world.github.calls("POST", "/(requested_reviewers|comments)$"))
@@ -60,6 +64,10 @@ async def test_a_new_head_is_asked_about_anew_and_an_old_one_is_not(world):
         assert await ask() == 2
         pull.push("owner", {"b.py": ""})
         assert await ask() == 4
+        pull.push("owner", {"c.py": ""})
+        with pytest.raises(Stop, match=r"cap of 2 comments \(budget.pr_comments\)"):
+            await ask()
+        assert len(pull.comments) == 2
 
 
 async def test_a_bot_that_cannot_be_asked_undoes_nothing_and_pushes_are_capped(world):

@@ -10,8 +10,9 @@ from workflows.task import Task
 
 async def ask_review_bots(task: Task, ref: PullRequestRef, commit: str) -> None:
     """A refusal undoes nothing, so it is only reported."""
+    cap = task.settings.budget.pr_comments
     for bot in task.request.github_reviewers:
-        review = BotReview(pull_request=ref, sha=commit, bot=bot)
+        review = BotReview(pull_request=ref, sha=commit, bot=bot, comment_cap=cap)
         try:
             await task.call(ReviewBots.ensure_bot_asked, review, f"Ask {bot} for a review")
         except ActivityError as error:
