@@ -32,7 +32,12 @@ async def fix_ci(task: Task) -> str:
     await become_the_writer(task)
     pr, head = await read_writable(task)  # The writer before this one may have moved the head.
     task.enter(Phase.READING, f"Reading CI's log of {pr.head_sha[:10]}", worked_on=(pr.head_sha,))
-    query = CiQuery(pull_request=pr.ref, sha=pr.head_sha, store_prefix=task.status.store_prefix)
+    query = CiQuery(
+        pull_request=pr.ref,
+        sha=pr.head_sha,
+        ignored=task.repo.ignored_checks,
+        store_prefix=task.status.store_prefix,
+    )
     found = await task.call(Ci.diagnose_ci, query, "Read the failures, and the base branch's")
     if not found.failures:
         return "CI is not red any more"

@@ -26,6 +26,7 @@ class CiWait:
             pull_request=request.pull_request,
             sha=request.sha,
             required=repo.required_checks,
+            ignored=repo.ignored_checks,
             store_prefix=request.store_prefix,
         )
         self._commit = f"{request.pull_request} at {request.sha[:7]}"

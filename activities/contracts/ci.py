@@ -17,6 +17,7 @@ class CiQuery(Value):
     sha: str
     required: tuple[str, ...] = ()
     """Checks that must report, besides those that the base branch's rules require."""
+    ignored: tuple[str, ...] = ()
     store_prefix: str
 
 

@@ -1,7 +1,9 @@
 """Reading CI: check runs, commit statuses, workflow runs and the branch's rules."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Awaitable, Iterator
+from contextlib import suppress
+from typing import TypeVar
 from urllib.parse import quote
 
 from temporalio import activity
@@ -25,6 +27,10 @@ _BASE_COMMITS = 3
 _FAILURES_NAMED = 50
 _ALL_EXCERPTS = 24_000
 _ONE_EXCERPT = 8_000
+_OUT_OF_TIME = "exceeded the maximum execution time"
+
+FirstT = TypeVar("FirstT")
+SecondT = TypeVar("SecondT")
 
 
 class CiActivities(Ci):
@@ -38,15 +44,17 @@ class CiActivities(Ci):
 
     @activity.defn
     async def read_ci_failures(self, query: CiQuery) -> Stored | None:
-        failed = failed_checks(await self._facts(query))
-        excerpts = await self._excerpts(query.pull_request.slug, failed)
+        slug = query.pull_request.slug
+        failed = failed_checks(await self._with_timeouts(slug, await self._facts(query)))
+        excerpts = await self._excerpts(slug, failed)
         return await self._keep_log(query, list(zip(failed, excerpts, strict=True)))
 
     @activity.defn
     async def diagnose_ci(self, query: CiQuery) -> Diagnosis:
         slug = query.pull_request.slug
         pull = await self._client.get(f"/repos/{slug}/pulls/{query.pull_request.number}")
-        facts = await read_commit_facts(self._client, slug, query.sha)
+        facts = await read_commit_facts(self._client, slug, query.sha, query.ignored)
+        facts = await self._with_timeouts(slug, facts)
         failed = failed_checks(facts)
         base = await self._base_history(slug, pull["base"]["ref"], failed)
         said = list(zip(failed, await self._excerpts(slug, failed), strict=True))
@@ -61,10 +69,30 @@ class CiActivities(Ci):
         history: list[CiFacts] = []
         query: Query = {"sha": base, "per_page": _BASE_COMMITS}
         for commit in await self._client.get(f"/repos/{slug}/commits", query) if failed else ():
-            history.append(await read_commit_facts(self._client, slug, commit["sha"]))
+            facts = await read_commit_facts(self._client, slug, commit["sha"])
+            history.append(await self._with_timeouts(slug, facts))
             if all(last_outcome(check.name, history) for check in failed):
                 break
         return history
+
+    async def _with_timeouts(self, slug: str, facts: CiFacts) -> CiFacts:
+        """Actions calls a job that ran out of time `cancelled`. Only an annotation tells."""
+        jobs = [check.source for check in failed_checks(facts) if check.detail == "cancelled"]
+        late = set[int]()
+        for job in jobs[:_FAILURES_NAMED]:
+            if isinstance(job, CheckRun) and job.is_actions_job:
+                with suppress(Refused):
+                    if any(_OUT_OF_TIME in note for note in await self._annotations(slug, job)):
+                        late.add(job.id)
+        check_runs = tuple(
+            run.model_copy(update={"conclusion": "timed_out"}) if run.id in late else run
+            for run in facts.check_runs
+        )
+        return facts.model_copy(update={"check_runs": check_runs})
+
+    async def _annotations(self, slug: str, run: CheckRun) -> list[str]:
+        path = f"/repos/{slug}/check-runs/{run.id}/annotations"
+        return list(map(_annotation, await self._client.get(path, {"per_page": 100})))
 
     async def _excerpts(self, slug: str, failed: list[Check]) -> list[str]:
         """One for each check. Beyond the first few they are empty."""
@@ -84,7 +112,9 @@ class CiActivities(Ci):
         return await self._store.keep(query.store_prefix, "\n\n".join(sections))
 
     async def _facts(self, query: CiQuery) -> CiFacts:
-        return await read_ci_facts(self._client, query.pull_request, query.sha, query.required)
+        return await read_ci_facts(
+            self._client, query.pull_request, query.sha, query.required, query.ignored
+        )
 
     async def _what_it_said(self, slug: str, check: Check) -> str:
         source = check.source
@@ -98,8 +128,7 @@ class CiActivities(Ci):
                 path = f"/repos/{slug}/actions/jobs/{source.id}/logs"
                 said.append(await self._client.download_end(path, _LOG_BYTES))
             else:
-                path = f"/repos/{slug}/check-runs/{source.id}/annotations"
-                said += map(_annotation, await self._client.get(path, {"per_page": 100}))
+                said += await self._annotations(slug, source)
         except Refused as refusal:
             said.append(f"No more could be read: {refusal.message}")
         return "\n".join(said)
@@ -110,12 +139,13 @@ async def read_ci_facts(
     ref: PullRequestRef,
     sha: str | None = None,
     required: tuple[str, ...] = (),
+    ignored: tuple[str, ...] = (),
 ) -> CiFacts:
     """Everything about one commit, by default the pull request's head."""
     repo = f"/repos/{ref.slug}"
     pull = await client.get(f"{repo}/pulls/{ref.number}")
-    facts, by_rules = await asyncio.gather(
-        read_commit_facts(client, ref.slug, sha or pull["head"]["sha"]),
+    facts, by_rules = await _both(
+        read_commit_facts(client, ref.slug, sha or pull["head"]["sha"], ignored),
         _required_checks(client, repo, pull["base"]["ref"]),
     )
     needed = (*by_rules, *(RequiredCheck(name=name) for name in required))
@@ -132,10 +162,12 @@ def in_pull_request(facts: CiFacts, pull: Json) -> CiFacts:
     )
 
 
-async def read_commit_facts(client: GitHubClient, slug: str, sha: str) -> CiFacts:
+async def read_commit_facts(
+    client: GitHubClient, slug: str, sha: str, ignored: tuple[str, ...] = ()
+) -> CiFacts:
     """What has reported on a commit, whatever branch or pull request it is in."""
     repo = f"/repos/{slug}"
-    check_runs, statuses = await asyncio.gather(
+    check_runs, statuses = await _both(
         client.get_all(f"{repo}/commits/{sha}/check-runs", under="check_runs"),
         # The combined state is `pending` when there is no status at all, so only the list is used.
         client.get_all(f"{repo}/commits/{sha}/status", under="statuses"),
@@ -147,8 +179,22 @@ async def read_commit_facts(client: GitHubClient, slug: str, sha: str) -> CiFact
         check_runs=tuple(map(_check_run, check_runs)),
         statuses=tuple(map(_status, statuses)),
         workflow_runs=tuple(map(_workflow_run, workflow_runs)),
+        ignored=ignored,
         head_sha=sha,
     )
+
+
+async def _both(first: Awaitable[FirstT], second: Awaitable[SecondT]) -> tuple[FirstT, SecondT]:
+    """Side by side. If both fail, the first gives the cause, whichever was quicker.
+
+    Check runs go first: where a token is refused them, no added permission would help.
+    """
+    one, other = await asyncio.gather(first, second, return_exceptions=True)
+    if isinstance(one, BaseException):
+        raise one
+    if isinstance(other, BaseException):
+        raise other
+    return one, other
 
 
 async def _workflow_runs(client: GitHubClient, repo: str, sha: str) -> list[Json]:

@@ -53,7 +53,8 @@ class Lookout:
         tasks = await self._tasks(ref, open_tasks)
         pull = await self.github.get(f"/repos/{ref.slug}/pulls/{ref.number}")
         # The branch's rules are not read. They make nothing red, and a refusal of them is not free.
-        facts = await read_commit_facts(self.github, ref.slug, pull["head"]["sha"])
+        ignored = self.settings.of(ref.repository).ignored_checks
+        facts = await read_commit_facts(self.github, ref.slug, pull["head"]["sha"], ignored)
         idle = pull["state"] == "open" and all(task.status.ended for task in tasks)
         talk = await self._talk(ref) if idle else known_talk
         return Snapshot(
@@ -72,7 +73,12 @@ class Lookout:
         )
 
     async def diagnose(self, seen: Snapshot) -> Diagnosis:
-        query = CiQuery(pull_request=seen.ref, sha=seen.sha, store_prefix=self._prefix(seen.ref))
+        query = CiQuery(
+            pull_request=seen.ref,
+            sha=seen.sha,
+            ignored=self.settings.of(seen.ref.repository).ignored_checks,
+            store_prefix=self._prefix(seen.ref),
+        )
         return await CiActivities(self.github, self.store).diagnose_ci(query)
 
     async def _tasks(

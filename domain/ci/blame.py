@@ -60,9 +60,13 @@ class Diagnosis(Value):
         return self.names(Blame.CHANGE, Blame.CHANCE)
 
     def worth_rerunning(self) -> tuple[Attempt, ...]:
-        """Nothing if some failure needs an edit anyway, or has already come back in a rerun."""
+        """Nothing if some failure needs an edit anyway, or has already come back in a rerun.
+
+        A job that sums up its run fails along with a flaky one, so it proves no need for an edit.
+        """
         attempts = [each.attempt for each in self.failures if each.blame is Blame.CHANCE]
-        if self.names(Blame.CHANGE) or not all(each and each.number == 1 for each in attempts):
+        real = {each.attempt for each in self.failures if each.blame is Blame.CHANGE}
+        if real - set(attempts) or not all(each and each.number == 1 for each in attempts):
             return ()
         return tuple(dict.fromkeys(filter(None, attempts)))
 

@@ -52,6 +52,8 @@ class CiFacts(Value):
     """The newest of each context."""
     workflow_runs: tuple[WorkflowRun, ...] = ()
     required: tuple[RequiredCheck, ...] = ()
+    ignored: tuple[str, ...] = ()
+    """Names or globs of the checks and workflows that do not count."""
     head_sha: str
     """The pull request's head, which can trail `sha`."""
     mergeable: bool | None = True

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 
 from domain.ci import CiLook, Verdict
 from domain.ci.facts import CheckRun, CiFacts, CommitStatus, RequiredCheck, WorkflowRun
@@ -44,7 +45,7 @@ def judge(facts: CiFacts) -> CiLook:
 
 
 def current_checks(facts: CiFacts) -> list[Check]:
-    """Everything that counts: nothing superseded, and required checks that have yet to report."""
+    """Everything that counts: nothing superseded or ignored, and required checks yet to report."""
     runs = _current_workflow_runs(facts.workflow_runs)
     check_runs = _current_check_runs(facts, runs)
     missing = {
@@ -52,10 +53,16 @@ def current_checks(facts: CiFacts) -> list[Check]:
         for required in facts.required
         if not _has_reported(required, check_runs, facts.statuses)
     }
-    return [
-        *map(_of_run, check_runs),
+    left_out = {run.suite_id for run in runs if run.suite_id and _is_ignored(run.name, facts)}
+    # A run that is at work on an ignored job may yet start one that counts.
+    at_work = {run.suite_id for run in runs if run.status == "in_progress"}
+    telling = [
+        job for job in check_runs if not (job.suite_id in at_work and _is_ignored(job.name, facts))
+    ]
+    checks = [
+        *(_of_run(job) for job in check_runs if job.suite_id not in left_out),
         *map(_of_status, facts.statuses),
-        *_of_workflow_runs(runs, check_runs),
+        *_of_workflow_runs(runs, telling),
         *(
             Check(
                 name=name, state=Verdict.PENDING, detail="required, not reported", source=required
@@ -63,10 +70,17 @@ def current_checks(facts: CiFacts) -> list[Check]:
             for name, required in missing.items()
         ),
     ]
+    return [check for check in checks if not _is_ignored(check.name, facts)]
 
 
 def short_name(check: Check) -> str:
     return clip(check.name, _LONGEST_NAME)
+
+
+def _is_ignored(name: str, facts: CiFacts) -> bool:
+    """A name may hold brackets of its own, so each entry is also taken literally."""
+    name, entries = name.strip().casefold(), (each.strip().casefold() for each in facts.ignored)
+    return any(name == entry or fnmatchcase(name, entry) for entry in entries)
 
 
 def _decide(checks: list[Check], *, conflict: bool) -> tuple[Verdict, list[Check], str]:

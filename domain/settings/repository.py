@@ -51,6 +51,8 @@ class RepoSettings(Section):
     """Set to false for a repository without CI."""
     required_checks: tuple[str, ...] = ()
     """CI checks that must report, besides those that the branch's rules require."""
+    ignored_checks: tuple[str, ...] = ()
+    """CI checks or workflows that never count, even if required. Names, or globs like `deploy*`."""
     allow_feedback_from: tuple[str, ...] = ()
     """Logins whose feedback counts although they have no write access, such as review bots."""
     resolve_threads: bool = False

@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import aclosing
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -16,6 +17,7 @@ from domain.ci import CiLook, CiResult, CiWaitRequest, Verdict
 from domain.ci.facts import CiFacts
 from domain.ci.verdict import Check, current_checks, judge
 from domain.repository import PullRequestRef
+from domain.settings.repository import RepoSettings
 from starter import output
 from starter.options import ConfigOption, JsonOption
 from starter.settings_file import load_settings
@@ -35,15 +37,15 @@ async def ci(
     The verdict is passed, failed, pending, absent or conflict. Only passed exits with 0.
     """
     ref = PullRequestRef.parse(pull_request)
-    required = load_settings(config).of(ref.repository).required_checks
+    repo = load_settings(config).of(ref.repository)
     log = ""
     async with aclosing(GitHubClient(Environment())) as client:
-        facts = await _read(client, ref, None, required)
+        facts = await _read(client, ref, None, repo)
         outcome: CiLook | CiResult = judge(facts)
         if wait:
             await client.token()  # without one, no worker would take the wait's activities
             outcome, log = await _wait(ref, facts.sha, config)
-            facts = await _read(client, ref, facts.sha, required)
+            facts = await _read(client, ref, facts.sha, repo)
     checks = current_checks(facts)
     document = {
         "verdict": outcome.verdict,
@@ -58,13 +60,14 @@ async def ci(
 
 
 async def _read(
-    client: GitHubClient, ref: PullRequestRef, sha: str | None, required: tuple[str, ...]
+    client: GitHubClient, ref: PullRequestRef, sha: str | None, repo: RepoSettings
 ) -> CiFacts:
     """One look. No Temporal stands behind it, so it asks again by itself."""
+    read = partial(read_ci_facts, client, ref, sha, repo.required_checks, repo.ignored_checks)
     asked_about_conflicts = False
     for pause in _PAUSES:
         try:
-            facts = await read_ci_facts(client, ref, sha, required)
+            facts = await read()
         except TryAgain as fault:
             if (fault.next_retry_delay or pause) > _LONGEST_PAUSE:
                 raise
@@ -75,7 +78,7 @@ async def _read(
         # The first question only makes GitHub start looking for conflicts.
         asked_about_conflicts = True
         await asyncio.sleep(_PAUSES[1].total_seconds())
-    return await read_ci_facts(client, ref, sha, required)
+    return await read()
 
 
 async def _wait(ref: PullRequestRef, sha: str, config: Path | None) -> tuple[CiResult, str]:

@@ -65,6 +65,37 @@ async def test_a_plan_without_rulesets_is_no_fault_but_unreadable_checks_are(sce
             await look(scene, client)
 
 
+async def diagnose(scene, **more):
+    return await CiActivities(scene.client, scene.store).diagnose_ci(query(scene, **more))
+
+
+async def test_a_job_that_was_cancelled_for_its_time_limit_is_worth_a_rerun(scene):
+    def run_out_of_time(branch):
+        checks = scene.repo.checks
+        run = checks.add_workflow_run(branch, "CI", "cancelled", jobs={"other": "cancelled"})
+        job = checks.add_job(run, "slow", "cancelled")
+        job.annotate(".github", 1, "The job has exceeded the maximum execution time of 10m0s")
+        return run
+
+    run = run_out_of_time("discount")
+    found = await diagnose(scene)
+    assert {each.name: each.blame for each in found.failures} == {
+        "slow": "chance",
+        "other": "not_run",
+    }
+    assert [each.run_id for each in found.worth_rerunning()] == [run.id]
+    assert (await failures(scene)).startswith("## slow (timed_out)")
+    run_out_of_time("main")
+    assert (await diagnose(scene)).names("base") == ("slow",)
+
+
+async def test_an_ignored_check_is_in_no_verdict_and_no_diagnosis(scene):
+    scene.repo.checks.add_check_run("discount", "test")
+    scene.repo.checks.add_status("discount", "UI Review", "failure")
+    assert (await look(scene, ignored=("ui *",))).reason == "1 check passed"
+    assert (await diagnose(scene, ignored=("ui *",))).failures == ()
+
+
 async def test_polling_unchanged_ci_costs_none_of_the_rate_limit(scene):
     scene.repo.checks.add_workflow_run("discount", "CI", "queued", jobs={"test": "queued"})
     for _ in range(3):

@@ -154,3 +154,30 @@ def test_a_look_stays_small_however_many_checks_fail():
     seen = look(*(job("failure", f"{number} {'x' * 500}") for number in range(500)))
     assert "and 495 more" in seen.reason
     assert len(seen.model_dump_json()) < 4000
+
+
+@pytest.mark.parametrize(
+    ("ignored", "jobs", "runs", "verdict"),
+    [
+        ("tide", [job()], [], "passed"),
+        ("tide", [], [], "absent"),
+        ("tid", [job()], [], "pending"),
+        (" T*", [job(name="unit"), job("failure", "tour")], [run("failure")], "passed"),
+        ("tide,e2e [eu]", [job(), job("failure", "e2e [eu]")], [run("failure")], "passed"),
+        ("tide,ship", [job(), job("waiting", "ship")], [run("waiting")], "passed"),
+        ("tide,ship", [job(), job("in_progress", "ship")], [run("in_progress")], "pending"),
+        ("tide,ship", [job("failure"), job("failure", "ship")], [run("failure")], "failed"),
+        ("tide,ci", [job(suite=2), job("failure")], [run("failure")], "passed"),
+    ],
+)
+def test_ignored_checks_and_workflows_do_not_count_even_if_required(ignored, jobs, runs, verdict):
+    facts = CiFacts(
+        sha="a",
+        head_sha="a",
+        check_runs=jobs,
+        workflow_runs=runs,
+        statuses=[status("pending", "tide")],
+        required=[RequiredCheck(name="tide")],
+        ignored=ignored.split(","),
+    )
+    assert judge(facts).verdict == verdict

@@ -26,14 +26,14 @@ def seen(verdict="passed", *, sha="a", run="1", unknown=False, **fields):
     return Snapshot(sha=sha, ci=look, **plain | fields)
 
 
-def red(*blames, attempt=1, **fields):
+def red(*blames, attempt=1, runs=(7, 7), **fields):
     failures = [
         Failure(
             name=blame,
             blame=Blame(blame),
-            attempt=(attempt and Attempt(run_id=7, number=attempt)) or None,
+            attempt=(attempt and Attempt(run_id=run_id, number=attempt)) or None,
         )
-        for blame in blames or ["change"]
+        for blame, run_id in zip(blames or ["change"], runs, strict=False)
     ]
     return seen("failed", diagnosis=Diagnosis(failures=failures), **fields)
 
@@ -89,7 +89,11 @@ STORIES = {
     ),
     "already rerun by hand": ([red("chance", attempt=2)], "fix_started"),
     "flaky outside Actions": ([red("chance", attempt=0)], "fix_started"),
-    "flaky beside real": ([red("chance", "change")], "fix_started"),
+    "flaky beside real in another run": ([red("chance", "change", runs=(7, 8))], "fix_started"),
+    "flaky beside the job that sums up its run": (
+        [red("chance", "change"), red("change", run="2", attempt=2)],
+        "rerun fix_started",
+    ),
     "flaky cancels its matrix": ([red("chance", "not_run")], "rerun"),
     "the base's": ([red("base"), red("base", run="2")], "base_is_red -"),
     "the base's beside its own": ([red("base", "change")], "fix_started"),
