@@ -10,7 +10,7 @@ from domain.value import Value
 
 AUTOFIX = "lint_fix"
 
-_NOT_STARTED = (126, 127)
+_NO_VERDICT = (None, 126, 127)  # Out of time, or not started.
 _DID_NOT_RUN = re.compile(
     r"command not found|: No module named|Missing script|No rule to make target"
     r"|errors? during collection|ImportError while loading conftest"
@@ -18,6 +18,7 @@ _DID_NOT_RUN = re.compile(
 _FAILURE = re.compile(r"fail|error|not ok|panic|[✗✕×●]|^E\s|^\s*\S{1,300}:\d+[:,]", re.IGNORECASE)
 _TALLY = re.compile(r"\b\d+ (?:failed|failing|failures?|passed|errors?|problems?)\b|failures=\d")
 _PASSING = re.compile(r"\bPASS(?:ED)?\b|^\s*(?:ok|[✓✔])\s|\.\.\. ok$")
+_SOME_PASSED = re.compile(r"\b[1-9]\d* (?:tests? )?pass(?:ed|ing)\b|\b(?:Ran|Tests run:) [1-9]")
 # What differs between two runs of one failure: colours, addresses, temporary paths and numbers.
 _INCIDENTAL = re.compile(r"\x1b\[[\d;]*m|0x[\da-f]+|/tmp/\S+|\b\d[\d.]*(?:m?s)?\b|[\s=_-]{2,}")
 
@@ -41,7 +42,13 @@ class Execution(Value):
     def ran(self) -> bool:
         if self.exit_code == 0:
             return True
-        return self.exit_code not in (None, *_NOT_STARTED) and not _DID_NOT_RUN.search(self.output)
+        return self.exit_code not in _NO_VERDICT and not _DID_NOT_RUN.search(self.output)
+
+    @property
+    def passed_in_part(self) -> bool:
+        """A check that cannot reach Docker or a registry also fails the same way twice."""
+        lines = self.output.splitlines()
+        return any(_PASSING.search(line) or _SOME_PASSED.search(line) for line in lines)
 
     @property
     def ending(self) -> str:
@@ -59,6 +66,7 @@ class CheckRun(Value):
     outcome: CheckOutcome
     detail: str = ""
     log: Stored | None = None
+    passed_in_part: bool = False
 
     def __str__(self) -> str:
         detail = f" ({self.detail})" if self.detail else ""
@@ -67,11 +75,11 @@ class CheckRun(Value):
 
 def blame(after: Execution, before: Execution) -> CheckOutcome:
     """Whose fault a failed check is, given how it fares without the change."""
-    if not after.ran:
+    if after.exit_code in _NO_VERDICT:
         return CheckOutcome.FAILED if before.ran else CheckOutcome.COULD_NOT_RUN
-    if before.exit_code == after.exit_code and not new_failures(after, before):
-        return CheckOutcome.FAILED_BEFORE
-    return CheckOutcome.FAILED
+    if before.exit_code != after.exit_code or new_failures(after, before):
+        return CheckOutcome.FAILED
+    return CheckOutcome.FAILED_BEFORE if after.ran else CheckOutcome.COULD_NOT_RUN
 
 
 def new_failures(after: Execution, before: Execution) -> list[str]:
@@ -88,8 +96,10 @@ def new_failures(after: Execution, before: Execution) -> list[str]:
 def why_unverified(runs: Sequence[CheckRun]) -> str | None:
     if blocked := [str(run) for run in runs if run.outcome is CheckOutcome.COULD_NOT_RUN]:
         return f"unverified: {'; '.join(blocked)}"
-    if all(run.name == AUTOFIX for run in runs):
+    if not (checks := [run for run in runs if run.name != AUTOFIX]):
         return "unverified: the repository's settings name no checks"
+    if not any(run.outcome is CheckOutcome.PASSED or run.passed_in_part for run in checks):
+        return f"unverified: nothing passes. {'; '.join(map(str, checks))}"
     return None
 
 

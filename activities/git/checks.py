@@ -27,7 +27,7 @@ async def check(bench: Bench, name: str, command: str) -> Checked:
             f"{bench.workspace.store_prefix}/logs", _log(run, after, before)
         )
         verdict = {"outcome": blame(after, before), "detail": after.last_words, "log": log}
-        run = run.model_copy(update=verdict)
+        run = run.model_copy(update=verdict | {"passed_in_part": after.passed_in_part})
     return Checked(run=run, checkpoint=checkpoint)
 
 

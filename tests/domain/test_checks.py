@@ -32,6 +32,11 @@ OLD = "FAILED tests/test_a.py::test_old - assert 0x7f01 == 2\n= 1 failed, 9 pass
             "could_not_run",
         ),
         ((None, ""), (None, ""), "could_not_run"),
+        (
+            (1, f"E x: No module named y\n{OLD}"),
+            (1, f"E x: No module named y\nFAILED new\n{OLD}"),
+            "failed",
+        ),
         ((0, ""), (None, ""), "failed"),
         ((0, ""), (2, "1 error during collection"), "failed"),
     ],
@@ -48,7 +53,8 @@ def test_a_failed_check_is_blamed_on_the_change_only_for_what_is_new(before, aft
         ({"lint_fix": "passed"}, False),
         ({"types": "passed", "unit": "could_not_run"}, False),
         ({"unit": "passed"}, True),
-        ({"unit": "failed_before"}, True),
+        ({"unit": "failed_before"}, False),
+        ({"types": "failed_before", "unit": "passed"}, True),
     ],
 )
 def test_a_change_is_verified_only_by_checks_that_ran(runs, verified):
@@ -56,3 +62,20 @@ def test_a_change_is_verified_only_by_checks_that_ran(runs, verified):
         CheckRun(name=name, command="x", outcome=CheckOutcome(how)) for name, how in runs.items()
     ]
     assert (why_unverified(checks) is None) is verified
+
+
+@pytest.mark.parametrize(
+    ("output", "verified"),
+    [
+        (OLD, True),
+        ("Ran 12 tests in 0.1s\nFAILED (failures=1)", True),
+        ("ok  \tshop/cart\t0.1s\nFAIL\tshop/tax", True),
+        ("Cannot connect to the Docker daemon", False),
+        ("FAIL\tshop [setup failed]", False),
+        ("Ran 0 tests\n0 passed, no tests ran", False),
+    ],
+)
+def test_an_old_failure_verifies_only_beside_tests_that_passed(output, verified):
+    partly = Execution(exit_code=1, output=output).passed_in_part
+    run = CheckRun(name="unit", command="x", outcome="failed_before", passed_in_part=partly)
+    assert (why_unverified([run]) is None) is verified
