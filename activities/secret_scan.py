@@ -9,7 +9,7 @@ from detect_secrets.plugins.base import RegexBasedDetector
 from detect_secrets.plugins.high_entropy_strings import Base64HighEntropyString
 from detect_secrets.plugins.keyword import KeywordDetector
 
-from activities.secrets import hide_own_secrets, redact
+from activities.secrets import SAMPLE_LOGIN, hide_own_secrets, redact
 from domain.change import FileChange
 from domain.risk.lines import split_lines
 from domain.risk.paths import is_lock_file
@@ -36,9 +36,7 @@ _PLACEHOLDER = re.compile(
     r"example|dummy|sample|fake|placeholder|change_?me|your[_-]|x{4}|\*{3}|test|\$\{|\{\{|<\w+>",
     re.IGNORECASE,
 )
-_SAMPLE_LOGIN = re.compile(
-    r"://[^/\s:@]*:(?:pass(?:word|wd)?|secret|postgres|root|guest|[$%{<*][^/\s@]*)@", re.IGNORECASE
-)
+_SAMPLE_LOGIN = re.compile(f"://{SAMPLE_LOGIN}")
 _SAMPLE_KEY = re.compile(r"\bA[KS]IA[A-Z0-9]{9}EXAMPLE\b|\b[a-z_-]{3,12}[xX]{16,}\b")
 _IDENTIFIER = re.compile(r"(?:[a-z]+\d{0,3}[_./-])+[a-z]*\d{0,3}|(?:[A-Z]+\d{0,3}_)+[A-Z]*\d{0,3}")
 _ALLOWED = re.compile(r"pragma: ?allowlist[ -]nextline[ -]secret")

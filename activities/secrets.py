@@ -9,12 +9,18 @@ REDACTED = "[redacted]"
 
 _SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSWORD|CREDENTIAL|API_?KEY|_KEYS?$", re.IGNORECASE)
 _SHORTEST_SECRET = 8
+# `POSTGRES_PASSWORD=postgres` must not blank that word in every file. No service issues such a token.
+_PLAIN_WORD = re.compile(r"[A-Za-z][a-z]{0,11}|\d{0,12}")
+SAMPLE_LOGIN = (
+    r"[^/\s:@]{0,200}:(?i:pass(?:word|wd)?|secret|postgres|root|guest|[$%{<*][^/\s@]{0,200})@"
+)
 _TOKEN_SHAPES = re.compile(
     r"\b(?:gh[pousr]_\w{30,}|github_pat_\w{30,}|sk-ant-[\w-]{20,}|x(?:ox[a-z]|app)-[\w-]{10,}"
     r"|ntn_\w{30,}|(?:AKIA|ASIA)[A-Z0-9]{16}|sk_live_\w{16,})"
     r"|(?<![\w-])eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]+"
     r"|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\w\s+/=:,.]{0,8000}(?:-----END [A-Z ]{0,20}KEY-----)?"
-    r"|(?<=://)[^/\s:@]{0,200}:[^/\s@]{1,500}(?=@)"
+    rf"|(?<=://)(?!{SAMPLE_LOGIN})"
+    r"[^/\s:@]{0,200}:[^/\s@]{1,500}(?=@)"
 )
 
 
@@ -25,7 +31,7 @@ def is_secret_name(variable: str) -> bool:
 def hide_own_secrets(text: str) -> str:
     """Hide this process's secrets and nothing else, for text that must otherwise stay exact."""
     for name, value in os.environ.items():
-        if is_secret_name(name) and len(secret := value.strip()) >= _SHORTEST_SECRET:
+        if is_secret_name(name) and _could_be_a_secret(secret := value.strip()):
             for spelling in _spellings(secret):
                 text = text.replace(spelling, REDACTED)
     return text
@@ -34,6 +40,10 @@ def hide_own_secrets(text: str) -> str:
 def redact(text: str) -> str:
     """Hide this process's secrets, and whatever has the shape of anybody's."""
     return _TOKEN_SHAPES.sub(REDACTED, hide_own_secrets(text))
+
+
+def _could_be_a_secret(value: str) -> bool:
+    return len(value) >= _SHORTEST_SECRET and not _PLAIN_WORD.fullmatch(value)
 
 
 def _spellings(secret: str) -> Iterator[str]:

@@ -19,3 +19,10 @@ def test_an_own_secret_is_hidden_plain_and_inside_base64(monkeypatch, before):
 def test_other_peoples_tokens_are_hidden_by_their_shape():
     text = f"ghp_{'a' * 36} https://me:hunter2@host/x http://host:80/a@b"
     assert redact(text) == "[redacted] https://[redacted]@host/x http://host:80/a@b"
+
+
+def test_sample_passwords_stay_readable(monkeypatch):
+    monkeypatch.setenv("POSTGRES_PASSWORD", "postgres")
+    monkeypatch.setenv("MAX_TOKENS", "10000000")
+    text = "backends.postgresql, 10000000, mysql://user:password@db/x, amqp://u:${PASS}@mq"
+    assert redact(text) == text
