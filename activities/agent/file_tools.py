@@ -7,6 +7,9 @@ from typing import Any
 
 from anthropic.lib.tools import ToolError, agent_toolset
 
+from activities.git.worktree import Worktree
+from activities.threads import in_thread
+
 _EDITABLE_BYTES = 4_000_000
 _TOOLS = {
     "read": agent_toolset.beta_read_tool,
@@ -17,10 +20,11 @@ _TOOLS = {
 }
 
 
-async def use_file_tool(root: Path, name: str, given: dict[str, Any]) -> str:
+async def use_file_tool(worktree: Worktree, name: str, given: dict[str, Any]) -> str:
+    root = worktree.path
     context = agent_toolset.AgentToolContext(workdir=root, max_file_bytes=_EDITABLE_BYTES)
     if name in ("edit", "write"):
-        given = in_the_style_of(inside(root, str(given.get("file_path", ""))), given)
+        given = await in_thread(check_write, worktree, str(given.get("file_path", "")), given)
     result = await _TOOLS[name](context).call(given)
     if not isinstance(result, str):
         raise ToolError("This is an image or a PDF. Only text can be read.")
@@ -38,7 +42,19 @@ def inside(root: Path, file_path: str) -> Path:
     return target
 
 
-def in_the_style_of(target: Path, given: dict[str, Any]) -> dict[str, Any]:
+def check_write(worktree: Worktree, file_path: str, given: dict[str, Any]) -> dict[str, Any]:
+    """The input to go ahead with."""
+    target = inside(worktree.path, file_path)
+    # Checks would pass with such a file, and the commit would lack it.
+    if worktree.ignores(target):
+        raise ToolError(
+            "Git ignores this path, so it cannot be part of your change. "
+            "Choose another, or mend .gitignore first if the file belongs in the repository."
+        )
+    return _in_the_style_of(target, given)
+
+
+def _in_the_style_of(target: Path, given: dict[str, Any]) -> dict[str, Any]:
     """Models write LF and no byte order mark. An existing file keeps what it has."""
     if not target.is_file():
         return given

@@ -88,7 +88,7 @@ async def _use(bench: Bench, access: Access, name: str, given: dict[str, Any]) -
         return await _run_command(bench, _Command.model_validate(given).command)
     if name == "history":
         return await in_thread(_history, bench, _HistoryQuery.model_validate(given))
-    return await use_file_tool(bench.worktree.path, name, given)
+    return await use_file_tool(bench.worktree, name, given)
 
 
 async def _run_command(bench: Bench, command: str) -> str:

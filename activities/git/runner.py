@@ -87,9 +87,9 @@ class Git:
     def text(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] = {}) -> str:
         return self.run(*arguments, stdin=stdin, env=env).decode(errors="replace").strip()
 
-    def succeeds(self, *arguments: str) -> bool:
+    def succeeds(self, *arguments: str, env: Mapping[str, str] = {}) -> bool:
         try:
-            self.run(*arguments)
+            self.run(*arguments, env=env)
         except GitError:
             return False
         return True

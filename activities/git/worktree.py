@@ -51,6 +51,13 @@ class Worktree:
         patterns = (b"/" + re.sub(rb"([\\*?\[ ])", rb"\\\1", name) + b"\n" for name in names)
         self._excluded.write_bytes(_TOOL_CACHES + b"".join(patterns))
 
+    def ignores(self, path: Path) -> bool:
+        """Whether a file here would be left out of every snapshot."""
+        relative = f"./{path.relative_to(self.path.resolve())}"
+        excluded = ("-c", f"core.excludesFile={self._excluded}")
+        plain = {"GIT_LITERAL_PATHSPECS": "0"}  # This command refuses to run with it.
+        return self._git.succeeds(*excluded, "check-ignore", "--quiet", "--", relative, env=plain)
+
     def snapshot(self, only: Collection[bytes] | None = None) -> str:
         """The tree of the files as they are. Not `git add`, which runs git in nested repositories."""
         listed = self._git.run(

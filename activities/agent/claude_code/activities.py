@@ -78,7 +78,7 @@ class ClaudeCodeActivities(ClaudeCode):
             program = await stack.enter_async_context(
                 start_program(
                     self._new_home(transcript),
-                    bench.worktree.path,
+                    bench.worktree,
                     stretch.access,
                     stretch.model,
                     stretch.turn.settings,

@@ -5,8 +5,9 @@ from pathlib import Path, PurePath
 
 from anthropic.lib.tools import ToolError
 
-from activities.agent.file_tools import in_the_style_of, inside
+from activities.agent.file_tools import check_write, inside
 from activities.agent.transcript import Block
+from activities.git.worktree import Worktree
 from domain.agent import Access
 
 _READING = ("Read", "Glob", "Grep")
@@ -15,9 +16,10 @@ SKILL_TOOL = "Skill"
 
 
 def check_call(
-    name: str, given: Block, access: Access, root: Path, skills: Path | None = None
+    name: str, given: Block, access: Access, worktree: Worktree, skills: Path | None = None
 ) -> Block:
     """The input to go ahead with. Raises `ToolError`, for the model to read."""
+    root = worktree.path
     if name == SKILL_TOOL and skills:
         return given
     if name not in OWN_TOOLS[access]:
@@ -38,7 +40,7 @@ def check_call(
         raise ToolError(f"{error} The repository is at {root}.") from None
     if name in _READING:
         return given
-    styled = in_the_style_of(target, given)
+    styled = check_write(worktree, path, given)
     return styled if name == "Write" else given  # Edit keeps a file's line endings by itself.
 
 

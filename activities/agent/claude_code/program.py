@@ -18,6 +18,8 @@ from activities.agent.claude_code.home import furnish, write_launcher
 from activities.agent.claude_code.permissions import OWN_TOOLS, SKILL_TOOL, check_call
 from activities.agent.transcript import Block
 from activities.errors import Stop, TryAgain
+from activities.git.worktree import Worktree
+from activities.threads import in_thread
 from domain.agent import Access
 from domain.settings.tasks import AgentSettings
 
@@ -29,9 +31,11 @@ _NOTHING_UNCONFINED = {"disableAllHooks": True, "disableSkillShellExecution": Tr
 
 
 class Program:
-    def __init__(self, gate: Gate, root: Path, access: Access, users_folder: Path | None) -> None:
+    def __init__(
+        self, gate: Gate, worktree: Worktree, access: Access, users_folder: Path | None
+    ) -> None:
         self._gate = gate
-        self._root = root
+        self._worktree = worktree
         self._access = access
         self._users_folder = users_folder
         self._complaints = deque[str](maxlen=5)
@@ -51,7 +55,7 @@ class Program:
     async def run_call(self, call: Block) -> Block:
         """Returns the program's next request, which holds the result. Raises `ToolError`."""
         # Before the hook runs, Edit already tells whether a file holds a text.
-        self._check(call["name"], call["input"])
+        await self._check(call["name"], call["input"])
         self._gate.answer(call)
         return await self.next_request()
 
@@ -73,7 +77,7 @@ class Program:
         own_sources: list[Literal["user", "project", "local"]] = ["user"]
         return sdk.ClaudeAgentOptions(
             cli_path=launcher,
-            cwd=self._root,
+            cwd=self._worktree.path,
             model=model,
             system_prompt={"type": "preset", "preset": "claude_code"},
             tools=[*OWN_TOOLS[self._access], *([SKILL_TOOL] if self._users_folder else [])],
@@ -89,17 +93,17 @@ class Program:
             stderr=self._complaints.append,
         )
 
-    def _check(self, name: str, given: Block) -> Block:
+    async def _check(self, name: str, given: Block) -> Block:
         skills = self._users_folder / "skills" if self._users_folder else None
         try:
-            return check_call(name, given, self._access, self._root, skills)
+            return await in_thread(check_call, name, given, self._access, self._worktree, skills)
         except (OSError, ValueError) as error:
             raise ToolError(str(error)) from None
 
     async def _permit(self, event: Any, *_: object) -> Any:
         """Sees a call as the program has understood it."""
         try:
-            given = self._check(event["tool_name"], event["tool_input"])
+            given = await self._check(event["tool_name"], event["tool_input"])
             decision = {"permissionDecision": "allow", "updatedInput": given}
         except ToolError as error:
             decision = {"permissionDecision": "deny", "permissionDecisionReason": str(error)}
@@ -108,7 +112,7 @@ class Program:
 
 @asynccontextmanager
 async def start_program(
-    home: Path, root: Path, access: Access, model: str, settings: AgentSettings
+    home: Path, worktree: Worktree, access: Access, model: str, settings: AgentSettings
 ) -> AsyncIterator[Program]:
     """However the block ends, also if this process is killed, the program ends with it."""
     folder = settings.claude_code_folder
@@ -120,7 +124,7 @@ async def start_program(
         lifeline = home / "lifeline"
         launcher = write_launcher(home, _find_program(), lifeline, gate.url, gate.key)
         os.mkfifo(lifeline)
-        program = Program(gate, root, access, users_folder)
+        program = Program(gate, worktree, access, users_folder)
         program.running = asyncio.create_task(program.run(launcher, model))
         stack.push_async_callback(program.wait_until_ended)
         stack.callback(os.close, os.open(lifeline, os.O_RDWR))

@@ -96,18 +96,22 @@ async def test_file_tools_keep_line_endings_and_refuse_what_is_not_utf8(workshop
     async with workshop.open(workspace) as bench:
         root = bench.worktree.path
         two_lines = {"file_path": "dos.txt", "old_string": "one\ntwo", "new_string": "one\n2"}
-        await use_file_tool(root, "edit", two_lines)
+        await use_file_tool(bench.worktree, "edit", two_lines)
         assert (root / "dos.txt").read_bytes() == FILES["dos.txt"].replace(b"two", b"2")
-        await use_file_tool(root, "write", {"file_path": "dos.txt", "content": "new\n"})
+        await use_file_tool(bench.worktree, "write", {"file_path": "dos.txt", "content": "new\n"})
         assert (root / "dos.txt").read_bytes() == b"\xef\xbb\xbfnew\r\n"
         with pytest.raises(ToolError, match="not UTF-8"):
-            await use_file_tool(root, "write", {"file_path": "old.txt", "content": "請求\n"})
+            await use_file_tool(
+                bench.worktree, "write", {"file_path": "old.txt", "content": "請求\n"}
+            )
         assert (root / "old.txt").read_bytes() == SHIFT_JIS
         (root / "link").symlink_to(".git")
         for path in (".git", "link", "docs/../.git", "sub/.GIT/config"):
             with pytest.raises(ToolError):
-                await use_file_tool(root, "write", {"file_path": path, "content": "x"})
-        assert await use_file_tool(root, "grep", {"pattern": "brief", "path": "AGENTS.md"}) in (
+                await use_file_tool(bench.worktree, "write", {"file_path": path, "content": "x"})
+        assert await use_file_tool(
+            bench.worktree, "grep", {"pattern": "brief", "path": "AGENTS.md"}
+        ) in (
             "1:Be brief.\n",
             "AGENTS.md:1:Be brief.",
         )
@@ -172,3 +176,20 @@ def test_a_failed_fetch_leaves_the_token_nowhere(tmp_path):
 async def test_a_change_past_the_limits_is_refused_with_its_cause(workshop, workspace):
     with pytest.raises(Stop, match="past 5,000 files"):
         await after(workshop, workspace, "mkdir out; cd out; seq 5001 | xargs touch")
+
+
+async def test_a_file_that_no_commit_would_hold_cannot_be_written(workshop, workspace):
+    repo = RepoSettings(setup=("mkdir deps && echo > deps/lib",), setup_network=False)
+    async with workshop.open(workspace.model_copy(update={"repo": repo})) as bench:
+
+        async def write(path, content="x"):
+            await use_file_tool(bench.worktree, "write", {"file_path": path, "content": content})
+
+        await write(".gitignore", "*.log\nresults\n")
+        for path in ("data/sample.log", "deps/lib"):
+            with pytest.raises(ToolError, match="Git ignores"):
+                await write(path)
+        for path in ("results", ":[id].txt"):
+            await write(path)
+        changed = bench.worktree.changed_paths(workspace.commit, (await bench.save()).tree)
+        assert changed == [b".gitignore", b":[id].txt", b"results"]
