@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from domain.feedback import Outcome, Reply
 from domain.markdown import inert
 from domain.marker import marked
+from domain.repository import PullRequestRef
 
 LONGEST_BODY = 65_536
 _BETWEEN = "\n\n---\n\n"
@@ -37,3 +38,7 @@ def _section(reply: Reply, text: str, commits: Sequence[str], *, link: bool) -> 
     # GitHub shortens a full SHA and links it to the commit.
     fixed_in = f"→ {', '.join(commits)}" if commits and reply.outcome is Outcome.FIXED else ""
     return "\n\n".join(filter(None, (f"> {reply.item.url}" if link else "", text, fixed_in)))
+
+
+def past_the_cap(ref: PullRequestRef, cap: int) -> str:
+    return f"answering would pass the cap of {cap} comments on {ref} (budget.pr_comments)"

@@ -50,14 +50,16 @@ class FixReport(WorkReport):
     answers: tuple[Answer, ...]
     """Exactly one for each piece of feedback."""
 
-    def flaw(self, items: Sequence[FeedbackItem], *, changed: bool, instructed: bool) -> str | None:
+    def flaw(
+        self, items: Sequence[FeedbackItem], *, changed: bool, has_other_cause: bool
+    ) -> str | None:
         """Why these answers cannot be posted, if they cannot."""
         if Counter(answer.id for answer in self.answers) != Counter(item.id for item in items):
             return f"Give exactly one answer for each of {', '.join(item.id for item in items)}."
         outcomes = {answer.outcome for answer in self.answers}
         if Outcome.FIXED in outcomes and not changed:
             return "An answer says fixed, but no file has changed."
-        if changed and Outcome.FIXED not in outcomes and not instructed:
+        if changed and Outcome.FIXED not in outcomes and not has_other_cause:
             return "Files have changed, but no answer says fixed. Undo what nobody asked for."
         if any(
             not a.reply.strip() and a.outcome is not Outcome.NOTHING_ASKED for a in self.answers

@@ -104,7 +104,8 @@ class TaskRequest(Value):
             return str(self.pull_request.number)
         words = "-".join(re.findall(r"[a-z0-9]+", self.instruction.lower())[:5])[:40].strip("-")
         place = self.repository.path if self.repository else None
-        identity = repr((" ".join(self.instruction.split()), place, None if place else self.base))
+        start = self.base_name if place else self.base
+        identity = repr((" ".join(self.instruction.split()), place, start))
         return f"{words or 'task'}-{hashlib.sha256(identity.encode()).hexdigest()[:6]}"
 
 

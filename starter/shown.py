@@ -1,4 +1,4 @@
-"""Which diff of each task was last put before this user's eyes."""
+"""Which diff of each task was last put before this user's eyes, in whichever of its runs."""
 
 from pathlib import Path
 
@@ -19,4 +19,4 @@ def last_shown(home: Path, status: TaskStatus) -> str | None:
 
 
 def _file(home: Path, status: TaskStatus) -> Path:
-    return home / "shown" / folder_name(status.store_prefix)
+    return home / "shown" / folder_name(status.id)

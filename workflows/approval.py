@@ -19,6 +19,7 @@ class Approvals:
         self._asked = 0
         self._open: ApprovalRequest | None = None
         self.verdict: Verdict | None = None
+        self.ever_rejected = False
 
     def ask(self, digest: str, reasons: tuple[str, ...], expires_at: datetime) -> ApprovalRequest:
         self._asked += 1
@@ -38,3 +39,4 @@ class Approvals:
             counts = self._open.number == 1 or not verdict.approved
         if counts:
             self.verdict, self._open = verdict, None
+            self.ever_rejected |= not verdict.approved

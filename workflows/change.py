@@ -2,7 +2,7 @@
 
 from temporalio import workflow
 
-from activities.contracts.github import GitHub, NewPullRequest
+from activities.contracts.github import ChangeName, GitHub, NewPullRequest
 from activities.contracts.worktrees import RemoteBranch
 from domain.agent import Material, Part, Prompt
 from domain.automate.halts import HANDED_BACK
@@ -23,7 +23,20 @@ from workflows.task import Skip, Task
 class Change(TaskWorkflow):
     @workflow.run
     async def run(self, request: TaskRequest) -> TaskStatus:
-        return await self.live(make_change)
+        return await self.live(_unless_open_already)
+
+
+async def _unless_open_already(task: Task) -> str:
+    repository = task.request.repository
+    if repository and repository.slug and not task.request.dry_run:
+        name = ChangeName(slug=repository.slug, label=task.request.label)
+        if pr := await task.call(GitHub.find_earlier_pull_request, name, "Look for earlier work"):
+            task.update(pr_url=pr.url)
+            raise Skip(
+                f"an earlier run opened {pr.url}, which is still open",
+                f"Close it to start afresh, or have its CI mended: `toban watch {pr.ref}`.",
+            )
+    return await make_change(task)
 
 
 async def make_change(task: Task) -> str:
@@ -77,6 +90,7 @@ async def _open_pull_request(
     closes = f"Closes #{number}" if (number := issue_number(task.request)) else ""
     new = NewPullRequest(
         base=base,
+        label=task.request.label,
         head=head,
         title=report.title.strip() or task.status.title,
         body="\n\n".join(filter(None, (report.description.strip(), closes, checks))),

@@ -76,6 +76,9 @@ def _note_skip(task: Task, error: BaseException) -> str:
     else:
         skip = Skip(cause_of(error) if isinstance(error, FailureError) else "a step was cancelled")
     next_step = skip.next_step or f"Once that is mended, {retry}."
+    if task.status.commits:
+        pushed = ", ".join(commit[:10] for commit in task.status.commits)
+        next_step += f" Already pushed: {pushed}."
     if task.status.patch:
         next_step += f" The change is kept: `{command_for('show', task.status, '--patch')}`."
     task.update(next_step=next_step)

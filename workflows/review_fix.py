@@ -6,6 +6,7 @@ from activities.contracts.github import FeedbackQuery, GitHub, Replies, ReviewRe
 from domain.agent import Material, Prompt
 from domain.feedback import OpenFeedback, Outcome, Reply
 from domain.pull_request import Branch, PullRequest
+from domain.reply_text import past_the_cap
 from domain.reports import FixReport, WorkReport
 from domain.task import Kind, Phase, TaskRequest, TaskStatus
 from workflows.lifecycle import TaskWorkflow
@@ -43,7 +44,8 @@ async def fix_feedback(task: Task) -> str:
         find_flaw=lambda report: report.flaw(
             feedback.items,
             changed=bool(desk.workspace.checkpoint or task.status.commits),
-            instructed=bool(task.request.instruction),
+            # Red CI can show that a request was wrong, and the pushed fix is then taken back.
+            has_other_cause=bool(task.request.instruction or task.status.commits),
         ),
     )
     await deliver(editor, Destination(remote(head), pr.ref), asked)
@@ -94,7 +96,7 @@ async def _read_feedback(task: Task, pr: PullRequest) -> OpenFeedback:
     cap = task.settings.budget.pr_comments
     if feedback.items and feedback.own_comments + len(feedback.items) > cap:
         raise Skip(
-            f"answering would pass the cap of {cap} comments on {pr.ref} (budget.pr_comments)",
+            past_the_cap(pr.ref, cap),
             "Answer the rest yourself, or raise the cap.",
         )
     return feedback
@@ -109,6 +111,7 @@ async def _answer(
         replies=replies,
         commits=task.status.commits,
         resolve_threads=task.repo.resolve_threads,
+        comment_cap=task.settings.budget.pr_comments,
     )
     await task.call(GitHub.ensure_replies, posting, "Reply to the feedback")
     settled = (Outcome.FIXED, Outcome.ANSWERED, Outcome.DECLINED)
@@ -138,7 +141,8 @@ def _nothing_to_do(feedback: OpenFeedback) -> str:
         return "no open feedback"
     authors = ", ".join(feedback.ignored_authors)
     return (
-        f"no open feedback, except from {authors}: no write access, and not in allow_feedback_from"
+        f"no open feedback, except from {authors}: "
+        "no write access that Toban can see, and not in allow_feedback_from"
     )
 
 

@@ -23,6 +23,7 @@ class Replies(Value):
     commits: tuple[str, ...]
     """Named in each reply that reports a fix."""
     resolve_threads: bool
+    comment_cap: int
 
 
 class ReviewRequest(Value):
@@ -30,8 +31,15 @@ class ReviewRequest(Value):
     reviewers: tuple[str, ...]
 
 
+class ChangeName(Value):
+    slug: str
+    label: str
+    """The same in every run of a task."""
+
+
 class NewPullRequest(Value):
     base: Branch
+    label: str
     head: str
     title: str
     body: str
@@ -65,3 +73,8 @@ class GitHub(Contract, ABC):
     @activity.defn
     @abstractmethod
     async def ensure_pull_request(self, new: NewPullRequest) -> PullRequest: ...
+
+    @activity.defn
+    @abstractmethod
+    async def find_earlier_pull_request(self, change: ChangeName) -> PullRequest | None:
+        """One that an earlier run of the task opened, if it is still open."""

@@ -24,6 +24,8 @@ class TipQuery(Value):
     source: str
     """Names the cached clone that gets the commit. A fork's commits go to its parent's."""
     branch: RemoteBranch
+    holding: str | None = None
+    """A commit that the branch must still have."""
 
 
 class Prepared(Value):

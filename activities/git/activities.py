@@ -23,8 +23,9 @@ from activities.git.rules import read_rules
 from activities.git.runner import Git
 from activities.git.workshop import Workshop
 from activities.secret_scan import find_secrets
-from activities.secrets import hide_own_secrets
+from activities.secrets import REDACTED, hide_own_secrets
 from activities.threads import in_thread
+from domain.risk.level import Assessment, Risk, highest
 from domain.workspace import Workspace
 
 _SECRETS_NAMED = 10
@@ -50,6 +51,8 @@ class WorktreeActivities(Worktrees):
         if tip is None:
             raise Stop(f"{query.branch.url} has no branch {query.branch.name}")
         await in_thread(clone.fetch, tip, query.branch.url)
+        if query.holding and not await in_thread(clone.contains, tip, query.holding):
+            raise Stop(f"{query.branch.name} was rewritten, and has lost {query.holding[:10]}")
         return tip
 
     @activity.defn
@@ -85,8 +88,12 @@ class WorktreeActivities(Worktrees):
 
 def _inspect(git: Git, workspace: Workspace) -> Inspection:
     changes = read_changes(git, workspace.commit, workspace.head)
+    floor = assess_diff(git, workspace.commit, workspace.head, workspace.repo)
+    if any(REDACTED in line for change in changes for line in change.lines.added.values()):
+        reason = f"it adds {REDACTED}, which the agent sees in place of a secret"
+        floor = highest(floor, Assessment(risk=Risk.MEDIUM, reasons=(reason,)))
     return Inspection(
-        floor=assess_diff(git, workspace.commit, workspace.head, workspace.repo),
+        floor=floor,
         secrets=tuple(find_secrets(changes)[:_SECRETS_NAMED]),
         files=len(changes),
     )

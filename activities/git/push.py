@@ -1,5 +1,8 @@
 """Committing a checkpoint and pushing it, exactly once."""
 
+import asyncio
+from contextlib import suppress
+
 from activities.contracts.worktrees import Push, Pushed
 from activities.errors import Stop
 from activities.git.clone import Clone
@@ -19,7 +22,10 @@ async def commit_and_push(bench: Bench, push: Push) -> Pushed:
     agreed = await bench.store.put_once(
         f"{workspace.store_prefix}/commits/{workspace.digest}", made
     )
-    return await in_thread(_push, clone, push, agreed)
+    pushing = asyncio.create_task(asyncio.to_thread(_push, clone, push, agreed))
+    with suppress(asyncio.CancelledError):  # A cancelled task must still learn what it pushed.
+        await asyncio.shield(pushing)
+    return await pushing
 
 
 def _make_commit(clone: Clone, push: Push, checkpoint: Checkpoint) -> bytes:

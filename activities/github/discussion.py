@@ -65,16 +65,19 @@ async def trusted_authors(
         login
         for login, comment in {comment.author: comment for comment in comments}.items()
         if is_allowed(comment, allow)
-        or (login and not comment.by_bot and await _may_write(client, slug, login))
+        or (login and not comment.by_bot and await _may_write(client, slug, comment))
     }
 
 
-async def _may_write(client: GitHubClient, slug: str, login: str) -> bool:
+async def _may_write(client: GitHubClient, slug: str, comment: Comment) -> bool:
     try:
-        found = await client.get(f"/repos/{slug}/collaborators/{quote(login)}/permission")
+        found = await client.get(f"/repos/{slug}/collaborators/{quote(comment.author)}/permission")
     except Refused as refusal:
         if refusal.status == 404:
             return False
+        # Only those who can push may ask, which the author of a fork's pull request cannot.
+        if refusal.status == 403 and "push access" in refusal.message:
+            return comment.by_token_user
         raise
     return found["permission"] in ("admin", "maintain", "write")
 

@@ -6,13 +6,14 @@ from datetime import timedelta
 from temporalio import activity
 
 from activities.contracts.github import (
+    ChangeName,
     FeedbackQuery,
     GitHub,
     NewPullRequest,
     Replies,
     ReviewRequest,
 )
-from activities.errors import TryAgain
+from activities.errors import Stop, TryAgain
 from activities.github.client import GitHubClient, Json
 from activities.github.discussion import read_discussion, trusted_authors
 from activities.github.errors import Refused
@@ -26,7 +27,7 @@ from domain.feedback import OpenFeedback, Outcome, Reply
 from domain.feedback_text import describe_feedback, words_of
 from domain.markdown import inert
 from domain.pull_request import Branch, PullRequest
-from domain.reply_text import LONGEST_BODY, conversation_reply, thread_reply
+from domain.reply_text import LONGEST_BODY, conversation_reply, past_the_cap, thread_reply
 from domain.repository import PullRequestRef
 
 _BODY_KEPT = 4000
@@ -86,7 +87,7 @@ class GitHubActivities(GitHub):
         if not spoken:
             return
         await let_earlier_write_show(self._write_lag)
-        await self._post_missing(ref, spoken, replies.commits)
+        await self._post_missing(replies, spoken)
         fixed = [each for each in spoken if each.outcome is Outcome.FIXED and each.item.thread_id]
         if replies.resolve_threads and fixed:
             await self._resolve(ref, fixed)
@@ -115,12 +116,10 @@ class GitHubActivities(GitHub):
     async def ensure_pull_request(self, new: NewPullRequest) -> PullRequest:
         await let_earlier_write_show(self._write_lag)
         slug = new.base.slug
+        if existing := await self._open_from(slug, new.head):
+            return existing
+        await self._store.put(_branch_of(slug, new.label), new.head.encode())
         path = f"/repos/{slug}/pulls"
-        query = {"head": f"{slug.partition('/')[0]}:{new.head}", "base": new.base.name}
-        if existing := await self._client.get(path, query):
-            return await self.read_pull_request(
-                PullRequestRef(slug=slug, number=existing[0]["number"])
-            )
         wanted = {
             "base": new.base.name,
             "head": new.head,
@@ -134,16 +133,29 @@ class GitHubActivities(GitHub):
                 raise TryAgain(f"the pull request from {new.head} is not listed yet") from None
             raise
 
-    async def _post_missing(
-        self, ref: PullRequestRef, replies: Sequence[Reply], commits: Sequence[str]
-    ) -> None:
+    @activity.defn
+    async def find_earlier_pull_request(self, change: ChangeName) -> PullRequest | None:
+        branch = await self._store.get(_branch_of(change.slug, change.label))
+        return await self._open_from(change.slug, branch.decode()) if branch else None
+
+    async def _open_from(self, slug: str, branch: str) -> PullRequest | None:
+        query = {"head": f"{slug.partition('/')[0]}:{branch}"}
+        if not (found := await self._client.get(f"/repos/{slug}/pulls", query)):
+            return None
+        return await self.read_pull_request(PullRequestRef(slug=slug, number=found[0]["number"]))
+
+    async def _post_missing(self, posting: Replies, replies: Sequence[Reply]) -> None:
+        ref, commits = posting.pull_request, posting.commits
         discussion = await read_discussion(self._client, ref)
         answered = discussion.answered_keys()
+        missing = [reply for reply in replies if reply.item.key not in answered]
+        # Other tasks may have written since this one began.
+        if missing and len(discussion.by_toban()) + len(missing) > posting.comment_cap:
+            raise Stop(past_the_cap(ref, posting.comment_cap))
         for_conversation = [
             reply
-            for reply in replies
-            if reply.item.key not in answered
-            and not await self._answer_in_thread(ref, discussion, reply, commits)
+            for reply in missing
+            if not await self._answer_in_thread(ref, discussion, reply, commits)
         ]
         if for_conversation:
             path = f"/repos/{ref.slug}/issues/{ref.number}/comments"
@@ -224,6 +236,10 @@ def _path(ref: PullRequestRef) -> str:
 def _nothing_asked(ref: PullRequestRef) -> str:
     """Outside any task's prefix, since it must outlast the task that recorded it."""
     return f"pull-requests/{ref.slug}/{ref.number}/nothing-asked"
+
+
+def _branch_of(slug: str, label: str) -> str:
+    return f"pull-requests/{slug}/branch-of/{label}"
 
 
 def _branch(repo: Json, name: str) -> Branch:

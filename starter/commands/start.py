@@ -4,13 +4,14 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from temporalio.client import Client
 
 from activities.environment import Environment
 from activities.secrets import redact
-from activities.tasks import status_of
+from activities.tasks import request_of, status_of
 from domain.repository import PullRequestRef
 from domain.review_bots import BOTS, parse_names
-from domain.task import Kind, Status, TaskRequest
+from domain.task import Kind, Status, TaskRequest, TaskStatus
 from domain.task_text import command_for
 from domain.value import BadInput
 from starter import output
@@ -115,10 +116,16 @@ async def run(
     require_credentials(request, Environment())
     async with open_session(config) as session:
         # An interrupted command may be run again after a worker has finished its task.
-        earlier = await status_of(session.client, request.task_id)
-        if earlier and earlier.status is Status.COMPLETED and earlier.commits:
+        if earlier := await _done_already(session.client, request):
             output.progress(
                 f"This is done already. To do it again: {command_for('retry', earlier)}"
             )
             await conclude(session, earlier, as_json=as_json)
         await run_task(session, request, wait=wait, as_json=as_json)
+
+
+async def _done_already(client: Client, request: TaskRequest) -> TaskStatus | None:
+    earlier = await status_of(client, request.task_id)
+    if not (earlier and earlier.status is Status.COMPLETED and earlier.commits):
+        return None
+    return earlier if (await request_of(client, earlier.id)).base == request.base else None

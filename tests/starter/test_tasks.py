@@ -1,10 +1,13 @@
 """The commands that start, show and steer tasks, with nothing else running."""
 
 import os
+from datetime import UTC, datetime
 
 import pytest
 
+from domain.task import ApprovalRequest, TaskStatus
 from simulator.model import call
+from starter.shown import last_shown, remember_shown
 from tests.support.local_repo import git, make_repo
 from tests.support.world import APP, CHECK, FIX_LOGIC, FIX_TYPO, answered, changed, edit
 
@@ -67,6 +70,17 @@ async def test_a_local_run_needs_only_a_model_key_and_leaves_a_branch(world, tob
     assert "up the prices" in git(repo, "show", f"{first.json['branch']}:app.py")
     assert (repo / "app.py").read_text() == "Uncommitted.\n"
     assert "+    # Add up the prices." in world.editor_requests()[1].last_results[1].text
+
+    git(repo, "commit", "--allow-empty", "-m", "Move on")
+    moved = await toban.alongside("run", "Fix the typos", "--json")
+    assert moved.json["commits"] not in ([], first.json["commits"])
+
+
+def test_a_diff_that_an_earlier_run_showed_is_still_the_one_that_was_read(tmp_path):
+    asked = ApprovalRequest(digest="a", number=1, reasons=(), expires_at=datetime.now(UTC))
+    earlier = TaskStatus(id="t", kind="change", scope="s", approval=asked, store_prefix="run-1")
+    remember_shown(tmp_path, earlier)
+    assert last_shown(tmp_path, earlier.model_copy(update={"store_prefix": "run-2"})) == "a"
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,9 @@ async def test_an_instruction_becomes_one_green_pull_request(world):
     assert len(pull.commits()) == 1
     assert world.repo.sha("main") == base
 
+    again = await world.finish(instruction="Fix the typos")
+    assert again.reason == f"an earlier run opened {pull.url}, which is still open"
+
 
 async def test_an_agent_that_gives_up_pushes_nothing(world):
     world.create_repo({"app.py": APP})

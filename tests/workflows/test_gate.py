@@ -60,11 +60,15 @@ async def test_the_manuals_temporal_commands_work(world, request):
     assert (await handle.result()).status is Status.COMPLETED
 
 
-async def test_a_rejection_without_a_comment_ends_the_task(world):
-    world.script(FIX_LOGIC, answered())
+async def test_what_was_rejected_is_never_low_and_a_bare_rejection_ends_the_task(world):
+    world.judge("medium", "<diff>")
+    world.script(FIX_TYPO, then=answered())
     handle = await world.start(world.pull())
     await world.asked(handle)
+    world.judge("low", "<diff>")
 
+    await handle.signal("reject", "Are you sure?")
+    assert "was rejected" in " ".join((await world.asked(handle, 2)).reasons)
     await handle.signal("reject", Decision(by="mika"))
 
     status = await handle.result()
@@ -112,6 +116,15 @@ async def test_what_is_unknown_needs_a_person(world, arrange, reason):
     approval = await world.asked(await world.start(world.pull()))
 
     assert reason in " ".join(approval.reasons)
+
+
+async def test_a_change_that_would_be_low_waits_if_high_risk_is_allowed_or_it_adds_a_blank(world):
+    world.script(edit("prcies", "[redacted]"), answered())
+
+    approval = await world.asked(await world.start(world.pull(), allow_high_risk=True))
+
+    assert "--allow-high-risk" in " ".join(approval.reasons)
+    assert "adds [redacted]" in " ".join(approval.reasons)
 
 
 async def test_checks_may_be_left_to_ci(world):

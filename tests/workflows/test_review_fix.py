@@ -1,5 +1,8 @@
 """From review feedback to a pushed, green, answered fix."""
 
+import asyncio
+
+from activities.interceptor import HEARTBEAT_EVERY
 from domain.risk.level import Risk
 from domain.task import Status
 from simulator.model import call
@@ -173,7 +176,44 @@ async def test_ci_that_stays_red_ends_the_task_with_no_claim_of_a_fix(world):
 
     assert "CI stays red" in status.reason
     assert len(status.commits) == 2
+    assert status.commits[0][:10] in status.next_step
     assert not pull.threads[0].replies
+
+
+async def test_a_request_that_breaks_ci_is_taken_back_and_declined(world):
+    world.create_repo(ci="grep -q prcies app.py")
+    world.script(FIX_TYPO, answered(), edit("the prices", "the prcies"), answered("declined"))
+    pull = world.pull()
+
+    assert (await world.finish(pull)).reason == "1 declined"
+    assert pull.read("app.py") == APP
+
+
+async def test_ci_on_a_push_on_top_counts_when_the_run_before_it_did_not_pass(world):
+    world.create_repo(ci="test -f notes.txt")
+    pull = world.pull()
+    world.script(FIX_TYPO, answered())
+    world.github.before("GET", "/check-runs", times=1).run(
+        lambda _: pull.push("mika", {"notes.txt": "Mine.\n"}, "Add notes")
+    )
+
+    assert (await world.finish(pull)).reason == "1 fixed"
+    assert len(world.editor_requests()) == 2
+
+
+async def test_a_task_that_is_cancelled_during_its_push_says_what_landed(world):
+    pull = world.pull()
+    world.script(FIX_TYPO, answered())
+    held = world.github.before("POST", "git-receive-pack").hold()
+    handle = await world.start(pull)
+    await asyncio.to_thread(held.wait)
+
+    await handle.cancel()
+    await asyncio.sleep(2 * HEARTBEAT_EVERY.total_seconds())  # A heartbeat brings the news.
+    held.release()
+
+    status = await handle.result()
+    assert (status.reason, status.commits) == ("cancelled", (pull.commits()[-1].sha,))
 
 
 async def test_a_persons_push_survives_and_the_fix_is_redone_on_top(world):

@@ -13,6 +13,7 @@ from domain.risk.level import Assessment
 from domain.task import Phase
 from workflows.steps.budget import reserve_push
 from workflows.steps.ci import wait_for_ci
+from workflows.steps.desk import Desk
 from workflows.steps.editor import Editor, WorkT
 from workflows.steps.gate import work_until_cleared
 from workflows.steps.pull_request import read_writable
@@ -22,7 +23,7 @@ from workflows.task import Skip, Task
 _REDOS = 2
 _ADVICE = {
     Verdict.ABSENT: "If the repository has no CI, set `ci = false` in its settings.",
-    Verdict.CONFLICT: "Resolve the conflict with the base branch, then retry the task.",
+    Verdict.CONFLICT: "Resolve the conflict with the base branch.",
 }
 
 
@@ -54,7 +55,11 @@ async def deliver(editor: Editor[WorkT], to: Destination, asked: Assessment) -> 
             to.pull_request = await to.open_pull_request()
         if commit is None or to.pull_request is None:
             return
-        red = await _ci_failure(task, to.pull_request, commit) if task.repo.ci else None
+        red = (
+            await _ci_failure(editor.desk, to.branch, to.pull_request, commit)
+            if task.repo.ci
+            else None
+        )
         if red is None:
             await ask_review_bots(task, to.pull_request, commit)
             return
@@ -115,14 +120,22 @@ async def _push_cleared_change(
     )
 
 
-async def _ci_failure(task: Task, pull_request: PullRequestRef, commit: str) -> CiResult | None:
-    """None once CI has passed, and the result if it failed."""
-    result = await wait_for_ci(task, pull_request, commit)
-    if result.verdict is Verdict.PASSED:
-        return None
-    if result.verdict is Verdict.FAILED and not result.closed:
+async def _ci_failure(
+    desk: Desk, branch: RemoteBranch, pull_request: PullRequestRef, commit: str
+) -> CiResult | None:
+    """None once CI has passed, and the result if it failed on Toban's own commit."""
+    tip = commit
+    for _ in range(_REDOS + 1):
+        result = await wait_for_ci(desk.task, pull_request, tip)
+        if result.verdict is Verdict.PASSED:
+            return None
+        # A push on top often cancels the run before it, so the newer commit's verdict counts.
+        if result.closed or (tip := await desk.tip(branch.url, branch.name, commit)) == result.sha:
+            break
+    if result.verdict is Verdict.FAILED and not result.closed and tip == commit:
         return result
+    where = "" if tip == commit else " on what somebody pushed after it"
     raise Skip(
-        f"the change is pushed, but CI did not pass: {result.reason}",
+        f"the change is pushed, but CI did not pass{where}: {result.reason}",
         _ADVICE.get(result.verdict, "Look at the pull request's checks."),
     )

@@ -32,8 +32,9 @@ class Desk:
         self._local_disk = repository.disk if repository else None
         self._disk = self._local_disk
 
-    async def tip(self, url: str, branch: str) -> str:
-        query = TipQuery(source=self.source, branch=RemoteBranch(url=url, name=branch))
+    async def tip(self, url: str, branch: str, holding: str | None = None) -> str:
+        remote = RemoteBranch(url=url, name=branch)
+        query = TipQuery(source=self.source, branch=remote, holding=holding)
         return await self.call(Worktrees.fetch_tip, query, f"Fetch {branch}")
 
     async def open(self, commit: str, rules_commit: str, *, set_up: bool = True) -> None:
@@ -64,8 +65,10 @@ class Desk:
         return [Material(tag="project_rules", content=rules)] if rules else []
 
     def save(self, checkpoint: Checkpoint | None) -> None:
+        # A fresh worktree that is still untouched leaves the task's earlier patch in place.
+        if checkpoint or self.workspace.checkpoint:
+            self.task.update(patch=checkpoint.patch if checkpoint else None)
         self.workspace = self.workspace.model_copy(update={"checkpoint": checkpoint})
-        self.task.update(patch=checkpoint.patch if checkpoint else None)
 
     def continue_from(self, own_commit: str) -> None:
         self.workspace = self.workspace.model_copy(

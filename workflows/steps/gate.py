@@ -34,7 +34,7 @@ async def work_until_cleared(editor: Editor[WorkT], asked: Assessment) -> bool:
         if verdict.approved:
             return True
         if not verdict.decision.comment.strip():
-            raise Skip(_said(verdict), "Nothing was pushed.")
+            raise Skip(_said(verdict), "This diff was not pushed.")
         comment = Material(tag="owner_comment", content=verdict.decision.comment)
         editor.tell(comment, Prompt(name="rejected"))
 

@@ -1,6 +1,6 @@
 """Judging risk. Rules set a floor, the model can only raise it, and high ends the task."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from activities.contracts.records import Records, RequestFacts
 from activities.contracts.worktrees import Worktrees
@@ -46,12 +46,22 @@ async def judge_diff(
     if found.secrets:
         raise Skip(
             f"the change adds what looks like a secret: {'; '.join(found.secrets)}",
-            "Nothing was pushed. If it is no secret, apply the change yourself.",
+            "This diff was not pushed. If it is no secret, apply the change yourself.",
         )
     floor = highest(found.floor, asked)
-    if (unverified := why_unverified(checks)) and not task.repo.leave_checks_to_ci:
-        floor = highest(floor, Assessment(risk=Risk.MEDIUM, reasons=(unverified,)))
+    if reasons := tuple(_needs_a_person(task, checks)):
+        floor = highest(floor, Assessment(risk=Risk.MEDIUM, reasons=reasons))
     return await _judge(task, floor, Material(tag="diff", content=change.patch))
+
+
+def _needs_a_person(task: Task, checks: Sequence[CheckRun]) -> Iterator[str]:
+    if (unverified := why_unverified(checks)) and not task.repo.leave_checks_to_ci:
+        yield unverified
+    # The model's opinion can differ from one asking to the next, so it must not undo these.
+    if task.approvals.ever_rejected:
+        yield "an earlier diff of this task was rejected"
+    if task.request.allow_high_risk:
+        yield "it was started with --allow-high-risk"
 
 
 async def _judge(task: Task, floor: Assessment, *subject: Material) -> Assessment:

@@ -4,7 +4,13 @@ from datetime import timedelta
 import pytest
 from temporalio.testing import ActivityEnvironment
 
-from activities.contracts.github import FeedbackQuery, NewPullRequest, Replies, ReviewRequest
+from activities.contracts.github import (
+    ChangeName,
+    FeedbackQuery,
+    NewPullRequest,
+    Replies,
+    ReviewRequest,
+)
 from activities.errors import Stop, TryAgain
 from activities.github.pull_requests import GitHubActivities
 from domain.feedback import Reply
@@ -25,10 +31,14 @@ async def feedback(scene, allow=()):
     return await activities(scene).read_feedback(query)
 
 
-def replies(scene, found, outcome="fixed", text="Done.", resolve=False):
+def replies(scene, found, outcome="fixed", text="Done.", resolve=False, cap=99):
     answers = tuple(Reply(item=item, outcome=outcome, text=text) for item in found.items)
     return Replies(
-        pull_request=scene.ref, replies=answers, commits=(COMMIT,), resolve_threads=resolve
+        pull_request=scene.ref,
+        replies=answers,
+        commits=(COMMIT,),
+        resolve_threads=resolve,
+        comment_cap=cap,
     )
 
 
@@ -208,7 +218,9 @@ async def test_one_refused_reviewer_does_not_stop_the_others_and_nobody_is_asked
 async def test_a_pull_request_is_opened_once_even_if_it_is_slow_to_be_listed(scene):
     scene.repo.commit("toban/tidy", {"notes.txt": "tidy\n"})
     base = await activities(scene).read_default_branch("acme/shop")
-    new = NewPullRequest(base=base, head="toban/tidy", title="Tidy\n" * 99, body=f"@mika {SECRET}")
+    new = NewPullRequest(
+        base=base, label="tidy", head="toban/tidy", title="Tidy\n" * 99, body=f"@mika {SECRET}"
+    )
     scene.github.after("POST", "/pulls$").fail(502)
     scene.github.lag.list_seconds = 3600
     for cause in ("502", "not listed yet"):
@@ -219,6 +231,28 @@ async def test_a_pull_request_is_opened_once_even_if_it_is_slow_to_be_listed(sce
     described = await activities(scene).ensure_pull_request(new)
     assert (described.url, described.head.name) == (opened.url, "toban/tidy")
     assert opened.body == "@\u2060mika [redacted]"
+
+    name = ChangeName(slug="acme/shop", label="tidy")
+    assert (await activities(scene).find_earlier_pull_request(name)).url == opened.url
+    opened.close()
+    assert await activities(scene).find_earlier_pull_request(name) is None
+
+
+async def test_the_cap_on_comments_is_checked_again_before_replying(scene):
+    threads = [start_thread(scene), start_thread(scene)]
+    with pytest.raises(Stop, match="cap of 1 comments"):
+        await answer(scene, await feedback(scene), cap=1)
+    assert not any(thread.replies for thread in threads)
+
+
+async def test_who_cannot_ask_for_permissions_trusts_the_allow_list(scene):
+    start_thread(scene)
+    scene.github.add_user("guest")
+    scene.repo.add_collaborator("guest", "read")
+    async with scene.client_with(scene.github.add_token("guest")) as client:
+        as_guest = replace(scene, client=client)
+        assert (await feedback(as_guest)).ignored_authors == ("mika",)
+        assert [item.author for item in (await feedback(as_guest, ("mika",))).items] == ["mika"]
 
 
 async def test_a_pull_request_says_whether_it_can_be_written_to(scene):
