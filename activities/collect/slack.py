@@ -15,7 +15,7 @@ from activities.errors import Stop, TryAgain
 from activities.slack.client import SlackClient
 from activities.store import Store
 from domain.collect.cursor import Cursor, Reading
-from domain.collect.detection import Detector, subjects_of
+from domain.collect.detection import Detector
 from domain.collect.event import Wake
 from domain.collect.hint import Hint, slack_time
 from domain.collect.message import Message
@@ -81,8 +81,7 @@ class SlackHintActivities(SlackHints):
         if not (name := await self._watched_as(wake.settings, event.channel)):
             return None
         message = event.message or await self._message(event.channel, event.ts)
-        needs_parent = message.is_reply and not subjects_of(message)
-        parent = await self._message(event.channel, message.thread_ts) if needs_parent else None
+        parent = await self._message(event.channel, message.thread_ts) if message.is_reply else None
         detector = await self._detector(wake.settings, event.channel)
         hints = detector.hints(message, parent)
         if hints and hints[0].alert:

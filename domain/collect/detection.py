@@ -73,11 +73,12 @@ class Detector:
             ask = Ask.RECOVERY if alert.recovery else Ask.TRIAGE
             return [Hint(ask=ask, ts=message.ts, thread=thread, alert=alert)]
         asks = self._by_rule(message, rule) if rule else self._built_in(message, parent)
-        refs = subjects_of(message) or (subjects_of(parent) if parent else [])
+        own, of_thread = subjects_of(message), subjects_of(parent) if parent else []
+        # Feedback that links another pull request may only cite it.
         return [
             Hint(ask=ask, ts=message.ts, thread=thread, pull_request=ref)
-            for ref in refs
             for ask in dict.fromkeys(asks)
+            for ref in dict.fromkeys(own + of_thread if ask is Ask.FEEDBACK else own or of_thread)
         ]
 
     def relieves_me(self, message: Message) -> bool:

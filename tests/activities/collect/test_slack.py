@@ -319,8 +319,11 @@ async def test_an_event_brings_along_the_earlier_news_of_its_alert(desk, first_r
 
 
 async def test_a_replys_event_takes_its_link_from_the_thread_in_watched_channels_only(desk):
-    reply = desk.comment(desk.thread(1, ago=DAY))
+    thread = desk.thread(1, ago=DAY)
+    reply = desk.comment(thread)
+    citing = desk.slack.post(thread, desk.mika, f"💬 as in {url(2)}")
     desk.slack.behaviour.history_lag = HOUR
 
     assert await desk.hear(reply) == ["feedback"]
+    assert await desk.hear(citing) == ["feedback", "feedback"]
     assert await desk.hear(desk.mention(desk.slack.channel("random"), 1)) is None

@@ -149,6 +149,15 @@ def test_a_speech_balloon_in_a_reply_or_on_it_is_feedback(text, reaction, expect
     assert asks(reply, message("Lunch?", by=ME)) == []
 
 
+def test_a_reply_that_links_another_pull_request_is_feedback_on_both_and_asks_to_review_one():
+    reply = message(f"💬 {ME.mention} do it as in {OTHER_URL}", by=MIKA, reply=True)
+
+    found = hints(reply, message(f"Mine: {URL}", by=ME))
+
+    asked = [(hint.ask, hint.pull_request.number) for hint in found]
+    assert asked == [(REVIEW, 8), (FEEDBACK, 8), (FEEDBACK, 7)]
+
+
 def test_tobans_own_messages_hint_at_nothing():
     assert hints(message(bots.alertmanager("Errors"), user=IDENTITY.toban)) == []
     assert hints(message(f"💬 {URL}", user=IDENTITY.toban)) == []
