@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from activities.notion.client import Json, NotionClient
 
 KEY_LINE = "Toban key: "
+SCOPE_LINE = "Toban scope: "
 REPORT_LINE = "Toban report "
 
 # Notion allows a run 2,000 UTF-16 units, a request 100 blocks, and 500 KB.
@@ -62,16 +63,17 @@ async def children(notion: NotionClient, parent_id: str) -> list[Json]:
     return [each async for each in notion.each("GET", f"blocks/{parent_id}/children")]
 
 
-def key_in(body: Iterable[Json]) -> str:
-    lines = (text for text in map(text_of, body) if text.startswith(KEY_LINE))
-    return next(lines, "").removeprefix(KEY_LINE).strip()
+def noted_in(body: Iterable[Json], line: str) -> str:
+    """What Toban wrote after these words, for want of a column."""
+    lines = (text for text in map(text_of, body) if text.startswith(line))
+    return next(lines, "").removeprefix(line).strip()
 
 
 async def written_by_people(notion: NotionClient, body: list[Json], depth: int = 0) -> list[str]:
-    """The body's lines, without Toban's key and reports."""
+    """The body's lines, without Toban's own."""
     lines: list[str] = []
     for found in body:
-        if text_of(found).startswith((KEY_LINE, REPORT_LINE)):
+        if text_of(found).startswith((KEY_LINE, SCOPE_LINE, REPORT_LINE)):
             continue
         lines += _lines(found)
         if found["has_children"] and depth < _DEEPEST and not found["type"].startswith("child_"):

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from activities.contracts.queue import BoardQuery, BoardReading, Left
 from activities.errors import TryAgain
 from activities.notion import blocks
-from activities.notion.client import NotFound, NotionClient
+from activities.notion.client import Invalid, Json, NotFound, NotionClient
 from activities.notion.layout import Layout
 from activities.queue.memory import Memory
 from domain.queue.rows import Row, why_not_mine, work_of
@@ -30,6 +30,10 @@ async def fresh_row(notion: NotionClient, layout: Layout, page_id: str) -> Row:
         # If it is the board that is no longer shared, nobody has meant to cancel this task.
         await Layout.read(notion, layout.settings)
         return Row(page_id=page_id, status=Status.SKIPPED, gone=True, created_at=datetime.now(UTC))
+
+
+class _NotMine(Exception):
+    """Only the row's body says so."""
 
 
 @dataclass
@@ -70,6 +74,8 @@ class Reader:
             if not why and not hold_up:
                 try:
                     tickets += await self._take(row, past, watched=row.page_id in known)
+                except _NotMine as other:
+                    why = str(other)
                 except TryAgain as fault:
                     if not tickets:
                         raise
@@ -99,11 +105,14 @@ class Reader:
         as_collected = (
             past and past.origin != "row" and (watched or past.work.kind is Kind.ALERT_TRIAGE)
         )
-        body = [] if as_collected else await blocks.children(self.notion, row.page_id)
-        text = "\n".join(await blocks.written_by_people(self.notion, body))
+        body, text, flaw = ([], "", "") if as_collected else await self._body(row.page_id)
         if not (row.title or row.pr_url or text):
             return []
-        key = row.key or blocks.key_in(body)
+        noted = blocks.noted_in(body, blocks.SCOPE_LINE) if row.scope is None else ""
+        scoped = row.model_copy(update={"scope": noted})
+        if noted and (why := why_not_mine(scoped, past, self.settings)):
+            raise _NotMine(why)
+        key = row.key or blocks.noted_in(body, blocks.KEY_LINE)
         ticket = past.reopened() if past else await self._first_ticket(row, key)
         if ticket.discard:
             return [ticket]
@@ -112,15 +121,25 @@ class Reader:
         instruction = f"{title}\n\n{text}".strip()
         if row.status is Status.IN_PROGRESS:
             ticket = (past or ticket).but(stage=Stage.RUNNING, shown=row.status, closing=None)
+        if flaw:
+            return [_refused(ticket, flaw)]
         try:
             work = work_of(row, instruction, past, self.settings)
         except BadInput as error:
-            closing = Closing(status=Status.SKIPPED, reason=str(error)[:1000])
-            running = ticket.stage is Stage.RUNNING
-            return [ticket if running else ticket.but(stage=Stage.ENDED, closing=closing)]
+            return [_refused(ticket, str(error))]
         if instruction:
             work = await self.memory.with_instruction(work, instruction)
         return [ticket.but(work=work)]
+
+    async def _body(self, page_id: str) -> tuple[list[Json], str, str]:
+        """Its blocks, what people wrote in them, and why that cannot be read, if it cannot."""
+        body: list[Json] = []
+        try:
+            body = await blocks.children(self.notion, page_id)
+            return body, "\n".join(await blocks.written_by_people(self.notion, body)), ""
+        except (Invalid, NotFound) as refusal:
+            advice = "remove any AI block, embed or unshared synced block"
+            return body, "", f"its body cannot be read; {advice}. {refusal.message}"
 
     async def _first_ticket(self, row: Row, key: str) -> Ticket:
         title = one_line(row.bare_title or row.pr_url)
@@ -140,3 +159,10 @@ class Reader:
         if row.created_by != (await self.notion.me())["id"]:
             return ticket  # A person copied a row to make a new one.
         return ticket.but(stage=Stage.ENDED, discard=True)
+
+
+def _refused(ticket: Ticket, reason: str) -> Ticket:
+    if ticket.stage is Stage.RUNNING:
+        return ticket
+    closing = Closing(status=Status.SKIPPED, reason=reason[:1000])
+    return ticket.but(stage=Stage.ENDED, closing=closing)

@@ -1,18 +1,23 @@
 """Making a row show its ticket. Every write looks first."""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 
+from temporalio import activity
+
 from activities.contracts.queue import RowUpdate, Written
+from activities.errors import Stop
 from activities.notion import blocks
-from activities.notion.client import Json, NotionClient, SavedAnyway
+from activities.notion.client import Invalid, Json, NotFound, NotionClient, SavedAnyway
 from activities.notion.layout import Layout
 from activities.notion.reading import fresh_row
 from activities.queue.memory import Memory
 from activities.secrets import redact
+from domain.queue.belonging import is_same_scope
 from domain.queue.rows import Row, tagged_title
-from domain.queue.ticket import Ticket, View
+from domain.queue.ticket import Ticket, View, sentences
 from domain.risk.level import Risk
 
 # Notion rounds times down to the minute, and clocks differ.
@@ -36,7 +41,10 @@ class Writer:
             ticket = ticket.but(shown=row.status, risk_written=row.risk)
         await self.memory.keep(ticket, row.page_id)
         # The status that is about to be written may be there from an attempt whose answer was lost.
-        if row.status is not ticket.shown and (ticket.edited or row.status is not view.status):
+        # On another installation's row it is that one's ending, and must stay as it is.
+        mine = is_same_scope(ticket.work.scope, update.scope)
+        written_before = mine and not ticket.edited and row.status is view.status
+        if row.status is not ticket.shown and not written_before:
             return Written(page_id=row.page_id, status=row.status, edited=True)
         risk, status = ticket.risk_written, row.status if ticket.edited else view.status
         if row.gone:
@@ -46,7 +54,7 @@ class Writer:
             return Written(page_id=row.page_id, status=row.status)
         # The report goes first: whoever sees the ending finds it there.
         if view.status.ended or (view.reason and "reason" not in self.layout.columns):
-            await self._ensure_report(row.page_id, ticket, view)
+            view = await self._with_report(row.page_id, ticket, view)
             if (now := await fresh_row(self.notion, self.layout, row.page_id)).status != row.status:
                 return Written(page_id=row.page_id, status=now.status, edited=True)
             row = now
@@ -88,13 +96,21 @@ class Writer:
             }
         path = f"data_sources/{self.layout.source_id}/query"
         for page in [each async for each in self.notion.each("POST", path, {"filter": test})]:
-            page_id: str = page["id"]
-            if key or (
-                not await self.memory.ticket_at(page_id)
-                and blocks.key_in(await blocks.children(self.notion, page_id)) == ticket.id
-            ):
-                return page_id
+            if await self._is_row_of(ticket, row := self.layout.row(page)):
+                return row.page_id
         return None
+
+    async def _is_row_of(self, ticket: Ticket, row: Row) -> bool:
+        """One cause, such as a request to two reviewers, has the same key in every scope."""
+        if not row.key and await self.memory.ticket_at(row.page_id):
+            return False
+        body = []
+        if not row.key or row.scope is None:
+            with suppress(Invalid, NotFound):  # Toban makes no body that cannot be read.
+                body = await blocks.children(self.notion, row.page_id)
+        key = row.key or blocks.noted_in(body, blocks.KEY_LINE)
+        scope = row.scope or blocks.noted_in(body, blocks.SCOPE_LINE)
+        return key == ticket.id and is_same_scope(scope, ticket.work.scope)
 
     async def _create(self, ticket: Ticket, workflow_url: str | None) -> Row:
         work, view = ticket.work, ticket.view()
@@ -108,9 +124,12 @@ class Writer:
             "pr_url": view.pr_url or self._target(ticket),
             "key": ticket.id,
         }
-        body = []
-        if "key" not in self.layout.columns:
-            body.append(blocks.block("paragraph", blocks.KEY_LINE + ticket.id, color="gray"))
+        notes = {"key": blocks.KEY_LINE + ticket.id, "scope": blocks.SCOPE_LINE + work.scope}
+        body = [
+            blocks.block("paragraph", line, color="gray")
+            for role, line in notes.items()
+            if role not in self.layout.columns
+        ]
         if work.link and not work.pull_request and ticket.origin != "hand":
             body.append(blocks.block("paragraph", work.link))
         body += blocks.from_markdown(await self.memory.instruction(work))
@@ -145,6 +164,16 @@ class Writer:
     def _risk(self, risk: Risk | None) -> Values:
         name = risk and self.layout.option("risk_level", risk)
         return {"risk_level": name} if name else {}
+
+    async def _with_report(self, page_id: str, ticket: Ticket, view: View) -> View:
+        """A page that takes no report, as at a workspace's block limit, still gets its status."""
+        try:
+            await self._ensure_report(page_id, ticket, view)
+        except Stop as refusal:
+            note = f"The report could not be written here: {refusal.message}"
+            activity.logger.warning("%s: %s", ticket.work.task_id, note)
+            return view.model_copy(update={"reason": sentences(view.reason, note)})
+        return view
 
     async def _ensure_report(self, page_id: str, ticket: Ticket, view: View) -> None:
         """One callout for each attempt, with the report inside."""

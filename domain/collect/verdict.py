@@ -4,6 +4,7 @@ from datetime import datetime
 
 from domain.collect.alerts import Alert
 from domain.collect.hint import Ask, Hint
+from domain.collect.permalink import permalink
 from domain.queue.trigger import Trigger, alert_key
 from domain.repository import Repository
 from domain.settings.slack import ChannelSettings
@@ -63,7 +64,7 @@ def alert_trigger(hint: Hint, alert: Alert, channel: ChannelSettings, site: str)
         repository=Repository(slug=slug) if slug else None,
         scope=channel.scope,
         instruction=alert.text,
-        link=f"{site.rstrip('/')}/archives/{place}/p{hint.ts.replace('.', '')}",
+        link=permalink(site, hint.thread, hint.ts) if hint.thread else "",
         slack_thread=hint.thread,
         fingerprint=alert.fingerprint,
         recovery=alert.recovery,

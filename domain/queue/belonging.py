@@ -1,5 +1,7 @@
 """Whose work a repository is, and whether the queue may touch it."""
 
+import unicodedata
+
 from domain.repository import Repository
 from domain.settings import Settings
 
@@ -15,3 +17,7 @@ def is_allowed(settings: Settings, repository: Repository) -> bool:
 
 def scope_of(settings: Settings, repository: Repository | None) -> str:
     return (repository and settings.of(repository).scope) or settings.scope
+
+
+def is_same_scope(written: str, scope: str) -> bool:
+    return unicodedata.normalize("NFKC", written).casefold() == scope.casefold()

@@ -5,7 +5,8 @@ import unicodedata
 from contextlib import suppress
 from datetime import datetime
 
-from domain.queue.belonging import is_allowed, scope_of
+from domain.collect.permalink import thread_linked_by
+from domain.queue.belonging import is_allowed, is_same_scope, scope_of
 from domain.queue.ticket import Ticket, Work, one_line
 from domain.repository import PullRequestRef, Repository
 from domain.risk.level import Risk
@@ -55,22 +56,23 @@ def tagged_title(work: Work) -> str:
 
 def why_not_mine(row: Row, past: Ticket | None, settings: Settings) -> str:
     """Empty for a row that this installation may touch. `past` is its ticket of an earlier time."""
-    scope = row.scope
+    scope, leave = row.scope, settings.queue.unscoped_rows == "leave"
     if scope is None:
         try:
             repository = _target(row)[0]
-        except BadInput:
-            return ""  # Nobody will ever run it, so anybody may say why.
+        except BadInput as error:
+            if not past:  # It may be a colleague's row, which was never meant for Toban.
+                return f"it has no scope, and {str(error)[:300]}" if leave else ""
+            repository = past.work.repository
         if past and past.work.repository in (None, repository):
             scope = past.work.scope
         elif repository and is_allowed(settings, repository):
             scope = scope_of(settings, repository)
-        elif repository and settings.queue.unscoped_rows == "leave":
+        elif repository and leave:
             return f"it has no scope, and {repository.name} is not on the allow list"
     if not scope:
-        leave = settings.queue.unscoped_rows == "leave"
         return 'it has no scope, and queue.unscoped_rows is "leave"' if leave else ""
-    if unicodedata.normalize("NFKC", scope).casefold() != settings.scope.casefold():
+    if not is_same_scope(scope, settings.scope):
         return f"its scope is {scope}, and this installation's is {settings.scope}"
     return ""
 
@@ -102,6 +104,7 @@ def work_of(row: Row, instruction: str, past: Ticket | None, settings: Settings)
         repository=repository,
         pull_request=pull,
         link=row.pr_url,
+        slack_thread=thread_linked_by(instruction) if kind is Kind.ALERT_TRIAGE else None,
         min_risk=floor,
     )
     return work.named(settings, instruction)

@@ -222,7 +222,7 @@ class Ticket(Value):
             view = View(
                 status=task.status,
                 phase=task.phase,
-                reason=_sentences(said, task.next_step),
+                reason=sentences(said, task.next_step),
                 cost=round(task.cost, 4),
                 risk=task.risk,
                 pr_url=task.pr_url,
@@ -234,10 +234,10 @@ class Ticket(Value):
             changes |= dict(self.closing) | {"phase": Phase.DONE}
         times = f"The alert came {self.repeats + 1} times" if self.repeats else ""
         over = "It has recovered" if self.recovered and RECOVERED not in changes["reason"] else ""
-        changes["reason"] = _sentences(changes["reason"], times, over)
+        changes["reason"] = sentences(changes["reason"], times, over)
         return view.model_copy(update=changes)
 
 
-def _sentences(*parts: str) -> str:
+def sentences(*parts: str) -> str:
     *earlier, last = [part for part in parts if part] or [""]
     return " ".join([*(f"{part.rstrip('.')}." for part in earlier), last])

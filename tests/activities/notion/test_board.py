@@ -11,15 +11,18 @@ from activities.errors import Stop, TryAgain
 from activities.notion.board import BoardActivities
 from activities.notion.client import NotionClient
 from activities.store import Store
-from domain.queue.ticket import Progress, Stage, Ticket, Work, short_key
+from domain.collect.permalink import permalink
+from domain.queue.ticket import RECOVERED, Closing, Progress, Stage, Ticket, Work, short_key
 from domain.risk.level import Risk
 from domain.settings import Settings
+from domain.slack_thread import SlackThread
 from domain.task import Kind, Status, TaskStatus
 from simulator.notion import Notion
 from simulator.service import serving
-from tests.support.queue import BARE_BOARD, feedback
+from tests.support.queue import BARE_BOARD, alert, feedback
 
 KEYED_BOARD = BARE_BOARD | {"Key": "rich_text", "Reason": "rich_text"}
+SCOPED_BOARD = KEYED_BOARD | {"Scope": "select"}
 PULL = "https://github.com/acme/shop/pull/1"
 
 
@@ -35,6 +38,10 @@ class Rig:
         self.activities = BoardActivities(self.client, self.store, timedelta(seconds=write_lag))
         work = Work.of(feedback("acme/shop", 1), self.settings)
         return Ticket(id=short_key("a"), work=work, origin="trigger", created_at=datetime.now(UTC))
+
+    def become(self, scope):
+        """Another installation on the same board."""
+        self.settings = self.settings.model_copy(update={"scope": scope})
 
     async def write(self, ticket):
         update = RowUpdate(
@@ -192,3 +199,72 @@ async def test_a_rate_limit_is_waited_out_as_told_and_what_was_read_is_kept(rig)
     reading = await rig.read()
     assert [each.page_id for each in (*reading.rows, *reading.left)] == pages
     assert "the next pass" in reading.left[0].why
+
+
+def with_work(ticket, **changes):
+    return ticket.but(work=ticket.work.model_copy(update=changes))
+
+
+@pytest.mark.parametrize(
+    "columns", [BARE_BOARD, KEYED_BOARD, SCOPED_BOARD, BARE_BOARD | {"Scope": "select"}]
+)
+async def test_two_reviewers_of_one_pull_request_each_have_a_row_of_their_own(rig, columns):
+    ticket, pages = rig.use(columns), []
+    for scope in ("alice", "bob"):
+        rig.become(scope)
+        written = await rig.write(with_work(ticket, kind=Kind.PR_REVIEW, scope=scope))
+        pages.append(written.page_id)
+    reading = await rig.read()
+    assert [each.page_id for each in (*reading.left, *reading.rows)] == pages
+    assert reading.left[0].why == "its scope is alice, and this installation's is bob"
+
+
+@pytest.mark.parametrize("status", [400, 404])
+async def test_a_row_whose_body_cannot_be_read_is_told_why_and_stops_no_other(rig, status):
+    rig.use(KEYED_BOARD)
+    pages = [rig.notion.add_row(rig.board, {"PR URL": PULL}, ago=ago) for ago in (999, 0)]
+    rig.notion.before("GET", f"{pages[0]}/children", times=9).fail(status)
+    bad, good = (await rig.read()).rows
+    assert (good.page_id, good.is_open) == (pages[1], True)
+    await rig.write(bad)
+    row = rig.notion.row(pages[0])
+    assert row["Status"] == "skipped"
+    assert row["Reason"].startswith("its body cannot be read")
+
+
+async def test_a_row_that_takes_no_report_still_gets_its_ending(rig):
+    ticket = rig.use(KEYED_BOARD)
+    page = (await rig.write(ticket)).page_id
+    rig.notion.before("PATCH", "/children").fail(403, message="No more blocks.")
+    await rig.write(completed(ticket, reason="1 fixed"))
+    row = rig.notion.row(page)
+    assert row["Status"] == "completed"
+    assert row["Reason"].startswith("1 fixed. The report could not be written here: Notion answ")
+
+
+@pytest.mark.parametrize("ts", ["1700000000.000100", "1700000009.000200"])
+async def test_an_alert_for_another_scope_keeps_its_thread(rig, ts):
+    ticket, thread = rig.use(SCOPED_BOARD), SlackThread(channel="C1", ts="1700000000.000100")
+    trigger = alert("a", scope="platform", link=permalink("https://acme.slack.com/", thread, ts))
+    await rig.write(ticket.but(work=Work.of(trigger, rig.settings)))
+    rig.become("platform")
+    [row] = (await rig.read()).rows
+    assert row.work.slack_thread == thread
+
+
+@pytest.mark.parametrize(
+    ("status", "afterwards"),
+    [
+        ("pending", ("completed", RECOVERED)),
+        ("in_progress", ("in_progress", "theirs")),
+        ("completed", ("completed", "theirs")),
+    ],
+)
+async def test_a_recovery_closes_another_scopes_row_only_while_it_waits(rig, status, afterwards):
+    ticket = with_work(rig.use(SCOPED_BOARD), scope="platform")
+    page = (await rig.write(ticket)).page_id
+    rig.notion.edit_row(page, {"Status": status, "Reason": "theirs"})
+    closing = Closing(status=Status.COMPLETED, reason=RECOVERED)
+    await rig.write(ticket.but(stage=Stage.ENDED, closing=closing))
+    row = rig.notion.row(page)
+    assert (row["Status"], row["Reason"]) == afterwards

@@ -34,12 +34,21 @@ def row(**fields):
         (None, "acme/theirs#1", False, False),
         (None, "acme/unknown#1", False, True),
         (None, "", False, True),
+        (None, "https://jira.example.test/browse/SHOP-1", False, True),
     ],
 )
 def test_only_rows_of_this_scope_are_touched(scope, pr_url, by_default, when_told_to):
     asked = row(scope=scope, pr_url=pr_url)
     mine = [not why_not_mine(asked, None, settings(how)) for how in ("leave", "run")]
     assert mine == [by_default, when_told_to]
+
+
+def test_an_unscoped_row_with_a_strange_link_is_left_with_the_error_unless_it_was_ours_before():
+    work = work_of(row(pr_url=PULL), "", None, settings())
+    past = Ticket(id="t", work=work, origin="row", created_at=NOW)
+    strange = row(pr_url="https://github.com/acme/shop/issues/7")
+    assert "is not a pull request" in why_not_mine(strange, None, settings())
+    assert why_not_mine(strange, past, settings()) == ""
 
 
 @pytest.mark.parametrize(
