@@ -1,22 +1,13 @@
 """What Toban has posted on a pull request before, and what people made of it."""
 
-import re
 from collections.abc import Collection, Iterable, Iterator
 from enum import StrEnum
 
 from domain.discussion import Comment, Discussion, Thread
 from domain.marker import read_marker
+from domain.publish.replies import declining_lines
 from domain.review.result import ReviewResult
 from domain.value import Value
-
-_NOT_THEIR_WORDS = re.compile(r"^ {0,3}>.*?$|```.*?(?:```|\Z)", re.MULTILINE | re.DOTALL)
-_DECLINES = re.compile(
-    r"(?<!not )(?<!not a )(?<!n't )(?<!n't a )"
-    r"\b(?:won['’]?t ?fix|will not fix|false (?:alarm|positive)|not (?:an issue|a bug|a problem)"
-    r"|by design|intentional|on purpose|(?:as|is|it['’]s) intended|declined?)\b(?![^.!\n]{0,40}\?)"
-    r"|:-1:|👎|対応しません|対応不要|修正しません|誤検知(?!では)|仕様です|意図的です|意図どおり|意図通り",
-    re.IGNORECASE,
-)
 
 
 class Mark(StrEnum):
@@ -60,7 +51,7 @@ def declines(
 
     def says_no(comment: Comment) -> bool:
         by_a_person = comment.author in trusted and not comment.by_bot and not comment.by_toban
-        return by_a_person and bool(_DECLINES.search(_own_words(comment)))
+        return by_a_person and bool(declining_lines(comment.body))
 
     def found() -> Iterator[Decline]:
         for thread in discussion.threads:
@@ -70,15 +61,11 @@ def declines(
                 elif thread.resolved and not thread.outdated and len(thread.comments) == 1:
                     yield Decline(finding=finding, by="", url=thread.comments[0].url)
         for no in filter(says_no, discussion.conversation):
-            for line in filter(_DECLINES.search, _own_words(no).splitlines()):
+            for line in declining_lines(no.body):
                 named = (finding for finding in findings if finding in line)
                 yield from (Decline(finding=each, by=no.author, url=no.url) for each in named)
 
     return {each.finding: each for each in found()}
-
-
-def _own_words(comment: Comment) -> str:
-    return _NOT_THEIR_WORDS.sub("", comment.body)
 
 
 def _finding_of(thread: Thread, findings: Collection[str]) -> str | None:
