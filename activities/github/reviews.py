@@ -1,6 +1,6 @@
 """Posting a review: once, with only what is new, and losing nothing that GitHub refuses."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -179,17 +179,14 @@ class PublishActivities(Publishing):
         )
         discussion = await read_discussion(self.client, ref)
         # The discussion leaves out dismissed reviews, whose findings were posted all the same.
-        posts = [
-            _Post.of(review)
-            for review in await self.client.get_all(f"{_path(posting)}/reviews")
-            if (review.get("user") or {}).get("login", "").casefold() == me.casefold()
-            if read_marker(review.get("body") or "") is not None
-        ]
+        reviews = await self.client.get_all(f"{_path(posting)}/reviews")
+        posts = [_Post.of(review) for review in reviews if _by_toban(review, me)]
         posts += (_Post(c.body, c.url) for c in discussion.by_toban() if c.kind != "review")
         own = [post for post in posts if Mark.RUN.of(posting.run) in keys_of([post.body])]
         earlier = [post for post in posts if post not in own]
         trusted = await self._who_may_decline(posting, discussion) if earlier else set()
-        standing = await self._standing(posting, result, keys_of(post.body for post in earlier))
+        objectors = _who_requests_changes(each for each in reviews if not _by_toban(each, me))
+        standing = await self._standing(posting, result, earlier, objectors)
         return _Scene(
             result,
             standing,
@@ -212,8 +209,9 @@ class PublishActivities(Publishing):
             return {pr.author}
 
     async def _standing(
-        self, posting: Posting, result: ReviewResult, earlier_keys: frozenset[str]
+        self, posting: Posting, result: ReviewResult, earlier: list[_Post], objectors: list[str]
     ) -> Standing:
+        earlier_keys = keys_of(post.body for post in earlier)
         pull = await self.client.get(_path(posting))
         return Standing(
             commit=result.head,
@@ -230,6 +228,7 @@ class PublishActivities(Publishing):
             description=pull["body"] or "",
             objected_before=Mark.TO_FIX.of(result.head) in earlier_keys,
             approved_before=Mark.APPROVED.of(result.head) in earlier_keys,
+            changes_requested_by=tuple(objectors),
         )
 
     async def _tip(self, posting: Posting) -> str | None:
@@ -241,6 +240,25 @@ class PublishActivities(Publishing):
         except Refused:
             return None
         return str(branch["commit"]["sha"])
+
+
+def _author(review: Json) -> str:
+    return str((review.get("user") or {}).get("login", "ghost"))
+
+
+def _by_toban(review: Json, me: str) -> bool:
+    marked = read_marker(review.get("body") or "") is not None
+    return marked and _author(review).casefold() == me.casefold()
+
+
+def _who_requests_changes(reviews: Iterable[Json]) -> list[str]:
+    """`reviews` come oldest first. A comment or a draft leaves its author's verdict as it was."""
+    verdicts = {
+        _author(review): review["state"]
+        for review in reviews
+        if review["state"] not in ("COMMENTED", "PENDING")
+    }
+    return [author for author, state in verdicts.items() if state == "CHANGES_REQUESTED"]
 
 
 def _tries(

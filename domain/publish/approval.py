@@ -31,6 +31,8 @@ class Standing(Value):
     objected_before: bool
     """An earlier review of the same commit found something to fix."""
     approved_before: bool
+    changes_requested_by: tuple[str, ...] = ()
+    """Those whose latest verdict requests changes."""
 
 
 class Clearances(Value):
@@ -38,6 +40,8 @@ class Clearances(Value):
 
     risk: Assessment | None = None
     ci: CiResult | None = None
+    failure: str = ""
+    """Why they could not be learned."""
 
 
 def why_not_approve(
@@ -46,6 +50,7 @@ def why_not_approve(
     """Empty when it approves."""
     return (
         first_objections(settings, standing)
+        or ([f"a check for approval failed: {clearances.failure}"] if clearances.failure else [])
         or risk_objections(settings, clearances.risk)
         or _ci_objections(standing.commit, clearances.ci)
     )
@@ -90,6 +95,9 @@ def _of_review(standing: Standing) -> Iterator[str]:
 def _of_pull_request(settings: AutoApproveSettings, standing: Standing) -> Iterator[str]:
     if not standing.ready:
         yield "it is a draft, or no longer open"
+    if standing.changes_requested_by:
+        # If the token is theirs, an approval would even take the place of their request.
+        yield f"{', '.join(standing.changes_requested_by)} requested changes"
     if standing.tip != standing.commit:
         yield "the head has moved since the review" if standing.tip else "the head branch is gone"
     owners = (standing.token_user, standing.owner)

@@ -53,6 +53,11 @@ async def test_only_a_real_run_on_a_low_risk_green_pull_request_approves(world):
     assert "nothing posted" in dry.reason
     assert not pull.reviews
 
+    world.github.before("GET", r".*/check-runs$").fail(403)
+    unchecked = await review(world, pull)
+    assert "posted the review" in unchecked.reason
+    assert "a check for approval failed" in await world.store.read_text(unchecked.report)
+
     world.judge("medium")
     doubted = await review(world, pull)
     assert "Not approved: its risk is medium" in await world.store.read_text(doubted.report)

@@ -1,6 +1,7 @@
 """Posting a review, and approving where the settings allow it."""
 
 from temporalio import workflow
+from temporalio.exceptions import FailureError
 
 from activities.contracts.publish import (
     Approvable,
@@ -17,6 +18,7 @@ from domain.review.options import Profile, ReviewOptions
 from domain.risk.level import Assessment, highest
 from domain.stored import Stored
 from domain.task import Phase
+from workflows.calls import cause_of
 from workflows.steps.ci import wait_for_ci
 from workflows.steps.conversation import AgentFailed, CapReached
 from workflows.steps.desk import Desk
@@ -58,6 +60,15 @@ async def publish_review(task: Task, pr: PullRequest, result: Stored) -> str:
 
 
 async def _clearances(task: Task, posting: Posting) -> Clearances:
+    """A check that fails costs the approval, and not the review."""
+    try:
+        return await _check_risk_and_ci(task, posting)
+    except FailureError as failure:
+        task.stop_if_cancelled()
+        return Clearances(failure=cause_of(failure))
+
+
+async def _check_risk_and_ci(task: Task, posting: Posting) -> Clearances:
     pr, settings = posting.pull_request, task.repo.auto_approve
     found = await task.call(Publishing.find_approvable, posting, "See what bars approval")
     if found is None:

@@ -239,3 +239,17 @@ async def test_a_refused_approval_becomes_a_comment(scene):
     assert (posted.state, published.approved) == ("COMMENTED", False)
     assert "422" in published.objections[0]
     assert "approval" not in posted.body
+
+
+async def test_a_request_for_changes_bars_approval_until_it_is_lifted(scene):
+    owner = await scene.client.login()
+    request = scene.pull.review(owner, "REQUEST_CHANGES", "Not yet.")
+    scene.pull.review(owner, "COMMENT", "One more thing.")
+    scene.pull.review("mika", "REQUEST_CHANGES", "No.")
+
+    barred = await post(scene, repo=APPROVING)
+    assert (barred.approved, barred.objections) == (False, (f"{owner}, mika requested changes",))
+
+    request.dismiss()
+    scene.pull.review("mika", "APPROVE")
+    assert (await post(scene, run="2", repo=APPROVING)).approved

@@ -71,6 +71,8 @@ def test_a_clean_green_low_risk_pull_request_is_approved(changed):
         ({"to_fix": 1}, "something to fix"),
         ({"objected_before": True}, "an earlier review"),
         ({"approved_before": True}, "approved before"),
+        ({"changes_requested_by": ("mika",)}, "mika requested changes"),
+        ({"risk": None, "ci": None, "failure": "403"}, "failed: 403"),
         ({"ready": False}, "draft"),
         ({"tip": "b2"}, "has moved"),
         ({"tip": None}, "is gone"),
