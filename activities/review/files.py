@@ -8,7 +8,7 @@ from activities.git.changes import assess_diff, read_changes, read_files
 from activities.git.runner import Git, GitError
 from activities.review.past import commit_messages, past_fixes
 from domain.change import FileChange, Status
-from domain.review.classify import generated_paths, why_left_out
+from domain.review.classify import Generated, generated_paths, says_generated, why_left_out
 from domain.review.ledger import Ledger, move_to
 from domain.review.reading import Reading, plan_reading
 from domain.review.result import FileClass
@@ -25,17 +25,17 @@ def begin_round(
 ) -> tuple[Ledger, Reading, str]:
     """With what to read, and an overview of it."""
     head, messages, past = workspace.head, "", dict[str, str]()
-    attributes = read_files(git, workspace.rules_commit, [".gitattributes"])
-    generated = generated_paths(workspace.repo.review.generated, "".join(attributes.values()))
     if earlier:
         changes = read_changes(git, earlier.head, head)
         ledger = move_to(earlier, head, changes)
+        generated = _generated(git, workspace, ledger.merge_base, changes)
     else:
         base = _merge_base(git, workspace)
         since = git.text("hash-object", "-t", "tree", "--stdin") if paths else base
         changes = _whole_files(git, since, head, paths) if paths else read_changes(git, base, head)
         risk = assess_diff(git, base, head, workspace.repo)
         ledger = Ledger(head=head, merge_base=base, since=since, risk=risk)
+        generated = _generated(git, workspace, base, changes)
         messages = "" if paths else commit_messages(git, base, head)
         past = past_fixes(git, base, [c for c in changes if not why_left_out(c, generated)])
     reading = plan_reading(changes, classes, generated, past)
@@ -71,6 +71,15 @@ def compare_fixes(git: Git, trees: Sequence[str]) -> tuple[list[str], str | None
     *earlier, latest = (read_changes(git, old, new) for old, new in pairwise(trees))
     touched = [change.path for change in read_changes(git, trees[0], trees[-1])]
     return touched, undone_file([change for fix in earlier for change in fix], latest)
+
+
+def _generated(
+    git: Git, workspace: Workspace, base: str, changes: Sequence[FileChange]
+) -> Generated:
+    attributes = read_files(git, workspace.rules_commit, [".gitattributes"])
+    names = generated_paths(workspace.repo.review.generated, "".join(attributes.values()))
+    headed = [c.old_path or c.path for c in changes if says_generated(c.new_text or c.old_text)]
+    return Generated(names, read_files(git, base, headed) if headed else {})
 
 
 def _merge_base(git: Git, workspace: Workspace) -> str:

@@ -1,7 +1,8 @@
 """What kind of file a change touches, and whether a reviewer should read it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 from pathspec import GitIgnoreSpec
 
@@ -50,8 +51,22 @@ def class_of(path: str) -> FileClass:
     return FileClass.FRONTEND if _FRONTEND.search(path) else FileClass.BACKEND
 
 
+class Generated(NamedTuple):
+    """Only the base says what is generated, so that a change cannot say it of itself."""
+
+    names: GitIgnoreSpec
+    base_texts: Mapping[str, str]
+    """By path, the base's version of each changed file that has a generator's header."""
+
+    def covers(self, change: FileChange) -> bool:
+        if all(map(self.names.match_file, change.paths)):
+            return True
+        at_base = self.base_texts.get(change.old_path or change.path, "")
+        return says_generated(at_base) and says_generated(change.new_text or at_base)
+
+
 def generated_paths(configured: Iterable[str], attributes: str) -> GitIgnoreSpec:
-    """`attributes` is the base branch's .gitattributes: a change cannot declare itself generated."""
+    """`attributes` is the base branch's .gitattributes."""
     declared = (
         f"!{pattern}" if unset or value == "false" else pattern
         for pattern, unset, value in _ATTRIBUTE.findall(attributes.removeprefix("\ufeff"))
@@ -60,11 +75,11 @@ def generated_paths(configured: Iterable[str], attributes: str) -> GitIgnoreSpec
     return GitIgnoreSpec.from_lines([*_GENERATED.split(), *declared, *configured])
 
 
-def why_left_out(change: FileChange, generated: GitIgnoreSpec) -> Unread | None:
+def why_left_out(change: FileChange, generated: Generated) -> Unread | None:
     path = change.path
     if all(map(is_lock_file, change.paths)):
         return Unread(path=path, reason="is a lock file", source=False)
-    if all(map(generated.match_file, change.paths)) or _says_generated(change):
+    if generated.covers(change):
         return Unread(path=path, reason="is generated", source=False)
     if change.unreadable:
         is_code = not _MEDIA.search(path) and change.status is not Status.DELETED
@@ -74,10 +89,5 @@ def why_left_out(change: FileChange, generated: GitIgnoreSpec) -> Unread | None:
     return None
 
 
-def _says_generated(change: FileChange) -> bool:
-    """On both sides, so that adding such a header hides nothing."""
-    texts = [text for text in (change.old_text, change.new_text) if text]
-    return bool(texts) and all(
-        any(_GENERATED_HEADER.match(line) for line in text[:2000].split("\n")[:_HEADER_LINES])
-        for text in texts
-    )
+def says_generated(text: str) -> bool:
+    return any(_GENERATED_HEADER.match(line) for line in text[:2000].split("\n")[:_HEADER_LINES])

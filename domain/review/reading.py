@@ -3,10 +3,8 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from pathspec import GitIgnoreSpec
-
 from domain.change import FileChange
-from domain.review.classify import class_of, why_left_out
+from domain.review.classify import Generated, class_of, why_left_out
 from domain.review.result import FileClass, ReadFile, Unread
 from domain.review.rows import diff_lines, heading
 
@@ -50,7 +48,7 @@ class Reading:
 def plan_reading(
     changes: Sequence[FileChange],
     classes: Collection[FileClass],
-    generated: GitIgnoreSpec,
+    generated: Generated,
     past: Mapping[str, str],
 ) -> Reading:
     """`classes` are those that somebody on the panel reads. `past` has earlier fixes, by path."""

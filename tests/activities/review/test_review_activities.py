@@ -121,3 +121,16 @@ async def test_another_disk_knows_what_earlier_rounds_did(repo, steps, store, tm
     facts = await elsewhere.inspect_fix(FixJob(workspace=third, ledger=planned.ledger, answers=()))
 
     assert (facts.undone, facts.touched) == ("a.py", ("a.py",))
+
+
+@pytest.mark.parametrize("paths", [(), (".",)])
+async def test_a_header_hides_only_a_file_that_had_it_on_the_base(repo, steps, store, paths):
+    commit(repo, "Generate a", "line_1 = 1\n", "# @generated\n")
+    (repo / "new.py").write_text("# Skips @generated files.\n")
+    git(repo, "add", "new.py")
+    commit(repo, "Add new", "line_2 = 2", "line_2 = 0")
+
+    planned = await plan(steps, workspace(repo), paths=paths)
+
+    overview = await store.read_text(planned.overview)
+    assert "new.py (backend)\na.py (not shown: it is generated)" in overview
