@@ -1,11 +1,14 @@
 """Fix, verify and review again, until there is a reason to stop."""
 
+from temporalio.exceptions import ActivityError
+
 from activities.contracts.review import FixFacts, FixJob, LoopRecord, Reviews, Standing
 from domain.agent import Material, Prompt
 from domain.review.loop import Stop, Tally, after_fix, after_review, before_fix
 from domain.review.reports import FixerReport
 from domain.review.result import Ending, Round
 from domain.task import Phase
+from workflows.calls import cause_of
 from workflows.review.panel import Panel
 from workflows.steps.conversation import AgentFailed, CapReached
 from workflows.steps.editor import ChecksFailed, Editor
@@ -51,6 +54,9 @@ class FixLoop:
             stop = Stop(Ending.BUDGET, cap.reason)
         except AgentFailed as failure:
             stop = Stop(Ending.FIXER_FAILED, failure.reason)
+        except ActivityError as error:
+            self._task.stop_if_cancelled()
+            stop = Stop(Ending.FIXER_FAILED, cause_of(error))
         self._charge()
         if stop and desk.workspace.checkpoint != checkpoint:
             self._task.enter(Phase.EDITING, f"Rolling back the fix of round {index + 1}")

@@ -1,6 +1,7 @@
 """A change gets one review and, if asked for, the fixes."""
 
 from temporalio import workflow
+from temporalio.exceptions import FailureError
 
 from activities.contracts.review import LoopRecord, ResultJob, Reviews, Standing, Written
 from domain.review.loop import before_fix
@@ -10,6 +11,8 @@ from domain.review.result import Ending
 from domain.risk.level import Assessment, Risk
 from domain.task import Kind, TaskRequest, TaskStatus
 from domain.task_text import command_for
+from domain.workspace import Workspace
+from workflows.calls import cause_of
 from workflows.lifecycle import TaskWorkflow
 from workflows.review.fix_loop import FixLoop
 from workflows.review.panel import Panel
@@ -33,28 +36,30 @@ async def review_change(task: Task) -> str:
     subject = await open_subject(task, options)
     panel = Panel(subject.desk, options, subject.intent)
     standing = await panel.review()
-    first = await _write(panel, standing)
+    first, loop = await _write(panel, standing), FixLoop(panel, standing)
     try:
-        outcome = await _fix(subject, panel, standing) if options.fix else first.summary
+        outcome = await _fix(subject, panel, loop) if options.fix else first.summary
         if standing.tally.failures and not options.fix:
             raise Skip(_joined(outcome, standing.tally.failures))
-    except Skip as skip:  # What was found is worth posting all the same.
-        raise Skip(_joined(skip.reason, await _post(subject, first)), skip.next_step) from None
-    return _joined(outcome, await _post(subject, first))
+    except (Skip, FailureError) as error:  # What was found is worth posting all the same.
+        task.stop_if_cancelled()
+        skip = error if isinstance(error, Skip) else Skip(cause_of(error))
+        posted = await _post(subject, panel, first, loop.standing)
+        raise Skip(_joined(skip.reason, posted), skip.next_step) from None
+    return _joined(outcome, await _post(subject, panel, first, loop.standing))
 
 
-async def _fix(subject: Subject, panel: Panel, standing: Standing) -> str:
-    task, asked = subject.desk.task, Assessment(risk=Risk.LOW)
+async def _fix(subject: Subject, panel: Panel, loop: FixLoop) -> str:
+    task, standing, asked = subject.desk.task, loop.standing, Assessment(risk=Risk.LOW)
     if subject.destination and not before_fix(standing.tally, 1, (), task.repo.review):
         asked = await judge_request(task, standing.fixable, standing.tally.paths)
-    loop = FixLoop(panel, standing)
     record = await loop.run()
     await _write(panel, loop.standing, record)
     outcome = record.ending.label
     if loop.fixer:
         try:
             outcome = _joined(outcome, await _hand_over(subject, loop.fixer, asked))
-        except Skip:
+        except (Skip, FailureError):
             await _write(panel, loop.standing, record)  # There may have been a push.
             raise
         await _write(panel, loop.standing, record)
@@ -85,27 +90,36 @@ async def _hand_over(subject: Subject, fixer: Editor[FixerReport], asked: Assess
 
 async def _write(panel: Panel, standing: Standing, loop: LoopRecord | None = None) -> Written:
     """After each stage, so that a task that ends early still has its review."""
-    desk, task = panel.desk, panel.desk.task
-    job = ResultJob(
-        workspace=desk.workspace,
-        ledger=standing.ledger,
-        loop=loop,
-        cost=task.used.dollars,
-        validator_cost=panel.validator_cost,
-    )
-    written = await desk.call(Reviews.write_review, job, "Write the review")
+    task = panel.desk.task
+    written = await _result_in(panel.desk.workspace, panel, standing, loop)
     task.update(result=written.result)
     task.report[:1] = [written.markdown]
     return written
 
 
-async def _post(subject: Subject, first: Written) -> str:
+async def _result_in(
+    files: Workspace, panel: Panel, standing: Standing, loop: LoopRecord | None = None
+) -> Written:
+    desk, task = panel.desk, panel.desk.task
+    job = ResultJob(
+        workspace=files,
+        ledger=standing.ledger,
+        loop=loop,
+        cost=task.used.dollars,
+        validator_cost=panel.validator_cost,
+    )
+    return await desk.call(Reviews.write_review, job, "Write the review")
+
+
+async def _post(subject: Subject, panel: Panel, first: Written, latest: Standing) -> str:
     """A posted review is about the pull request's own lines, which only a push changes."""
-    task, status = subject.desk.task, subject.desk.task.status
+    task, written = subject.desk.task, first
     if not (subject.pull_request and task.request.review and task.request.review.post):
         return ""
-    result = status.result if status.commits and status.result else first.result
-    return await publish_review(task, subject.pull_request, result)
+    if task.status.commits:
+        pushed = subject.desk.workspace.model_copy(update={"checkpoint": None})
+        written = await _result_in(pushed, panel, latest)
+    return await publish_review(task, subject.pull_request, written.result)
 
 
 def _joined(*parts: str) -> str:

@@ -151,6 +151,38 @@ async def test_a_fix_that_does_not_count_is_rolled_back(world, pull, replies, en
     assert ending.label in status.reason
 
 
+async def test_an_api_error_in_the_fixer_ends_the_loop_and_the_review_is_posted(world, pull):
+    fixer(world, "one", MEND_A)
+    world.model.before("POST", "/messages$", where=lambda _: world.editor_requests()).fail(400)
+
+    status, result = await reviewed(world, pull, fix=True, post=True)
+
+    assert (result.loop.ending, status.patch) == (Ending.FIXER_FAILED, None)
+    assert "400" in result.loop.detail
+    assert rows(result) == [(1, 0, 1, True)]
+    assert len(pull.review_comments) == 1
+
+
+async def test_after_a_failed_follow_up_the_review_is_posted_on_the_pushed_commit(world):
+    seat_panel(world, "code")
+    world.create_repo(ci="false")
+    pull = world.pull(None, {"app.py": f"{A}{REST}d = 1  # consider: four\n"})
+    fixer(world, "one", MEND_A, fixed(), edit("a = 2", "import os\na = 3"))
+
+    handle = await world.start(pull, **review_request(fix=True, post=True))
+    await world.asked(handle)
+    world.model.before(
+        "POST", "/messages$", where=lambda _: len(world.editor_requests()) == 3
+    ).fail(400)
+    await world.approve(handle)
+    status = await handle.result()
+
+    assert (status.status, status.commits) == (Status.SKIPPED, (pull.head_sha,))
+    assert "400" in status.reason
+    assert [each.commit for each in pull.reviews] == [pull.head_sha]
+    assert [each.line for each in pull.threads] == [6]
+
+
 async def test_a_cap_in_a_later_review_keeps_the_fixes_that_counted(world, pull):
     world.configure(agent={"max_turns": 8})
     fixer(world, "one", MEND_A_BREAK_C)
