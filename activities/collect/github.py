@@ -14,6 +14,7 @@ from activities.secrets import redact
 from activities.store import Store
 from domain.collect.hint import Ask, Hint, slack_time
 from domain.collect.verdict import OwnReview, ReviewFacts, Verdict, review_round
+from domain.feedback import FeedbackItem
 from domain.queue.trigger import Trigger, feedback_keys, review_key
 from domain.repository import PullRequestRef
 from domain.task import Kind
@@ -52,7 +53,14 @@ class GitHubFactActivities(GitHubFacts):
         if not hints:
             return Verdict(why_not="it is your own" if mine else "it is not yours")
         ref = look.pull_request
-        keys = await (self._feedback_keys(look) if mine else self._review_keys(ref, pull, hints))
+        if mine:
+            items = await self._open_feedback(look)
+            announced = any(hint.thread for hint in hints)
+            if items and not announced and all(each.at and each.at < look.since for each in items):
+                return Verdict(why_not="its open feedback is older than slack.look_back")
+            keys = feedback_keys(ref, items)
+        else:
+            keys = await self._review_keys(ref, pull, hints)
         if not keys:
             return Verdict(
                 why_not="it has no open feedback" if mine else "no review of yours is due"
@@ -94,7 +102,7 @@ class GitHubFactActivities(GitHubFacts):
     async def _is_me(self, user: Json | None) -> bool:
         return bool(user and user["login"].casefold() == (await self._client.owner()).casefold())
 
-    async def _feedback_keys(self, look: Look) -> tuple[str, ...]:
+    async def _open_feedback(self, look: Look) -> tuple[FeedbackItem, ...]:
         query = FeedbackQuery(
             pull_request=look.pull_request,
             allow=look.allow_feedback_from,
@@ -103,7 +111,7 @@ class GitHubFactActivities(GitHubFacts):
         feedback = await self._pull_requests.read_feedback(query)
         for stored in filter(None, (feedback.text, feedback.words)):  # The task reads its own.
             await self._store.delete(stored.key)
-        return feedback_keys(look.pull_request, feedback.items)
+        return feedback.items
 
     async def _review_keys(
         self, ref: PullRequestRef, pull: Json, hints: list[Hint]

@@ -1,6 +1,7 @@
 """Looking for work: Slack gives hints, and GitHub says what is to be done."""
 
 from abc import ABC, abstractmethod
+from datetime import datetime
 
 from pydantic import Field
 from temporalio import activity
@@ -51,6 +52,8 @@ class Look(Value):
     allow_feedback_from: tuple[str, ...]
     scope: str | None
     """The channel's."""
+    since: datetime
+    """Feedback from before this starts nothing, unless a message points to it."""
 
 
 class SlackHints(Contract, ABC):

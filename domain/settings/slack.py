@@ -81,7 +81,7 @@ class SlackSettings(Section):
     groups: tuple[Annotated[str, AfterValidator(_bare)], ...] = ()
     """IDs or handles of groups whose mention means you, besides those that Slack lists you in."""
     look_back: Period = timedelta(days=14)
-    """How far back a first pass reads, and how long a thread without an open pull request is followed."""
+    """How far back work is looked for, and how long a thread without an open pull request is followed."""
     channels: dict[Annotated[str, AfterValidator(_channel)], ChannelSettings] = Field(
         default_factory=dict
     )

@@ -111,6 +111,7 @@ class Harvest:
             hints=tuple(hints),
             allow_feedback_from=self._settings.of(ref.repository).allow_feedback_from,
             scope=channel.scope,
+            since=workflow.now() - self._settings.slack.look_back,
         )
         async with self._turns:
             return await self.attempt(GitHubFacts.confirm_hints, look, str(ref))

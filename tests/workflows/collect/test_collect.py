@@ -1,5 +1,7 @@
 """From Slack or GitHub to the queue, with a real worker."""
 
+from datetime import timedelta
+
 from activities.tasks import status_of
 from simulator.slack import bots
 from tests.support.collect import ELSEWHERE, NOTIFY, Reviews, collect, found
@@ -71,6 +73,7 @@ async def test_without_slack_github_is_the_source(world, toban):
     world.configure_repo(scope=ELSEWHERE)
     mine, asked = world.pull(title="mine"), theirs(world, "asked")
     world.pull(None, branch="quiet")
+    world.pull(branch="abandoned").review_comments[0].created_at -= timedelta(days=365)
     theirs(world, "not-asked")
     asked.request_review(mine.author)
     rig = await QueueRig(world).with_board()
