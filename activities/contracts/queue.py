@@ -6,7 +6,7 @@ from temporalio import activity
 
 from activities.contracts.base import Contract, Needs
 from domain.queue.reconcile import Finding, Repair
-from domain.queue.ticket import Arrival, Progress, Ticket
+from domain.queue.ticket import Arrival, Closing, Progress, Terms, Ticket
 from domain.risk.level import Risk
 from domain.settings import Settings
 from domain.settings.queue import NotionSettings
@@ -84,6 +84,8 @@ class Starting(Value):
 class Start(Value):
     run_id: str | None = None
     why_not: str = ""
+    needless: Closing | None = None
+    """An earlier task has worked on all its feedback, and this is how that ended."""
 
 
 class Cancellation(Value):
@@ -141,6 +143,7 @@ class Watched(Value):
     page_id: str
     shown: Status | None
     waiting: bool
+    terms: Terms | None = None
 
 
 class BoardQuery(Value):
@@ -155,6 +158,8 @@ class BoardReading(Value):
     """This installation's. A bad row is an ended ticket with its reason."""
     edits: dict[str, Status | None] = {}  # noqa: RUF012
     """The status of each watched page where it has changed. One in the trash is skipped."""
+    new_terms: dict[str, Terms] = {}  # noqa: RUF012
+    """By page, where a person has changed those of a running task."""
     left: tuple[Left, ...] = ()
 
 
@@ -170,6 +175,8 @@ class Written(Value):
     status: Status | None
     edited: bool = False
     """Somebody changed the status, so nothing was written."""
+    new_terms: Terms | None = None
+    """Somebody changed those of the running task, so nothing was written."""
     risk_written: Risk | None = None
 
 

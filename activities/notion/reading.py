@@ -10,7 +10,7 @@ from activities.notion import blocks
 from activities.notion.client import Invalid, Json, NotFound, NotionClient
 from activities.notion.layout import Layout
 from activities.queue.memory import Memory
-from domain.queue.rows import Row, why_not_mine, work_of
+from domain.queue.rows import Row, new_terms, why_not_mine, work_of
 from domain.queue.ticket import Closing, Stage, Ticket, Work, one_line, short_key
 from domain.risk.level import Risk
 from domain.settings import Settings
@@ -44,11 +44,15 @@ class Reader:
     settings: Settings
 
     async def read(self, query: BoardQuery) -> BoardReading:
-        rows, edits = await self._open_rows(), {}
+        rows, edits, amended = await self._open_rows(), {}, {}
         for watched in query.watched:
             row = rows.pop(watched.page_id, None)
-            if row is None or row.status is not watched.shown:
+            if row is None or row.status is not watched.shown or new_terms(row, watched.terms):
                 row = await self._fresh(watched.page_id)
+            if terms := new_terms(row, watched.terms):
+                amended[row.page_id] = terms
+                if row.status is Status.IN_PROGRESS:
+                    continue  # Its new scope may have begun it, and then it is no longer ours.
             if row.status is not watched.shown:
                 edits[row.page_id] = row.status
             elif watched.waiting:
@@ -61,7 +65,9 @@ class Reader:
             key=lambda row: (row.page_id in known, -(row.risk or Risk.LOW).rank),
         )
         tickets, left = await self._take_or_leave(in_turn, known)
-        return BoardReading(rows=tuple(tickets), edits=edits, left=tuple(left[:_MOST_LEFT]))
+        return BoardReading(
+            rows=tuple(tickets), edits=edits, new_terms=amended, left=tuple(left[:_MOST_LEFT])
+        )
 
     async def _take_or_leave(
         self, rows: list[Row], known: set[str]

@@ -16,7 +16,7 @@ from activities.notion.reading import fresh_row
 from activities.queue.memory import Memory
 from activities.secrets import redact
 from domain.queue.belonging import is_same_scope
-from domain.queue.rows import Row, tagged_title
+from domain.queue.rows import Row, new_terms, tagged_title
 from domain.queue.ticket import Ticket, View, sentences
 from domain.risk.level import Risk
 
@@ -40,6 +40,8 @@ class Writer:
             row = await self._create(ticket, update.workflow_url)
             ticket = ticket.but(shown=row.status, risk_written=row.risk)
         await self.memory.keep(ticket, row.page_id)
+        if terms := new_terms(row, ticket.terms):
+            return Written(page_id=row.page_id, status=row.status, new_terms=terms)
         # The status that is about to be written may be there from an attempt whose answer was lost.
         # On another installation's row it is that one's ending, and must stay as it is.
         mine = is_same_scope(ticket.work.scope, update.scope)

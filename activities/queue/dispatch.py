@@ -29,7 +29,7 @@ from activities.queue.messages import execute, is_paused, queue_state
 from activities.store import Store
 from activities.tasks import describe, read_status, request_of, start_task
 from domain.queue.ledger import BEHIND, PAUSED
-from domain.queue.ticket import Arrival, Progress, Ticket, short_key
+from domain.queue.ticket import Arrival, Closing, Progress, Ticket, short_key
 from domain.search_attributes import Attribute
 from domain.settings import Settings
 from domain.task import TaskRequest
@@ -103,6 +103,10 @@ class DispatchActivities(Dispatch):
             return Start(why_not=PAUSED)
         if latest and not await self._closes(latest):
             return Start(why_not=BEHIND)
+        # Whoever started it, and however it ended: the same feedback would end the same way.
+        if latest and (earlier := await read_status(latest)) and ticket.is_dealt_with_by(earlier):
+            reason = f"an earlier task has worked on this feedback: {earlier.reason}"
+            return Start(needless=Closing(status=earlier.status, reason=reason))
         request = await self._request(ticket, settings, known=latest is not None)
         try:
             started = await start_task(self.client, request, ticket=ticket.mark)
@@ -141,4 +145,6 @@ async def _progress(run: WorkflowExecution) -> Progress | None:
     if not (status := await read_status(run)):
         return None
     mark = await run.memo_value(TICKET_MEMO, None)
-    return Progress(run_id=run.run_id, mark=mark, task=status.model_copy(update={"steps": ()}))
+    task = status.model_copy(update={"steps": ()})
+    silent = run.status not in (WorkflowExecutionStatus.RUNNING, WorkflowExecutionStatus.COMPLETED)
+    return Progress(run_id=run.run_id, mark=mark, task=task, silent=silent)

@@ -1,15 +1,18 @@
 """The open tickets, and what each event does to them."""
 
 from collections.abc import Iterable, Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 
-from domain.queue.belonging import is_allowed
-from domain.queue.ticket import RECOVERED, Arrival, Closing, Progress, Stage, Ticket
+from domain.queue.belonging import is_allowed, is_same_scope
+from domain.queue.ticket import RECOVERED, Arrival, Closing, Progress, Stage, Terms, Ticket
 from domain.settings import Settings
-from domain.task import Kind, Status
+from domain.task import Kind, Status, TaskStatus
 
 BEHIND = "waits for the open task of the same name to end"
 PAUSED = "new work is paused; run `toban resume`"
+
+# An ending that the board refuses for good must not stay in the queue's state for good.
+_WORTH_WRITING = timedelta(days=14)
 
 
 class Ledger:
@@ -25,7 +28,7 @@ class Ledger:
         return self.settings.notion.database is not None
 
     def is_mine(self, ticket: Ticket) -> bool:
-        return ticket.work.scope.casefold() == self.settings.scope.casefold()
+        return is_same_scope(ticket.work.scope, self.settings.scope)
 
     def put(self, ticket: Ticket) -> None:
         before = self.tickets.get(ticket.id)
@@ -40,13 +43,18 @@ class Ledger:
             over = ticket.stage is Stage.ENDED or (
                 ticket.stage is Stage.WAITING and not self.is_mine(ticket)
             )
-            if over and not firing and not (ticket.dirty and self.has_board):
+            failure = None if ticket.is_open else ticket.write_failure
+            given_up = failure and now - failure.since > _WORTH_WRITING
+            unwritten = ticket.dirty and self.has_board and not given_up
+            if over and not (firing or unwritten or ticket.owner_to_be_told):
                 del self.tickets[ticket.id]
 
     def admit(self, ticket_id: str, arrival: Arrival, now: datetime) -> None:
         """Take in a cause that is new."""
         work = arrival.work
-        ticket = Ticket(id=ticket_id, work=work, origin="trigger", created_at=now)
+        ticket = Ticket(
+            id=ticket_id, work=work, origin="trigger", created_at=now, keys=arrival.keys
+        )
         if work.kind is Kind.ALERT_TRIAGE:
             self._admit_alert(ticket, now, recovery=arrival.recovery)
             return
@@ -58,11 +66,12 @@ class Ledger:
             and not each.closing
             and each.origin != "hand"
         ]
-        if any(each.stage is Stage.WAITING for each in same):
+        if waiting := next((each for each in same if each.stage is Stage.WAITING), None):
+            self.put(_with_keys(waiting, arrival.keys))
             return
         if same and work.kind is Kind.REVIEW_FIX:
             # The task may yet read it. GitHub is asked once it has ended.
-            self.put(same[0].but(more_feedback=True))
+            self.put(_with_keys(same[0], arrival.keys).but(more_feedback=True))
             return
         self.put(ticket)
         if arrival.due:
@@ -130,9 +139,16 @@ class Ledger:
     def close(self, ticket_id: str, closing: Closing) -> None:
         """A running task is cancelled first."""
         ticket = self.tickets[ticket_id]
-        if ticket.is_open and not ticket.closing:
+        if ticket.is_open and (ticket.new_terms or not ticket.closing):
             stage = Stage.ENDED if ticket.stage is Stage.WAITING else ticket.stage
-            self.put(ticket.but(closing=closing, stage=stage, due=False))
+            self.put(ticket.but(closing=closing, stage=stage, due=False, new_terms=None))
+
+    def amend(self, ticket_id: str, terms: Terms) -> None:
+        """A task's input is frozen, so it is cancelled and started again."""
+        ticket = self.tickets[ticket_id]
+        if ticket.terms and (change := terms.change_from(ticket.terms)):
+            closing = Closing(status=Status.SKIPPED, reason=change)
+            self.put(ticket.but(closing=closing, new_terms=terms))
 
     def obstacle(self, ticket: Ticket) -> str:
         """Why a waiting ticket cannot start, if it cannot."""
@@ -162,8 +178,15 @@ class Ledger:
 
     def not_started(self, ticket_id: str, why: str) -> None:
         if (ticket := self.tickets.get(ticket_id)) and ticket.stage is Stage.RUNNING:
-            stage = Stage.ENDED if ticket.closing else Stage.WAITING
-            self.put(ticket.but(stage=stage, waits_because=why))
+            waiting = ticket.but(stage=Stage.WAITING, waits_because=why, more_feedback=False)
+            self.put(_ended_or_retried(ticket) if ticket.closing else waiting)
+
+    def needless(self, asked: Ticket, closing: Closing) -> None:
+        """Its task was not started, because an earlier one had read all its feedback."""
+        self.not_started(asked.id, BEHIND)
+        if (ticket := self.tickets.get(asked.id)) and ticket.keys == asked.keys:
+            self.close(ticket.id, closing)
+        self.start_those_behind(asked.work.task_id)
 
     def note(self, progress: Progress, now: datetime) -> None:
         """Hear how a task stands. One that was started by hand gets a row too."""
@@ -179,8 +202,10 @@ class Ledger:
         ):
             # A waiting ticket's task may have been started for it, by a client that gave its mark.
             ticket = ticket.but(stage=Stage.RUNNING, due=False, waits_because="")
-            ticket = ticket.but(progress=progress, run_id=progress.run_id)
-            self.put(_after_its_task(ticket) if ended else ticket)
+            ticket = ticket.but(
+                progress=progress, run_id=progress.run_id, owner_to_be_told=progress.silent
+            )
+            self.put(_after_its_task(ticket, progress.task) if ended else ticket)
         if ended:
             self.start_those_behind(progress.task.id)
 
@@ -202,15 +227,29 @@ class Ledger:
                 self.clear_to_start(ticket)
 
 
-def _after_its_task(ticket: Ticket) -> Ticket:
-    completed = ticket.view().status is Status.COMPLETED and not ticket.closing
+def _with_keys(ticket: Ticket, keys: Iterable[str]) -> Ticket:
+    return ticket.but(keys=tuple(dict.fromkeys((*ticket.keys, *keys))))
+
+
+def _after_its_task(ticket: Ticket, task: TaskStatus) -> Ticket:
+    after = _ended_or_retried(ticket)
     from_queue = ticket.work.kind is Kind.REVIEW_FIX and ticket.origin != "hand"
-    check = from_queue and (completed or ticket.more_feedback)
-    return ticket.but(stage=Stage.CHECKING) if check else _ended_or_retried(ticket)
+    completed = task.status is Status.COMPLETED and not ticket.closing
+    # What joined a task before it began is cancelled with it.
+    called_off = not task.worked_on and task.reason.startswith("cancelled")
+    check = from_queue and (completed or (ticket.more_feedback and not called_off))
+    return after.but(stage=Stage.CHECKING) if check and not after.is_open else after
 
 
 def _ended_or_retried(ticket: Ticket) -> Ticket:
-    """A row that was set to pending while its task ran is run again."""
-    if ticket.edited and ticket.shown is Status.PENDING:
-        return ticket.reopened().but(waits_because=BEHIND)
+    """A row that was set to pending while its task ran is run again, as is one with new terms."""
+    again, why = ticket.edited and ticket.shown is Status.PENDING, BEHIND
+    if terms := ticket.new_terms:
+        again = again or not (ticket.edited or ticket.view().status is Status.COMPLETED)
+        if ticket.closing and not is_same_scope(terms.scope, ticket.work.scope):
+            why = ticket.closing.reason
+        work = ticket.work.model_copy(update={"scope": terms.scope, "min_risk": terms.risk})
+        ticket = ticket.but(work=work, new_terms=None)
+    if again:
+        return ticket.reopened().but(waits_because=why, shown=ticket.shown)
     return ticket.but(stage=Stage.ENDED)

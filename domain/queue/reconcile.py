@@ -42,13 +42,16 @@ class Repair(Value):
         known = ledger.tickets.setdefault(self.ticket.id, self.ticket)
         if (known.attempt, known.run_id) != (self.ticket.attempt, self.ticket.run_id):
             return  # It has moved on since the comparison.
+        if not known.is_open:
+            return  # Only its row is left to write, which every pass tries.
         if self.ending:
             ledger.put(known.but(run_id=self.ending.run_id))
             ledger.note(self.ending, now)
             return
         ledger.close(known.id, Closing(status=Status.SKIPPED, reason=self.detail))
-        if self.problem is Problem.STUCK_ROW:
-            ledger.put(ledger.tickets[known.id].but(stage=Stage.ENDED))
+        # A task that is cancelled tells its owner itself.
+        if self.problem is Problem.STUCK_ROW or known.stage is Stage.WAITING:
+            ledger.put(ledger.tickets[known.id].but(stage=Stage.ENDED, owner_to_be_told=True))
 
 
 def should_have_a_workflow(ticket: Ticket) -> bool:
@@ -73,7 +76,9 @@ def compare(
         if ticket.discard:
             yield Repair(problem=Problem.DUPLICATE, ticket=ticket, detail="a second copy of a row")
         elif not ticket.is_open:
-            continue
+            if ticket.dirty and ticket.write_failure:
+                detail = f"its row does not show its ending: {ticket.write_failure.cause}"
+                yield Repair(problem=Problem.STALE_ROW, ticket=ticket, detail=detail)
         elif running and run and run.task.status.ended:
             detail = f"its workflow has ended as {run.task.status}"
             yield Repair(problem=Problem.STALE_ROW, ticket=ticket, detail=detail, ending=run)

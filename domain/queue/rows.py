@@ -7,7 +7,7 @@ from datetime import datetime
 
 from domain.collect.permalink import thread_linked_by
 from domain.queue.belonging import is_allowed, is_same_scope, scope_of
-from domain.queue.ticket import Ticket, Work, one_line
+from domain.queue.ticket import Terms, Ticket, Work, one_line
 from domain.repository import PullRequestRef, Repository
 from domain.risk.level import Risk
 from domain.settings import Settings
@@ -75,6 +75,14 @@ def why_not_mine(row: Row, past: Ticket | None, settings: Settings) -> str:
     if not is_same_scope(scope, settings.scope):
         return f"its scope is {scope}, and this installation's is {settings.scope}"
     return ""
+
+
+def new_terms(row: Row, held: Terms | None) -> Terms | None:
+    """The row's, if a person has raised the risk of its running task or changed its scope."""
+    if not held:
+        return None
+    asked = Terms(scope=row.scope or held.scope, risk=row.risk or Risk.LOW)
+    return asked if asked.change_from(held) else None
 
 
 def work_of(row: Row, instruction: str, past: Ticket | None, settings: Settings) -> Work:

@@ -1,12 +1,13 @@
 """A ticket: one piece of work in the queue, from its arrival until its row shows the ending."""
 
 import hashlib
+from collections.abc import Iterable
 from datetime import datetime
 from enum import StrEnum
 from typing import Any, Literal, Self
 
-from domain.queue.belonging import scope_of
-from domain.queue.trigger import Trigger
+from domain.queue.belonging import is_same_scope, scope_of
+from domain.queue.trigger import Trigger, not_worked_on
 from domain.repository import PullRequestRef, Repository
 from domain.review.options import ReviewOptions
 from domain.risk.level import Risk
@@ -14,6 +15,7 @@ from domain.settings import Settings
 from domain.slack_thread import SlackThread
 from domain.stored import Stored
 from domain.task import Kind, Phase, Status, TaskRequest, TaskStatus
+from domain.task_text import command_for
 from domain.value import BadInput, Value
 
 RECOVERED = "the alert recovered"
@@ -102,6 +104,8 @@ class Progress(Value):
     sequence: int = 0
     """Signals can overtake each other."""
     task: TaskStatus
+    silent: bool = False
+    """Its workflow was stopped from outside, and could tell nobody."""
 
     @property
     def deserves_a_row(self) -> bool:
@@ -124,6 +128,26 @@ class Closing(Value):
     reason: str
 
 
+class Terms(Value):
+    """What a row can change about a task that has started, and only by starting it anew."""
+
+    scope: str
+    risk: Risk
+
+    def change_from(self, held: "Terms") -> str:
+        """Empty if the task may go on."""
+        if not is_same_scope(self.scope, held.scope):
+            return f"it was given to the scope {self.scope} on the board"
+        if self.risk.rank > held.risk.rank:
+            return f"its risk was raised to {self.risk} on the board, so it starts anew"
+        return ""
+
+
+class WriteFailure(Value):
+    cause: str
+    since: datetime
+
+
 class View(Value):
     """What a row should show."""
 
@@ -144,6 +168,8 @@ class Ticket(Value):
     created_at: datetime
     stage: Stage = Stage.WAITING
     attempt: int = 1
+    keys: tuple[str, ...] = ()
+    """Of the causes that this attempt stands for."""
 
     due: bool = False
     """Is to be started now."""
@@ -152,7 +178,11 @@ class Ticket(Value):
     progress: Progress | None = None
     closing: Closing | None = None
     cancel_sent: bool = False
+    new_terms: Terms | None = None
+    """The task is being cancelled, to start again on these."""
     more_feedback: bool = False
+    owner_to_be_told: bool = False
+    """It has ended with no task that could say so."""
 
     repeats: int = 0
     firing_until: datetime | None = None
@@ -165,6 +195,7 @@ class Ticket(Value):
     edited: bool = False
     """A person chose the row's status, so it stays."""
     risk_written: Risk | None = None
+    write_failure: WriteFailure | None = None
     discard: bool = False
     """The page is a second copy of one that Toban made."""
 
@@ -213,6 +244,52 @@ class Ticket(Value):
             return self.work.pull_request or (PullRequestRef.parse(url) if url else None)
         except BadInput:
             return None
+
+    @property
+    def terms(self) -> Terms | None:
+        """Those of its running task. A level that Toban itself has judged is no raise."""
+        if self.stage is not Stage.RUNNING or (self.closing and not self.new_terms):
+            return None
+        levels = (self.work.min_risk, self.risk_written, self.progress and self.progress.task.risk)
+        risk = max(filter(None, levels), key=lambda level: level.rank)
+        return Terms(scope=self.work.scope, risk=risk)
+
+    def is_dealt_with_by(self, task: TaskStatus) -> bool:
+        """Whether that task read all the feedback that this ticket stands for."""
+        pull, asked_by_a_person = (
+            self.work.pull_request,
+            self.origin != "trigger" or self.attempt > 1,
+        )
+        return bool(pull and not asked_by_a_person and not not_worked_on(pull, self.keys, task))
+
+    def follow_up(self, open_keys: Iterable[str] | None, token: str) -> Arrival | None:
+        """The next round, for feedback that its task did not read. None: GitHub cannot say."""
+        if open_keys is None:  # A task that finds nothing open costs nothing.
+            open_keys = self.keys if self.more_feedback else ()
+        pull, progress = self.pull_request, self.progress
+        if not (pull and progress and (rest := not_worked_on(pull, open_keys, progress.task))):
+            return None
+        # The key of the whole rest runs it once, although its parts were seen before.
+        keys = (f"rest/{'+'.join(rest)}", *rest)
+        work = self.work.model_copy(update={"instruction": None})
+        return Arrival(keys=keys, work=work, due=True, token=token)
+
+    def ending(self) -> TaskStatus:
+        """As its task would have told it."""
+        work, view = self.work, self.view()
+        task = TaskStatus(
+            id=work.task_id or work.title,
+            kind=work.kind,
+            scope=work.scope,
+            status=view.status,
+            title=work.title,
+            pr_url=view.pr_url or (work.link if work.pull_request else None),
+            risk=view.risk,
+            reason=view.reason,
+            cost=view.cost,
+        )
+        retry = "" if self.closing else f"To start again, run `{command_for('retry', task)}`."
+        return task.model_copy(update={"next_step": retry})
 
     def view(self) -> View:
         view = View(status=Status.PENDING, phase=Phase.QUEUED, reason=self.waits_because)

@@ -24,7 +24,7 @@ from pydantic import Field
 from domain.feedback import FeedbackItem
 from domain.repository import PullRequestRef, Repository
 from domain.slack_thread import SlackThread
-from domain.task import Kind
+from domain.task import Kind, TaskStatus
 from domain.value import Value
 
 
@@ -50,7 +50,19 @@ class Trigger(Value):
 
 
 def feedback_keys(pull_request: PullRequestRef, items: Iterable[FeedbackItem]) -> tuple[str, ...]:
-    return tuple(f"feedback/{pull_request}/{item.key}" for item in items)
+    return tuple(_feedback_key(pull_request, item.key) for item in items)
+
+
+def not_worked_on(
+    pull_request: PullRequestRef, keys: Iterable[str], task: TaskStatus
+) -> tuple[str, ...]:
+    """Those of the `feedback_keys` that the task did not read."""
+    read = {_feedback_key(pull_request, key) for key in task.worked_on}
+    return tuple(key for key in keys if key not in read)
+
+
+def _feedback_key(pull_request: PullRequestRef, item_key: str) -> str:
+    return f"feedback/{pull_request}/{item_key}"
 
 
 def review_key(pull_request: PullRequestRef, round_name: str) -> str:

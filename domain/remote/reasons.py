@@ -11,6 +11,11 @@ _COMMAND = r"(`[^`]+`)"
 _PHRASES = {
     r"^cancelled$": "キャンセルされました",
     r"^a step was cancelled$": "処理の一部がキャンセルされました",
+    r"^its workflow ended as (.+) in Temporal": r"Temporal でワークフローが終了しました（\1）",
+    r"^it was in progress with no workflow; set it to pending to run it": (
+        "実行中のままでしたが、ワークフローがありません。実行するには pending に戻してください"
+    ),
+    r"^a duplicate of the open task (\S+)": r"未完了のタスク \1 と重複しています",
     r"^high risk: ": "高リスクです: ",
     r"^rejected$": "却下されました",
     r"^rejected by (.+)": r"\1 が却下しました",

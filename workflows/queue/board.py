@@ -12,7 +12,7 @@ from temporalio.exceptions import TimeoutError as ActivityTimeout
 
 from activities.contracts.queue import Board, BoardQuery, BoardReading, Left, RowUpdate, Watched
 from domain.queue.ledger import Ledger
-from domain.queue.ticket import Stage, Ticket
+from domain.queue.ticket import Stage, Ticket, WriteFailure
 from domain.settings import Settings
 from domain.task import Status
 from workflows.calls import ContractT, InputT, ResultT, call, cause_of
@@ -38,7 +38,12 @@ def trouble_with(service: str, failure: FailureError) -> str:
 
 def watched(tickets: Iterable[Ticket]) -> tuple[Watched, ...]:
     return tuple(
-        Watched(page_id=ticket.page_id, shown=ticket.shown, waiting=ticket.stage is Stage.WAITING)
+        Watched(
+            page_id=ticket.page_id,
+            shown=ticket.shown,
+            waiting=ticket.stage is Stage.WAITING,
+            terms=ticket.terms,
+        )
         for ticket in tickets
         if ticket.page_id and ticket.is_open
     )
@@ -108,6 +113,8 @@ class BoardKeeper:
         for ticket in ledger:
             if ticket.page_id in reading.edits:
                 ledger.heed(ticket.id, reading.edits[ticket.page_id])
+            if ticket.page_id in reading.new_terms:
+                ledger.amend(ticket.id, reading.new_terms[ticket.page_id])
         for left in reading.left:
             ledger.let_go(left.page_id)
         refused = []
@@ -133,14 +140,20 @@ class BoardKeeper:
             self._failed.add(ticket.id)
             self.trouble = trouble_with("Notion", failure)
             workflow.logger.warning("The row of %s waits: %s", ticket.work.task_id, self.trouble)
+            if now := ledger.tickets.get(ticket.id):
+                since = now.write_failure.since if now.write_failure else workflow.now()
+                ledger.put(now.but(write_failure=WriteFailure(cause=self.trouble, since=since)))
             return
         if not (now := ledger.tickets.get(ticket.id)):
             return
-        ledger.put(now := now.but(page_id=written.page_id))
+        ledger.put(now := now.but(page_id=written.page_id, write_failure=None))
+        dirty = now.view() != ticket.view()
         if written.edited:
             ledger.heed(ticket.id, written.status)
+        elif written.new_terms:
+            ledger.put(now.but(dirty=dirty))
+            ledger.amend(ticket.id, written.new_terms)
         else:
-            dirty = now.view() != ticket.view()
             ledger.put(
                 now.but(shown=written.status, risk_written=written.risk_written, dirty=dirty)
             )

@@ -27,9 +27,11 @@ from activities.contracts.queue import (
 from domain.queue.ledger import BEHIND, Ledger
 from domain.queue.ticket import Arrival, Progress, Stage, Ticket
 from domain.queue.trigger import feedback_keys
+from domain.remote.notices import ending_notice
 from domain.settings import Settings
 from workflows.calls import ContractT, InputT, ResultT, call
 from workflows.queue.board import BoardKeeper, call_briefly
+from workflows.steps.notify import post_to_slack
 
 _BATCH = 50
 # For activities that need nothing but Temporal and the store. Giving up would lose work.
@@ -57,6 +59,7 @@ class Queue:
             self._keep_at(self._due, self._start),
             self._keep_at(self._to_cancel, self._cancel),
             self._keep_at(self._to_check, self._look_for_more_feedback),
+            self._keep_at(self._untold, self._tell_owner),
             self._keep_at(self._board.has_work, self._board.work),
             self._keep_at(lambda: self._pass_wanted, self._wanted_pass),
             self._board.wake_after_failures(),
@@ -196,6 +199,8 @@ class Queue:
                 )
                 for begun in self._begun:
                     begun.append(line)
+            elif start.needless:
+                ledger.needless(ticket, start.needless)
             else:
                 ledger.not_started(ticket.id, start.why_not)
                 if start.why_not == BEHIND and endings != self._endings:
@@ -214,6 +219,15 @@ class Queue:
             )
             await self._call(Dispatch.cancel_run, cancellation)
 
+    def _untold(self) -> list[Ticket]:
+        return [ticket for ticket in self._ledger if ticket.owner_to_be_told]
+
+    async def _tell_owner(self) -> None:
+        ticket, settings = self._untold()[0], self._ledger.settings
+        self._ledger.put(ticket.but(owner_to_be_told=False))
+        if notice := ending_notice(ticket.ending(), settings.language):
+            await post_to_slack(settings, f"ended/{ticket.mark}", notice)
+
     def _to_check(self) -> list[Ticket]:
         return [ticket for ticket in self._ledger if ticket.stage is Stage.CHECKING]
 
@@ -224,14 +238,11 @@ class Queue:
             await workflow.sleep(lag, summary="Let the replies show")
         rests = await asyncio.gather(*map(self._still_open, batch))
         for ticket, rest in zip(batch, rests, strict=True):
-            if rest:
-                # The key of the whole rest runs it once, although its parts were seen before.
-                keys = (f"rest/{'+'.join(rest)}", *rest)
-                token = workflow.uuid4().hex
-                self._arrivals.append(Arrival(keys=keys, work=ticket.work, due=True, token=token))
+            if arrival := ticket.follow_up(rest, workflow.uuid4().hex):
+                self._arrivals.append(arrival)
             self._ledger.checked(ticket.id)
 
-    async def _still_open(self, ticket: Ticket) -> tuple[str, ...]:
+    async def _still_open(self, ticket: Ticket) -> tuple[str, ...] | None:
         settings, pull = self._ledger.settings, ticket.pull_request
         if pull and ticket.progress:
             query = FeedbackQuery(
@@ -242,8 +253,7 @@ class Queue:
             with suppress(FailureError):
                 feedback = await call_briefly(GitHub.read_feedback, query, settings)
                 return feedback_keys(pull, feedback.items)
-        # GitHub cannot say. A task that finds nothing open costs nothing.
-        return (ticket.mark,) if ticket.more_feedback else ()
+        return None
 
     async def _call(
         self, activity: Callable[[ContractT, InputT], Awaitable[ResultT]], argument: InputT

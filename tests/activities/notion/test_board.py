@@ -12,7 +12,7 @@ from activities.notion.board import BoardActivities
 from activities.notion.client import NotionClient
 from activities.store import Store
 from domain.collect.permalink import permalink
-from domain.queue.ticket import RECOVERED, Closing, Progress, Stage, Ticket, Work, short_key
+from domain.queue.ticket import RECOVERED, Closing, Progress, Stage, Terms, Ticket, Work, short_key
 from domain.risk.level import Risk
 from domain.settings import Settings
 from domain.slack_thread import SlackThread
@@ -268,3 +268,23 @@ async def test_a_recovery_closes_another_scopes_row_only_while_it_waits(rig, sta
     await rig.write(ticket.but(stage=Stage.ENDED, closing=closing))
     row = rig.notion.row(page)
     assert (row["Status"], row["Reason"]) == afterwards
+
+
+@pytest.mark.parametrize(
+    ("edit", "terms"),
+    [
+        ({"Risk Level": "High"}, Terms(scope="default", risk=Risk.HIGH)),
+        ({"Scope": "theirs"}, Terms(scope="theirs", risk=Risk.MEDIUM)),
+        ({"Risk Level": "Low"}, None),
+        ({"Name": "Toban's own level stays"}, None),
+    ],
+)
+async def test_new_terms_of_a_running_row_are_seen_on_reading_and_on_writing(rig, edit, terms):
+    ticket = rig.use(SCOPED_BOARD)
+    task = TaskStatus(id="t", kind=Kind.REVIEW_FIX, scope="s", risk=Risk.MEDIUM)
+    ticket = ticket.but(stage=Stage.RUNNING, progress=Progress(run_id="r", mark=None, task=task))
+    page = (await rig.write(ticket)).page_id
+    rig.notion.edit_row(page, edit)
+    watched = Watched(page_id=page, shown=Status.PENDING, waiting=False, terms=ticket.terms)
+    assert (await rig.read(watched)).new_terms.get(page) == terms
+    assert (await rig.write(ticket)).new_terms == terms

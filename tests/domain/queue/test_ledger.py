@@ -4,10 +4,21 @@ import pytest
 
 from domain.queue.belonging import is_allowed
 from domain.queue.ledger import BEHIND, Ledger
-from domain.queue.reconcile import compare
-from domain.queue.ticket import RECOVERED, Arrival, Progress, Stage, Work
+from domain.queue.reconcile import Problem, compare
+from domain.queue.ticket import (
+    RECOVERED,
+    Arrival,
+    Closing,
+    Progress,
+    Stage,
+    Terms,
+    Work,
+    WriteFailure,
+)
 from domain.repository import Repository
+from domain.risk.level import Risk
 from domain.settings import Settings
+from domain.stored import Stored
 from domain.task import Kind, Phase, Status, TaskStatus
 from tests.support.queue import alert, feedback
 
@@ -179,3 +190,94 @@ def test_a_running_task_is_cancelled_once_its_pull_request_closes(ledger):
         (Stage.RUNNING, "acme/shop#1 is merged"),
         (Stage.ENDED, "acme/shop#1 is merged"),
     ]
+    assert [each.owner_to_be_told for each in ledger] == [False, True]
+
+
+A, B = (f"feedback/acme/shop#1/{key}" for key in "ab")
+
+
+@pytest.mark.parametrize(
+    ("read", "on_github", "follows"),
+    [("ab", (A, B), ()), ("a", (A, B), (B,)), ("a", (A,), ()), ("ab", None, ()), ("a", None, (B,))],
+)
+def test_only_feedback_that_the_task_did_not_read_is_followed_up(ledger, read, on_github, follows):
+    run(ledger, feedback("acme/shop", 1, A))
+    admit(ledger, feedback("acme/shop", 1, A, B))
+    arrival = report(ledger, A, Status.SKIPPED, worked_on=tuple(read)).follow_up(on_github, "t")
+    assert (arrival.keys[1:] if arrival else ()) == follows
+
+
+def test_feedback_that_joined_a_task_before_it_began_is_cancelled_with_it(ledger):
+    run(ledger, feedback("acme/shop", 1, A))
+    admit(ledger, feedback("acme/shop", 1, A, B))
+    assert report(ledger, A, Status.SKIPPED, reason="cancelled").stage is Stage.ENDED
+
+
+def test_a_follow_up_does_not_repeat_the_instruction(ledger):
+    run(ledger, feedback("acme/shop", 1, A))
+    ended = report(ledger, A, Status.COMPLETED)
+    told = ended.work.model_copy(update={"instruction": Stored.model_construct(key="k")})
+    assert ended.but(work=told).follow_up([B], "t").work == ended.work
+
+
+@pytest.mark.parametrize(("more", "stage"), [(False, Stage.ENDED), (True, Stage.WAITING)])
+def test_a_needless_ticket_ends_unless_more_came_meanwhile(ledger, more, stage):
+    admit(ledger, feedback("acme/shop", 1, A))
+    ledger.begin(asked := ledger.tickets[A])
+    if more:
+        admit(ledger, feedback("acme/shop", 1, A, B))
+    ledger.needless(asked, Closing(status=Status.SKIPPED, reason="as before"))
+    assert [(each.stage, each.due) for each in ledger] == [(stage, more)]
+
+
+@pytest.mark.parametrize(
+    ("scope", "risk", "due"), [("default", Risk.HIGH, True), ("theirs", Risk.LOW, False)]
+)
+def test_new_terms_cancel_the_task_and_reopen_its_row(ledger, scope, risk, due):
+    run(ledger, feedback("acme/shop", 1, A))
+    admit(ledger, feedback("acme/shop", 1, A, B))
+    ledger.amend(A, Terms(scope=scope, risk=risk))
+    assert "on the board" in ledger.tickets[A].closing.reason
+    again = report(ledger, A, Status.SKIPPED, worked_on=("a",))
+    assert (again.stage, again.due, again.dirty) == (Stage.WAITING, due, True)
+    assert (again.work.scope, again.work.min_risk, again.shown) == (scope, risk, Status.IN_PROGRESS)
+
+
+def test_the_judged_risk_is_no_raise_and_a_skipped_row_does_not_start_anew(ledger):
+    run(ledger, feedback("acme/shop", 1, A))
+    report(ledger, A, Status.IN_PROGRESS, 2, risk=Risk.MEDIUM)
+    ledger.amend(A, Terms(scope="Default", risk=Risk.MEDIUM))
+    assert not ledger.tickets[A].closing
+    ledger.amend(A, Terms(scope="default", risk=Risk.HIGH))
+    ledger.heed(A, Status.SKIPPED)
+    assert report(ledger, A, Status.SKIPPED).stage is Stage.ENDED
+
+
+def test_an_ending_that_the_board_refuses_is_reported_and_given_up_in_the_end(ledger):
+    run(ledger, review("a"))
+    ended = report(ledger, "a", Status.COMPLETED)
+    assert not list(compare([ended], {}, {}))
+    ledger.put(ended.but(write_failure=WriteFailure(cause="Notion answered 403", since=NOW)))
+    ledger.drop_finished(NOW + timedelta(days=13))
+    [repair] = compare(list(ledger), {}, {})
+    assert (repair.problem, repair.detail[-3:]) == (Problem.STALE_ROW, "403")
+    ledger.drop_finished(NOW + timedelta(days=15))
+    assert not ledger.tickets
+
+
+@pytest.mark.parametrize(
+    ("read", "changes", "dealt_with"),
+    [
+        ("ab", {}, True),
+        ("a", {}, False),
+        ("ab", {"attempt": 2}, False),
+        ("ab", {"origin": "row"}, False),
+    ],
+)
+def test_an_earlier_task_settles_what_it_read_unless_a_person_asks(
+    ledger, read, changes, dealt_with
+):
+    for key in (A, B):
+        admit(ledger, feedback("acme/shop", 1, key))
+    task = TaskStatus(id="t", kind=Kind.REVIEW_FIX, scope="default", worked_on=tuple(read))
+    assert ledger.tickets[A].but(**changes).is_dealt_with_by(task) is dealt_with

@@ -18,6 +18,7 @@ from domain.queue.ledger import PAUSED
 from domain.queue.ticket import RECOVERED
 from domain.task import Kind, Status
 from tests.support.queue import BARE_BOARD, QueueRig, alert, eventually, feedback
+from tests.support.remote import connect_slack, read
 from tests.support.world import APP, FIX_LOGIC, FIX_TYPO, answered
 
 
@@ -143,7 +144,7 @@ async def test_a_flood_with_faults_an_outage_and_a_restart_leaves_one_row_for_ea
 
 async def test_reconcile_reports_and_then_repairs(world, toban):
     queue = await QueueRig(world).with_board()
-    notion, board = queue.notion, queue.board
+    notion, board, slack = queue.notion, queue.board, connect_slack(world, "slack")
     pull, merged = world.pull(), world.pull(branch="other", files={"other.py": APP})
     world.script(FIX_LOGIC, answered())
     await queue.execute()
@@ -179,6 +180,35 @@ async def test_reconcile_reports_and_then_repairs(world, toban):
     assert not [*world.home.glob("worktrees/*"), *world.home.glob("clones/*/worktrees/*")]
     again = await toban.alongside("reconcile")
     assert (again.exit_code, again.stdout) == (0, "Everything agrees.\n")
+
+    def told():
+        texts = [read(each) for each in slack.dms()]
+        return [sum(reason in text for text in texts) for reason in reasons.values()]
+
+    await eventually(lambda: all(told()))
+    assert told() == [1, 1, 1, 1]
+
+
+async def test_a_raised_risk_restarts_a_task_and_what_a_task_has_read_starts_no_other(world):
+    queue, pull = await QueueRig(world).with_board(), world.pull()
+    values = {"title": "Tidy", "status": "pending", "pr_url": pull.url, "scope": world.scope}
+    page = queue.notion.add_row(queue.board, values)
+    raising = world.github.before("GET", f"/pulls/{pull.number}$")
+    raising.run(lambda _: queue.notion.edit_row(page, {"risk_level": "high"}))
+    thinking = world.model.before("POST", "messages").hold()
+
+    await queue.execute()
+
+    row = await queue.row_with(page_id=page, status="skipped")
+    assert row["reason"].startswith("high risk: it was asked for at this level")
+    thinking.release()
+    await queue.emptied()
+    last = await status_of(world.client, task_id := world.request(pull).task_id)
+    key = f"feedback/{world.slug}#{pull.number}/thread:{pull.review_comments[0].id}"
+    await queue.hand_over(feedback(world.slug, pull.number, key))
+    assert not (await queue.execute()).started
+    assert queue.rows()[-1]["reason"].startswith("an earlier task has worked on this feedback")
+    assert await status_of(world.client, task_id) == last
 
 
 async def test_pause_holds_new_work_and_execute_stays_for_it_when_no_worker_stands_by(world, toban):
