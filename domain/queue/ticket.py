@@ -250,7 +250,8 @@ class Ticket(Value):
         """Those of its running task. A level that Toban itself has judged is no raise."""
         if self.stage is not Stage.RUNNING or (self.closing and not self.new_terms):
             return None
-        levels = (self.work.min_risk, self.risk_written, self.progress and self.progress.task.risk)
+        judged = self.progress.task.risk if self.progress else None
+        levels = (self.work.min_risk, self.risk_written, judged)
         risk = max(filter(None, levels), key=lambda level: level.rank)
         return Terms(scope=self.work.scope, risk=risk)
 
