@@ -23,7 +23,9 @@ class Background(Value):
     intent: Stored
     """The title, the description and the linked issues."""
     own: bool
-    """Whether the token's owner opened it."""
+    """Whether the owner opened it, or Toban did."""
+    posted: Stored | None = None
+    """The findings that earlier reviews posted on it, as JSON."""
     base_commit: str
     """As GitHub recorded it. Once the pull request is merged, the base's tip shows no difference."""
 
@@ -35,6 +37,8 @@ class PlanJob(Value):
     paths: tuple[str, ...]
     ledger: Stored | None
     """None in the first round. Later ones read what changed since the ledger's head."""
+    posted: Stored | None = None
+    """From the `Background`."""
 
 
 class Plan(Value):
@@ -68,6 +72,8 @@ class Docket(Value):
 class Merged(Value):
     ledger: Stored
     dockets: tuple[Docket, ...]
+    posted: Stored | None = None
+    """For the validator, what earlier reviews posted, as P1, P2 and so on."""
 
 
 class SettleJob(Value):

@@ -1,6 +1,6 @@
 """Posting a review: once, with only what is new, and losing nothing that GitHub refuses."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -11,36 +11,21 @@ from temporalio import activity
 from activities.contracts.publish import Approvable, Posting, Publishing
 from activities.errors import Stop
 from activities.github.client import GitHubClient, Json
-from activities.github.discussion import read_discussion, trusted_authors
 from activities.github.errors import Refused
+from activities.github.review_history import History, Post, read_history
 from activities.repeat import let_earlier_write_show
 from activities.secrets import redact
 from activities.store import Store
-from domain.discussion import Discussion
-from domain.marker import read_marker
 from domain.publish.approval import Standing, first_objections, why_not_approve
-from domain.publish.history import Decline, Mark, declines, keys_of, verdict_keys
+from domain.publish.history import Mark, keys_of, verdict_keys
 from domain.publish.hunks import read_hunks
 from domain.publish.outcome import Published
 from domain.publish.plan import Inline, Plan, plan
 from domain.publish.text import Sorted, false_alarm_offer, opening
+from domain.review.posted import recognise
 from domain.review.result import FileClass, ReviewResult
 
 _UNPROCESSABLE = 422
-
-
-@dataclass
-class _Post:
-    """A comment or a review by Toban."""
-
-    body: str
-    url: str
-    approval_id: int | None = None
-
-    @classmethod
-    def of(cls, posted: Json) -> "_Post":
-        approves = posted.get("state") == "APPROVED"
-        return cls(posted["body"], posted["html_url"], posted["id"] if approves else None)
 
 
 @dataclass
@@ -49,20 +34,12 @@ class _Scene:
 
     result: ReviewResult
     standing: Standing
-    earlier: list[_Post]
-    own: list[_Post]
+    earlier: list[Post]
+    own: list[Post]
     """This task's, from any attempt."""
-    declines: dict[str, Decline]
+    findings: Sorted
     objections: list[str]
     """Why it is not approved."""
-
-    def sorted_findings(self) -> Sorted:
-        posted = keys_of(post.body for post in self.earlier)
-        findings = Sorted([], [], [])
-        for each in self.result.findings:
-            known = findings.known if Mark.FINDING.of(each.id) in posted else findings.new
-            (findings.declined if each.id in self.declines else known).append(each)
-        return findings
 
 
 @dataclass
@@ -83,7 +60,7 @@ class PublishActivities(Publishing):
     async def ensure_review(self, posting: Posting) -> Published:
         await let_earlier_write_show(self.write_lag)
         scene = await self._look(posting)
-        findings = scene.sorted_findings()
+        findings = scene.findings
         verdict = verdict_keys(scene.result, approves=not scene.objections)
         due = bool(findings.new) or not keys_of(p.body for p in scene.earlier).issuperset(verdict)
         if due and not scene.own:
@@ -104,7 +81,7 @@ class PublishActivities(Publishing):
             capped=bool(held_back) or (due and not scene.own),
             approved=approved,
             objections=tuple(scene.objections) if wanted and not approved else (),
-            false_alarms=false_alarm_offer(findings.declined, scene.declines, slug, listed),
+            false_alarms=false_alarm_offer(findings.declined, slug, listed),
         )
 
     async def _post_review(self, posting: Posting, scene: _Scene, findings: Sorted) -> None:
@@ -127,7 +104,7 @@ class PublishActivities(Publishing):
                 if approves and not places:
                     scene.objections.append(refusal.message)
             else:
-                scene.own += [review, *(_Post(each.body, review.url) for each in planned.inline)]
+                scene.own += [review, *(Post(each.body, review.url) for each in planned.inline)]
                 planned.bodies.pop(0)
                 break
         # If no review was taken, as when the token's owner has one in draft, all of it goes here.
@@ -141,20 +118,20 @@ class PublishActivities(Publishing):
 
     async def _send_review(
         self, posting: Posting, commit: str, planned: Plan, approves: bool
-    ) -> _Post:
+    ) -> Post:
         review = {
             "commit_id": commit,
             "event": "APPROVE" if approves else "COMMENT",
             "body": planned.bodies[0],
             "comments": [_on_its_lines(each) for each in planned.inline],
         }
-        return _Post.of(await self.client.send("POST", f"{_path(posting)}/reviews", review))
+        return Post.of(await self.client.send("POST", f"{_path(posting)}/reviews", review))
 
     async def _comment(self, posting: Posting, scene: _Scene, bodies: list[str]) -> None:
         ref = posting.pull_request.ref
         path = f"/repos/{ref.slug}/issues/{ref.number}/comments"
         for body in bodies:
-            scene.own.append(_Post.of(await self.client.send("POST", path, {"body": body})))
+            scene.own.append(Post.of(await self.client.send("POST", path, {"body": body})))
 
     async def _approval_stands(self, posting: Posting, scene: _Scene) -> bool:
         """A push can land between the last look and the approval, which GitHub would let count."""
@@ -173,52 +150,30 @@ class PublishActivities(Publishing):
         return False
 
     async def _look(self, posting: Posting) -> _Scene:
-        ref, me = posting.pull_request.ref, await self.client.login()
-        result = _without_secrets(
-            ReviewResult.model_validate_json(await self.store.read(posting.result))
-        )
-        discussion = await read_discussion(self.client, ref)
-        # The discussion leaves out dismissed reviews, whose findings were posted all the same.
-        reviews = await self.client.get_all(f"{_path(posting)}/reviews")
-        posts = [_Post.of(review) for review in reviews if _by_toban(review, me)]
-        posts += (_Post(c.body, c.url) for c in discussion.by_toban() if c.kind != "review")
-        own = [post for post in posts if Mark.RUN.of(posting.run) in keys_of([post.body])]
-        earlier = [post for post in posts if post not in own]
-        trusted = await self._who_may_decline(posting, discussion) if earlier else set()
-        objectors = _who_requests_changes(each for each in reviews if not _by_toban(each, me))
-        standing = await self._standing(posting, result, earlier, objectors)
+        pr = posting.pull_request
+        history = await read_history(self.client, pr.ref, pr.author, posting.run)
+        stored = ReviewResult.model_validate_json(await self.store.read(posting.result))
+        # Once more, since a finding can be posted or declined while the review runs.
+        result = recognise(_without_secrets(stored), history.findings)
+        standing = await self._standing(posting, result, history)
         return _Scene(
             result,
             standing,
-            earlier,
-            own,
-            declines(discussion, [each.id for each in result.findings], trusted),
+            history.earlier,
+            history.own,
+            Sorted.of(result, [each.id for each in history.findings]),
             why_not_approve(posting.repo.auto_approve, standing, posting.clearances),
         )
 
-    async def _who_may_decline(self, posting: Posting, discussion: Discussion) -> set[str]:
-        pr = posting.pull_request
-        said = [
-            *discussion.conversation,
-            *(c for each in discussion.threads for c in each.comments),
-        ]
-        others = [comment for comment in said if not comment.by_toban]
-        try:
-            return await trusted_authors(self.client, pr.ref.slug, others, [pr.author])
-        except Refused:  # Anybody may review, but only a writer may ask who else can write.
-            return {pr.author}
-
-    async def _standing(
-        self, posting: Posting, result: ReviewResult, earlier: list[_Post], objectors: list[str]
-    ) -> Standing:
-        earlier_keys = keys_of(post.body for post in earlier)
+    async def _standing(self, posting: Posting, result: ReviewResult, history: History) -> Standing:
+        earlier_keys = keys_of(post.body for post in history.earlier)
         pull = await self.client.get(_path(posting))
         return Standing(
             commit=result.head,
             whole=posting.whole and pull["base"]["ref"] == posting.pull_request.base.name,
             complete=not result.failed_reviewers and bool(result.read),
             unread_source=tuple(file.path for file in result.unread if file.source),
-            to_fix=len(result.to_fix),
+            to_fix=len(result.against_approval),
             touches_frontend=any(file.file_class is FileClass.FRONTEND for file in result.read),
             tip=await self._tip(posting),
             ready=pull["state"] == "open" and not pull.get("draft"),
@@ -228,7 +183,7 @@ class PublishActivities(Publishing):
             description=pull["body"] or "",
             objected_before=Mark.TO_FIX.of(result.head) in earlier_keys,
             approved_before=Mark.APPROVED.of(result.head) in earlier_keys,
-            changes_requested_by=tuple(objectors),
+            changes_requested_by=history.changes_requested_by,
         )
 
     async def _tip(self, posting: Posting) -> str | None:
@@ -240,25 +195,6 @@ class PublishActivities(Publishing):
         except Refused:
             return None
         return str(branch["commit"]["sha"])
-
-
-def _author(review: Json) -> str:
-    return str((review.get("user") or {}).get("login", "ghost"))
-
-
-def _by_toban(review: Json, me: str) -> bool:
-    marked = read_marker(review.get("body") or "") is not None
-    return marked and _author(review).casefold() == me.casefold()
-
-
-def _who_requests_changes(reviews: Iterable[Json]) -> list[str]:
-    """`reviews` come oldest first. A comment or a draft leaves its author's verdict as it was."""
-    verdicts = {
-        _author(review): review["state"]
-        for review in reviews
-        if review["state"] not in ("COMMENTED", "PENDING")
-    }
-    return [author for author, state in verdicts.items() if state == "CHANGES_REQUESTED"]
 
 
 def _tries(

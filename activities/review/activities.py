@@ -32,6 +32,7 @@ from domain.review.evidence import check_claim, path_of
 from domain.review.finding import Dropped, Finding
 from domain.review.ledger import Ledger, enter, hear_fixer, move_to, settle
 from domain.review.loop import Tally
+from domain.review.posted import POSTED_LIST
 from domain.review.result import Loop, ReviewResult
 from domain.review_output import markdown
 from domain.review_output.words import verdict
@@ -54,6 +55,9 @@ class ReviewActivities(Reviews):
         ledger, reading, overview = await in_thread(
             begin_round, await self._git(space, earlier), space, earlier, job.classes, job.paths
         )
+        if job.posted:
+            posted = POSTED_LIST.validate_json(await self.workshop.store.read(job.posted))
+            ledger = ledger.having(posted=posted)
         portions = [
             {kind: await self._keep(space, "\n\n".join(files)) for kind, files in portion.items()}
             for portion in reading.portions
@@ -96,8 +100,11 @@ class ReviewActivities(Reviews):
                 text = await in_thread(briefs.for_validator, findings, ledger, files)
                 ids = tuple(finding.id for finding in findings)
                 dockets.append(Docket(text=await self._keep(space, text), ids=ids))
+        posted = briefs.posted_findings(ledger)
         return Merged(
-            ledger=await self._keep(space, ledger.model_dump_json()), dockets=tuple(dockets)
+            ledger=await self._keep(space, ledger.model_dump_json()),
+            dockets=tuple(dockets),
+            posted=await self._keep(space, posted) if posted else None,
         )
 
     @activity.defn

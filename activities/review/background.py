@@ -1,4 +1,4 @@
-"""What a pull request is meant to do."""
+"""What a pull request is meant to do, and what earlier reviews made of it."""
 
 from dataclasses import dataclass
 
@@ -7,9 +7,11 @@ from temporalio import activity
 from activities.contracts.review import Background, BackgroundQuery, Backgrounds
 from activities.github.client import GitHubClient, Json
 from activities.github.errors import Refused
+from activities.github.review_history import read_history
 from activities.store import Store
 from domain.excerpt import clip
 from domain.review.links import linked_issues
+from domain.review.posted import POSTED_LIST
 
 _LONGEST_DESCRIPTION = 12_000
 _LONGEST_ISSUE = 6000
@@ -33,9 +35,14 @@ class BackgroundActivities(Backgrounds):
             else:
                 sections.append(_described(f"Linked issue #{number}", issue, _LONGEST_ISSUE))
         author = (pull["user"] or {}).get("login", "")
+        # They differ for an App, and what the App opened is the owner's work too.
+        owners = (await self.client.owner(), await self.client.login())
+        posted = (await read_history(self.client, ref, author)).findings
+        prefix = f"{query.store_prefix}/review"
         return Background(
-            intent=await self.store.keep(f"{query.store_prefix}/review", "\n\n".join(sections)),
-            own=author.casefold() == (await self.client.login()).casefold(),
+            intent=await self.store.keep(prefix, "\n\n".join(sections)),
+            own=author.casefold() in map(str.casefold, owners),
+            posted=await self.store.keep(prefix, POSTED_LIST.dump_json(posted)) if posted else None,
             base_commit=pull["base"]["sha"],
         )
 

@@ -1,11 +1,15 @@
 """What Toban has posted on a pull request before, and what people made of it."""
 
+from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from enum import StrEnum
 
 from domain.discussion import Comment, Discussion, Thread
 from domain.marker import read_marker
 from domain.publish.replies import declining_lines
+from domain.review.finding import Finding
+from domain.review.posted import Posted
 from domain.review.result import ReviewResult
 from domain.value import Value
 
@@ -15,6 +19,8 @@ class Mark(StrEnum):
 
     RUN = "run"
     FINDING = "finding"
+    ABOUT = "about"
+    """What a later review needs to know that finding again."""
     REVIEWED = "reviewed"
     INCOMPLETE = "incomplete"
     TO_FIX = "to-fix"
@@ -31,13 +37,42 @@ class Decline(Value):
     """Empty for a thread that was resolved without a word."""
     url: str
 
+    def __str__(self) -> str:
+        return f"{self.by or 'resolved'}: {self.url}"
+
 
 def verdict_keys(result: ReviewResult, *, approves: bool) -> tuple[str, ...]:
     """What a review says of its commit. With these posted and no new finding, it has no news."""
     marks = [Mark.REVIEWED if result.complete else Mark.INCOMPLETE]
-    marks += [Mark.TO_FIX] if result.to_fix else []
+    marks += [Mark.TO_FIX] if any(not each.unvalidated for each in result.against_approval) else []
     marks += [Mark.APPROVED] if approves else []
     return tuple(mark.of(result.head) for mark in marks)
+
+
+def finding_keys(finding: Finding) -> tuple[str, ...]:
+    posted = Posted(id=finding.id, title=finding.title, place=finding.place, grade=finding.grade)
+    about = urlsafe_b64encode(posted.model_dump_json(exclude_defaults=True).encode())
+    return Mark.FINDING.of(finding.id), Mark.ABOUT.of(about.decode().rstrip("="))
+
+
+def posted_findings(
+    bodies: Iterable[str], discussion: Discussion, trusted: Collection[str]
+) -> tuple[Posted, ...]:
+    """Those in Toban's `bodies`, with where their threads are now and who declined them."""
+    posted: dict[str, Posted] = {}
+    for mark, _, value in (key.partition(":") for key in sorted(keys_of(bodies))):
+        if mark == Mark.ABOUT:
+            with suppress(ValueError):  # A person can edit the comment.
+                found = Posted.model_validate_json(urlsafe_b64decode(f"{value}=="))
+                posted[found.id] = found
+    for thread in discussion.threads:
+        if (name := _finding_of(thread, posted)) and thread.line:
+            lines = {"line": thread.start_line or thread.line, "end_line": thread.line}
+            place = posted[name].place.model_copy(update=lines)
+            posted[name] = posted[name].model_copy(update={"place": place})
+    for name, decline in declines(discussion, posted, trusted).items():
+        posted[name] = posted[name].model_copy(update={"declined": str(decline)})
+    return tuple(posted.values())
 
 
 def keys_of(bodies: Iterable[str]) -> frozenset[str]:
@@ -47,7 +82,7 @@ def keys_of(bodies: Iterable[str]) -> frozenset[str]:
 def declines(
     discussion: Discussion, findings: Collection[str], trusted: Collection[str]
 ) -> dict[str, Decline]:
-    """Of `findings`, which the review has found again, those that a person turned down."""
+    """Of `findings`, those that a person turned down."""
 
     def says_no(comment: Comment) -> bool:
         by_a_person = comment.author in trusted and not comment.by_bot and not comment.by_toban

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from domain.marker import marked
-from domain.publish.history import Mark
+from domain.publish.history import Mark, finding_keys
 from domain.publish.hunks import within_one_hunk
 from domain.reply_text import LONGEST_BODY
 from domain.review.finding import Finding
@@ -42,7 +42,7 @@ def plan(
 ) -> Plan:
     """In at most `room` comments. What has to give way is first a finding's place in the diff."""
     run_key = Mark.RUN.of(run)
-    blocks = {each.id: Block(finding_block(each), (Mark.FINDING.of(each.id),)) for each in findings}
+    blocks = {each.id: Block(finding_block(each), finding_keys(each)) for each in findings}
     inline = [each for each in findings if _fits_the_diff(each, hunks)][:_MOST_INLINE]
     while True:
         placed = {each.id for each in inline}

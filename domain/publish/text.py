@@ -1,13 +1,15 @@
 """The words around a posted review's findings."""
 
 import json
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Sequence
+from typing import NamedTuple, Self
 
 from domain.markdown import fenced
-from domain.publish.history import Decline, verdict_keys
+from domain.publish.history import verdict_keys
 from domain.publish.plan import Block
-from domain.review.finding import Finding
+from domain.review.false_alarms import entry_for
+from domain.review.finding import Dropped, Finding
+from domain.review.merge import named_apart
 from domain.review.result import ReviewResult
 from domain.review_output import words
 from domain.review_output.as_markdown import dropped_list, entry, gap_list, unread_list
@@ -20,7 +22,23 @@ class Sorted(NamedTuple):
 
     new: list[Finding]
     known: list[Finding]
-    declined: list[Finding]
+    unvalidated: list[Finding]
+    """Only listed, and with no key, so that a later review can post them properly."""
+    declined: tuple[Dropped, ...]
+
+    @classmethod
+    def of(cls, result: ReviewResult, posted_ids: Collection[str]) -> Self:
+        """`result` has been through `recognise`."""
+        findings, taken = cls([], [], [], result.declined), set(posted_ids)
+        for each in result.findings:
+            if each.posted_as:
+                findings.known.append(each)
+            elif each.unvalidated:
+                findings.unvalidated.append(each)
+            else:
+                findings.new.append(named_apart(each, taken))
+                taken.add(findings.new[-1].id)
+        return findings
 
 
 def opening(result: ReviewResult, findings: Sorted, *, moved: bool, approves: bool) -> list[Block]:
@@ -32,33 +50,32 @@ def opening(result: ReviewResult, findings: Sorted, *, moved: bool, approves: bo
         "It meets this repository's conditions for approval." if approves else "",
     )
     unread = sorted(result.unread, key=lambda file: not file.source)
-    known = "\n".join(map(entry, findings.known[:_LISTED]))
+    dropped = [each for each in result.dropped if each not in findings.declined]
     lists = (
         gap_list(result),
-        _folded("Posted before, and still there", len(findings.known), known),
+        _listed("Not validated, so they may be wrong", findings.unvalidated),
+        _listed("Posted before, and still there", findings.known),
         _folded("Nobody read", len(unread), unread_list(unread[:_LISTED])),
-        _folded("Dropped", len(result.dropped), dropped_list(result.dropped[:_LISTED])),
+        _folded("Dropped", len(dropped), dropped_list(dropped[:_LISTED])),
     )
     return [Block(" ".join(filter(None, sentences)), keys), *map(Block, filter(None, lists))]
 
 
-def false_alarm_offer(
-    declined: Sequence[Finding], by: Mapping[str, Decline], slug: str, listed: Sequence[str]
-) -> str:
+def false_alarm_offer(declined: Sequence[Dropped], slug: str, listed: Sequence[str]) -> str:
     """The whole setting, since TOML cannot add to a list."""
     if not declined:
         return ""
-    who = (
-        f"{entry(each)} ({by[each.id].by or 'resolved'}: {by[each.id].url})" for each in declined
-    )
+    entries = (*listed, *(entry_for(each.finding) for each in declined))
     setting = [
         f"[repos.{_toml(slug)}.review]",
         "false_alarms = [",
-        *(f"  {_toml(each)}," for each in (*listed, *map(_false_alarm, declined))),
+        *(f"  {_toml(each)}," for each in entries),
         "]",
     ]
     advice = "If they are false alarms, this keeps them out of later reviews:"
-    return "\n\n".join(["## Declined", "\n".join(who), advice, fenced("\n".join(setting), "toml")])
+    return "\n\n".join(
+        ["## Declined", dropped_list(declined), advice, fenced("\n".join(setting), "toml")]
+    )
 
 
 def _summary(result: ReviewResult, findings: Sorted) -> str:
@@ -67,10 +84,15 @@ def _summary(result: ReviewResult, findings: Sorted) -> str:
     sentences = (
         "" if result.complete else f"{words.INCOMPLETE}.",
         f"New: {words.tally(findings.new) or 'nothing'}.",
+        f"Not validated: {words.tally(findings.unvalidated)}." if findings.unvalidated else "",
         f"Still there: {words.tally(findings.known)}." if findings.known else "",
         f"Declined: {len(findings.declined)}." if findings.declined else "",
     )
     return " ".join(filter(None, sentences))
+
+
+def _listed(heading: str, findings: Sequence[Finding]) -> str:
+    return _folded(heading, len(findings), "\n".join(map(entry, findings[:_LISTED])))
 
 
 def _folded(heading: str, count: int, items: str) -> str:
@@ -81,9 +103,3 @@ def _folded(heading: str, count: int, items: str) -> str:
 
 def _toml(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)
-
-
-def _false_alarm(finding: Finding) -> str:
-    """The reviewers read the words, and code matches the id."""
-    said = words.one_line(f"{finding.place.path}: {finding.title} ({finding.id})")
-    return "".join(filter(str.isprintable, said))

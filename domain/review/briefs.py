@@ -39,6 +39,11 @@ def for_fixer(findings: Sequence[Finding]) -> str:
     return "\n\n".join(sections)
 
 
+def posted_findings(ledger: Ledger) -> str:
+    lines = (f"{label}: {old.place}: {old.title}" for label, old in ledger.posted_by_label.items())
+    return clip("\n".join(lines), _LONGEST_RECORD)
+
+
 def earlier_rounds(ledger: Ledger) -> str:
     def state(finding: Finding) -> str:
         if finding.id in ledger.doubtful:

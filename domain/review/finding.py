@@ -84,6 +84,10 @@ class Finding(Value):
     """The project rule that it rests on, quoted."""
     downgraded_from: Grade | None = None
     validator_note: str = ""
+    unvalidated: bool = False
+    """The validator gave no verdict on it."""
+    posted_as: str | None = None
+    """The id under which an earlier review has posted it on the pull request."""
 
     @property
     def urgency(self) -> tuple[int, int, str, int]:
@@ -99,6 +103,8 @@ class DroppedBy(StrEnum):
     FALSE_ALARM = "false_alarm"
     LOOP = "loop"
     """It contradicts an earlier round."""
+    DECLINED = "declined"
+    """A person turned it down on the pull request."""
 
 
 class Dropped(Value):

@@ -6,8 +6,10 @@ from typing import Self
 from pydantic import Field
 
 from domain.change import FileChange, Status
+from domain.review.false_alarms import entry_naming
 from domain.review.finding import Dropped, DroppedBy, Finding
-from domain.review.merge import absorb, merge
+from domain.review.merge import absorb, likeness, merge, named_apart
+from domain.review.posted import Posted, recognise
 from domain.review.reports import FixAnswer, Verdict, labels
 from domain.review.result import ReviewResult
 from domain.review.rows import rows_of
@@ -33,6 +35,8 @@ class Ledger(ReviewResult):
     """Earlier findings that a fix may have mended."""
     found: int = 0
     """In all rounds, after merging."""
+    posted: tuple[Posted, ...] = ()
+    """On the pull request, by earlier reviews."""
 
     def having(self, **fields: object) -> Self:
         return self.model_copy(update=fields)
@@ -40,6 +44,10 @@ class Ledger(ReviewResult):
     @property
     def fixable(self) -> list[Finding]:
         return [finding for finding in self.to_fix if not finding.design_decision]
+
+    @property
+    def posted_by_label(self) -> dict[str, Posted]:
+        return dict(zip(labels(len(self.posted), "P"), self.posted, strict=True))
 
     @property
     def untested(self) -> list[Finding]:
@@ -57,7 +65,9 @@ def enter(
     unfounded = {each.finding.id: each for each in checked if isinstance(each, Dropped)}
     dropped = [each for name, each in unfounded.items() if name not in known]
     findings, fresh = {finding.id: finding for finding in ledger.findings}, []
-    for finding in merge(each for each in checked if isinstance(each, Finding)):
+    for found in merge(each for each in checked if isinstance(each, Finding)):
+        others = (name for name, each in (known | findings).items() if not _repeats(found, each))
+        finding = named_apart(found, {*others, *fresh})
         if finding.id in known and finding.evidence == known[finding.id].evidence:
             continue
         if earlier := findings.get(finding.id):
@@ -77,8 +87,13 @@ def enter(
     )
 
 
+def _repeats(finding: Finding, earlier: Finding) -> bool:
+    graver = finding.grade.rank > (earlier.downgraded_from or earlier.grade).rank
+    return not graver and likeness(finding.title, earlier.title) > 0
+
+
 def _refusal(ledger: Ledger, finding: Finding, false_alarms: Collection[str]) -> Dropped | None:
-    if listed := next((alarm for alarm in false_alarms if finding.id in alarm), None):
+    if listed := entry_naming(finding, false_alarms):
         return Dropped(finding=finding, by=DroppedBy.FALSE_ALARM, reason=f"it is listed: {listed}")
     settled = (*ledger.fixed, *(each for each in ledger.to_fix if each.id in ledger.doubtful))
     for earlier in settled if finding.category.low_priority else ():
@@ -89,16 +104,17 @@ def _refusal(ledger: Ledger, finding: Finding, false_alarms: Collection[str]) ->
 
 
 def settle(ledger: Ledger, verdicts: Mapping[str, Verdict]) -> Ledger:
-    """Apply verdicts, given by finding id. A finding that has none stays as it is."""
+    """Apply verdicts, given by finding id. A finding that has none stays open."""
     kept: dict[str, Finding] = {}
     dropped, fixed = list(ledger.dropped), list(ledger.fixed)
     for finding in ledger.findings:
         verdict = verdicts.get(finding.id)
         if verdict is None:
-            kept[finding.id] = finding
+            unvalidated = finding.unvalidated or finding.id in ledger.fresh
+            kept[finding.id] = finding.model_copy(update={"unvalidated": unvalidated})
         elif _holds(finding, verdict):
-            kept[finding.id] = _as_judged(finding, verdict)
-        elif finding.id in ledger.doubtful and verdict.verdict in ("fixed", "drop"):
+            kept[finding.id] = _as_judged(finding, verdict, ledger.posted_by_label)
+        elif finding.id in ledger.doubtful and verdict.verdict == "fixed":
             fixed.append(finding)
         else:
             by = _DROPS.get(verdict.verdict, DroppedBy.VALIDATOR)
@@ -110,9 +126,11 @@ def settle(ledger: Ledger, verdicts: Mapping[str, Verdict]) -> Ledger:
             kept[original] = absorb(kept[original], duplicate)
             reason = f"it repeats the finding at {kept[original].place}: {verdict.reason}"
             dropped.append(Dropped(finding=duplicate, by=DroppedBy.VALIDATOR, reason=reason))
-    return ledger.having(
+    settled = ledger.having(
         findings=_by_urgency(kept.values()), dropped=tuple(dropped), fixed=tuple(fixed), doubtful=()
     )
+    # Only now, since it takes the validator's grade to say whether a finding has become graver.
+    return recognise(settled, ledger.posted)
 
 
 def _holds(finding: Finding, verdict: Verdict) -> bool:
@@ -121,13 +139,16 @@ def _holds(finding: Finding, verdict: Verdict) -> bool:
     return verdict.verdict in ("keep", "duplicate")
 
 
-def _as_judged(finding: Finding, verdict: Verdict) -> Finding:
+def _as_judged(finding: Finding, verdict: Verdict, posted: Mapping[str, Posted]) -> Finding:
     """The validator can lower a grade but never raise one. A contradiction goes to a person."""
     for_a_person = verdict.design_decision or verdict.verdict == "contradicts"
     fields: dict[str, object] = {
         "validator_note": verdict.reason,
+        "unvalidated": False,
         "design_decision": finding.design_decision or for_a_person,
     }
+    if same := posted.get(verdict.posted_as or ""):
+        fields["posted_as"] = same.id
     if verdict.lower_grade and verdict.lower_grade.rank < finding.grade.rank:
         fields |= {"grade": verdict.lower_grade, "downgraded_from": finding.grade}
     return finding.model_copy(update=fields)

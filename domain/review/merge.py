@@ -1,6 +1,6 @@
 """Several reviewers often see the same thing."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from difflib import SequenceMatcher
 
 from domain.review.evidence import identity
@@ -18,16 +18,27 @@ def merge(findings: Iterable[Finding]) -> list[Finding]:
         if twin is not None:
             kept[twin] = absorb(kept[twin], finding)
             continue
-        name = finding.id
-        while any(other.id == name for other in kept):
-            name = identity(name)
-        kept.append(finding.model_copy(update={"id": name}))
+        kept.append(named_apart(finding, {other.id for other in kept}))
     return [finding for kept in by_path.values() for finding in kept]
+
+
+def named_apart(finding: Finding, taken: Container[str]) -> Finding:
+    """Different problems on one line come out with the same id."""
+    name = finding.id
+    while name in taken:
+        name = identity(name)
+    return finding.model_copy(update={"id": name})
+
+
+def likeness(first: str, second: str) -> float:
+    """Of two titles: up to 1, and 0 unless they are alike."""
+    ratio = SequenceMatcher(None, first.casefold(), second.casefold()).ratio()
+    return ratio if ratio >= _ALIKE else 0
 
 
 def absorb(kept: Finding, duplicate: Finding) -> Finding:
     """What the other reviewer said in other words is not lost."""
-    added = "" if _alike(kept, duplicate) else f"\n\nAlso put as: {duplicate.title}"
+    added = "" if likeness(kept.title, duplicate.title) else f"\n\nAlso put as: {duplicate.title}"
     return kept.model_copy(
         update={
             "reason": kept.reason + added,
@@ -35,6 +46,7 @@ def absorb(kept: Finding, duplicate: Finding) -> Finding:
             "design_decision": kept.design_decision or duplicate.design_decision,
             "reviewers": tuple(dict.fromkeys((*kept.reviewers, *duplicate.reviewers))),
             "rule": kept.rule or duplicate.rule,
+            "posted_as": kept.posted_as or duplicate.posted_as,
         }
     )
 
@@ -44,8 +56,5 @@ def _same(first: Finding, second: Finding) -> bool:
         return False
     if set(first.reviewers) & set(second.reviewers):
         return first.title == second.title
-    return _alike(first, second) or (first.id, first.place) == (second.id, second.place)
-
-
-def _alike(first: Finding, second: Finding) -> bool:
-    return SequenceMatcher(None, first.title.casefold(), second.title.casefold()).ratio() >= _ALIKE
+    alike = likeness(first.title, second.title) > 0
+    return alike or (first.id, first.place) == (second.id, second.place)

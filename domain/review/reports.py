@@ -43,6 +43,8 @@ class Verdict(Report):
     lower_grade: Grade | None = None
     """For a finding that holds, but is graded too high."""
     duplicate_of: str | None = None
+    posted_as: str | None = None
+    """Such as P1."""
     design_decision: bool = False
     """True if mending it takes a choice that is a person's to make."""
 
@@ -69,9 +71,9 @@ class FixerReport(WorkReport):
         return _not_one_each((answer.id for answer in self.answers), findings)
 
 
-def labels(count: int) -> list[str]:
+def labels(count: int, letter: str = "F") -> list[str]:
     """What a list of findings is called in a conversation. Models miscopy hashes."""
-    return [f"F{number}" for number in range(1, count + 1)]
+    return [f"{letter}{number}" for number in range(1, count + 1)]
 
 
 def _not_one_each(given: Iterable[str], count: int) -> str | None:

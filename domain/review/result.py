@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from pydantic import computed_field
 
-from domain.review.finding import Dropped, Finding, Grade
+from domain.review.finding import Dropped, DroppedBy, Finding, Grade
 from domain.risk.level import Assessment
 from domain.value import Value
 
@@ -131,6 +131,16 @@ class ReviewResult(Value):
     @property
     def to_fix(self) -> tuple[Finding, ...]:
         return tuple(finding for finding in self.findings if finding.grade.needs_fixing)
+
+    @property
+    def declined(self) -> tuple[Dropped, ...]:
+        return tuple(each for each in self.dropped if each.by is DroppedBy.DECLINED)
+
+    @property
+    def against_approval(self) -> tuple[Finding, ...]:
+        """With the declined ones: an author cannot wave their own pull request through."""
+        declined = (each.finding for each in self.declined)
+        return (*self.to_fix, *(each for each in declined if each.grade.needs_fixing))
 
     @property
     def gravest(self) -> Grade | None:

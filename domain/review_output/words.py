@@ -14,6 +14,7 @@ _DROPPERS = {
     DroppedBy.VALIDATOR: "dropped by the validator",
     DroppedBy.FALSE_ALARM: "a known false alarm",
     DroppedBy.LOOP: "contradicts an earlier round",
+    DroppedBy.DECLINED: "declined on the pull request",
 }
 
 
@@ -63,7 +64,8 @@ def place_of(finding: Finding) -> str:
 def origin(finding: Finding) -> str:
     lowered = f"; lowered from {finding.downgraded_from.label}" if finding.downgraded_from else ""
     note = f": {one_line(finding.validator_note)}" if lowered and finding.validator_note else ""
-    return f"From {', '.join(finding.reviewers)}{lowered}{note}"
+    unvalidated = "; not validated" if finding.unvalidated else ""
+    return f"From {', '.join(finding.reviewers)}{unvalidated}{lowered}{note}"
 
 
 def why_dropped(dropped: Dropped) -> str:

@@ -15,7 +15,7 @@ from activities.contracts.review import (
     SettleJob,
     Standing,
 )
-from domain.agent import Access, Material, Prompt
+from domain.agent import Access, Material, Part, Prompt
 from domain.review.options import ReviewOptions
 from domain.review.panel import Seat, choose_reviewers, seat
 from domain.review.reports import ReviewerReport, ValidatorReport, Verdict, labels
@@ -35,7 +35,13 @@ _PORTIONS_AT_ONCE = 3
 
 
 class Panel:
-    def __init__(self, desk: Desk, options: ReviewOptions, intent: Sequence[Material]) -> None:
+    def __init__(
+        self,
+        desk: Desk,
+        options: ReviewOptions,
+        intent: Sequence[Material],
+        posted: Stored | None = None,
+    ) -> None:
         task, settings = desk.task, desk.task.repo.review
         self.desk = desk
         self.intent = intent
@@ -43,6 +49,7 @@ class Panel:
         self.cap: str | None = None
         """The cap that cut a review short, if one did."""
         self._options = options
+        self._posted = posted
         self._reviewers = choose_reviewers(settings, options, task.settings.agent.model)
         alarms = "\n".join(f"- {alarm}" for alarm in settings.false_alarms)
         self._context = [
@@ -61,6 +68,7 @@ class Panel:
             classes=tuple(classes),
             paths=self._options.paths,
             ledger=earlier.ledger if earlier else None,
+            posted=self._posted,
         )
         plan = await desk.call(Reviews.plan_review, job, "Decide who reads what")
         record = plan.earlier_rounds
@@ -79,12 +87,17 @@ class Panel:
         checked = await self._hear_all(portions, plan.ledger)
         merging = MergeJob(workspace=desk.workspace, ledger=plan.ledger, checked=checked)
         merged = await desk.call(Reviews.merge_findings, merging, "Merge the findings")
+        brief: list[Part] = [*context]
+        if merged.posted:
+            brief += (Material(tag="posted", content=merged.posted), Prompt(name="review/posted"))
+        if job.paths:
+            brief.append(Prompt(name="review/whole_files"))
         # Nothing is fixed on one model's word alone.
         validating = merged.dockets and (self._options.validator or self._options.fix)
         settling = SettleJob(
             workspace=desk.workspace,
             ledger=merged.ledger,
-            verdicts=await self._validate(merged.dockets, context) if validating else {},
+            verdicts=await self._validate(merged.dockets, brief) if validating else {},
             reviewers=names,
             failed=tuple(FailedReviewer(name=n, reason=r) for n, r in sorted(self._failed.items())),
         )
@@ -144,7 +157,7 @@ class Panel:
         return await desk.call(Reviews.check_claims, job, f"{name}: check the evidence")
 
     async def _validate(
-        self, dockets: Sequence[Docket], context: Sequence[Material]
+        self, dockets: Sequence[Docket], context: Sequence[Part]
     ) -> dict[str, Verdict]:
         task = self.desk.task
         count = sum(len(docket.ids) for docket in dockets)
@@ -154,7 +167,7 @@ class Panel:
         self.validator_cost += task.used.dollars - spent
         return {name: verdict for verdicts in heard for name, verdict in verdicts.items()}
 
-    async def _test(self, docket: Docket, context: Sequence[Material]) -> Mapping[str, Verdict]:
+    async def _test(self, docket: Docket, context: Sequence[Part]) -> Mapping[str, Verdict]:
         task = self.desk.task
 
         async def ask() -> ValidatorReport:

@@ -34,7 +34,7 @@ class PullRequestReview(TaskWorkflow):
 async def review_change(task: Task) -> str:
     options = task.request.review or ReviewOptions()
     subject = await open_subject(task, options)
-    panel = Panel(subject.desk, options, subject.intent)
+    panel = Panel(subject.desk, options, subject.intent, subject.posted)
     standing = await panel.review()
     first, loop = await _write(panel, standing), FixLoop(panel, standing)
     try:

@@ -6,6 +6,7 @@ from activities.contracts.review import BackgroundQuery, Backgrounds
 from domain.agent import Material
 from domain.pull_request import PullRequest
 from domain.review.options import ReviewOptions
+from domain.stored import Stored
 from domain.task import Phase
 from workflows.steps.deliver import Destination
 from workflows.steps.desk import Desk
@@ -21,6 +22,7 @@ class Subject:
     destination: Destination | None = None
     """Where fixes are pushed. Without one they become a patch."""
     why_a_patch: str = ""
+    posted: Stored | None = None
 
 
 async def open_subject(task: Task, options: ReviewOptions) -> Subject:
@@ -47,6 +49,7 @@ async def _open_pull_request(task: Task, options: ReviewOptions, intent: list[Ma
     background = await task.call(Backgrounds.read_background, query, "Read the linked issues")
     desk = Desk(task, pr.base.clone_url)
     subject = Subject(desk, [Material(tag="pull_request", content=background.intent), *intent], pr)
+    subject.posted = background.posted
     obstacle = pr.why_not_writable() if background.own else f"the branch is {pr.author}'s"
     subject.why_a_patch = obstacle or ""
     if options.fix and pr.head and not (obstacle or options.head or task.request.dry_run):

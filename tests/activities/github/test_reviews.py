@@ -149,7 +149,7 @@ async def test_near_the_cap_findings_share_the_body_and_at_the_cap_nothing_is_po
     published = await post(scene, finding("a", 1), finding("b", 2), finding("c", 2), cap=2)
     assert (len(bodies(scene.pull)), published.posted, published.capped) == (2, 3, False)
 
-    published = await post(scene, finding("d", 1), run="2", cap=2)
+    published = await post(scene, finding("d", 1, title="Other"), run="2", cap=2)
     assert (len(bodies(scene.pull)), published.over_the_cap, published.capped) == (2, 1, True)
 
     published = await post(scene, *long_findings(9), run="3", cap=3)
@@ -252,4 +252,40 @@ async def test_a_request_for_changes_bars_approval_until_it_is_lifted(scene):
 
     request.dismiss()
     scene.pull.review("mika", "APPROVE")
+    assert (await post(scene, run="2", repo=APPROVING)).approved
+
+
+async def test_another_or_a_graver_finding_is_posted_although_its_id_was_declined(scene):
+    mild = finding("a", 2, grade=Grade.CONSIDER)
+    await post(scene, mild)
+    scene.pull.threads[0].reply("pat", "Won't fix.")
+    other = finding("b", 2, id=mild.id, title="It divides by zero", grade=Grade.CONSIDER)
+
+    assert (await post(scene, other, run="2")).posted == 1
+    assert (await post(scene, finding("a", 2), run="3")).posted == 1
+    again = await post(scene, other, finding("a", 2), run="4")
+
+    assert str(again) == "posted nothing (2 posted before)"
+
+
+async def test_a_declined_finding_under_another_id_is_not_posted_and_bars_approval(scene):
+    await post(scene, finding("a", 2))
+    scene.pull.threads[0].reply("pat", "Won't fix.")
+    scene.pull.push("pat", {"cart.py": "import os\ntotal = 0\nrate = 1\n"})
+
+    published = await post(scene, finding("a", 3, id="other"), run="2", repo=APPROVING)
+
+    assert (published.posted, published.declined) == (0, 1)
+    assert published.objections == ("there is something to fix",)
+
+
+async def test_an_unvalidated_finding_is_only_listed_and_binds_no_later_review(scene):
+    failed = [FailedReviewer(name="validator", reason="no budget")]
+    untested = finding("a", 2, replacement="rate = 2", unvalidated=True)
+
+    await post(scene, untested, failed_reviewers=failed)
+
+    [body] = bodies(scene.pull)
+    assert re.search(r"Not validated.*\n\n- .*Title a", body)
+    assert not re.search("finding:|rate = 2", body)
     assert (await post(scene, run="2", repo=APPROVING)).approved

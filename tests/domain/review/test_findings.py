@@ -4,9 +4,11 @@ import pytest
 
 from domain.change import FileChange, Status
 from domain.review.evidence import check_claim
+from domain.review.false_alarms import entry_for
 from domain.review.finding import Dropped, DroppedBy, Grade
 from domain.review.ledger import Ledger, enter, hear_fixer, move_to, settle
 from domain.review.merge import merge
+from domain.review.posted import Posted, recognise
 from domain.review.reports import Claim, FixAnswer, Verdict
 from domain.risk.level import Assessment, Risk
 from tests.support.panel import claim
@@ -140,3 +142,81 @@ def test_a_low_priority_finding_cannot_reopen_what_a_round_settled(category, dro
     ledger = enter(ledger, [checked("post(user)", 4, text=text, category=category)], ())
 
     assert [each.by for each in ledger.dropped] == [DroppedBy.LOOP] * dropped
+
+
+SPLIT = {"title": "It could be split", "grade": "consider"}
+
+
+@pytest.mark.parametrize("verdict", ["keep", "drop"])
+@pytest.mark.parametrize(
+    ("fields", "is_new"),
+    [
+        (SPLIT | {"title": "This could be split"}, False),
+        (SPLIT | {"title": "It divides by zero"}, True),
+        (SPLIT | {"grade": "must_fix"}, True),
+    ],
+)
+def test_another_or_a_graver_finding_with_an_older_ones_id_is_new(verdict, fields, is_new):
+    ledger = judged(enter(EMPTY, [checked(**SPLIT)], ()), {"verdict": verdict})
+
+    later = enter(ledger, [checked(**fields)], ())
+
+    assert [each.title for each in later.untested] == [fields["title"]] * is_new
+    assert len(later.findings) == len(ledger.findings) + is_new
+
+
+def test_a_listed_false_alarm_hides_no_other_problem_on_its_line():
+    listed = [entry_for(checked(**SPLIT))]
+    assert not enter(EMPTY, [checked(**SPLIT)], listed).findings
+    assert enter(EMPTY, [checked(title="It divides by zero")], listed).findings
+
+
+@pytest.mark.parametrize(
+    ("verdict", "fixed", "reasons"), [("fixed", 1, []), ("drop", 0, ["Seen."])]
+)
+def test_only_the_verdict_fixed_counts_as_a_fix(verdict, fixed, reasons):
+    ledger = judged(enter(EMPTY, [checked()], ()), {"verdict": "keep"})
+    ledger = hear_fixer(ledger, [FixAnswer(id="F1", outcome="fixed", note="")])
+
+    ledger = judged(ledger, {"verdict": verdict})
+
+    assert (len(ledger.fixed), [each.reason for each in ledger.dropped]) == (fixed, reasons)
+
+
+def test_a_finding_with_no_verdict_says_so():
+    ledger = enter(EMPTY, [checked()], ())
+    assert settle(ledger, {}).findings[0].unvalidated
+    assert not judged(ledger, {"verdict": "keep"}).findings[0].unvalidated
+
+
+def after_a_decline():
+    old = checked(grade="should_fix")
+    return EMPTY.having(posted=(Posted(**dict(old), declined="pat: url"),))
+
+
+@pytest.mark.parametrize(
+    ("fields", "verdict", "declined"),
+    [
+        ({"evidence": "log()\nsend(user)", "line": 2}, {}, True),
+        ({"category": "security", "title": "It breaks here"}, {}, True),
+        ({"text": f"import a\n\n{NEW}"}, {}, True),
+        ({"evidence": "log()", "title": "Other words"}, {"posted_as": "P1"}, True),
+        ({"grade": "must_fix"}, {"lower_grade": "should_fix"}, True),
+        ({"grade": "must_fix"}, {"posted_as": "P1"}, False),
+        ({"title": "It divides by zero"}, {"posted_as": "P9"}, False),
+        ({"evidence": "def pay(user):"}, {}, False),
+    ],
+)
+def test_a_declined_finding_is_known_again_unless_it_is_graver(fields, verdict, declined):
+    ledger = enter(after_a_decline(), [checked(**{"grade": "should_fix"} | fields)], ())
+
+    ledger = judged(ledger, {"verdict": "keep"} | verdict)
+
+    assert [each.reason for each in ledger.declined] == ["pat: url"] * declined
+    assert (bool(ledger.fixable), len(ledger.against_approval)) == (not declined, 1)
+
+
+def test_one_decline_covers_one_of_two_findings_that_read_alike():
+    both = [checked(title=title, grade="should_fix") for title in ("It breaks", "Id breaks")]
+    ledger = settle(enter(after_a_decline(), both, ()), {})
+    assert [each.title for each in recognise(ledger, ledger.posted).findings] == ["Id breaks"]

@@ -9,7 +9,7 @@ from activities.git.clone import Clone
 from starter.checkout import find_checkout
 from starter.local_work import commit_working_files
 from tests.support.local_repo import git, make_repo
-from tests.support.panel import FOCUS, REVIEWER, fixer, requests_of, seat_panel
+from tests.support.panel import FOCUS, REVIEWER, VALIDATOR, fixer, requests_of, seat_panel, verdicts
 from tests.support.world import edit
 
 BUG = "a = 1  # must_fix: one"
@@ -59,6 +59,7 @@ async def test_a_path_is_reviewed_whole(world, toban, repo):
     [result] = ran.json["runs"][0]["results"]
     assert result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == "sub/old.py"
     assert ran.exit_code == 0
+    assert requests_of(world, VALIDATOR, "a review of whole files")
     assert "done.py" not in requests_of(world, REVIEWER)[0].request.opening
 
 
@@ -88,7 +89,7 @@ async def test_apply_leaves_a_high_risk_fix_to_the_owner(world, toban, repo):
     assert "not applied" in ran.stderr
 
 
-async def test_a_pull_request_is_posted_to_only_when_asked(world, toban):
+async def test_a_review_is_posted_only_when_asked_and_a_decline_stands(world, toban):
     seat_panel(world, "code")
     world.create_repo()
     pull = world.pull(None, {"app.py": f"{BUG}\n"}, author="mika")
@@ -101,6 +102,16 @@ async def test_a_pull_request_is_posted_to_only_when_asked(world, toban):
 
     posted = await toban.alongside("review", pull.url, "--post")
     assert (posted.exit_code, len(pull.review_comments)) == (0, 1)
+
+    pull.threads[0].reply("mika", "Won't fix.")
+    pull.push("mika", {"app.py": "a = 1  # must_fix: other words\n"})
+    world.model.on(
+        VALIDATOR, "P1: app.py:1: one", then=verdicts(**{"other words": {"posted_as": "P1"}})
+    )
+
+    declined = await toban.alongside("review", pull.url, "--profile", "ci", "--fix")
+    assert (declined.exit_code, world.editor_requests()) == (0, [])
+    assert [each["by"] for each in declined.json["dropped"]] == ["declined"]
 
 
 def test_working_files_are_read_as_the_users_git_would_commit_them(tmp_path):

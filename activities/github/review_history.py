@@ -1,0 +1,87 @@
+"""What earlier reviews left on a pull request, Toban's and other people's."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+from activities.github.client import GitHubClient, Json
+from activities.github.discussion import read_discussion, trusted_authors
+from activities.github.errors import Refused
+from domain.discussion import Discussion
+from domain.marker import read_marker
+from domain.publish.history import Mark, keys_of, posted_findings
+from domain.repository import PullRequestRef
+from domain.review.posted import Posted
+
+
+@dataclass
+class Post:
+    """A comment or a review by Toban."""
+
+    body: str
+    url: str
+    approval_id: int | None = None
+
+    @classmethod
+    def of(cls, posted: Json) -> Self:
+        approves = posted.get("state") == "APPROVED"
+        return cls(posted["body"], posted["html_url"], posted["id"] if approves else None)
+
+
+@dataclass
+class History:
+    own: list[Post]
+    """This run's, from any attempt."""
+    earlier: list[Post]
+    findings: tuple[Posted, ...]
+    """In the earlier posts."""
+    changes_requested_by: tuple[str, ...]
+
+
+async def read_history(
+    client: GitHubClient, ref: PullRequestRef, author: str, run: str = ""
+) -> History:
+    me, discussion = await client.login(), await read_discussion(client, ref)
+    # The discussion leaves out dismissed reviews, whose findings were posted all the same.
+    reviews = await client.get_all(f"/repos/{ref.slug}/pulls/{ref.number}/reviews")
+    posts = [Post.of(review) for review in reviews if _by_toban(review, me)]
+    posts += (Post(c.body, c.url) for c in discussion.by_toban() if c.kind != "review")
+    own = [post for post in posts if Mark.RUN.of(run) in keys_of([post.body])]
+    earlier = [post for post in posts if post not in own]
+    trusted = await _who_may_decline(client, ref.slug, author, discussion) if earlier else set()
+    return History(
+        own,
+        earlier,
+        posted_findings((post.body for post in earlier), discussion, trusted),
+        _who_requests_changes(review for review in reviews if not _by_toban(review, me)),
+    )
+
+
+async def _who_may_decline(
+    client: GitHubClient, slug: str, author: str, discussion: Discussion
+) -> set[str]:
+    said = [*discussion.conversation, *(c for each in discussion.threads for c in each.comments)]
+    others = [comment for comment in said if not comment.by_toban]
+    try:
+        return await trusted_authors(client, slug, others, [author])
+    except Refused:  # Anybody may review, but only a writer may ask who else can write.
+        return {author}
+
+
+def _author(review: Json) -> str:
+    return str((review.get("user") or {}).get("login", "ghost"))
+
+
+def _by_toban(review: Json, me: str) -> bool:
+    marked = read_marker(review.get("body") or "") is not None
+    return marked and _author(review).casefold() == me.casefold()
+
+
+def _who_requests_changes(reviews: Iterable[Json]) -> tuple[str, ...]:
+    """`reviews` come oldest first. A comment or a draft leaves its author's verdict as it was."""
+    verdicts = {
+        _author(review): review["state"]
+        for review in reviews
+        if review["state"] not in ("COMMENTED", "PENDING")
+    }
+    return tuple(author for author, state in verdicts.items() if state == "CHANGES_REQUESTED")
