@@ -64,7 +64,8 @@ def enter(
     known = {each.finding.id: each.finding for each in ledger.dropped}
     unfounded = {each.finding.id: each for each in checked if isinstance(each, Dropped)}
     dropped = [each for name, each in unfounded.items() if name not in known]
-    findings, fresh = {finding.id: finding for finding in ledger.findings}, []
+    findings = {finding.id: finding for finding in ledger.findings}
+    fresh: list[str] = []
     for found in merge(each for each in checked if isinstance(each, Finding)):
         others = (name for name, each in (known | findings).items() if not _repeats(found, each))
         finding = named_apart(found, {*others, *fresh})
