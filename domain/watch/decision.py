@@ -4,9 +4,10 @@ from datetime import datetime
 
 from domain.ci import CiLook, Verdict
 from domain.ci.blame import Attempt, Blame, Diagnosis
+from domain.queue.trigger import not_worked_on
 from domain.repository import PullRequestRef
 from domain.settings import Settings
-from domain.task import TaskStatus
+from domain.task import Status, TaskStatus
 from domain.value import Value
 from domain.watch.journal import CommitNotes, Event, Journal, Notice
 
@@ -31,6 +32,20 @@ class Snapshot(Value):
     """The open feedback. None if nothing was said since it was last read."""
     diagnosis: Diagnosis | None = None
     """Read only when a plan has asked for it, since that costs calls."""
+
+    @property
+    def untried_feedback(self) -> tuple[str, ...]:
+        """What no task, whoever started it, has ended skipped on."""
+        keys = self.feedback_keys or ()
+        for task in self.tasks:
+            if task.status is Status.SKIPPED:
+                keys = not_worked_on(self.ref, keys, task)
+        return keys
+
+    @property
+    def red_was_tried(self) -> bool:
+        """A task, whoever started it, has ended skipped on this commit's CI."""
+        return any(t.status is Status.SKIPPED and self.sha in t.worked_on for t in self.tasks)
 
 
 class Plan(Value):
@@ -92,7 +107,7 @@ def _at_head(seen: Snapshot, journal: Journal) -> Journal:
 
 def _on_feedback_or_ci(seen: Snapshot, journal: Journal, settings: Settings) -> Plan:
     if (keys := seen.feedback_keys) is not None:
-        new = set(keys) - set(journal.feedback_keys)
+        new = set(seen.untried_feedback) - set(journal.feedback_keys)
         journal = journal.but(talk=seen.talk, feedback_keys=keys)
         if new:  # Before red CI, since this task moves the head and sees CI through.
             plan = _plan(seen, journal, feedback_keys=keys)
@@ -127,7 +142,8 @@ def _on_failures(seen: Snapshot, found: Diagnosis, journal: Journal, settings: S
     if not journal.head.rerun and (attempts := found.worth_rerunning()):
         plan = _plan(seen, journal.noting(rerun=True), rerun=attempts)
         return _tell(plan, seen.at, Event.RERUN, names)
-    if journal.head.fix_started or journal.fixes_in_a_row >= settings.watch.fixes_in_a_row:
+    tried = journal.head.fix_started or seen.red_was_tried
+    if tried or journal.fixes_in_a_row >= settings.watch.fixes_in_a_row:
         return _tell_once(seen, journal, Event.GAVE_UP, found.to_mend)
     journal = journal.noting(fix_started=True).but(fixes_in_a_row=journal.fixes_in_a_row + 1)
     return _tell(_plan(seen, journal, fix_ci=True), seen.at, Event.FIX_STARTED, names)

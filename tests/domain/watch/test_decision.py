@@ -38,10 +38,16 @@ def red(*blames, attempt=1, runs=(7, 7), **fields):
     return seen("failed", diagnosis=Diagnosis(failures=failures), **fields)
 
 
-def task(status=Status.COMPLETED, *commits, reason=""):
+def task(status=Status.COMPLETED, *commits, reason="", **fields):
     return [
         TaskStatus(
-            id="t", kind=Kind.CI_FIX, scope="s", status=status, commits=commits, reason=reason
+            id="t",
+            kind=Kind.CI_FIX,
+            scope="s",
+            status=status,
+            commits=commits,
+            reason=reason,
+            **fields,
         )
     ]
 
@@ -78,6 +84,21 @@ STORIES = {
     "a cancelled task is not started again": (
         [red(), own("b", "cancelled")],
         "fix_started gave_up",
+    ),
+    "a commit that another route's task was skipped on": (
+        [red(sha=sha, tasks=task(Status.SKIPPED, worked_on=["a"])) for sha in "ab"],
+        "gave_up fix_started",
+    ),
+    "a commit that was not red when a task looked": (
+        [red(tasks=task(worked_on=["a"]))],
+        "fix_started",
+    ),
+    "feedback that another route's task was skipped on": (
+        [
+            seen(feedback_keys=keys, tasks=task(Status.SKIPPED, worked_on=["thread:1"]))
+            for keys in ([f"feedback/{REF}/thread:1"], [f"feedback/{REF}/thread:11"])
+        ],
+        "- feedback",
     ),
     "flaky once": (
         [red("chance"), red("chance"), red("chance", run="2", attempt=2)],
