@@ -3,8 +3,9 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AbstractContextManager, AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 
 from temporalio.client import Client
@@ -58,6 +59,27 @@ class Session:
         else:
             await self._resources.enter_async_context(self._own_worker())
 
+    @asynccontextmanager
+    async def answering_queries(self) -> AsyncIterator[None]:
+        """A query needs a worker. This one has no activities, so it acts on nothing outside."""
+        if self._worker_ensured or await self.has_worker():
+            yield
+            return
+        from temporalio.worker import Worker
+
+        import worker
+
+        with self._logging_to_file():
+            async with Worker(
+                self.client,
+                task_queue=self.settings.task_queue,
+                workflows=worker.WORKFLOWS,
+                workflow_runner=worker.WORKFLOW_RUNNER,
+                max_cached_workflows=0,  # No workflow is to wait for this worker once it is gone.
+                build_id=version("toban"),
+            ):
+                yield
+
     def _is_covered(self) -> bool:
         needs = self.environment.held()
         return any(needs <= standing.needs for standing in self.standing_workers())
@@ -73,10 +95,13 @@ class Session:
     async def _own_worker(self) -> AsyncIterator[None]:
         import worker  # Heavy, and most commands never need it.
 
-        log = private_folder(workers_folder(self.environment.toban_home)) / "commands.log"
-        with logging_to(logging.FileHandler(rotated(log), encoding="utf-8")):
+        with self._logging_to_file():
             async with worker.serve(self.client, self.settings, self.environment):
                 yield
+
+    def _logging_to_file(self) -> AbstractContextManager[None]:
+        log = private_folder(workers_folder(self.environment.toban_home)) / "commands.log"
+        return logging_to(logging.FileHandler(rotated(log), encoding="utf-8"))
 
 
 @asynccontextmanager

@@ -1,6 +1,5 @@
 """Reading issues, and who stands behind their text."""
 
-from collections.abc import Collection
 from datetime import datetime
 
 from activities.github.client import GitHubClient, Json
@@ -40,15 +39,18 @@ async def read_issue(client: GitHubClient, ref: PullRequestRef, scope: str) -> I
     )
 
 
-async def search_labelled(client: GitHubClient, places: Collection[str], scope: str) -> list[Json]:
-    """Open issues, oldest first. A place is `owner/name` or `owner/*`."""
-    where = [f"user:{each[:-2]}" if each.endswith("/*") else f"repo:{each}" for each in places]
+async def search_labelled(client: GitHubClient, owner: str, scope: str) -> list[Json]:
+    """Open issues in all repositories of a user or an organization, oldest first.
+
+    Advanced search reads several places as AND, and a search for each repository would soon pass
+    the limit of 30 a minute.
+    """
     query = {
-        "q": f'is:issue is:open archived:false label:"{label_of(scope)}" {" ".join(where)}',
+        "q": f'is:issue is:open archived:false label:"{label_of(scope)}" user:{owner}',
         "sort": "created",
         "order": "asc",
     }
-    return await client.get_all("/search/issues", query, under="items") if where else []
+    return await client.get_all("/search/issues", query, under="items")
 
 
 async def read_open_work(client: GitHubClient, slug: str) -> list[Listed]:

@@ -1,11 +1,15 @@
 """The work that a Markdown document asks for."""
 
+import hashlib
 import re
 import textwrap
 
 from markdown_it import MarkdownIt
 
+from domain.task import TaskRequest
 from domain.value import Value
+
+WHERE_TO_ANSWER = "answer in the document, and leave the item's first line as it is"
 
 _BOX = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+\[([\sxX]?)\](?!\()\s*")
 
@@ -13,12 +17,14 @@ _BOX = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+\[([\sxX]?)\](?!\()\s*")
 class Item(Value):
     line: int
     text: str
+    name: str
+    """Its first line, so that an answer below it makes no new task. If that is taken, all of it."""
     background: str = ""
     """What the document says outside its checklist."""
 
     @property
     def title(self) -> str:
-        return self.text.partition("\n")[0].strip("# \t")[:120]
+        return _first_line(self.text).strip("# \t")[:120]
 
     @property
     def instruction(self) -> str:
@@ -29,11 +35,18 @@ class Item(Value):
             f"The document around the list says:\n\n{self.background}"
         )
 
+    def request(self, blank: TaskRequest, document: str) -> TaskRequest:
+        """`blank` says where the work is done, and `document` is the file's path."""
+        label = blank.model_copy(update={"instruction": self.name}).label
+        place = hashlib.sha256(ascii(document).encode()).hexdigest()[:4]
+        return blank.model_copy(update={"key": f"{label}{place}", "instruction": self.instruction})
+
 
 def items_of(markdown: str) -> list[Item]:
     """Each open item of a checklist, with what is nested in it. With no checklist, the whole."""
     lines = [line.rstrip() for line in re.split(r"\r\n?|\n", markdown)]
-    items: dict[int, str] = {}
+    items: list[Item] = []
+    first_to_begin_with: dict[str, str] = {}
     listed: set[int] = set()
     for token in MarkdownIt().parse("\n".join(lines)):
         if token.type != "list_item_open" or not token.map or token.map[0] in listed:
@@ -42,9 +55,17 @@ def items_of(markdown: str) -> list[Item]:
         if box := _BOX.match(lines[start]):
             listed.update(range(start, end))
             nested = textwrap.dedent("\n".join(lines[start + 1 : end]))
-            if not box[1].strip():
-                items[start + 1] = f"{lines[start][box.end() :]}\n{nested}".strip()
+            text = f"{lines[start][box.end() :]}\n{nested}".strip()
+            # Ticked items count, so that ticking one renames no other.
+            is_first = first_to_begin_with.setdefault(_first_line(text), text) == text
+            if text and not box[1].strip():
+                name = _first_line(text) if is_first else text
+                items.append(Item(line=start + 1, text=text, name=name))
     prose = "\n".join(line for number, line in enumerate(lines) if number not in listed).strip()
     if not listed:
-        return [Item(line=1, text=prose)] if prose else []
-    return [Item(line=line, text=text, background=prose) for line, text in items.items() if text]
+        return [Item(line=1, text=prose, name=_first_line(prose))] if prose else []
+    return [item.model_copy(update={"background": prose}) for item in items]
+
+
+def _first_line(text: str) -> str:
+    return text.partition("\n")[0]

@@ -1,10 +1,10 @@
 """Why the runner stops, and the command that goes on from there."""
 
 import re
+import shlex
 from enum import StrEnum
 
 from domain.task import Phase, Status, TaskStatus
-from domain.task_text import command_for
 from domain.value import Value
 
 HANDED_BACK = "the agent handed the task back"
@@ -44,22 +44,41 @@ class Halted(Exception):
         self.halt = Halt(cause=cause, reason=reason, command=command)
 
 
-def halt_of(status: TaskStatus, again: str) -> Halt | None:
-    """For a task that was skipped or waits for a person. `again` runs its candidate anew."""
+class WayOn(Value):
+    """How one candidate goes on after its task has stopped."""
+
+    again: str
+    """Takes it up anew from its source."""
+    config: str | None = None
+    where_to_answer: str = ""
+
+
+def toban_command(config: str | None, verb: str, *words: str) -> str:
+    """Without the settings file, it would reach another installation."""
+    return shlex.join(["toban", verb, *(("--config", config) if config else ()), *words])
+
+
+def asks_its_author(status: TaskStatus) -> bool:
+    return status.status is Status.SKIPPED and _cause(status) is Cause.NEEDS_AUTHOR
+
+
+def halt_of(status: TaskStatus, way_on: WayOn) -> Halt | None:
+    """For a task that was skipped or waits for a person."""
     if approval := status.approval:
         return Halt(
             cause=Cause.NEEDS_APPROVAL,
             reason=f"the diff needs approval: {'; '.join(approval.reasons)}",
-            command=command_for("approve", status, f"--digest {approval.digest}"),
+            command=toban_command(way_on.config, "approve", status.id, "--digest", approval.digest),
         )
     if status.status is not Status.SKIPPED:
         return None
-    cause, command = _cause(status), command_for("retry", status)
-    if cause is Cause.NEEDS_AUTHOR:
-        command = again  # A retry would ask the same question of the same words.
-    elif status.reason.startswith("high risk"):
+    if asks_its_author(status):  # A retry would ask the same question of the same words.
+        where = f" ({way_on.where_to_answer})" if way_on.where_to_answer else ""
+        return Halt(cause=Cause.NEEDS_AUTHOR, reason=status.reason + where, command=way_on.again)
+    command = toban_command(way_on.config, "retry", status.id)
+    if status.reason.startswith("high risk"):
         command += " --allow-high-risk"
-    return Halt(cause=cause, reason=status.reason, command=command)
+    return Halt(cause=_cause(status), reason=status.reason, command=command)
 
 
 def _cause(status: TaskStatus) -> Cause:

@@ -2,6 +2,7 @@
 
 import shlex
 
+from domain.automate.halts import toban_command
 from domain.automate.state import Subject
 from domain.review.options import LocalAgent, ReviewOptions
 from domain.review_bots import Bot
@@ -35,6 +36,9 @@ class Invocation(Value):
         }
         words = [word for name, value in options.items() if value for word in (f"--{name}", value)]
         return shlex.join(["toban", "automate", *words, *(["--yes"] if asked.yes else [])])
+
+    def other_command(self, verb: str, *words: str) -> str:
+        return toban_command(self.config, verb, *words)
 
     def with_reviewers(self, request: TaskRequest) -> TaskRequest:
         review = request.review

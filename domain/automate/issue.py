@@ -12,6 +12,8 @@ from domain.settings import Settings
 from domain.task import Kind, TaskRequest
 from domain.value import BadInput, Value
 
+WHERE_TO_ANSWER = "somebody with write access must answer in a comment; no others are read"
+
 _LABEL = "toban:"
 _KEY = "issue-"
 _LONGEST_TEXT = 30_000
@@ -102,11 +104,11 @@ def why_not(issue: Issue, scope: str, again: str) -> Halt | None:
     if waits := next((x for x in issue.labels if _WAITS_FOR_ITS_AUTHOR.search(_plain(x))), None):
         return Halt(
             cause=Cause.NEEDS_AUTHOR,
-            reason=f"{issue.ref} has the label {waits}",
+            reason=f"{issue.ref} has the label {waits} ({WHERE_TO_ANSWER})",
             command=f"{edit} --remove-label {shlex.quote(waits)} && {again}",
         )
     if not issue.comments and not _says_something(issue.body):
-        reason = f"{issue.ref} has only a title; {issue.author} must say what is wanted"
+        reason = f"{issue.ref} has only a title, so what is wanted is unclear ({WHERE_TO_ANSWER})"
         return Halt(cause=Cause.NEEDS_AUTHOR, reason=reason, command=again)
     return None
 

@@ -7,7 +7,7 @@ from typing import Final, Literal, Self
 
 from pydantic import ConfigDict, Field, PositiveInt
 
-from domain.automate.halts import Cause, Halt, halt_of
+from domain.automate.halts import Cause, Halt, WayOn, halt_of
 from domain.review.options import LocalAgent
 from domain.review_bots import Bot
 from domain.task import Kind, Status, TaskStatus
@@ -52,11 +52,11 @@ class Candidate(Value):
         update = {"standing": Standing.NOTHING_TO_DO, "note": note, "stop": None}
         return self.model_copy(update=update)
 
-    def as_its_task_stands(self, status: TaskStatus, again: str) -> Self:
+    def as_its_task_stands(self, status: TaskStatus, way_on: WayOn) -> Self:
         standing = Standing.COMPLETED if status.status is Status.COMPLETED else Standing.RUNNING
         update = {"standing": standing, "stop": None, "pr_url": status.pr_url, "cost": status.cost}
         known = self.model_copy(update=update)
-        if halt := halt_of(status, again):
+        if halt := halt_of(status, way_on):
             return known.stopped_by(halt)
         if status.reason.startswith("nothing to change"):
             return known.needless(status.reason)

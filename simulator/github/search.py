@@ -67,7 +67,7 @@ PLACES = ("repo", "org", "user")
 
 
 def search(world: World, token: Token | None, query: str, *, needs_kind: bool) -> list[Issue]:
-    """Terms narrow the result, except that several places widen it."""
+    """Every term narrows the result, places too, as in advanced search."""
     terms = [
         (bool(negated), key, token.login if value == "@me" and token else value.replace('"', ""))
         for negated, key, value in TERM.findall(query)
@@ -87,12 +87,11 @@ def search(world: World, token: Token | None, query: str, *, needs_kind: bool) -
             "The listed users and repositories cannot be searched either because the resources "
             "do not exist or you do not have permission to view them.",
         )
-    filters = [t for t in terms if t[1] != "sort" and (t[0] or t[1] not in PLACES)]
+    filters = [t for t in terms if t[1] != "sort"]
     hits = [
         item
         for item in listed((i for repo in repos for i in (*repo.issues, *repo.pulls)), None)
-        if (not places or any(_matches(item, *place) for place in places))
-        and all(_matches(item, key, value) != negated for negated, key, value in filters)
+        if all(_matches(item, key, value) != negated for negated, key, value in filters)
     ]
     order = next((value for _, key, value in terms if key == "sort"), "created-desc")
     hits.sort(key=lambda i: i.updated_at if order.startswith("updated") else i.created_at)

@@ -13,7 +13,7 @@ from domain.automate.halts import Cause, Halted
 from domain.automate.report import as_markdown
 from domain.automate.state import SCHEMA, LoopState, Result
 from domain.value import BadInput
-from starter.checkout import checkout_here
+from starter.checkout import checkout_here, find_checkout
 
 STATE_FILE = "loop-state.json"
 
@@ -29,6 +29,14 @@ def read_document(path: Path) -> str:
     if "\0" in text:
         raise BadInput(f"{path} is not UTF-8 text; save it as UTF-8")
     return text
+
+
+def name_of_document(path: Path) -> str:
+    """Within its checkout, so that every clone gives its items the same ids."""
+    try:
+        return path.relative_to(find_checkout(path.parent).root).as_posix()
+    except (BadInput, ValueError):
+        return str(path)
 
 
 def read_state(path: Path) -> LoopState:

@@ -2,7 +2,6 @@
 
 import asyncio
 import hashlib
-import shlex
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,8 +10,8 @@ from activities.contracts.queue import Order
 from activities.github.client import GitHubClient
 from activities.github.issues import read_open_work
 from activities.queue.messages import execute, is_paused
-from activities.tasks import start_task, status_of
-from domain.automate.halts import Cause, Halt
+from activities.tasks import request_of, start_task, status_of
+from domain.automate.halts import Cause, Halt, asks_its_author
 from domain.automate.invocation import Invocation
 from domain.automate.issue import Listed, covering
 from domain.automate.state import (
@@ -29,7 +28,7 @@ from domain.queue.belonging import scope_of
 from domain.risk.level import Risk
 from domain.risk.request import assess_request
 from domain.settings.repository import RepoSettings
-from domain.task import Kind, Status
+from domain.task import Kind, Status, TaskStatus
 from domain.value import BadInput
 from starter import output
 from starter.automate.files import STATE_FILE, write_state
@@ -46,6 +45,7 @@ class Runner:
         self._asked = asked
         self._search = Search(session, github, asked)
         self._open_work: dict[str, list[Listed]] = {}
+        self._paused: bool | None = None
 
     async def run(self, earlier: LoopState | None) -> Result:
         """With an earlier state, its candidates are checked anew and no others are added."""
@@ -75,25 +75,40 @@ class Runner:
     async def _check(self, listed: Candidate, work: Work | None) -> Candidate:
         if listed.standing is Standing.COMPLETED:
             return listed
-        again = self._search.again(listed.id)
+        again, way_on = self._search.again(listed.id), self._search.way_on(listed.id, work)
         status = await status_of(self._session.client, listed.id)
         if status and not status.status.ended:
-            return listed.as_its_task_stands(status, again)
+            return listed.as_its_task_stands(status, way_on)
         if work is None:
             if status and listed.standing in (Standing.RUNNING, Standing.STOPPED):
-                return listed.as_its_task_stands(status, again)
+                return listed.as_its_task_stands(status, way_on)
             return listed.needless("its source no longer asks for it")
         candidate = _candidate(listed.index, work)
         # An outside scheduler would otherwise pay for the same failure at every run.
         tried = await self._session.store.get(self._record(work))
-        if status and (tried is not None or work.version is None) and not work.halt:
-            return candidate.as_its_task_stands(status, again)
+        dealt_with = status and work.ticket and work.ticket.is_dealt_with_by(status)
+        is_old = tried is not None or work.version is None or dealt_with
+        if status and is_old and not work.halt and not await self._is_answered(status, work):
+            return candidate.as_its_task_stands(status, way_on)
         if tried == Status.COMPLETED.encode() and not work.halt:
             return candidate.needless("an earlier run did it")
         halt = (
             work.halt or await self._why_not_here(work, again) or await self._why_not(work, again)
         )
         return candidate.stopped_by(halt) if halt else candidate
+
+    async def _is_answered(self, status: TaskStatus, work: Work) -> bool:
+        """Any new word may be the answer, even one that makes no new version."""
+        if not asks_its_author(status):
+            return False
+        asked = await request_of(self._session.client, status.id)
+        return asked.instruction != work.request.instruction
+
+    async def _is_paused(self) -> bool:
+        if self._paused is None:
+            async with self._session.answering_queries():
+                self._paused = await is_paused(self._session.client, self._session.settings.scope)
+        return self._paused
 
     async def _why_not_here(self, work: Work, again: str) -> Halt | None:
         session, repository = self._session, work.request.repository
@@ -113,8 +128,14 @@ class Runner:
         elif self._asked.reviewers and repository and repository.path:
             reason = "--reviewers needs a pull request, and this would leave a local branch"
             again = self._asked.command(target=work.request.task_id, reviewers=())
-        elif await is_paused(session.client, session.settings.scope):
-            reason, again = "new work is paused", f"toban resume && {again}"
+        elif (self._asked.agents or self._asked.reviewers) and work.repeats_a_task_started_by_hand:
+            reason = "its row repeats a task as it was started, so it takes no other reviewers"
+            again = self._asked.command(target=work.request.task_id, agents=(), reviewers=())
+        elif await self._is_paused():
+            reason, again = (
+                "new work is paused",
+                f"{self._asked.other_command('resume')} && {again}",
+            )
         return Halt(cause=Cause.NOT_HERE, reason=reason, command=again) if reason else None
 
     async def _why_not(self, work: Work, again: str) -> Halt | None:
@@ -131,7 +152,7 @@ class Runner:
                 return Halt(
                     cause=Cause.DUPLICATE,
                     reason=f"{other.url} is open and covers the same work",
-                    command=f"toban automate {option} {shlex.quote(str(other.ref))}",
+                    command=self._asked.other_command("automate", option, str(other.ref)),
                 )
         repo = request.settings.of(repository) if repository else RepoSettings()
         if (floor := assess_request(request.instruction, (), repo)).risk is not Risk.HIGH:
@@ -140,8 +161,8 @@ class Runner:
         return Halt(
             cause=Cause.REFUSED,
             reason=f"high risk: {'; '.join(floor.reasons)}",
-            command=shlex.join(
-                ["toban", "run", *place, "--allow-high-risk", "--", request.instruction]
+            command=self._asked.other_command(
+                "run", *place, "--allow-high-risk", "--", request.instruction
             ),
         )
 
@@ -152,14 +173,14 @@ class Runner:
         if not (row := work.ticket):
             await start_task(session.client, request)
         else:
-            if request != work.request and row.origin != "hand":
+            if request != work.request:
                 # The queue knows nothing of reviewers, but adopts a run that bears the row's mark.
                 await start_task(session.client, request, ticket=row.mark)
             order = Order(settings=session.settings, ui_url=session.ui_url, only=(row.id,))
             started = (await execute(session.client, order)).started
             status = await status_of(session.client, candidate.id)
             if not status or (status.status.ended and not started):
-                reason, command = "the queue did not start it", "toban execute"
+                reason, command = "the queue did not start it", self._asked.other_command("execute")
                 return candidate.stopped_by(
                     Halt(cause=Cause.NOT_HERE, reason=reason, command=command)
                 )
@@ -176,7 +197,7 @@ class Runner:
         )
         if work:  # Temporal forgets a task in time.
             await self._session.store.put(self._record(work), status.status.encode())
-        return candidate.as_its_task_stands(status, self._search.again(candidate.id))
+        return candidate.as_its_task_stands(status, self._search.way_on(candidate.id, work))
 
     def _record(self, work: Work) -> str:
         name = hashlib.sha256(ascii((work.request.task_id, work.version)).encode()).hexdigest()

@@ -1,5 +1,6 @@
 """From a subject to the work that it holds."""
 
+import asyncio
 import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,24 +15,26 @@ from activities.queue.memory import Memory
 from activities.queue.messages import execute
 from activities.secrets import redact
 from activities.watch.lookout import Lookout, ref_of
-from domain.automate.document import items_of
-from domain.automate.halts import Cause, Halt, Halted
+from domain.automate import document
+from domain.automate.halts import Cause, Halt, Halted, WayOn
 from domain.automate.invocation import Invocation
-from domain.automate.issue import request_for, why_not
+from domain.automate.issue import WHERE_TO_ANSWER, request_for, why_not
 from domain.ci import Verdict
 from domain.ci.blame import Blame
 from domain.queue.belonging import is_allowed, scope_of
 from domain.queue.ticket import Ticket
 from domain.repository import PullRequestRef
 from domain.task import Kind, TaskRequest, TaskStatus
-from domain.task_text import command_for
 from domain.value import BadInput
 from domain.watch.decision import Snapshot
-from starter.automate.files import read_document
+from starter.automate.files import name_of_document, read_document
+from starter.automate.rows import preview_rows
 from starter.session import Session
 from starter.whereabouts import choose_repository
 
 _LONGEST_DOCUMENT = 50_000
+_SECONDS_BEFORE_ASKING_AGAIN = (0, 1, 2)
+_IN_THE_ROW = "answer in the row, and set it to pending"
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,11 @@ class Work:
     halt: Halt | None = None
     ticket: Ticket | None = None
     """Set for a row of the queue."""
+    where_to_answer: str = ""
+
+    @property
+    def repeats_a_task_started_by_hand(self) -> bool:
+        return self.ticket is not None and self.ticket.origin == "hand"
 
 
 @dataclass
@@ -80,6 +88,13 @@ class Search:
     def again(self, task_id: str) -> str:
         return self.asked.command(target=task_id)
 
+    def way_on(self, task_id: str, work: Work | None) -> WayOn:
+        again = self.again(task_id)
+        if not work or work.ticket:  # A row's words name its task, so it must be listed anew.
+            again = self.asked.command(state=None, target="all", yes=False)
+        where = work.where_to_answer if work else ""
+        return WayOn(again=again, config=self.asked.config, where_to_answer=where)
+
     @property
     def _lookout(self) -> Lookout:
         session = self.session
@@ -89,20 +104,24 @@ class Search:
         if len(text := redact(read_document(path))) > _LONGEST_DOCUMENT:
             raise BadInput(f"{path} has more than {_LONGEST_DOCUMENT:,} characters; split it")
         repository, base = choose_repository(self.asked.subject.repo, None, Path.cwd(), local=False)
-        found = []
-        for item in items_of(text):
-            alone = TaskRequest(
-                kind=Kind.CHANGE,
-                settings=self.session.settings,
-                repository=repository,
-                instruction=item.text,
-                base=base,
-                base_name="HEAD" if repository.path else None,
+        blank = TaskRequest(
+            kind=Kind.CHANGE,
+            settings=self.session.settings,
+            repository=repository,
+            base=base,
+            base_name="HEAD" if repository.path else None,
+        )
+        name = name_of_document(path)
+        return [
+            Work(
+                item.request(blank, name),
+                item.title,
+                f"{path}:{item.line}",
+                version=item.text,  # An edit elsewhere is no reason to do it again.
+                where_to_answer=document.WHERE_TO_ANSWER,
             )
-            # Named by the item alone, so that an edit elsewhere makes it no new task.
-            whole = alone.model_copy(update={"key": alone.label, "instruction": item.instruction})
-            found.append(Work(whole, item.title, f"{path}:{item.line}", version=""))
-        return found
+            for item in document.items_of(text)
+        ]
 
     async def _in_scope(self) -> list[Work]:
         settings = self.session.settings
@@ -116,20 +135,39 @@ class Search:
                     again = self.again(request.task_id)
                     halt = Halt(cause=Cause.NOT_HERE, reason=refusal.message, command=again)
                     found.append(Work(request, "", str(ref), "", halt))
-        places = [key for key in settings.repos if not Path(key).is_absolute()]
-        places += settings.queue.allow
-        for ref in map(ref_of, await search_labelled(self.github, places, settings.scope)):
-            if scope_of(settings, ref.repository) == settings.scope:
+        for ref in await self._labelled_issues():
+            repository = ref.repository
+            if (
+                is_allowed(settings, repository)
+                and scope_of(settings, repository) == settings.scope
+            ):
                 found += await self._in_issue(ref)
         return found
 
+    async def _labelled_issues(self) -> list[PullRequestRef]:
+        settings, refs = self.session.settings, list[PullRequestRef]()
+        places = [key for key in settings.repos if not Path(key).is_absolute()]
+        owners = {place.partition("/")[0].lower() for place in (*places, *settings.queue.allow)}
+        for owner in sorted(owners):
+            try:
+                refs += map(ref_of, await search_labelled(self.github, owner, settings.scope))
+            except Refused as refusal:
+                if refusal.status != 422:  # The owner is gone, or hidden from this token.
+                    raise
+                self.notes.append(f"The issues of {owner} are left out: {refusal.message}")
+        return refs
+
     async def _rows(self) -> list[Work]:
         session, settings = self.session, self.session.settings
-        await session.ensure_worker()
-        order = Order(settings=settings, ui_url=session.ui_url, only=())
-        waiting = await execute(session.client, order)
+        if self.asked.yes:
+            await session.ensure_worker()
+            order = Order(settings=settings, ui_url=session.ui_url, only=())
+            waiting = await execute(session.client, order)
+        else:
+            waiting = await preview_rows(session)
         if trouble := waiting.board_trouble:
-            raise Halted(Cause.NOT_HERE, trouble, f"toban doctor && {self.asked.command()}")
+            doctor = self.asked.other_command("doctor")
+            raise Halted(Cause.NOT_HERE, trouble, f"{doctor} && {self.asked.command()}")
         self.notes += [f"The row {row.title!r} is left: {row.why}" for row in waiting.left]
         memory = Memory(session.store, settings.scope)
         return [
@@ -139,6 +177,7 @@ class Search:
                 row.work.link or "the queue",
                 version=row.mark,
                 ticket=row,
+                where_to_answer=_IN_THE_ROW,
             )
             for row in waiting.ready
         ]
@@ -151,7 +190,16 @@ class Search:
             return []
         request = request_for(issue, settings)
         halt = why_not(issue, settings.scope, self.again(request.task_id))
-        return [Work(request, issue.title, issue.url, request.instruction, halt)]
+        return [
+            Work(
+                request,
+                issue.title,
+                issue.url,
+                request.instruction,
+                halt,
+                where_to_answer=WHERE_TO_ANSWER,
+            )
+        ]
 
     async def _in_pull_request(
         self, ref: PullRequestRef, open_tasks: list[TaskStatus]
@@ -171,13 +219,12 @@ class Search:
         if not busy:
             halt = await self._obstacle(seen, kind, again)
         elif busy.id != request.task_id:
-            reason, show = f"{busy.id} is working on {ref}", command_for("show", busy)
+            reason = f"{busy.id} is working on {ref}"
+            show = self.asked.other_command("show", busy.id)
             halt = Halt(cause=Cause.DUPLICATE, reason=reason, command=f"{show} && {again}")
         else:
             halt = None
-        own_push = any(task.kind is Kind.CI_FIX and seen.sha in task.commits for task in seen.tasks)
-        version = " ".join(seen.feedback_keys or ()) or (None if own_push else seen.sha)
-        return [Work(request, seen.title, seen.url, version, halt)]
+        return [Work(request, seen.title, seen.url, _version(seen), halt)]
 
     def _request(self, kind: Kind, ref: PullRequestRef) -> TaskRequest:
         settings = self.session.settings
@@ -190,6 +237,11 @@ class Search:
         reader = GitHubActivities(self.github, session.store, session.settings.worker.write_lag)
         if reason := (await reader.read_pull_request(seen.ref)).why_not_writable():
             return Halt(cause=Cause.NOT_HERE, reason=reason, command=again)
+        # The first question only makes GitHub start looking for conflicts.
+        for seconds in _SECONDS_BEFORE_ASKING_AGAIN:
+            if seen.ci.conflict_unknown:
+                await asyncio.sleep(seconds)
+                seen = await self._lookout.look(seen.ref, seen.tasks, seen.talk)
         if seen.ci.verdict is Verdict.CONFLICT:
             reason = f"{seen.ref} conflicts with {seen.base}; resolve that first"
             return Halt(cause=Cause.REFUSED, reason=reason, command=again)
@@ -203,3 +255,10 @@ class Search:
             )
         reason = f"CI must be run again: {seen.ci.reason}"
         return Halt(cause=Cause.VALIDATION_BLOCKED, reason=reason, command=again)
+
+
+def _version(seen: Snapshot) -> str | None:
+    if seen.feedback_keys:
+        return " ".join(seen.feedback_keys) if seen.untried_feedback else None
+    own_push = any(task.kind is Kind.CI_FIX and seen.sha in task.commits for task in seen.tasks)
+    return None if own_push or seen.red_was_tried else seen.sha

@@ -5,13 +5,13 @@ from datetime import UTC, datetime
 import pytest
 
 from domain.automate.document import items_of
-from domain.automate.halts import halt_of
+from domain.automate.halts import WayOn, halt_of
 from domain.automate.issue import Issue, Listed, covering, parse_reference, request_for, why_not
 from domain.automate.report import as_markdown
 from domain.automate.state import Candidate, Outcome, Result, choose
 from domain.repository import PullRequestRef
 from domain.settings import Settings
-from domain.task import Kind, Phase, Status, Step, TaskStatus
+from domain.task import Kind, Phase, Status, Step, TaskRequest, TaskStatus
 from domain.value import BadInput
 
 CHECKS = "the checks still fail after 3 tries."
@@ -50,7 +50,7 @@ def test_a_skipped_task_is_a_stop_with_a_cause_and_a_command(phase, reason, caus
     status = TaskStatus(
         id="t", kind=Kind.CHANGE, scope="s", status=Status.SKIPPED, reason=reason, steps=steps
     )
-    halt = halt_of(status, "again")
+    halt = halt_of(status, WayOn(again="again"))
     assert (halt.cause, halt.reason, halt.command) == (cause, reason, command)
 
 
@@ -112,6 +112,18 @@ def test_an_issue_is_named_as_people_name_it(written):
 )
 def test_a_document_gives_its_open_items_or_else_itself(markdown, texts):
     assert [item.text for item in items_of(markdown)] == texts
+
+
+def test_an_item_is_named_by_its_first_line_and_its_document():
+    def ids(markdown, document="plan.md"):
+        blank = TaskRequest(kind=Kind.CHANGE, settings=Settings())
+        return [item.request(blank, document).task_id for item in items_of(markdown)]
+
+    assert ids("- [ ] Sort") == ids("By name.\n\n- [ ] Sort\n  Ascending.")
+    assert ids("- [ ] Sort") != ids("- [ ] Sort", "other.md")
+    first, second = ids("- [ ] Sort\n  users\n- [ ] Sort\n  orders")
+    assert first != second
+    assert ids("- [x] Sort\n  users\n- [ ] Sort\n  orders") == [second]
 
 
 def test_a_target_is_an_id_an_index_or_all():

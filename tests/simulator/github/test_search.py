@@ -12,6 +12,7 @@ def test_search_narrows_by_each_qualifier(github, repo, pull, kit, refusal):
         "is:pr": [2, 1],
         "is:pr is:open": [2],
         "is:pr author:@me repo:acme/shop": [1],
+        "is:pr repo:acme/shop repo:acme/other": [],
         "is:pr -author:@me": [2],
         "is:pr review-requested:@me": [2],
         'is:pr label:"needs work"': [2],

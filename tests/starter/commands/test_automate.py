@@ -4,21 +4,39 @@ import json
 import os
 import shlex
 import subprocess
+from datetime import UTC, datetime
 
 import pytest
+from temporalio.common import SearchAttributeKey, SearchAttributePair, TypedSearchAttributes
 
+from activities.contracts.queue import Executed
 from activities.queue.inbox import InboxActivities
-from activities.tasks import request_of
+from activities.queue.memory import Memory
+from activities.tasks import list_statuses, request_of
+from domain.queue.ticket import Ticket, Work
 from domain.queue.trigger import Trigger
 from domain.repository import PullRequestRef
-from domain.task import Kind
+from domain.search_attributes import Attribute
+from domain.task import STATUS_MEMO, Kind
 from simulator.github.rest_issue_events import add_label
 from simulator.model import call
 from tests.support.local_repo import make_repo
+from tests.support.queue import QueueRig, eventually
 from tests.support.world import APP, FIX_LOGIC, FIX_TYPO, answered, changed, edit
 
 REVIEWER = "one member of a panel"
 VALIDATOR = "You test the findings"
+
+
+@pytest.fixture
+def _one_worker(monkeypatch):
+    """The test's own serves every command, which would otherwise start and stop one."""
+
+    async def served(_session):
+        return True
+
+    monkeypatch.setattr("starter.session.Session._is_covered", lambda _session: True)
+    monkeypatch.setattr("starter.session.Session.has_worker", served)
 
 
 @pytest.fixture(autouse=True)
@@ -107,7 +125,7 @@ async def test_a_dirty_tree_stops_it_and_its_own_files_do_not(world, toban, monk
     assert "No-op" in (repo / "out/report.md").read_text()
 
 
-async def test_a_scope_is_checked_whole_and_only_what_is_allowed_runs(world, toban):
+async def test_a_scope_is_checked_whole_and_only_what_is_allowed_runs(world, toban, request):
     repo, label = world.create_repo({"app.py": APP}), f"toban:{world.scope}"
     row = world.pull(files={"a.py": APP}, branch="row", author="mika")
     world.pull(None, {"b.py": APP}, "quiet", body="Fixes #8")
@@ -125,9 +143,10 @@ async def test_a_scope_is_checked_whole_and_only_what_is_allowed_runs(world, tob
     }.items():
         repo.open_issue(title, body, labels=[label])
     repo.open_issue("Unlabelled", "Do it.")
+    world.configure(queue={"allow": ["acme/other", "gone/*"]})
+    world.github.create_repo(f"{world.slug}-not-allowed", {"a": ""}).open_issue("A", labels=[label])
     pull = PullRequestRef.parse(row.url)
     trigger = Trigger(keys=["k"], kind=Kind.REVIEW_FIX, title="A row", pull_request=pull)
-    await world.serve()
     await InboxActivities(world.client, world.settings, world.store).hand_over([trigger])
     world.script(FIX_TYPO, changed(), when="<issue>")
     world.script(answered("answered"), when="<feedback>")
@@ -136,8 +155,12 @@ async def test_a_scope_is_checked_whole_and_only_what_is_allowed_runs(world, tob
     dry = await automate(toban, "--scope", world.scope, "--out-dir", "out", "--reviewers", "codex")
 
     assert ends(dry) == ["ready", "validation_blocked", "ready", *stops]
+    assert any(note.startswith("The issues of gone are left out") for note in dry["notes"])
     assert not writes(world)
     assert not world.model.requests
+    assert not await Memory(world.store, world.scope).has_seen("k")  # No activity has run.
+    await world.serve()
+    request.getfixturevalue("_one_worker")
     repo.open_issue("Later", "Not in the state.", labels=[label])
 
     done = await go_on(toban, dry["next_command"])
@@ -161,6 +184,7 @@ async def test_a_scope_is_checked_whole_and_only_what_is_allowed_runs(world, tob
     assert len(repo.pulls) == 4
 
 
+@pytest.mark.usefixtures("_one_worker")
 async def test_each_blocked_step_is_named_and_is_not_paid_for_twice(world, toban):
     world.create_repo({"app.py": APP})
     world.configure_repo(checks={"integration": "! grep -n SLOW app.py"})
@@ -175,7 +199,8 @@ async def test_each_blocked_step_is_named_and_is_not_paid_for_twice(world, toban
         world.script(*script, when=name, then=changed())
     world.github.before("POST", "/pulls$").fail(403)
     (world.root / "plan.md").write_text("".join(f"- [ ] {name}\n" for name in replies))
-    arguments = ("--doc", "plan.md", "--repo", world.slug, "--yes")
+    config = str(world.root / "toban.toml")
+    arguments = ("--doc", "plan.md", "--repo", world.slug, "--config", config, "--yes")
     await world.serve()
 
     first = await automate(toban, *arguments)
@@ -185,11 +210,20 @@ async def test_each_blocked_step_is_named_and_is_not_paid_for_twice(world, toban
 
     blocked = ["validation_blocked", "e2e_blocked", "pull_request_blocked"]
     assert ends(first) == ends(second) == [*blocked, "needs_author", "needs_approval"]
-    assert first["stops"][0]["command"] == f"toban retry {first['candidates'][0]['id']}"
+    assert (
+        first["stops"][0]["command"]
+        == f"toban retry --config {config} {first['candidates'][0]['id']}"
+    )
     assert len(world.model.requests) == paid
     assert not world.repo.pulls
     assert waiting["exit"] == 3
-    assert waiting["next_command"].startswith("toban approve change/")
+    assert waiting["next_command"].startswith(f"toban approve --config {config} change/")
+
+    plan = world.root / "plan.md"
+    plan.write_text(f"The second one.\n\n{plan.read_text()}")
+    assert ends(await automate(toban, *arguments[:-1])) == [*blocked, "ready", "needs_approval"]
+    plan.write_text(plan.read_text().replace("Delta\n", "Delta\n  The second one.\n"))
+    assert ends(await go_on(toban, first["stops"][3]["command"].removesuffix("--yes"))) == ["ready"]
 
 
 async def test_what_cannot_run_here_is_not_started(world, toban):
@@ -208,6 +242,129 @@ async def test_what_cannot_run_here_is_not_started(world, toban):
     assert (expired["exit"], expired["stops"][0]["cause"]) == (1, "not_here")
     assert "rejected the token" in expired["stops"][0]["reason"]
     assert not writes(world)
+
+
+async def stop_at(toban, *arguments):
+    [stop] = (await automate(toban, *arguments))["stops"]
+    return stop["cause"], stop["reason"], stop["command"]
+
+
+async def test_a_pull_request_that_no_edit_can_help_is_not_started(world, toban):
+    stalled = world.pull(None, {"a.py": APP}, "stalled")
+    world.repo.checks.add_check_run("stalled", "test", "cancelled")
+    conflicted = world.pull(files={"b.py": APP}, branch="conflicted")
+    world.repo.commit("main", {"b.py": "other\n"})
+    fork = world.repo.fork("mika")
+    closed_to_us = world.pull(
+        files={"c.py": APP}, branch="theirs", author="mika", fork=fork, maintainer_can_modify=False
+    )
+
+    for pull, cause, words in (
+        (stalled, "validation_blocked", "CI must be run again"),
+        (conflicted, "refused", "conflicts with main"),
+        (closed_to_us, "not_here", "may not push"),
+    ):
+        stop = await stop_at(toban, "--pr-ref", pull.url, "--yes")
+        assert (stop[0], words in stop[1]) == (cause, True), stop
+    assert not writes(world)
+
+
+async def test_another_task_at_work_is_waited_for(world, toban):
+    pull = world.pull()
+    request = world.request(pull, kind=Kind.PR_REVIEW)
+    working = request.pending_status().model_copy(update={"pr_url": pull.url})
+    await world.client.start_workflow(
+        "unserved",
+        id=working.id,
+        task_queue="unserved",
+        memo={STATUS_MEMO: working},
+        search_attributes=TypedSearchAttributes(
+            [SearchAttributePair(SearchAttributeKey.for_keyword(Attribute.SCOPE), world.scope)]
+        ),
+    )
+
+    async def is_listed():
+        return [each async for each in list_statuses(world.client, world.scope)]
+
+    await eventually(is_listed)
+    cause, _, command = await stop_at(toban, "--pr-ref", pull.url, "--yes")
+    await world.client.get_workflow_handle(working.id).terminate()
+    assert cause == "duplicate"
+    assert command.startswith(f"toban show {working.id} && toban automate ")
+
+
+@pytest.mark.usefixtures("_one_worker")
+async def test_what_another_route_was_skipped_on_is_not_paid_for_again(world, toban):
+    pull = world.pull()
+    world.judge("high")
+    skipped = await world.finish(pull)
+
+    cause, _, command = await stop_at(toban, "--pr-ref", pull.url)
+    assert (cause, command) == ("refused", f"toban retry {skipped.id} --allow-high-risk")
+    trigger = Trigger(
+        keys=[f"feedback/{PullRequestRef.parse(pull.url)}/{key}" for key in skipped.worked_on],
+        kind=Kind.REVIEW_FIX,
+        title="The same, as a row",
+        pull_request=PullRequestRef.parse(pull.url),
+    )
+    await QueueRig(world).hand_over(trigger)
+    assert ends(await automate(toban, "--scope", world.scope, "--yes")) == ["refused"]
+    pull.comment("mika", "Only the comment, then.")
+    assert ends(await automate(toban, "--pr-ref", pull.url)) == ["ready"]
+
+
+async def test_a_pause_is_seen_without_a_worker(world, toban):
+    pull = world.pull()
+    assert (await toban.alongside("pause")).exit_code == 0
+    _, reason, command = await stop_at(toban, "--pr-ref", pull.url)
+    assert (reason, command.partition(" && ")[0]) == ("new work is paused", "toban resume")
+
+
+async def test_a_local_repository_takes_no_reviewers_on_github(world, toban):
+    repo = make_repo(world.root / "app", {"plan.md": "Sort it."})
+    _, reason, command = await stop_at(
+        toban, "--doc", repo / "plan.md", "--repo", repo, "--reviewers", "codex"
+    )
+    assert ("needs a pull request" in reason, "--reviewers" in command) == (True, False)
+
+
+async def test_a_dry_run_reads_the_board_and_stops_if_it_cannot(world, toban):
+    rig = await QueueRig(world).with_board()
+    row = {
+        "title": "Sort",
+        "status": "pending",
+        "scope": world.scope,
+        "pr_url": world.pull(None).url,
+    }
+    rig.notion.add_row(rig.board, row)
+
+    assert ends(await automate(toban, "--scope", world.scope)) == ["ready"]
+    del os.environ["NOTION_TOKEN"]
+    _, reason, command = await stop_at(toban, "--scope", world.scope)
+    assert ("NOTION_TOKEN" in reason, command.partition(" && ")[0]) == (True, "toban doctor")
+
+
+@pytest.mark.usefixtures("_one_worker")
+async def test_a_row_stops_if_it_takes_no_reviewers_or_the_queue_holds_it(
+    world, toban, monkeypatch
+):
+    work = Work(kind=Kind.CHANGE, title="Sort", scope=world.scope, key="sort")
+    row = Ticket(id="1", work=work, origin="hand", created_at=datetime.now(UTC))
+
+    async def holding(_client, _order):
+        return Executed(ready=[row])
+
+    for module in ("search", "runner"):
+        monkeypatch.setattr(f"starter.automate.{module}.execute", holding)
+    arguments = ("--scope", world.scope, "--yes")
+
+    _, reason, command = await stop_at(toban, *arguments, "--agents", "claude")
+    assert ("no other reviewers" in reason, "--agents" in command) == (True, False)
+    assert await stop_at(toban, *arguments) == (
+        "not_here",
+        "the queue did not start it",
+        "toban execute",
+    )
 
 
 def finds(evidence, **fields):

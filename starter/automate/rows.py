@@ -1,0 +1,56 @@
+"""The queue's pending rows, for a dry run: worked out on a copy, so that nothing starts."""
+
+from contextlib import aclosing
+from datetime import UTC, datetime
+
+from activities.contracts.queue import BoardQuery, BoardReading, Executed, Left
+from activities.errors import Stop, TryAgain
+from activities.notion.board import BoardActivities
+from activities.notion.client import NotionClient
+from activities.queue.memory import Memory
+from activities.queue.messages import queue_state
+from domain.queue.ledger import Ledger
+from domain.queue.ticket import Stage, short_key
+from starter.session import Session
+from workflows.queue.board import watched
+
+
+async def preview_rows(session: Session) -> Executed:
+    """What a pass that may start nothing would answer. A real one needs a worker that acts."""
+    settings = session.settings
+    async with session.answering_queries():
+        state = await queue_state(session.client, settings)
+    ledger, memory = Ledger(settings, state.tickets), Memory(session.store, settings.scope)
+    for arrival in state.arrivals:
+        if new := [key for key in arrival.keys if not await memory.has_seen(key)]:
+            ledger.admit(short_key(new[0]), arrival, datetime.now(UTC))
+    try:
+        reading = await _read_board(session, ledger)
+    except (Stop, TryAgain) as trouble:
+        return Executed(board_trouble=trouble.message)
+    for ticket in ledger:
+        if ticket.page_id in reading.edits:
+            ledger.heed(ticket.id, reading.edits[ticket.page_id])
+    for left in reading.left:
+        ledger.let_go(left.page_id)
+    for row in reading.rows:
+        ledger.take_row(row)
+    ready, held = [], list(reading.left)
+    for ticket in ledger:
+        if ticket.stage is Stage.WAITING and not ledger.obstacle(ticket):
+            ready.append(ticket)
+        elif ticket.stage is Stage.WAITING:
+            held.append(Left(title=ticket.work.title, why=ledger.obstacle(ticket)))
+        elif ticket.closing and any(row.id == ticket.id for row in reading.rows):
+            held.append(Left(title=ticket.work.title, why=ticket.closing.reason))
+    return Executed(ready=tuple(ready), left=tuple(held))
+
+
+async def _read_board(session: Session, ledger: Ledger) -> BoardReading:
+    if not ledger.has_board:
+        return BoardReading()
+    settings = session.settings
+    query = BoardQuery(settings=settings, watched=watched(filter(ledger.is_mine, ledger)))
+    async with aclosing(NotionClient(session.environment)) as notion:
+        board = BoardActivities(notion, session.store, settings.worker.write_lag)
+        return await board.read_board(query)
