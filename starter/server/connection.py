@@ -1,12 +1,20 @@
 """Connecting as Temporal's own variables and profiles say, or else to the embedded server."""
 
 import asyncio
+import logging
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from temporalio.client import Client
 from temporalio.envconfig import ClientConfig, ClientConnectConfig
-from temporalio.runtime import PrometheusConfig, Runtime, TelemetryConfig
+from temporalio.runtime import (
+    LogForwardingConfig,
+    LoggingConfig,
+    PrometheusConfig,
+    Runtime,
+    TelemetryConfig,
+)
 
 from activities.encryption import data_converter
 from activities.errors import Stop
@@ -26,10 +34,12 @@ class Connection:
 
 async def connect(home: Path, metrics: str | None = None) -> Connection:
     """`metrics` is an address to serve this process's Prometheus metrics at."""
-    config, runtime = _configured(), _serving_metrics(metrics) if metrics else None
+    config, runtime = _configured(), _runtime(metrics)
     if config.get("target_host", "").strip():
         client = await _connect(
-            config, runtime, "check TEMPORAL_ADDRESS, or unset it to use Toban's own"
+            config,
+            runtime,
+            "check TEMPORAL_ADDRESS, TEMPORAL_API_KEY and TEMPORAL_TLS*, or unset them to use Toban's own",
         )
         await ensure_search_attributes(client)
         return Connection(client, None)
@@ -40,11 +50,17 @@ async def connect(home: Path, metrics: str | None = None) -> Connection:
     return Connection(client, ports.ui_url)
 
 
-def _serving_metrics(address: str) -> Runtime:
+@cache
+def _runtime(metrics: str | None) -> Runtime:
+    # The SDK's core would write to standard output: into a JSON report, and past the log's format.
+    logs = LoggingConfig(
+        LoggingConfig.default.filter, LogForwardingConfig(logging.getLogger("temporalio"))
+    )
+    served = PrometheusConfig(bind_address=metrics) if metrics else None
     try:
-        return Runtime(telemetry=TelemetryConfig(metrics=PrometheusConfig(bind_address=address)))
+        return Runtime(telemetry=TelemetryConfig(logging=logs, metrics=served))
     except (RuntimeError, ValueError) as error:
-        raise Stop(f"cannot serve metrics at {address}: {error}") from None
+        raise Stop(f"cannot serve metrics at {metrics}: {error}") from None
 
 
 def _configured() -> ClientConnectConfig:
@@ -54,7 +70,7 @@ def _configured() -> ClientConnectConfig:
         raise BadInput(f"Temporal's configuration cannot be read: {error}") from None
 
 
-async def _connect(config: ClientConnectConfig, runtime: Runtime | None, mend: str) -> Client:
+async def _connect(config: ClientConnectConfig, runtime: Runtime, mend: str) -> Client:
     converter = data_converter()
     address = config["target_host"] = config["target_host"].strip()
     try:

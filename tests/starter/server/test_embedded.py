@@ -2,12 +2,15 @@ import asyncio
 import os
 import signal
 import socket
+import uuid
 
 import psutil
 import pytest
+from temporalio import workflow
 from temporalio.api.operatorservice.v1 import RemoveSearchAttributesRequest
 from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.client import Client
+from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from activities.environment import Environment
 from activities.errors import Stop
@@ -121,3 +124,27 @@ async def test_a_cluster_that_is_down_is_named(home, monkeypatch):
         monkeypatch.setenv("TEMPORAL_ADDRESS", f"127.0.0.1:{closed.getsockname()[1]}")
         with pytest.raises(Stop, match=r"cannot reach Temporal at .*refused.*TEMPORAL_ADDRESS"):
             await connect(home)
+
+
+@workflow.defn
+class Faulty:
+    @workflow.run
+    async def run(self) -> None:
+        raise RuntimeError("a fault")
+
+
+async def test_warnings_of_the_sdks_core_go_to_the_log_and_not_to_standard_output(
+    home, temporal_address, monkeypatch, capfd, caplog
+):
+    monkeypatch.setenv("TEMPORAL_ADDRESS", temporal_address)
+    client, name = (await connect(home)).client, uuid.uuid4().hex
+    runner = UnsandboxedWorkflowRunner()
+    async with Worker(
+        client, task_queue=name, workflows=[Faulty], workflow_runner=runner, build_id=name
+    ):
+        faulty = await client.start_workflow(Faulty.run, id=name, task_queue=name)
+        async with asyncio.timeout(30):
+            while "sdk_core" not in caplog.text:
+                await asyncio.sleep(0.05)
+        await faulty.terminate()
+    assert capfd.readouterr().out == ""
