@@ -18,6 +18,7 @@ from domain.search_attributes import Attribute
 
 _ANSWER = timedelta(seconds=10)
 _SPREAD_SECONDS = 60
+_CLOUD_HOSTS = (".tmprl.cloud", ".api.temporal.io")
 
 
 async def keep_history(client: Client, retention: timedelta) -> None:
@@ -73,8 +74,12 @@ async def _register_missing(client: Client) -> None:
 
 
 def _how_to_register(client: Client, cause: str) -> str:
-    names = " ".join(f"--name {name} --type Keyword" for name in Attribute)
+    # Temporal Cloud offers no operator service, whoever asks.
+    if client.service_client.config.target_host.partition(":")[0].endswith(_CLOUD_HOSTS):
+        program, option = "tcld namespace search-attributes add", "--search-attribute {}=Keyword"
+    else:
+        program, option = "temporal operator search-attribute create", "--name {} --type Keyword"
     return (
         f"Toban's search attributes could not be registered ({cause}); have an operator run: "
-        f"temporal operator search-attribute create --namespace {client.namespace} {names}"
+        f"{program} --namespace {client.namespace} {' '.join(map(option.format, Attribute))}"
     )
