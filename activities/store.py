@@ -1,6 +1,7 @@
 """Where transcripts, patches and logs live: a folder, or an S3-compatible bucket."""
 
 import hashlib
+import os
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -10,11 +11,12 @@ from obstore.exceptions import AlreadyExistsError
 from obstore.store import LocalStore, ObjectStore, from_url
 
 from activities.encryption import Cipher
-from activities.errors import Stop
+from activities.errors import Stop, TryAgain
 from domain.stored import Stored
 
 # A later layout takes the next number, and reads or migrates this one.
 _FORMAT = "v1"
+_ENDPOINT_VARIABLES = ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT")
 
 
 class Store:
@@ -24,8 +26,7 @@ class Store:
         self._cipher = Cipher()
         self._objects: ObjectStore
         if location and "://" in location:
-            url = f"{location.rstrip('/')}/{_FORMAT}"
-            self._objects = from_url(url, retry_config={"max_retries": 0})
+            self._objects = _bucket(f"{location.rstrip('/')}/{_FORMAT}")
         else:
             folder = home / Path(location or "store").expanduser() / _FORMAT
             self._objects = LocalStore(folder, automatic_cleanup=True, mkdir=True)
@@ -33,7 +34,10 @@ class Store:
     async def get(self, key: str) -> bytes | None:
         try:
             found = await obstore.get_async(self._objects, key)
-        except FileNotFoundError:
+        except FileNotFoundError as error:
+            # Taken for a missing key, this would say that nothing was ever handled.
+            if "NoSuchBucket" in str(error):
+                raise TryAgain("the store's bucket does not exist; check worker.store") from None
             return None
         return self._cipher.open(bytes(await found.bytes_async()))
 
@@ -46,7 +50,10 @@ class Store:
         try:
             await obstore.put_async(self._objects, key, self._cipher.seal(data), mode="create")
         except AlreadyExistsError:
-            return await self.read(Stored(key=key, size=0))
+            # S3 also says so while the other write is under way, and that one may yet fail.
+            if (standing := await self.get(key)) is None:
+                raise TryAgain(f"another write to {key} is under way") from None
+            return standing
         return data
 
     async def keep(self, prefix: str, data: bytes | str) -> Stored:
@@ -75,3 +82,13 @@ class Store:
     async def delete(self, key: str) -> None:
         with suppress(FileNotFoundError):
             await obstore.delete_async(self._objects, key)
+
+
+def _bucket(url: str) -> ObjectStore:
+    # Unless it is told twice, obstore refuses an http:// endpoint, and says only "builder error".
+    plain = any(os.environ.get(name, "").startswith("http://") for name in _ENDPOINT_VARIABLES)
+    return from_url(
+        url,
+        retry_config={"max_retries": 0},
+        client_options={"allow_http": True} if plain else None,
+    )

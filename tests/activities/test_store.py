@@ -1,0 +1,42 @@
+"""What S3 can answer that a folder cannot."""
+
+import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestServer
+
+from activities.errors import TryAgain
+from activities.store import Store
+
+
+@pytest.fixture
+def answers():
+    """For each method, the status and the error's code."""
+    return {"GET": (404, "NoSuchKey")}
+
+
+@pytest.fixture
+async def store(answers, tmp_path, monkeypatch):
+    async def answer(request):
+        status, code = answers[request.method]
+        return web.Response(status=status, text=f"<Error><Code>{code}</Code></Error>")
+
+    app = web.Application()
+    app.router.add_route("*", "/{key:.*}", answer)
+    async with TestServer(app) as server:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.port}")
+        monkeypatch.setenv("AWS_ACCESS_KEY_ID", "dummy")
+        monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "dummy")
+        yield Store("s3://bucket/toban", tmp_path)
+
+
+async def test_a_missing_bucket_is_not_a_missing_key(store, answers):
+    assert await store.get("seen") is None
+    answers["GET"] = (404, "NoSuchBucket")
+    with pytest.raises(TryAgain, match="bucket does not exist"):
+        await store.get("seen")
+
+
+async def test_a_write_that_races_an_unfinished_one_is_tried_again(store, answers):
+    answers["PUT"] = (409, "ConditionalRequestConflict")
+    with pytest.raises(TryAgain, match="under way"):
+        await store.put_once("turn", b"reply")
