@@ -84,7 +84,10 @@ def _vertex(environment: Environment) -> Client:
 
 def _require(module: str, *, extra: str) -> None:
     if not (find_spec(module.partition(".")[0]) and find_spec(module)):
-        raise Stop(f"signing in to {extra} needs an extra: pip install 'toban[{extra}]'")
+        raise Stop(
+            f"signing in to {extra} needs an extra; in Toban's clone, run: "
+            f"pipx install --force '.[{extra}]'"
+        )
 
 
 def _plain(secret: SecretStr | None) -> str | None:

@@ -123,7 +123,7 @@ async def test_a_missing_extra_says_how_to_install_it(model, monkeypatch):
     for module in (platforms, claude_code):
         monkeypatch.setattr(module, "find_spec", lambda _: None)
 
-    with pytest.raises(Stop, match=r"pip install 'toban\[bedrock\]'"):
+    with pytest.raises(Stop, match=r"pipx install --force '\.\[bedrock\]'"):
         await probe_model(Environment(), AgentSettings(platform="bedrock"))
     with pytest.raises(Stop, match=r"pip install 'toban\[claude-code\]'"):
         await probe_model(Environment(), AgentSettings(engine="claude-code"))
