@@ -2,14 +2,17 @@
 FROM python:3.12-slim-bookworm
 
 # Add your repositories' toolchains here: their checks run in this image.
+# GitPython ends a git command that hangs with the help of procps.
 RUN apt-get update \
     && apt-get install -y --no-install-recommends \
-        bubblewrap ca-certificates git openssh-client passt tini \
+        bubblewrap ca-certificates git openssh-client passt procps tini \
     && rm -rf /var/lib/apt/lists/*
 
+# For the Claude Code engine: --build-arg EXTRAS=bedrock,vertex,claude-code
+ARG EXTRAS=bedrock,vertex
 COPY . /src
 RUN python -m venv /opt/toban \
-    && /opt/toban/bin/pip install --no-cache-dir -c /src/constraints.txt /src \
+    && /opt/toban/bin/pip install --no-cache-dir -c /src/constraints.txt "/src[$EXTRAS]" \
     && ln -s /opt/toban/bin/toban /usr/local/bin/toban \
     && useradd --uid 10001 --create-home toban \
     && install -d -o toban -m 700 /var/lib/toban

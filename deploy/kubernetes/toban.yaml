@@ -1,6 +1,8 @@
 # Workers for a Temporal cluster that asks for an API key or a client certificate.
 # First: kubectl create secret generic toban --from-env-file=toban.env
 # with the tokens, TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE, TEMPORAL_API_KEY and the store's AWS_* keys.
+# The pod has no /dev/net/tun, which commands with network need. Provide it with a device plugin,
+# or put the dependencies in the image and set setup_network = false for each repository.
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -20,6 +22,8 @@ metadata:
   name: toban
 spec:
   replicas: 2
+  # An old worker cannot replay what a newer one has begun.
+  strategy: { type: Recreate }
   selector:
     matchLabels: { app.kubernetes.io/name: toban }
   template:
@@ -37,7 +41,7 @@ spec:
         seccompProfile: { type: Unconfined }
       containers:
         - name: worker
-          image: toban:latest
+          image: toban:latest # Build deploy/docker/Dockerfile, push it, and name it here.
           imagePullPolicy: IfNotPresent
           envFrom:
             - secretRef: { name: toban }
