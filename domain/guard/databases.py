@@ -6,17 +6,8 @@ from domain.guard.refusal import UNKNOWN, destructive, hidden
 
 SQL_CLIENTS = {
     *("psql", "pgcli", "mysql", "mariadb", "mycli", "sqlite3", "sqlite", "litecli", "duckdb"),
-    *(
-        "sqlcmd",
-        "sqlplus",
-        "usql",
-        "cqlsh",
-        "clickhouse",
-        "clickhouse-client",
-        "cockroach",
-        "snowsql",
-        "bq",
-    ),
+    *("sqlcmd", "sqlplus", "usql", "cqlsh", "clickhouse", "clickhouse-client", "cockroach"),
+    *("snowsql", "bq", "mysqlsh", "trino", "turso", "snow", "spark-sql"),
 }
 CLIENTS = {*SQL_CLIENTS, "redis-cli", "valkey-cli", "mongo", "mongosh"}
 # Program, and what in its arguments makes it destructive.
@@ -30,11 +21,18 @@ TASKS = {
         "mix": r"ecto\.(?:drop|reset)",
         "sequelize sequelize-cli": r"db:drop|db:migrate:undo:all",
         "typeorm console": r"(?:doctrine:)?(?:schema|database):drop",
-        "alembic": r"downgrade base",
+        "alembic flask": r"downgrade base",
+        "knex": r"migrate:rollback --all",
+        "goose": r"reset",
+        "heroku": r"pg:reset",
+        "aws": r"delete-(?:table|db-instance|db-cluster)",
+        "gcloud": r"sql (?:databases|instances) delete",
+        "bq": r"rm",
+        "sqlite-utils": r"drop-table",
         "flyway": r"clean",
         "liquibase": r"drop-?all",
         "supabase diesel sqlx dotnet": r"(?:db|database) (?:reset|drop)",
-        "mysqladmin mariadb-admin dbmate": r"drop",
+        "mysqladmin mariadb-admin dbmate migrate": r"drop",
         "pg_restore": r"--clean|-c",
         "mongorestore": r"--drop",
         "redis-cli valkey-cli": r"flushall|flushdb",
@@ -42,11 +40,15 @@ TASKS = {
     for program in programs.split()
 }
 DROPPERS = {"dropdb", "dropuser", "pg_dropcluster"}
+# Subcommands of the programs in TASKS that run the SQL, or the code, that they are given.
+SQL_CONSOLES = {"dbshell", "dbconsole", "db"}
+CODE_CONSOLES = {"shell", "shell_plus", "runner", "console", "tinker"}
 
 _CALLS = re.compile(
-    r"\b(dropDatabase|drop_database|drop_collection|drop_all|flushall|flushdb)(?:['\"]\])?\s*[(:]"
+    r"\b(dropDatabase|drop_database|drop_collection|drop_?table|drop_all|flushall|flushdb)(?:['\"]\])?\s*[(:]"
     r"|\b(deleteMany|delete_many|updateMany|update_many)\(\s*(?:\{\s*\}|\))"
-    r"|\bcall\(\s*['\"](flushall|flushdb)",
+    r"|\bcall\(\s*['\"](flushall|flushdb)"
+    r"|(?:\.objects\.all\(\)\.|::)(delete|truncate)\(\)|(?-i:\b[A-Z]\w*\.(delete_all|destroy_all))",
     re.IGNORECASE,
 )
 _MONGO = re.compile(r"\.(drop)\s*\(|\.(remove)\(\s*\{\s*\}")
@@ -63,6 +65,14 @@ _OBJECTS = {
     *("sequence", "type", "function", "procedure", "trigger", "user", "role", "owned", "keyspace"),
     *("extension", "temporary", "partition"),
 }
+# Tells a statement from English that starts with the same verb, as in "update the profile".
+LOOKS_DESTRUCTIVE = re.compile(
+    rf"(?:^|;|\*/)[ \t]*+(?:drop\s+(?:{'|'.join(sorted(_OBJECTS))})\s|alter\s+table\s|delete\s+from\s"
+    r"|truncate\s+(?:table\b|\S*+\s*+(?:[;,]|$|cascade|restart))|update\s+\S+\s+set\s|with\s+\w+\s+as\b)",
+    re.IGNORECASE | re.MULTILINE,
+)
+# A client's own command, such as `.headers on` or `\c app`, ends with its line.
+_CLIENT_COMMAND = re.compile(r"^[ \t]*[.\\][a-z].*", re.MULTILINE)
 _NOT_COLUMNS = {"true", "false", "not", "null", "is", "and", "like", "in", "between"}
 _AFTER_WHERE = {"returning", "order", "limit"}
 _NOT_A_VERB_AFTER = {
@@ -117,10 +127,11 @@ def check_client(program: str, arguments: list[str], stdin: str) -> None:
 
 def check_calls(code: str) -> None:
     if found := _CALLS.search(code):
-        raise destructive(f"`{found[1] or found[2] or found[3]}()`")
+        raise destructive(f"`{next(filter(None, found.groups()))}()`")
 
 
 def check_sql(sql: str) -> None:
+    sql = _CLIENT_COMMAND.sub(r"\g<0>;", sql)
     for dialect in _DIALECTS:
         tokens = [t for t in dialect.findall(sql.lower()) if not t.startswith(("/*", "--", "#"))]
         if {"execute", "exec", "prepare", "gexec"} & {*tokens}:  # these run the text of strings
@@ -180,5 +191,5 @@ def _selects(condition: list[str]) -> bool:
 
 def is_bare_statement(program: str, arguments: list[str]) -> bool:
     """SQL typed as the command itself. The program `truncate` always takes an option."""
-    verbs = {"drop", "truncate", "delete", "update", "alter"}
-    return program.lower() in verbs and not any(argument.startswith("-") for argument in arguments)
+    has_option = any(argument.startswith("-") for argument in arguments)
+    return not has_option and bool(LOOKS_DESTRUCTIVE.match(" ".join([program, *arguments])))

@@ -2,23 +2,25 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
+from itertools import pairwise
 
 from domain.guard import databases, wrappers
 from domain.guard.git import check_gh, check_git, check_variable
-from domain.guard.one_liners import CODE_OPTION, INTERPRETER, check_code
+from domain.guard.one_liners import INTERPRETER, TAKES_VALUE, check_code, code_option
 from domain.guard.refusal import UNKNOWN, Opaque, Refusal, hidden, unreadable
 from domain.guard.syntax import MAX_DEPTH, Command, Substitution, Text, Word, parse
 from domain.guard.words import fields, printed, program_name, without_braces
 
 _SHELLS = {"sh", "bash", "zsh", "dash", "ksh", "ash", "fish", "su", "script", "source", "."}
 _WATCHED = {
-    *("git", "gh", "hub", "echo", "grep"),
+    "git",
     *(_SHELLS - {".", "script", "source"}),
     *databases.CLIENTS,
     *databases.TASKS,
-    *databases.DROPPERS,
 }
+# The name alone is nearly an offence, so it counts only where a program is known to be run.
+_WATCHED_IN_RUNNERS = {"gh", "hub", *databases.DROPPERS}
 _DECLARES = {"export", "declare", "local", "readonly", "typeset"}
 _SETS_AT_RUN_TIME = {"read", "mapfile", "readarray", "getopts", "unset"}
 _READS_FILES = {"cat", "zcat", "gunzip", "tee", "pg_dump", "mysqldump"}
@@ -183,19 +185,25 @@ class Inspection:
             self._follow(program, arguments, stdin)
 
     def _check_rules(self, program: str, arguments: list[str], stdin: str | None) -> None:
+        console = {*arguments[:1]} if program in databases.TASKS else set()
         if program in {"git", "hub"} or program.startswith("git-"):
             dashed = [program[4:]] if program[4:] else []
             for script in check_git([*dashed, *arguments]):
                 self._script(script)
         elif program == "gh":
             check_gh(arguments)
-        elif program in databases.CLIENTS or {"dbshell", "dbconsole"} & {*arguments[:1]}:
-            files = [self._contents(name) for name in arguments if name in self._files]
+        elif program in databases.CLIENTS or console & databases.SQL_CONSOLES:
+            # As in `a.sql`, `--file=a.sql` and `.read a.sql`.
+            names = (re.split("[= ]", argument)[-1].removeprefix("./") for argument in arguments)
+            files = [self._contents(name) for name in names if name in self._files]
             given = "\n;".join([stdin or self._group_input or "", *files])
             self._spend(len(given))
             databases.check_client(
                 program if program in databases.CLIENTS else "psql", arguments, given
             )
+        elif console & databases.CODE_CONSOLES:
+            for code in [*arguments[1:], stdin or ""]:
+                self._perhaps(check_code(program, code.replace(UNKNOWN, "0")))
         elif databases.is_bare_statement(program, arguments):
             databases.check_sql(" ".join([program, *arguments]))
         databases.check_task(program, arguments)
@@ -224,6 +232,8 @@ class Inspection:
     def _follow(self, program: str, arguments: list[str], stdin: str | None) -> None:
         if program in _SHELLS:
             self._shell(arguments, stdin)
+            if program == "script":
+                self._search(program, arguments, stdin)
         elif INTERPRETER.fullmatch(program):
             self._interpreter(program, arguments, stdin)
         elif program in wrappers.PREFIXES:
@@ -240,18 +250,30 @@ class Inspection:
         elif program == "find":
             for command in wrappers.run_by_find(arguments):
                 self._program(command, None)
-        elif program in wrappers.RUNNERS and not wrappers.NOT_RUNNING & {*arguments[:1]}:
-            self._search(arguments, stdin)
+        elif program in wrappers.RUNNERS or program not in wrappers.ONLY_MENTION | _WATCHED:
+            self._search(program, arguments, stdin)
 
-    def _search(self, arguments: list[str], stdin: str | None) -> None:
-        """Any word may be the program: a container, too, can be called `mysql`."""
-        for index, argument in enumerate(arguments):
+    def _search(self, program: str, arguments: list[str], stdin: str | None) -> None:
+        """Any program may be a wrapper, and any word the program: a container can be `mysql`."""
+        if wrappers.NOT_RUNNING & {*arguments[:1]}:
+            return
+        is_runner = program in wrappers.RUNNERS
+        for index, (previous, argument) in enumerate(pairwise(["", *arguments])):
             name = program_name(argument).partition("@")[0]
-            if name in {"echo", "grep", "pytest"}:
+            if name in wrappers.ONLY_MENTION:
                 return
-            if name in _WATCHED or INTERPRETER.fullmatch(name):
-                self._program([name, *arguments[index + 1 :]], stdin)
-            elif " " in argument:
+            is_run = is_runner or previous == "--"
+            if (
+                name in _WATCHED
+                or INTERPRETER.fullmatch(name)
+                or (is_run and name in _WATCHED_IN_RUNNERS)
+            ):
+                with nullcontext() if is_run else suppress(Opaque):
+                    self._program([name, *arguments[index + 1 :]], stdin or self._group_input or "")
+            elif " " in argument and (
+                program in wrappers.TAKE_SCRIPTS
+                or (is_runner and previous in wrappers.SCRIPT_OPTIONS)
+            ):
                 self._perhaps([argument])
 
     def _shell(self, arguments: list[str], stdin: str | None) -> None:
@@ -281,21 +303,24 @@ class Inspection:
             self._script(UNKNOWN if stdin is None else stdin)
 
     def _interpreter(self, program: str, arguments: list[str], stdin: str | None) -> None:
-        for index, argument in enumerate(arguments):
-            if option := CODE_OPTION.match(argument):
-                following = arguments[index + 1 : index + 2]
+        takes_code = code_option(program)
+        for index, (previous, argument) in enumerate(pairwise(["", *arguments])):
+            rest = arguments[index + 1 :]
+            if option := takes_code.match(argument):
                 attached = argument[option.end() :]
-                self._perhaps(check_code(attached if attached[1:] else "".join(following)))
+                self._perhaps(check_code(program, attached if attached[1:] else "".join(rest[:1])))
             elif argument == "-":
                 break
-            elif not argument.startswith("-"):
-                self._perhaps(
-                    check_code(argument if "awk" in program else self._contents(argument))
-                )
-                databases.check_task(program_name(argument), arguments[index + 1 :])
+            elif previous in TAKES_VALUE:
+                continue
+            elif not argument.startswith("-") or re.match(r"-m\w", argument):
+                code = argument if "awk" in program else self._contents(argument)
+                self._perhaps(check_code(program, code))
+                # As in `python manage.py flush`, `python -m sqlite3` and `bun x prisma`.
+                self._search(program, [argument.removeprefix("-m"), *rest], stdin)
                 return
-        if not any(CODE_OPTION.match(a) or a in {"--version", "-V"} for a in arguments):
-            self._perhaps(check_code(stdin or ""))
+        if not any(takes_code.match(a) or a in {"--version", "-V"} for a in arguments):
+            self._perhaps(check_code(program, stdin or ""))
 
     def _perhaps(self, scripts: Iterable[str]) -> None:
         """Text that may or may not be a script, so only a plain offence counts."""

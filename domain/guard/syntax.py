@@ -19,6 +19,7 @@ _ANSI_C = re.compile(r"'((?:[^'\\]|\\.)*+)'", re.DOTALL)
 _BACKTICKS = re.compile(r"`((?:[^`\\]|\\.)*+)`", re.DOTALL)
 _ESCAPE = re.compile(r"\\(x[\da-fA-F]{1,2}|u[\da-fA-F]{1,4}|U[\da-fA-F]{1,8}|[0-7]{1,3}|.)")
 _ARITHMETIC = re.compile(r"\(\((?:[\w\s$+*/%<>=!&|^~?:,;#{}-]|\([\w\s$+*/%<>=-]*+\))*+\)\)")
+_COMPUTED_SUM = re.compile(r"\(\s*\$.*\)\)")
 _OPENERS = {"if", "then", "elif", "else", "while", "until", "do", "{", "!", "coproc"}
 _CLOSERS = {"fi", "done", "esac", "}"}
 
@@ -256,6 +257,13 @@ class _Parser:
             raise unreadable(f"a closing {until} is missing")
         return word
 
+    def substitution(self, *, quoted: bool) -> Substitution:
+        start = self.at
+        commands = self.commands(nested=True)
+        if _COMPUTED_SUM.fullmatch(self.source, start, self.at):
+            commands[0].words.insert(0, [Text("false", quoted=True)])  # its terms are no program
+        return Substitution(commands, quoted)
+
     def expansion(self, *, quoted: bool) -> Word:
         if self.source.startswith("`", self.at):
             if not (ticks := self.take(_BACKTICKS)):
@@ -268,7 +276,7 @@ class _Parser:
         if self.arithmetic():
             return [Text("1", quoted=True)]
         if self.skip("("):
-            return [Substitution(self.commands(nested=True), quoted)]
+            return [self.substitution(quoted=quoted)]
         if name := self.take(_BRACED_NAME) or self.take(_NAME):
             return [Variable(name[0].strip("{}"), quoted)]
         if self.skip("{"):

@@ -8,6 +8,11 @@ from domain.guard.syntax import Text, Word, unescape
 
 _BRACES = re.compile(r"\{([^{},]*+,[^{}]*+|\w++\.\.\w++)\}")
 _PLACEHOLDER = re.compile(r"%[sbd]")
+# What these print is meant for `eval`, and only sets up the environment.
+_SETS_UP = re.compile(
+    r"(?:(?:py|rb|nod|dir)env|conda|(?:micro)?mamba|mise|fnm|opam|brew)"
+    r" (?:init|hook|env|activate|export|shell)|ssh-agent(?: -s)?$"
+)
 
 
 def without_braces(word: Word, spend: Callable[[int], None]) -> Iterator[Word]:
@@ -65,6 +70,8 @@ def printed(program: str, arguments: list[str]) -> str:
             return UNKNOWN
         remaining = iter(values)
         return unescape(_PLACEHOLDER.sub(lambda _: next(remaining, ""), template * rounds))
+    if _SETS_UP.match(" ".join([program, *arguments])):
+        return ":"
     if program in {"which", "command"} and arguments[:-1] in ([], ["-v"]) and arguments:
         return arguments[-1] if program == "which" or len(arguments) > 1 else UNKNOWN
     return UNKNOWN

@@ -23,14 +23,22 @@ PREFIXES = {
     **dict.fromkeys(("chroot", "taskset", "chrt"), ("", 1)),
     **dict.fromkeys(("nohup", "setsid", "command", "builtin", "busybox", "unbuffer"), ("", 0)),
 }
+# Any argument of these may be a whole script. Of other runners, only the one after these options.
+TAKE_SCRIPTS = {"parallel", "concurrently", "tmux", "screen", "pwsh", "powershell", "cmd", "heroku"}
+SCRIPT_OPTIONS = {"-c", "-C", "--call", "--command", "--run", "--exec", "exec"}
 # Their options are too many to list, so their arguments are searched for a program that matters.
 RUNNERS = {
-    *("docker", "docker-compose", "podman", "kubectl", "oc", "heroku", "fly", "vagrant"),
+    *("docker", "docker-compose", "podman", "kubectl", "oc", "fly", "vagrant"),
     *("npx", "npm", "pnpm", "yarn", "bunx", "bundle", "spring", "uv", "uvx", "poetry", "pipenv"),
     *("pdm", "hatch", "pipx", "conda", "mamba", "micromamba", "mise", "asdf", "pyenv", "rbenv"),
-    *("direnv", "dotenv", "strace", "nsenter", "unshare", "setpriv", "sshpass", "parallel"),
-    *("xvfb-run", "runuser", "gosu", "coverage"),
+    *("direnv", "dotenv", "strace", "nsenter", "unshare", "setpriv", "sshpass"),
+    *("xvfb-run", "runuser", "gosu", "coverage", "nix-shell", *TAKE_SCRIPTS),
     "[[",  # to a shell other than Bash, `[[ a || b ]]` runs b
+}
+# Their arguments are text, whichever program they name.
+ONLY_MENTION = {
+    *("echo", "printf", "grep", "egrep", "fgrep", "rg", "ag", "ack", "pytest"),
+    *("man", "tldr", "which", "type", "for", "case", ":", "false"),
 }
 NOT_RUNNING = {"install", "add", "remove", "uninstall", "pull", "build", "logs", "show", "info"}
 ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+|\[[^\]]*+\])?=")

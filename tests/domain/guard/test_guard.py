@@ -75,6 +75,17 @@ python3 -c "import os; os.system('git push')"
 python -c "import subprocess; subprocess.run(['git', 'push'])"
 node -e "require('child_process').execSync('git ' + 'push')"
 uv run python - <<'EOF'⏎import os⏎os.system("git push")⏎EOF
+retry 3 git push
+jj git push
+ssh-agent bash -c 'git push'
+script -q /dev/null git push
+tmux new -d 'git push'
+nix-shell --run 'git push'
+echo $(( $(git push) + 1 ))
+python -W ignore -c "import os; os.system('git push')"
+python - <<'EOF'⏎import subprocess⏎# don't fail⏎subprocess.run(["git", "push"])⏎EOF
+python -c "import subprocess as s; s.run(['grep', 'a']); s.run(['sh', '-c', 'git push'])"
+ruby -e '`git push`'
 """)
 GITHUB_WRITES = table("""
 gh pr merge 1
@@ -113,6 +124,20 @@ npx prisma migrate reset
 python manage.py flush --noinput
 php artisan migrate:fresh
 python -c "import sqlite3; sqlite3.connect('a').execute('DROP TABLE b')"
+python -c "c.executescript('PRAGMA foreign_keys=off; DROP TABLE a')"
+python - <<'EOF'⏎# it's stale⏎c.execute(f"TRUNCATE {name}")⏎EOF
+python -m sqlite3 a.db 'drop table a'
+python manage.py shell -c 'User.objects.all().delete()'
+echo 'drop table a' | python manage.py dbshell
+echo 'drop table a' | npx prisma db execute --stdin
+bin/rails runner 'User.delete_all'
+npx tsx -e 'await prisma.user.deleteMany()'
+npx wrangler d1 execute db --command 'DROP TABLE a'
+doppler run -- dropdb a
+cargo sqlx database drop
+heroku pg:reset
+sqlite3 a.db <<EOF⏎.headers on⏎DELETE FROM a;⏎EOF
+echo 'drop table a' > a.sql; psql --file=a.sql
 """)
 HIDDEN = table(r"""
 $CMD
@@ -182,6 +207,20 @@ redis-cli get a
 python manage.py migrate
 gh pr view 1 --json title
 gh api repos/a/b
+npx jest -t 'delete user' && npm test -- -t "drop table users"
+bundle exec rspec -e 'update the profile'
+uv run rg 'DROP TABLE users'
+uv run git commit -m 'git push fix'
+man git push; cp gh a b; cat bin/dropdb; ls bash sh python
+docker compose exec app bash
+eval "$(pyenv init -)" && eval "$(conda shell.bash hook)"
+echo $(( $(wc -l < a) * 2 )) $(( ${#a[@]} - 1 ))
+ruby -c "$f"; node -r "$HOOK" a.js; curl a | python -mjson.tool
+node -e 'console.log(`git push`)'
+python -c "import subprocess; subprocess.run(['git', 'commit', '-m', 'git push less'])"
+python -c "asyncio.run(main()); print('update done', 'drop rate')"
+python - <<'EOF'⏎# the filesystem page⏎s = s.replace("git push", "git pull")⏎EOF
+python - <<'EOF'⏎s = s.replace('''# don't⏎metadata.drop_all(e)''', "")⏎EOF
 """)
 
 
