@@ -1,6 +1,7 @@
 """Showing, token by token, that a change to a source file leaves its behaviour alone."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
@@ -17,6 +18,7 @@ from domain.risk.paths import Role, role_of
 from domain.risk.strings import check_respelled_string
 
 _MOST_STRINGS = 20
+_MIGRATION = re.compile(r"(?:^|/)migrations?/.*\.sql$", re.IGNORECASE)
 _WHAT_CHANGES = {
     Kind.NUMBER: "a number",
     Kind.KEYWORD: "a keyword or built-in name",
@@ -30,7 +32,8 @@ _WHAT_CHANGES = {
 class Respellings:
     """What differs in a file besides comments and layout. The rest of the tree must agree."""
 
-    renames: set[Rename] = field(default_factory=set)
+    renames: Counter[Rename] = field(default_factory=Counter)
+    """How often each is made."""
     declared: set[str] = field(default_factory=set)
     """The new names that this file declares."""
     members: set[str] = field(default_factory=set)
@@ -47,6 +50,8 @@ def compare_code(change: FileChange) -> Respellings:
     language = language_of(change.path, old_text + new_text)
     if language is None:
         raise Unproven("is of a kind that cannot be compared token by token")
+    if _MIGRATION.search(change.path):
+        raise Unproven("is a migration, whose checksum a database may hold")
     _check_encoding(change, language)
     old_tokens, new_tokens = tokenize(old_text, language), tokenize(new_text, language)
     old, new = meaningful(old_tokens, language), meaningful(new_tokens, language)
@@ -80,7 +85,7 @@ def _note_rename(
     check_respelled_name(rename, line)
     if declarations.is_key(index):
         raise Unproven(f"the key or argument name `{rename.old}` changes on line {line}")
-    found.renames.add(rename)
+    found.renames[rename] += 1
     if declarations.declares(index):
         found.declared.add(rename.new)
     if declarations.declares_member(index):

@@ -49,6 +49,8 @@ _TYPE_HEADER = re.compile(r"\b(?:class|struct|enum|interface|impl|record|extensi
 _INHERITS = re.compile(
     r"\bclass\s+\w+\s*(?:\(\s*\w|[:<]\s*\w)|\b(?:extends|implements)\b|\bimpl\b.*\bfor\b"
 )
+_MODEL = re.compile(r"\bclass\s+\w+\W.*(?:Model|Base|Record|Entity)\b")  # it names a table
+_DERIVED = re.compile(r"(?:get|set|find\w*By)[A-Z]")  # a key or a query is made of the name
 _MARKED = re.compile(r"\s*(?:@\w|#\[|\[[A-Z])|.*\b(?:override|extern|native)\b")
 
 
@@ -64,7 +66,13 @@ class Declarations:
         opener = self._open(index, "(")
         at = self._pieces[index if opener is None else opener].line - 1
         line, header = self._lines[at], self._header(at)
-        if _MARKED.match(line) or (at and _MARKED.match(self._lines[at - 1])):
+        if self._is_marked(at) or _MODEL.search(line):
+            return False
+        # An annotated class publishes even its private fields, as columns or as keys.
+        parent = self._parents[at]
+        if parent and _TYPE_HEADER.search(header) and self._is_marked(parent):
+            return False
+        if self._language == "java" and _DERIVED.match(self._text(index)):
             return False
         if opener is not None and _TYPE_HEADER.search(line):
             return False
@@ -97,6 +105,9 @@ class Declarations:
             is_listed = self._text(opener - 1) in ("import", "export")
             return (after == ":" or is_shorthand) and not is_listed
         return False
+
+    def _is_marked(self, line: int) -> bool:
+        return any(map(_MARKED.match, self._lines[max(line - 1, 0) : line + 1]))
 
     def _is_introduced(self, index: int, opener: int | None) -> bool:
         start = index - (self._text(index - 1) in ("$", "@"))

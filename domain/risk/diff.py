@@ -10,7 +10,7 @@ from domain.risk.code import Respellings, compare_code
 from domain.risk.content import content_causes, pattern_causes
 from domain.risk.level import Assessment, Risk
 from domain.risk.lexing import Unproven
-from domain.risk.names import holds_name, uses_name
+from domain.risk.names import Rename, holds_name, is_test_name, uses_name
 from domain.risk.paths import Role, role_of
 from domain.risk.prose import compare_prose
 from domain.risk.reasons import because
@@ -86,7 +86,7 @@ def conclude(
     members = {name for each in every for name in each.members}
     foreign = {name for each in every for name in each.attributes} - members
     declared = {name for each in every for name in each.declared} - foreign
-    renames = {rename for each in every for rename in each.renames}
+    renames = sum((each.renames for each in every), Counter[Rename]())
     uses = Counter(name for rename in renames for name in rename)
     causes = {}
     for old, new in renames:
@@ -100,9 +100,11 @@ def conclude(
             (path for path, text in before.items() if uses_name(path, text, new)), None
         ):
             causes[old, new] = f"which {used} already used"
+        elif renames[Rename(old, new)] == 1 and not is_test_name(new):
+            causes[old, new] = "which no code here uses, so a framework may look for it by name"
     reasons = []
     for path, each in examination.respellings.items():
-        for old, new in sorted(each.renames & causes.keys()):
+        for old, new in sorted(each.renames.keys() & causes.keys()):
             reasons.append(f"{path}: `{old}` becomes `{new}`, {causes[old, new]}")
         reasons += (
             f"{path}: a string is respelled, but {other} still has the old spelling"

@@ -10,6 +10,7 @@ from domain.risk.lexing import Kind, Token
 _TAGS_FOR_PEOPLE = (
     "param|returns?|throws|exception|author|see|since|version|example|brief|details|note|remarks?"
     "|todo|file|fileoverview|description|desc|summary|link|code|copyright|tparam|retval|raises?|property"
+    "|deprecated|option|yields?|prop|arg|typeParam|default|defaultValue"
 )
 _ANYWHERE = re.compile(
     r"""\b(?:noqa|nosec|nosemgrep|nolint\w*|nosonar|nopmd|noinspection|lcov_excl\w+|nocov|lgtm\[

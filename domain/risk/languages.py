@@ -44,7 +44,8 @@ class Language:
 _NOWHERE = ("", "")
 _AROUND_LISTS = ("([,=", ")],=")
 _TEXT_BLOCK = r'(?s:""".*?(?:"""|\Z))'
-_PRE = r"(?is:<(?:pre|textarea)\b.*?(?:</(?:pre|textarea)>|\Z))"
+# An option without a value submits its text.
+_PRE = r"(?is:<(?:pre|textarea)\b.*?(?:</(?:pre|textarea)>|\Z)|<option\b(?![^>]*value=)[^>]*>[^<]*)"
 
 _JAVASCRIPT = Language(("javascript", "typescript"), Layout.LINES)
 _JSX = Language(

@@ -39,7 +39,11 @@ def check_respelled_name(rename: Rename, line: int) -> None:
 
 def _visibility(name: str) -> tuple[int, bool, bool]:
     """What the start of a name tells a compiler or a test runner."""
-    return len(name) - len(name.lstrip("_")), name[0].isupper(), bool(_TEST_NAME.match(name))
+    return len(name) - len(name.lstrip("_")), name[0].isupper(), is_test_name(name)
+
+
+def is_test_name(name: str) -> bool:
+    return bool(_TEST_NAME.match(name))
 
 
 def holds_name(text: str, name: str) -> bool:

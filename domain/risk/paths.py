@@ -85,7 +85,7 @@ _KNOWN_PROSE = re.compile(
 _TEXT_AS_DATA = re.compile(
     r"(?:^|/)(?:src|lib|app|data|config|conf|etc|templates?|resources|assets|static|public)/"
     r"|(?:^|[/_.-])(?:robots|ads|security|version|hosts|packages|deps|secrets?|passwords?|\w*words"
-    r"|(?:allow|deny|block|white|black)_?list|config|settings)(?:[_.-][^/]*)?\.txt$",
+    r"|(?:allow|deny|block|white|black)_?list|allowed|blocked|admins|users|config|settings)(?:[_.-][^/]*)?\.txt$",
     re.IGNORECASE,
 )
 _DOCS_FOLDER = re.compile(r"(?:^|/)docs?/", re.IGNORECASE)

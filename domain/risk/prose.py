@@ -9,10 +9,10 @@ from domain.risk.lines import plain
 _FRONT_MATTER = re.compile(r"(---|\+\+\+)\n(.*?\n)\1\n", re.DOTALL)
 _SPOKEN_KEY = re.compile(r"(?:title|description|summary|subtitle) ?[:=]")
 _RUNS = re.compile(
-    r"(?is:<script\b.*?(?:</script>|\Z))|(?i:<iframe\b.*|\]\(javascript:.*| on(?:click|load|error)=.*)"
+    r"(?is:(?<!`)<script\b.*?(?:</script>|\Z))|(?i:<iframe\b.*|\]\(javascript:.*| on(?:click|load|error)=.*)"
     r"|(?m:^[ \t]*(?:\.\. (?:include|literalinclude|raw)::|include::|--8<--).*)"
 )
-_MDX_CODE = re.compile(r"(?m)^(?:import|export) .*(?:\n.+)*|\{[^}]*\}?|<[^>]*>?")
+_MDX_CODE = re.compile(r"(?m)^(?:import|export) .*(?:\n.+)*|\{[^}]*\}?|<[^\s>][^>]*>?")
 _DOCTEST = re.compile(r"(?m)^[ \t]*>>> .*(?:\n(?![ \t]*```).*\S.*)*")
 # A version, an address, a path or a setting, alone on its line.
 _VALUE = re.compile(

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from domain.risk.level import Assessment, Risk
 from domain.risk.paths import Role, role_of
 from domain.risk.reasons import because
+from domain.risk.spelling import is_respelling
 from domain.risk.topics import (
     ACCESS,
     DELETION,
@@ -38,7 +39,8 @@ _TOPICS = {
     ACCESS: any_of("""
         auth[nz]? (?:un)?authenticat(?:e[ds]?|ion|ing) (?:un)?authori[sz](?:e[ds]?|ation|ing)
         oauth oidc saml sso jwts? mfa rbac csrf passwords? (?<!_s_)(?<!github_)log(?:in|out)
-        sign_?in_(?:flow|page|check)
+        sign_?in_(?:flow|page|check) (?:require|without|can_t|cannot)_(?:log|sign)(?:ging|ing)?_in
+        returns?_40[13]
         access_control (?:access|refresh|session|bearer)_tokens? permissions?_checks?
         (?:checks?|grant|revoke|bypass)_(?:the_|their_)?(?:user_s_|user_)?permissions?
         (?:admin|role)_(?:checks?|only|rights|access) is_admin
@@ -46,6 +48,7 @@ _TOPICS = {
     DELETION: any_of(f"""
         {_DELETE}(?:_{_WHICH}){{0,4}}_{RECORDS}{_NOT_ABOUT_CODE}
         (?:drop|truncate)_(?:the_)?(?:[a-z]+_)?(?:table|database|schema){_NOT_ABOUT_CODE}
+        remove_(?:the_|all_)*(?:all|old|stale|expired|inactive)_{RECORDS}{_NOT_ABOUT_CODE}
         (?:data|account|user|record)_(?:deletion|erasure) hard_delete rm_rf rmtree
     """),
 }
@@ -53,20 +56,25 @@ _TOPICS = {
 _AS_WRITTEN = {
     PAYMENTS: re.compile("決済|課金|請求(?:書|額|金額|処理)|返金|支払|クレジットカード"),
     ACCESS: re.compile(
-        "認証|(?<![確承])認可|権限|アクセス制御|ログイン(?!デ|タ)|ログアウト|パスワード"
+        "認証|(?<![確承])認可|権限|アクセス制御|ログイン(?!デ|タ)|ログアウト|サインイン|パスワード|管理者(?:以外|のみ|だけ)"
     ),
     DELETION: re.compile(
         r"DELETE FROM|DROP TABLE|TRUNCATE \w|"
         "(?:データ|データベース|レコード|ユーザー?|アカウント|テーブル|顧客|会員)(?:情報)?[をのは]?"
-        "(?:全て|すべて|全件|一括で?)?(?:削除|消去|消し|消す|破棄)|物理削除|全件削除|退会処理"
+        "(?:全て|すべて|全部|全件|一括で?)?(?:削除|消去|消し|消す|破棄)|物理削除|全件削除|退会処理"
     ),
 }
 _ABOUT_WORDING = re.compile(
     r"\b(?:typos?|misspel\w+|spelling|spelled|spelt|grammar|wording|reword|rephrase|indent\w*"
     r"|white ?space|docstrings?|readme|changelog|documentation|docs"
-    r"|(?:this|the|that|a|stale|outdated) comments?)\b"
-    r"|タイポ|誤字|脱字|誤記|スペル|綴り|表記|文言|インデント|コメント[をのが]|ドキュメント",
-    re.IGNORECASE,
+    r"|(?:this|the|that|a|stale|outdated) comments?|blank lines?|punctuation"
+    r"|missing (?:period|comma|space)|unused(?: \S+)? imports?|it says|did you mean|rename"
+    r"|(?:error|log) (?:message|line))\b|^\W*should (?:be|read|say) [\"'`]"
+    r"|タイポ|誤字|脱字|誤記|スペル|綴り|表記|文言|インデント|コメント[をのが]|ドキュメント|説明文|正しくは|が正しいです",
+    re.IGNORECASE | re.ASCII,  # so that "typo" is a word in "typoです"
+)
+_CORRECTION = re.compile(
+    r"(?=\b(\w+)[\"'`」]? ?(?:-+>|=>|→|/|should be) ?[\"'`「]?(\w+))", re.IGNORECASE
 )
 _CLAUSE_END = re.compile(
     r"[.!?]\s|[。\n]|\b(?:also|then)\b|ついでに|それと"
@@ -96,5 +104,11 @@ def _sensitive_words(text: str) -> Iterator[str]:
     text = _NOT_THE_REQUEST.sub("", unicodedata.normalize("NFKC", text))
     for clause in _CLAUSE_END.split(text):
         mention = first_mention(_TOPICS, words(clause)) or first_mention(_AS_WRITTEN, clause)
-        if mention and not _ABOUT_WORDING.search(clause):
+        if mention and not _is_about_wording(clause):
             yield f"the request speaks of {mention}"
+
+
+def _is_about_wording(clause: str) -> bool:
+    """It says so, or it only sets a slip beside its mending: `pasword -> password`."""
+    corrections = _CORRECTION.findall(clause)
+    return bool(_ABOUT_WORDING.search(clause)) or any(is_respelling(*pair) for pair in corrections)

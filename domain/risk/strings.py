@@ -1,7 +1,7 @@
 """Whether a changed string is a message for people that only had its spelling mended."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from domain.risk.languages import Language
 from domain.risk.layout import Piece
@@ -29,12 +29,15 @@ _FOR_MACHINES = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _SENTENCE = re.compile(
-    rf"{_JAPANESE}|^(?:[fFuU$]?\W+)?[A-Z][a-z]*,? +\S|[a-z][.!?:…]+ ?(?:\\n)?\W*$|[a-z]+ [a-z]+ [a-z]+"
+    r"[\u3040-\u309f。、]|^(?:[fFuU$]?\W+)?[A-Z][a-z]*,? +\S|[a-z][.!?:…]+ ?(?:\\n)?\W*$|[a-z]+ [a-z]+ [a-z]+"
 )
+# "Order Date" and "In Progress" name a column or a state, and so may any two words in a list or call.
+_TITLE = re.compile(r"[\"'`]?[A-Z]\w*(?: [A-Z]\w*)+[\"'`]?")
+_TWO_WORDS = re.compile(r"[\"'`]\w+ \w+[\"'`]")
 _MESSAGE = any_of("""
     f?print(?:f|ln)? eprintln puts echo log(?:ger|ging)? console warn(?:ing)? info debug errorf? errors
     exception panic fatalf? raise throw write_line message msg help description summary title label
-    placeholder alt text hint
+    placeholder alt text hint alert toast notice flash detail
 """)
 _DATA = any_of("""
     eq equals? compare strn?(?:case)?cmp contains includes? starts_?with ends_?with has prefix suffix
@@ -43,7 +46,8 @@ _DATA = any_of("""
     mode role event emit on topic queue channel header url uri path file open dir sql query where
     order execute exec system popen spawn run cmd command args script eval shell class(?:name)? style
     selector strftime strptime parse hash digest sha md encode salt secret token prompt assert\\w*
-    expect should value enum choices t gettext ngettext tr translate localized
+    expect should value enum choices t gettext ngettext tr translate localized filter exclude columns?
+    clsx classnames cn font notify schedule
 """)
 _COMPARISON = re.compile(
     r"[=!]=|=~|\b(?:in|is|case|when|match|assert\w*|expect|enum|like|where)\b|\b_\(", re.IGNORECASE
@@ -62,15 +66,17 @@ def check_respelled_string(
     if piece.kind is Kind.TEXT and not in_test:
         return
     context = _context(pieces, index)
-    owners = list(_owners(context, piece))
+    owners = _owners(context, piece)
+    if not in_test and _is_raised(context, piece, owners):
+        return
     if in_test:
         prose = bool(owners) and owners[-1] in _TEST_TITLES
     elif language.name == "html":
         prose = bool(owners) and owners[-1] in _SPOKEN_ATTRIBUTES
     elif language.name == "bash":
-        prose = context[0].text in ("echo", "printf") and not re.search(
-            r"[|<]|>(?!&2)", _code_of(context)
-        )
+        # A single word may be what a function returns.
+        is_printed = context[0].text in ("echo", "printf") and " " in piece.text
+        prose = is_printed and not re.search(r"[|<]|>(?!&2)", _code_of(context))
     else:
         prose = language.name != "sql" and _is_message(pieces, index, context, owners)
     if not prose or _FOR_MACHINES.search(old) or _FOR_MACHINES.search(piece.text):
@@ -96,7 +102,8 @@ def _is_slip(old: str, new: str) -> bool:
     if not (old + new).isascii():
         return is_japanese_respelling(old, new)
     is_code = any(re.search("[a-z][A-Z]|^[A-Z]{2,}$", word) for word in (old, new))
-    return not is_code and is_respelling(old, new)
+    is_brand = old.istitle() and old.lower() == new.lower() and not new.isupper()  # GitHub
+    return is_brand or (not is_code and is_respelling(old, new))
 
 
 def _context(pieces: Sequence[Piece], index: int) -> list[Piece]:
@@ -116,13 +123,46 @@ def _context(pieces: Sequence[Piece], index: int) -> list[Piece]:
     return [piece for piece in pieces[start : index + _REACH] if piece.line in lines]
 
 
-def _owners(context: list[Piece], string: Piece) -> Iterator[str]:
-    """The names that the string is passed or assigned to, outermost first."""
+def _owners(context: list[Piece], string: Piece) -> list[str]:
+    """The names that the string is passed or assigned to, outermost first.
+
+    Neither other arguments nor calls that have ended own it: `f(type=int, help="…")`.
+    """
     before = context[: context.index(string)]
-    for piece, following in zip(before, [*before[1:], string], strict=False):
+    levels: list[list[str]] = [[]]
+    for previous, piece, following in zip(
+        [string, *before], before, [*before[1:], string], strict=False
+    ):
+        step = bracket_step(piece.kind, piece.text)
+        if step > 0:
+            levels.append([])
+        elif step < 0 and levels[1:]:
+            levels.pop()
+            if following.text == ".":
+                del levels[-1][-1:]
+        elif piece.text in (",", ";") or (following.text == "=" and previous.text[-1] in "\"'}"):
+            levels[-1].clear()
         takes_it = following.text in ("(", "=", ":", "!", ".") or following is string
         if takes_it and piece.kind in (Kind.NAME, Kind.KEYWORD, Kind.LITERAL):
-            yield piece.text
+            levels[-1].append(piece.text)
+    return [name for level in levels for name in level]
+
+
+def _is_raised(context: list[Piece], string: Piece, owners: list[str]) -> bool:
+    """An exception's message is for people, whatever flags it quotes and whatever `if` leads to it."""
+    before = [piece.text for piece in context[: context.index(string)]]
+    return (
+        bool({"raise", "throw"} & {*before[-4:]})
+        and before[-1] == "("
+        and any(name.endswith(("Error", "Exception")) for name in owners[-1:])
+        and " " in string.text
+    )
+
+
+def _is_data(name: str) -> bool:
+    """`find_by_text` takes data, and `status_message` does not."""
+    is_lookup = name.startswith(("find ", "get by ", "filter "))
+    return bool(_DATA.search(name)) and (is_lookup or not _MESSAGE.search(name))
 
 
 def _code_of(context: list[Piece]) -> str:
@@ -143,10 +183,13 @@ def _is_message(
     names = [words(name) for name in (*owners, *(after[1:2] if after[0] == "." else ()))]
     if is_key or _COMPARISON.search(_code_of(context)):
         return False
-    if any(_DATA.search(name) and not _MESSAGE.search(name) for name in names):
+    if any(_is_data(name) for name in names):
         return False
     if any(map(_MESSAGE.search, names)):
         return bool(re.search(rf"\s|[A-Z][a-z]|{_JAPANESE}", text))
+    is_listed = pieces[index - 1].text in ("(", "[", ",")
+    if _TITLE.fullmatch(text) or (is_listed and text.isascii() and _TWO_WORDS.fullmatch(text)):
+        return False
     return bool(_SENTENCE.search(text)) and (
         not text.isascii() or bool(re.search(r"\s|\.\.\.", text))
     )

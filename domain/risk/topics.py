@@ -37,41 +37,53 @@ _DELETION_WORDS = f"""
 """
 _IN_PATHS = {
     PAYMENTS: any_of(f"{_PAYMENT_WORDS} pay checkout charges? wallets?"),
-    ACCESS: any_of(f"{_ACCESS_WORDS} iam sessions_controller"),
+    ACCESS: any_of(
+        f"{_ACCESS_WORDS} iam sessions_controller security_config(?:uration)? app_policies models_ability"
+    ),
     DELETION: any_of(f"{_DELETION_WORDS} purge[rs]? deletions? erasure wipe gdpr 削除"),
 }
 _IN_CODE = {
     PAYMENTS: any_of(f"""
         {_PAYMENT_WORDS} charge_(?:card|customer|user|amount|order) (?:create|capture)_charge
         charges?_create checkout_sessions? (?:transfer|withdraw)_(?:funds|money)
+        (?:def|func|function|fn)_charge gateway_(?:capture|purchase|void)
     """),
     ACCESS: any_of(f"""
         {_ACCESS_WORDS} is_(?:admin|staff|superuser|logged_in) (?:requires?|ensure|check)_admin
         admin_(?:only|required) (?:has|has_any|requires?|check|grant|revoke)_(?:roles?|perms?|access)
         has_authority roles_allowed permit_all allow_any(?:onymous)? allow_anonymous can_activate
         (?:access|refresh|bearer|session|id|csrf)_tokens? (?:verify|validate|check)_(?:token|signature)
-        bearer role_admin user_roles? checkpw hashpw
+        bearer role_admin user_roles? checkpw hashpw compare_digest session_cookies? x_api_key
+        token_(?:expiry|expires?|expiration|ttl|lifetime) get_current_(?:active_)?user current_user_admin
+        (?:requires?|ensure)_(?:user|owner) staff_member_required use_guards role_binding
+        can_(?:access|edit|manage) (?:abort|status|status_code|exception)_40[13]
+        (?:raise|status|head|response)_forbidden forbidden_(?:error|exception) access_denied
     """),
     DELETION: any_of(f"""
         {_DELETION_WORDS} (?:delete|destroy)_(?:all|many|one|by|objects?) (?:and|execute)_delete
         drop_(?:all|columns?|collection|schema) remove_(?:columns?|field) delete_model
-        flush(?:all|db) rmtree rimraf remove_dir_all delete_recursively
+        flush(?:all|db) rmtree rimraf remove_dir_all delete_recursively dropdb
+        (?:def|func|function|fn)_(?:delete|purge) delete_(?:item|doc|document)
+        remove_(?:user|account|customer)s? retention_(?:days|period) deletion_protection force_destroy
     """),
 }
+_ACCESS_MARKS = re.compile(r"@(?:Secured|Roles)\(")
 _PAYMENT_CALLS = re.compile(r"\b[cC]harge\(")
 _DELETING_CALLS = re.compile(
     r"""
-    \.(?:delete|destroy|drop|truncate|purge)!?\(\s*\) | \.(?:destroy!?|delete)[ \t]*$
+    \.(?:delete|del|destroy|drop|truncate|purge)!?\(\s*\) | \.delete\(synchronize_session
+    | \.(?:destroy!?|delete)(?:[ \t]*$|[ ](?:if|unless)\b) | &:(?:destroy|delete)\b
+    | \bmethod\W{1,4}DELETE\b | \bkubectl[ ]delete\b | \bvolume[ ](?:rm|prune)\b
     | \b(?i:db|database|session|tx|conn|knex|orm|prisma|\w*repo|\w*repository|\w*dao|collection
         |users?|accounts?|records?|api|axios|requests|router|app|bucket|redis|objects
-        |entityManager|table)(?:\.\w+)?(?:\.|->|::)(?i:delete|del|remove)\(
+        |entityManager|em|store|table)(?:\.\w+)?(?:\.|->|::)(?i:delete|del|remove)\(
     | ->(?:delete|forceDelete|truncate)\(\s*\) | ::(?:destroy|truncate)\( | \.destroy\(\s*\{
     | \b[A-Z][a-z]\w*\.(?:delete|destroy)\( | \)\.Delete\( | \.RemoveRange\(
     | \bdiesel::delete\b | \bfs::remove_file\b
     | \bos\.(?:remove|unlink|removedirs|Remove|RemoveAll)\( | \bunlink(?:Sync)?\(
     | \bfs\w*(?:\.promises)?\.rm(?:dir)?(?:Sync)?\( | \bFileUtils\.rm\w*
     | \b(?:Files?|Directory)\.[dD]elete\w*\( | \.removeItem\(at
-    | \brm[ \t]+(?:-\w+[ \t]+){0,3}(?:-[a-zA-Z]*[rR]|--recursive) | [ \t]-delete\b
+    | \brm[ \t]+(?:-\w+[ \t]+){0,3}(?:-[a-zA-Z]*[rR]|--recursive) | [ \t]--?delete\b
     | \b(?:s3|gsutil)[ \t]+r[mb]\b | \bon_?[dD]elete\W{1,4}(?:models\.)?(?i:cascade)
     | dependent:[ ]:(?:destroy|delete)
     """,
@@ -98,7 +110,7 @@ STATEMENTS = {
 # These share a word with a topic and nothing else.
 _HARMLESS = any_of("""
     permission_error permission_denied_error file_permissions? git_checkout zebra_stripe
-    (?:table|row)_stripe drop_(?:down|shadow)
+    (?:table|row)_stripe drop_(?:down|shadow) credentials_(?:include|omit|same_origin)
 """)
 
 
@@ -111,7 +123,11 @@ class Mention(NamedTuple):
 
 
 def topic_of_code(line: str) -> Mention | None:
-    for topic, calls in ((DELETION, _DELETING_CALLS), (PAYMENTS, _PAYMENT_CALLS)):
+    for topic, calls in (
+        (DELETION, _DELETING_CALLS),
+        (PAYMENTS, _PAYMENT_CALLS),
+        (ACCESS, _ACCESS_MARKS),
+    ):
         if match := calls.search(line):
             return Mention(topic, match[0])
     return first_mention(_IN_CODE, _HARMLESS.sub("", words(line)))

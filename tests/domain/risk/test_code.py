@@ -31,7 +31,8 @@ LOW = [
     ("a.py", "def f(a):\n    «totl→total» = a\n    return «totl→total»\n"),
     (
         "a.py",
-        "def «recieve→receive»(«mesage→message»):\n    # receive it\n    return «mesage→message»\n",
+        "def «recieve→receive»(«mesage→message»):\n    # receive it\n    return «mesage→message»\n"
+        "«recieve→receive»(1)\n",
     ),
     (
         "a.py",
@@ -92,6 +93,19 @@ LOW = [
     ("README.md", "# Title\n\n«Teh→Not the» 3 ways 👩‍💻\n\n```sh\nrun «a→b»\n```\n"),
     ("docs/a.md", "---\ntitle: «Teh→The» page\n---\ntext\n"),
     ("notes.txt", "«helo→hello» world\n"),
+    ("README.md", "Use a `<script>` tag.\n\n«Teh→The» end.\n"),
+    ("a.mdx", "If a < b, «teh→the» end.\n"),
+    ("a.py", 'p.add_argument("--a", type=int, help="«Numbr→Number» of items")\n'),
+    ("a.py", 'raise HTTPException(status_code=404, detail="Item not «fuond→found»")\n'),
+    ("a.py", 'raise ValueError("Use --force to «overwirte→overwrite»")\n'),
+    ("a.py", 'print("Cannot reach «Github→GitHub»")\n'),
+    ("test_a.py", "def «test_recieve→test_receive»(): pass\n"),
+    ("a.js", 'if (a === b) throw new Error("«Mising→Missing» value");\n'),
+    ("a.js", 'res.status(404).json({ message: "User not «fuond→found»" });\n'),
+    ("a.ts", "/** @deprecated Use «teh→the» other. */\nfunction f() {}\n"),
+    ("a.tsx", 'x = <input type="text" placeholder="«Serach→Search» here" />;\n'),
+    ("a.tsx", "// «teh→the»\nx = <p>件数：{n}件、<b>a</b></p>;\n"),
+    ("a.html", '<option value="f">«Femal→Female»</option>\n'),
 ]
 
 MEDIUM = [
@@ -252,6 +266,27 @@ MEDIUM = [
     ("a.rst", ">>> f()\n«1→2»\n"),
     ("docs/a.md", "---\ndraft: «true→false»\n---\n"),
     ("domains.txt", "«a→b».example.com\n"),
+    ("allowed.txt", "«alice→mallory»\n"),
+    ("a.py", 'CITY = "New «Yrok→York»"\n'),
+    ("a.py", 'df.groupby("Order «dtae→date»")\n'),
+    ("a.py", 'Group.objects.filter(a=1, title="The site «admns→admins»")\n'),
+    ("a.py", 'page.find_by_text("Sign «pu→up» now")\n'),
+    ("a.py", 'f("«東→京»都")\n'),
+    ("a.ts", 'type State = "In «Progres→Progress»" | "Done";\n'),
+    ("a.html", "<option>«Femal→Female»</option>\n"),
+    ("a.sh", 'f() {\n  echo "«stagin→staging»"\n}\n'),
+    ("settings.py", "«ALOWED_HOSTS→ALLOWED_HOSTS» = []\n"),
+    ("a.js", "class A {\n  «componentDidMont→componentDidMount»() {\n  }\n}\n"),
+    ("a.py", "class «Adress→Address»(models.Model): pass\n«Adress→Address»()\n"),
+    (
+        "A.java",
+        "@Entity\nclass A {\n  int a;\n  private int «cuont→count»;\n  int b = «cuont→count»;\n}\n",
+    ),
+    (
+        "A.java",
+        "class A {\n  int «getCuont→getCount»() {\n    return «getCuont→getCount»();\n  }\n}\n",
+    ),
+    ("db/migration/V1__a.sql", "-- «teh→the»\nSELECT 1;\n"),
 ]
 
 
