@@ -1,7 +1,7 @@
 """Following a task live until it ends or needs a person."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Annotated
 
 import typer
@@ -9,6 +9,7 @@ from temporalio.client import WorkflowExecutionDescription, WorkflowExecutionSta
 
 from activities.tasks import TaskHandle, read_status, start_task
 from domain.task import Status, Step, TaskRequest, TaskStatus
+from domain.task_text import command_for
 from domain.value import BadInput
 from starter import output, present
 from starter.session import Session
@@ -31,16 +32,25 @@ async def run_task(session: Session, request: TaskRequest, *, wait: bool, as_jso
 
 
 async def see_through(
-    session: Session, handle: TaskHandle, *, wait: bool, as_json: bool, answered: int = 0
+    session: Session,
+    handle: TaskHandle,
+    *,
+    wait: bool,
+    as_json: bool,
+    decided: TaskStatus | None = None,
 ) -> None:
-    """`answered` is the number of an approval request that has just been decided."""
+    """`decided` is the task as it stood when its approval request was answered."""
+    answered = decided.approval.number if decided and decided.approval else 0
     await session.ensure_worker()
-    output.progress(f"{handle.id}  (safe to interrupt: run this command again to go on)")
+    # A decision cannot be made twice, so repeating that command would not go on.
+    again = f"`{command_for('retry', decided)}`" if decided else "this command again"
+    output.progress(f"{handle.id}  (safe to interrupt: run {again} to go on)")
 
     def needs_a_person(status: TaskStatus) -> bool:
         return not wait and status.approval is not None and status.approval.number > answered
 
-    await conclude(session, await follow(handle, until=needs_a_person), as_json=as_json)
+    status = await follow(handle, until=needs_a_person, seen=decided.steps if decided else ())
+    await conclude(session, status, as_json=as_json)
 
 
 async def conclude(session: Session, status: TaskStatus, *, as_json: bool) -> None:
@@ -60,9 +70,10 @@ async def follow(
     *,
     until: Callable[[TaskStatus], bool] = lambda _: False,
     show: Callable[[str], None] = output.progress,
+    seen: Iterable[Step] = (),
 ) -> TaskStatus:
     """Show each step and each retry as it happens."""
-    shown: set[Step | str] = set()
+    shown: set[Step | str] = set(seen)
     while True:
         description = await handle.describe()
         if (status := await read_status(description)) is None:

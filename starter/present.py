@@ -1,11 +1,11 @@
 """Showing a task in the terminal."""
 
 import json
+import shutil
 import sys
 from typing import Any, TextIO
 
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from activities.agent.transcript import Block, Entry
@@ -15,6 +15,8 @@ from domain.task_text import facts
 from starter import output
 
 _PIPED_WIDTH = 240
+_SHORTEST_NOTE = 8
+_GAP = "  "
 _DIFF_STYLES = (
     (("diff ", "index ", "--- ", "+++ "), "bold"),
     (("+",), "green"),
@@ -49,22 +51,28 @@ async def print_task(status: TaskStatus, store: Store, *, diff: bool) -> None:
 
 
 def print_table(tasks: list[TaskStatus]) -> None:
-    table = Table(box=None, pad_edge=False)
-    table.add_column("TASK", overflow="fold")
-    for heading in ("STATUS", "RISK", "COST"):
-        table.add_column(heading, no_wrap=True)
-    table.add_column("NOTE")
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else _PIPED_WIDTH
+    output.say(table(tasks, width))
+
+
+def table(tasks: list[TaskStatus], width: int) -> str:
+    """An id is there to be copied, so only the note gives way to the width."""
+    rows = [("TASK", "STATUS", "RISK", "COST", "NOTE")]
     for task in tasks:
         note = task.reason or (task.steps[-1].note if task.steps else "")
-        cells = (
-            task.id,
-            task.status,
-            task.risk or "",
-            f"${task.cost:.2f}",
-            " ".join(note.split())[:120],
-        )
-        table.add_row(*(Text(output.defuse(cell)) for cell in cells))
-    Console(file=sys.stdout, width=None if sys.stdout.isatty() else _PIPED_WIDTH).print(table)
+        cells = (task.status, task.risk or "", f"${task.cost:.2f}", " ".join(note.split()))
+        rows.append((task.id, *cells))
+    texts = [[Text(output.defuse(cell)) for cell in row] for row in rows]
+    *widths, _ = (max(cell.cell_len for cell in column) for column in zip(*texts, strict=True))
+    room = width - sum(widths) - len(_GAP) * len(widths)
+    lines = []
+    for *fixed, remark in texts:
+        for cell, cell_width in zip(fixed, widths, strict=True):
+            cell.align("left", cell_width)
+        remark.truncate(max(room, _SHORTEST_NOTE), overflow="ellipsis")
+        shown = (*fixed, remark) if room >= _SHORTEST_NOTE else fixed
+        lines.append(_GAP.join(cell.plain for cell in shown).rstrip())
+    return "\n".join(lines)
 
 
 def step_line(step: Step) -> str:

@@ -63,7 +63,7 @@ def parse_settings(text: str, file: Path) -> Settings:
         settings = Settings.model_validate(tomllib.loads(text))
         return settings.model_copy(update={"repos": _by_repository(settings.repos, file)})
     except tomllib.TOMLDecodeError as error:
-        raise BadInput(f"{file} is not valid TOML: {error}{_lookalike(text, error)}") from None
+        raise BadInput(f"{file} is not valid TOML: {error}{_hint(text, error)}") from None
     except ValidationError as error:
         raise BadInput(f"{file}: {'; '.join(map(_describe, error.errors()))}") from None
 
@@ -82,8 +82,10 @@ def _repository_key(written: str, file: Path) -> str:
         ) from None
 
 
-def _lookalike(text: str, error: tomllib.TOMLDecodeError) -> str:
-    """Curly quotes and odd spaces come with pasted text, and look right on the screen."""
+def _hint(text: str, error: tomllib.TOMLDecodeError) -> str:
+    """Pasted text repeats a table, or has curly quotes and odd spaces that look right."""
+    if re.match(r"Cannot declare .* twice", str(error)):
+        return "; the file has that table further up, so move these settings there"
     if at := re.search(r"line (\d+), column (\d+)", str(error)):
         character = text.split("\n")[int(at[1]) - 1][int(at[2]) - 1 :][:1]
         if not character.isascii():

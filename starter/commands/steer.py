@@ -109,7 +109,7 @@ async def _decide(
         require_credentials(await request_of(session.client, status.id), session.environment)
     handle = session.client.get_workflow_handle(status.id)
     await handle.signal(signal, decision)
-    await see_through(session, handle, wait=False, as_json=as_json, answered=status.approval.number)
+    await see_through(session, handle, wait=False, as_json=as_json, decided=status)
 
 
 def _digest_read(

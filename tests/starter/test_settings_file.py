@@ -71,6 +71,7 @@ def test_a_bom_and_crlf_change_nothing(load, bom, end):
         ('scope = "a"\nmodel = claude', "line 2"),
         ('scope =\u00a0"a"', "the character there is NO-BREAK SPACE"),
         ("scope = \u201ca\u201d", "the character there is LEFT DOUBLE QUOTATION MARK"),
+        ('[slack]\n[notion]\n[slack]\nowner = "U1"', "so move these settings there"),
         ("[repos.shop]", "repos.shop names no repository"),
         ('[repos."A/b"]\n[repos."https://github.com/a/B.git"]', "two tables of repos mean a/b"),
         ('scope = "a"'.encode("utf-16"), "is not UTF-8"),

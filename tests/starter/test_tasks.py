@@ -34,6 +34,8 @@ async def test_a_medium_fix_is_shown_sent_back_and_approved(world, toban):
 
     done = await toban.alongside("approve", pull.url, "--json")
     assert (done.exit_code, done.json["status"]) == (0, "completed")
+    assert "Editing" not in done.stderr
+    assert f"run `toban retry {listed['id']}` to go on" in done.stderr
     assert "int(sum" in pull.read("app.py")
     shown = await toban.alongside("show", pull.url, "--transcript")
     assert "Truncate." in shown.stdout
