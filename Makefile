@@ -28,7 +28,7 @@ bench: $(WITH_EXTRAS) temporal sandbox
 	$(BIN)/python -m benchmarks $(ARGS)
 
 histories: $(WITH_TOOLS) temporal sandbox
-	$(BIN)/python -m tests.histories.record $(ARGS)
+	$(BIN)/python -m pytest -n 3 -p tests.replay.recorder --ignore tests/replay $(SUITE) $(ARGS)
 
 lint: $(WITH_EXTRAS)
 	$(BIN)/ruff check .

@@ -77,9 +77,13 @@ def test_many_files_and_a_big_lock_file_hide_nothing_and_cost_no_more_processes(
 )
 def test_a_rename_is_checked_against_the_whole_tree(repo, other, level):
     repo.commit(
-        {"a.py": "def recieve(): pass\n", "b c/請.py": other, ".gitattributes": "* binary\n"}
+        {
+            "a.py": "def recieve(): pass\nrecieve()\n",
+            "b c/請.py": other,
+            ".gitattributes": "* binary\n",
+        }
     )
-    repo.commit({"a.py": "def receive(): pass\n"})
+    repo.commit({"a.py": "def receive(): pass\nreceive()\n"})
     assert assess(repo).risk == level
 
 
