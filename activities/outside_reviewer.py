@@ -12,6 +12,7 @@ from temporalio import activity
 
 from activities.agent.messages import render
 from activities.contracts.outside_reviewer import OutsideAnswer, OutsideJob, OutsideReviewers
+from activities.git.disk import require_room
 from activities.git.runner import Git
 from activities.git.workshop import Workshop
 from activities.git.worktree import remove_folder
@@ -79,6 +80,8 @@ class OutsideReviewerActivities(OutsideReviewers):
             timeout=workspace.repo.command_timeout,
             network=job.program.network,
         )
+        if ran.exit_code:
+            require_room(folder)
         return Execution(exit_code=ran.exit_code, output=ran.output)
 
 

@@ -12,6 +12,7 @@ from activities.agent.file_tools import use_file_tool
 from activities.agent.tool_definitions import TOOLS
 from activities.agent.transcript import Block, Entry, Transcript, tool_result
 from activities.contracts.agent import ToolRun, Tools, ToolsRan
+from activities.git.disk import require_room
 from activities.git.runner import GitError
 from activities.git.workshop import Bench, Workshop
 from activities.secrets import hide_own_secrets
@@ -66,7 +67,7 @@ async def answer_call(bench: Bench, access: Access, call: Block) -> Block:
     try:
         text, failed = await _use(bench, access, call["name"], call["input"]), False
     except (ToolError, GitError, OSError, ValueError, TypeError) as error:
-        bench.require_room()
+        require_room(bench.worktree.path)
         # The SDK wraps what is wrong with a tool's input in a ValueError that does not say.
         cause = error.__cause__ if type(error) is ValueError else None
         text, failed = str(cause or error), True

@@ -1,11 +1,16 @@
-"""Naming a disk and the folders on it."""
+"""A worker's disk: its name, the names of its folders, and its room."""
 
 import hashlib
 import re
 import secrets
+import shutil
 from pathlib import Path
 
 from filelock import FileLock
+
+from activities.errors import TryAgain
+
+_NEARLY_FULL = 2**20
 
 
 def disk_id(home: Path) -> str:
@@ -22,3 +27,13 @@ def folder_name(identity: str) -> str:
     """Readable, safe whatever the identity holds, and unique through its hash."""
     readable = "-".join(re.findall(r"[A-Za-z0-9]+", identity))[-48:].strip("-")
     return f"{readable}-{hashlib.sha256(identity.encode()).hexdigest()[:10]}"
+
+
+def require_room(folder: Path) -> None:
+    """What fails on a full disk says nothing about the work, so the step is tried again."""
+    if folder.exists() and shutil.disk_usage(folder).free < _NEARLY_FULL:
+        raise disk_is_full(folder)
+
+
+def disk_is_full(folder: Path) -> TryAgain:
+    return TryAgain(f"the disk that holds {folder} is full")

@@ -9,9 +9,11 @@ from pathlib import Path
 
 import git
 
-from activities.errors import TryAgain
+from activities.git.disk import disk_is_full, require_room
 
 _TIME_LIMIT_SECONDS = 1800
+# Git removes what it half wrote, so the disk may have room again by the time that we look.
+_NO_ROOM = (os.strerror(errno.ENOSPC), "Out of diskspace")
 _INHERITED = ("GIT_SSL_CAINFO", "GIT_SSL_CAPATH", "GIT_EXEC_PATH")
 # The user's configuration could rewrite addresses, line endings and diffs, or run programs.
 _ISOLATED = {
@@ -78,9 +80,10 @@ class Git:
                 strip_newline_in_stdout=False,
                 kill_after_timeout=_TIME_LIMIT_SECONDS,
             )
-        if status and os.strerror(errno.ENOSPC) in errors:
-            raise TryAgain(f"the disk that holds {self.git_dir} is full")
         if status:
+            if any(words in errors for words in _NO_ROOM):
+                raise disk_is_full(self.git_dir)
+            require_room(self.git_dir)
             raise GitError(arguments[0], status, f"{output.decode(errors='replace')}{errors}")
         return bytes(output)
 

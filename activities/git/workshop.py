@@ -1,6 +1,5 @@
 """A disk's worktrees. Whoever opens one finds it in the state that they asked for."""
 
-import shutil
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -9,9 +8,9 @@ from pathlib import Path
 from filelock import AsyncFileLock
 from pydantic import TypeAdapter
 
-from activities.errors import Stop, TryAgain
+from activities.errors import Stop
 from activities.git.clone import Clone
-from activities.git.disk import folder_name
+from activities.git.disk import folder_name, require_room
 from activities.git.worktree import Worktree
 from activities.sandbox import Sandbox, SandboxUnavailable
 from activities.store import Store
@@ -21,7 +20,6 @@ from domain.excerpt import excerpt
 from domain.workspace import Checkpoint, Workspace
 
 _COULD_NOT_START = 127
-_NEARLY_FULL = 2**20
 _LARGEST_PATCH = 50 * 10**6
 _MOST_FILES = 5_000
 _SETUP_RESULT: TypeAdapter[CheckRun | None] = TypeAdapter(CheckRun | None)
@@ -52,13 +50,8 @@ class Bench:
         except SandboxUnavailable as error:
             return Execution(exit_code=_COULD_NOT_START, output=str(error))
         if result.exit_code:
-            self.require_room()
+            require_room(self.worktree.path)
         return Execution(exit_code=result.exit_code, output=result.output)
-
-    def require_room(self) -> None:
-        """What fails on a full disk says nothing about the change, so the step is tried again."""
-        if shutil.disk_usage(self.worktree.path).free < _NEARLY_FULL:
-            raise TryAgain(f"the disk that holds {self.worktree.path.parent} is full")
 
     async def save(self, only: Collection[bytes] | None = None) -> Checkpoint | None:
         """Store the files as they are now."""

@@ -13,6 +13,7 @@ from temporalio.testing import ActivityEnvironment
 from activities.contracts.worktrees import Push, RemoteBranch
 from activities.errors import TryAgain
 from activities.git.push import commit_and_push
+from activities.git.runner import Git
 from activities.git.workshop import Workshop
 from activities.interceptor import ActivityHabits
 from activities.store import Store
@@ -69,6 +70,17 @@ async def test_a_commit_on_a_full_disk_is_tried_again(tmp_path, small_disk):
 
         (small_disk / "ballast").unlink()
         assert (await commit_and_push(bench, push)).commit == git(source, "rev-parse", "fix")
+
+
+@pytest.mark.parametrize("command", [("read-tree", "HEAD"), ("checkout-index", "--all", "--force")])
+def test_git_has_many_words_for_a_full_disk(small_disk, command):
+    source = make_repo(small_disk / "repo", {"app.py": "x = 1\n"})
+    (source / "app.py").write_text("")
+    with pytest.raises(OSError, match=str(errno.ENOSPC)):
+        (small_disk / "ballast").write_bytes(bytes(100 * 2**20))
+
+    with pytest.raises(TryAgain, match="is full"):
+        Git(source / ".git", source).run(*command)
 
 
 async def test_an_update_that_temporal_did_not_answer_is_tried_again():
