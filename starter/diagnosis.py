@@ -242,7 +242,7 @@ CHECKS = (
     Check(
         "model",
         _model,
-        "check ANTHROPIC_API_KEY, ANTHROPIC_BASE_URL and [agent] model",
+        "check [agent] model, and the ANTHROPIC_* variables or those of your [agent] platform",
         reads_settings=True,
     ),
     Check("github", _github, "check GITHUB_TOKEN and GITHUB_API_URL"),

@@ -3,7 +3,7 @@
 from contextlib import aclosing
 from datetime import UTC, datetime
 
-from activities.contracts.queue import BoardQuery, BoardReading, Executed, Left
+from activities.contracts.queue import BoardReading, Executed, Left
 from activities.errors import Stop, TryAgain
 from activities.notion.board import BoardActivities
 from activities.notion.client import NotionClient
@@ -12,7 +12,7 @@ from activities.queue.messages import queue_state
 from domain.queue.ledger import Ledger
 from domain.queue.ticket import Stage, short_key
 from starter.session import Session
-from workflows.queue.board import watched
+from workflows.queue.board import query_of, take_in
 
 
 async def preview_rows(session: Session) -> Executed:
@@ -28,13 +28,7 @@ async def preview_rows(session: Session) -> Executed:
         reading = await _read_board(session, ledger)
     except (Stop, TryAgain) as trouble:
         return Executed(board_trouble=trouble.message)
-    for ticket in ledger:
-        if ticket.page_id in reading.edits:
-            ledger.heed(ticket.id, reading.edits[ticket.page_id])
-    for left in reading.left:
-        ledger.let_go(left.page_id)
-    for row in reading.rows:
-        ledger.take_row(row)
+    take_in(reading, ledger)
     ready, held = [], list(reading.left)
     for ticket in ledger:
         if ticket.stage is Stage.WAITING and not ledger.obstacle(ticket):
@@ -49,8 +43,6 @@ async def preview_rows(session: Session) -> Executed:
 async def _read_board(session: Session, ledger: Ledger) -> BoardReading:
     if not ledger.has_board:
         return BoardReading()
-    settings = session.settings
-    query = BoardQuery(settings=settings, watched=watched(filter(ledger.is_mine, ledger)))
     async with aclosing(NotionClient(session.environment)) as notion:
-        board = BoardActivities(notion, session.store, settings.worker.write_lag)
-        return await board.read_board(query)
+        board = BoardActivities(notion, session.store, session.settings.worker.write_lag)
+        return await board.read_board(query_of(ledger))

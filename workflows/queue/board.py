@@ -49,6 +49,28 @@ def watched(tickets: Iterable[Ticket]) -> tuple[Watched, ...]:
     )
 
 
+def query_of(ledger: Ledger) -> BoardQuery:
+    return BoardQuery(settings=ledger.settings, watched=watched(filter(ledger.is_mine, ledger)))
+
+
+def take_in(reading: BoardReading, ledger: Ledger) -> list[Left]:
+    """Returns the new rows that the ledger refused."""
+    for ticket in ledger:
+        if ticket.page_id in reading.edits:
+            ledger.heed(ticket.id, reading.edits[ticket.page_id])
+        if ticket.page_id in reading.new_terms:
+            ledger.amend(ticket.id, reading.new_terms[ticket.page_id])
+    for left in reading.left:
+        ledger.let_go(left.page_id)
+    refused = []
+    for row in reading.rows:
+        ledger.take_row(row)
+        if (taken := ledger.tickets[row.id]).closing and taken.shown is Status.PENDING:
+            why = f"skipped: {taken.closing.reason}"
+            refused.append(Left(title=taken.work.title, why=why, page_id=taken.page_id))
+    return refused
+
+
 class BoardKeeper:
     def __init__(self, ledger: Ledger, ui_url: str | None) -> None:
         self.ui_url = ui_url
@@ -99,31 +121,15 @@ class BoardKeeper:
 
     async def _read(self) -> None:
         ledger, wanted = self._ledger, self._reads_wanted
-        query = BoardQuery(
-            settings=ledger.settings, watched=watched(filter(ledger.is_mine, ledger))
-        )
         try:
-            self._reading = await call_briefly(Board.read_board, query, ledger.settings)
+            self._reading = await call_briefly(Board.read_board, query_of(ledger), ledger.settings)
         except FailureError as failure:
             self._reading, self.trouble = BoardReading(), trouble_with("Notion", failure)
         else:
             self.trouble = None
             self._failed.clear()
-        reading = self._reading
-        for ticket in ledger:
-            if ticket.page_id in reading.edits:
-                ledger.heed(ticket.id, reading.edits[ticket.page_id])
-            if ticket.page_id in reading.new_terms:
-                ledger.amend(ticket.id, reading.new_terms[ticket.page_id])
-        for left in reading.left:
-            ledger.let_go(left.page_id)
-        refused = []
-        for row in reading.rows:
-            ledger.take_row(row)
-            if (taken := ledger.tickets[row.id]).closing and taken.shown is Status.PENDING:
-                why = f"skipped: {taken.closing.reason}"
-                refused.append(Left(title=taken.work.title, why=why, page_id=taken.page_id))
-        self._reading = BoardReading(left=(*reading.left, *refused))
+        refused = take_in(self._reading, ledger)
+        self._reading = BoardReading(left=(*self._reading.left, *refused))
         self._reads_done = wanted
 
     async def _write(self, ticket: Ticket) -> None:
