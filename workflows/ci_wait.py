@@ -46,7 +46,7 @@ class CiWait:
             if asked_at >= final and (result := await self._conclude(look)):
                 return result
             self._show(look)
-            await self._sleep(pause(progress, self._limits, workflow.now(), final))
+            await self._sleep(pause(progress, self._limits, asked_at, workflow.now(), final))
             if workflow.info().is_continue_as_new_suggested():
                 break
         workflow.continue_as_new(request.model_copy(update={"progress": progress}))

@@ -33,10 +33,14 @@ def final_at(look: CiLook, progress: CiProgress, limits: CiSettings) -> datetime
     return min(settled, deadline)
 
 
-def pause(progress: CiProgress, limits: CiSettings, now: datetime, final: datetime) -> timedelta:
+def pause(
+    progress: CiProgress, limits: CiSettings, asked_at: datetime, now: datetime, final: datetime
+) -> timedelta:
     """A tenth of the wait so far, within bounds, and never past the time that could end it."""
-    slowed = min((now - progress.started_at) / _SLOWDOWN, _SLOWEST_POLL)
-    return max(min(max(limits.poll, slowed), final - now), timedelta(milliseconds=1))
+    interval = max(limits.poll, min((now - progress.started_at) / _SLOWDOWN, _SLOWEST_POLL))
+    # The look's own time is part of the interval, but a slow GitHub still gets a rest.
+    rest = max(interval - (now - asked_at), interval / 2)
+    return max(min(rest, final - now), timedelta(milliseconds=1))
 
 
 def closing_reason(look: CiLook, limits: CiSettings) -> str:

@@ -49,4 +49,10 @@ def test_settling_starts_again_when_the_checks_change():
     [(0, 3600, 10), (600, 3600, 60), (80_000, 90_000, 300), (600, 603, 3), (700, 600, 0.001)],
 )
 def test_polling_slows_but_never_sleeps_past_the_end(now, final, seconds):
-    assert pause(since(0), LIMITS, at(now), at(final)).total_seconds() == seconds
+    assert pause(since(0), LIMITS, at(now), at(now), at(final)).total_seconds() == seconds
+
+
+@pytest.mark.parametrize(("took", "share"), [(0, 1), (0.25, 0.75), (1, 0.5)])
+def test_the_time_of_a_look_shortens_the_pause_by_half_at_most(took, share):
+    now = at(0) + LIMITS.poll * took
+    assert pause(since(0), LIMITS, at(0), now, at(3600)) == LIMITS.poll * share
