@@ -33,7 +33,8 @@ class Ledger:
             with suppress(TimeoutError):
                 await workflow.wait_condition(is_long, timeout=_REVIEW_EVERY)
         await workflow.wait_condition(workflow.all_handlers_finished)
-        workflow.continue_as_new(self._books)
+        # A new run inherits no upserted memo, and would show nothing until a worker takes it up.
+        workflow.continue_as_new(self._books, memo={DAY_MEMO: self._books.day})
 
     @workflow.update
     def reserve(self, ask: Ask) -> Answer:

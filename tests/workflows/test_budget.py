@@ -6,13 +6,14 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 from temporalio import workflow
+from temporalio.client import WorkflowContinuedAsNewError
 
 import worker
 from activities import budget
-from activities.contracts.budget import ledger_id
+from activities.contracts.budget import DAY_MEMO, ledger_id
 from activities.contracts.coordinator import CoordinatorState, coordinator_id
 from activities.environment import Environment
-from domain.budget import Ask, Books, Payer, PushAsk
+from domain.budget import Ask, Books, Day, Payer, PushAsk
 from simulator.model import call
 from tests.support.billing import billed
 from tests.support.world import RISK_JUDGE
@@ -26,6 +27,10 @@ def judge_wordily(world, tokens=3000):
 
 def ledger_is_long(info):
     return info.workflow_type == "ledger" and info.get_current_history_length() > 40
+
+
+def is_first_run(info):
+    return info.workflow_type == "ledger" and not info.continued_run_id
 
 
 def waits(status):
@@ -135,3 +140,21 @@ async def test_a_dead_tasks_reservation_is_charged_and_shows_with_no_worker(worl
             while await budget.spent_today(world.client, world.scope) != 2:
                 await asyncio.sleep(0.1)
     assert "Spent today: $2.00 of $50.00" in (await toban.alongside("list")).stdout
+
+
+async def test_spending_shows_between_two_runs_of_the_ledger(world, monkeypatch):
+    monkeypatch.setattr(workflow.Info, "is_continue_as_new_suggested", is_first_run)
+    day = Day(ends=datetime.now(UTC) + timedelta(hours=1), spent=3)
+    first = await world.client.start_workflow(
+        "ledger", Books(day=day), id=ledger_id(world.scope), task_queue=world.settings.task_queue
+    )
+
+    async with worker.serve(world.client, world.settings, Environment()):
+        with pytest.raises(WorkflowContinuedAsNewError):
+            await first.result(follow_runs=False)
+
+    second = await world.client.get_workflow_handle(first.id).fetch_history()
+    before_any_worker = second.events[0].workflow_execution_started_event_attributes.memo.fields
+    assert DAY_MEMO in before_any_worker
+    shown = await world.client.data_converter.decode([before_any_worker[DAY_MEMO]], [Day])
+    assert shown == [day]
