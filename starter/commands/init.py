@@ -54,6 +54,11 @@ async def init(
             text = _with_repository(text, key, _written(proposal))
             parse_settings(text, file)
         said += _about(key, proposal, added=added)
+        if not added and not any(known.lower() == key.lower() for known in settings.repos):
+            said.append(
+                "Its table is named by its path, which tasks from GitHub do not find. "
+                f'Replace that path with "{key}" in the file.'
+            )
     else:
         said.append("Run `toban init` in a checkout to add that repository's checks.")
     if created or added:

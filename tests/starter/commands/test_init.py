@@ -35,6 +35,14 @@ def test_a_checkout_is_added_once_and_is_not_written_to(toban, checkout):
     assert sorted(path.name for path in checkout.iterdir()) == [".git", "Makefile"]
 
 
+def test_a_table_from_before_the_remote_is_to_be_renamed(toban, checkout):
+    assert "Replace" not in toban("init").stdout + toban("init").stdout
+    subprocess.run(["git", "remote", "add", "origin", "git@github.com:a/b.git"], check=True)
+    assert 'Replace that path with "a/b"' in toban("init").stdout
+    settings_path(None).write_text('[repos."A/b"]\n')
+    assert "Replace" not in toban("init").stdout
+
+
 @pytest.mark.parametrize(
     "before",
     [
