@@ -54,7 +54,7 @@ async def init(
             text = _with_repository(text, key, _written(proposal))
             parse_settings(text, file)
         said += _about(key, proposal, added=added)
-        if not added and not any(known.lower() == key.lower() for known in settings.repos):
+        if not added and key not in settings.repos:
             said.append(
                 "Its table is named by its path, which tasks from GitHub do not find. "
                 f'Replace that path with "{key}" in the file.'
