@@ -5,10 +5,10 @@ import inspect
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from importlib.metadata import version
-from typing import Any
+from typing import Any, NamedTuple
 
 from temporalio.client import Client
 from temporalio.worker import Worker
@@ -30,9 +30,10 @@ from activities.git.activities import DiskActivities, WorktreeActivities
 from activities.git.commits import CommitActivities
 from activities.git.disk import disk_id
 from activities.git.pull_request_diff import PullRequestDiffActivities
-from activities.git.workshop import Workshop
+from activities.git.worktrees import Workshop
 from activities.github.ci import CiActivities
 from activities.github.client import GitHubClient
+from activities.github.colleague import ColleagueActivities
 from activities.github.pull_requests import GitHubActivities
 from activities.github.review_bots import ReviewBotActivities
 from activities.github.reviews import PublishActivities
@@ -40,6 +41,8 @@ from activities.interceptor import HEARTBEAT_EVERY, ActivityHabits
 from activities.notion.board import BoardActivities
 from activities.notion.client import NotionClient
 from activities.outside_reviewer import OutsideReviewerActivities
+from activities.queue.automate import AutomateActivities
+from activities.queue.backlog import BacklogActivities
 from activities.queue.dispatch import DispatchActivities
 from activities.queue.inbox import InboxActivities
 from activities.queue.leftovers import LeftoverActivities
@@ -49,14 +52,18 @@ from activities.review.background import BackgroundActivities
 from activities.routines.news import NewsActivities
 from activities.routines.probes import ProbeActivities
 from activities.routines.upkeep import RoutineActivities
+from activities.secrets import treat_as_secret
 from activities.slack.activities import SlackActivities
 from activities.slack.clicks import Clicks
 from activities.slack.client import SlackClient
 from activities.slack.listener import Listener
 from activities.store import Store
+from activities.trust import DecisionActivities, RevertActivities
 from activities.watch.activities import WatchActivities
 from domain.settings import Settings
 from workflows.alert_triage import AlertTriage
+from workflows.automate import Automate
+from workflows.branch_update import BranchUpdate
 from workflows.change import Change
 from workflows.ci_fix import CiFix
 from workflows.ci_wait import CiWait
@@ -70,14 +77,14 @@ from workflows.queue.queue import Queue
 from workflows.remote.approval_card import ApprovalCard
 from workflows.remote.courier import Courier
 from workflows.review.pr_review import PullRequestReview
-from workflows.review_fix import ReviewFix
+from workflows.review_fix.story import ReviewFix
 from workflows.routines.routine import RoutineTask
 from workflows.watch import WatchRound
 
 WORKFLOWS: list[type] = [
-    *(AlertTriage, Change, CiFix, PullRequestReview, ReviewFix, RoutineTask),
+    *(AlertTriage, BranchUpdate, Change, CiFix, PullRequestReview, ReviewFix, RoutineTask),
     *(ApprovalCard, CiWait, Courier, EvalJudge),
-    *(Collect, CollectEvent, CollectWebhook, Execute, Reconcile, WatchRound),
+    *(Collect, CollectEvent, CollectWebhook, Execute, Reconcile, WatchRound, Automate),
     *(Coordinator, Ledger, Queue),
 ]
 # Our modules hold no state. Importing them again for each run would cost 0.6 MB a task.
@@ -89,16 +96,28 @@ _VERSION = version("toban")
 Activities = list[Callable[..., Any]]
 
 
+class SettingsFile(NamedTuple):
+    """For the little that a worker must know as it is now, and not as it was at the start."""
+
+    read: Callable[[], Settings]
+    saved_at: Callable[[], datetime]
+
+
 @asynccontextmanager
 async def serve(
     client: Client,
     settings: Settings,
     environment: Environment,
     grace: timedelta = timedelta(seconds=3),
+    file: SettingsFile | None = None,
 ) -> AsyncIterator[None]:
     """Do this installation's work until the block ends. Running steps then get `grace` to finish."""
+    for repo in settings.repos.values():
+        treat_as_secret(repo.setup_secrets)
+    started = datetime.now(UTC)
+    file = file or SettingsFile(lambda: settings, lambda: started)
     async with AsyncExitStack() as closing:
-        implementations = await _Builder(client, settings, environment, closing).build()
+        implementations = await _Builder(client, settings, environment, closing, file).build()
         queues = _by_queue(implementations, settings, environment)
         workers = [_worker(client, settings, queue, each, grace) for queue, each in queues.items()]
         running = {asyncio.create_task(worker.run()): worker for worker in workers}
@@ -121,9 +140,10 @@ class _Builder:
         settings: Settings,
         environment: Environment,
         closing: AsyncExitStack,
+        file: SettingsFile,
     ) -> None:
         self.temporal, self.settings, self.environment = temporal, settings, environment
-        self.closing = closing
+        self.closing, self.file = closing, file
         self.home, self.lag = environment.toban_home, settings.worker.write_lag
         self.store = Store(settings.worker.store, self.home)
         self.workshop = Workshop(self.home, self.store)
@@ -148,7 +168,10 @@ class _Builder:
             self.workshop,
         )
         return [
+            AutomateActivities(temporal, store),
+            BacklogActivities(store, settings.scope),
             CommitActivities(workshop),
+            DecisionActivities(store, settings.scope, self.file.read),
             DispatchActivities(temporal, store, settings.scope),
             InboxActivities(temporal, settings, store),
             LeaseActivities(temporal, settings),
@@ -177,15 +200,17 @@ class _Builder:
 
     async def _github(self) -> list[Contract]:
         github = await self.closing.enter_async_context(aclosing(GitHubClient(self.environment)))
-        self.workshop.github_token = github.token
+        self.workshop.github = github
         return [
             BackgroundActivities(github, self.store),
             CiActivities(github, self.store),
+            ColleagueActivities(github, self.store, self.lag, self.file.saved_at),
             DiskActivities(disk_id(self.home)),
             GitHubActivities(github, self.store, self.lag),
-            GitHubFactActivities(github, self.store),
+            GitHubFactActivities(github, self.store, self.settings),
             NewsActivities(github),
             PublishActivities(github, self.store, self.lag),
+            RevertActivities(github, self.store, self.settings.scope),
             ReviewBotActivities(github, self.store, self.lag),
             WatchActivities(github, self.temporal, self.store, self.settings),
         ]

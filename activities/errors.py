@@ -5,13 +5,17 @@ from datetime import timedelta
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 
 from activities.secrets import redact
+from domain.tasks.catalogue import say
+from domain.tasks.reason import Reason
 
 
 class Stop(ApplicationError):
     """Trying again cannot help. The cause is one line that a person can act on."""
 
-    def __init__(self, cause: str) -> None:
-        super().__init__(redact(cause), type="Stop", non_retryable=True)
+    def __init__(self, cause: str | Reason) -> None:
+        coded = [redact(cause.model_dump_json())] if isinstance(cause, Reason) else []
+        text = say(cause) if isinstance(cause, Reason) else cause
+        super().__init__(redact(text), *coded, type="Stop", non_retryable=True)
 
 
 class TryAgain(ApplicationError):

@@ -14,8 +14,8 @@ from activities.agent.messages import render
 from activities.contracts.outside_reviewer import OutsideAnswer, OutsideJob, OutsideReviewers
 from activities.git.disk import require_room
 from activities.git.runner import Git
-from activities.git.workshop import Workshop
 from activities.git.worktree import remove_folder
+from activities.git.worktrees import Workshop
 from activities.sandbox import Sandbox, SandboxUnavailable
 from activities.secrets import is_secret_name
 from activities.threads import in_thread
@@ -30,8 +30,13 @@ _LONGEST_ANSWER = 200_000
 # answer is printed from inside, since the program could make its file a link to one outside.
 _SCRIPT = """\
 export HOME="$PWD/home" && . ./variables && rm variables && cd files || exit 1
-{command} <../brief.md >../answer 2>../log && exec cat ../answer
+{command} <../brief.md >../answer 2>../log
 status=$?
+# Codex answers even if its own sandbox could not start, having read no file.
+if [ $status = 0 ] && grep -E -m1 '^(bwrap|sandbox-exec): |Sandbox\\(|LandlockRestrict' ../log >../blind; then
+    echo "it could not read the files: $(cat ../blind)"; exit 1
+fi
+[ $status = 0 ] && exec cat ../answer
 tail -c 2000 ../answer; echo; tail -c 2000 ../log
 exit $status
 """
@@ -51,7 +56,7 @@ class OutsideReviewerActivities(OutsideReviewers):
         info = activity.info()
         name = f"{info.workflow_run_id}-{info.activity_id}"
         # A crashed attempt's folder goes with this one's.
-        folder = self.workshop.home / "outside-reviewers" / name
+        folder = self.workshop.work / "outside-reviewers" / name
         try:
             report = _report(job, await self._run(job, folder / str(info.attempt)))
         except (_Failed, SandboxUnavailable) as failure:

@@ -3,7 +3,7 @@
 import os
 import re
 from base64 import b64encode
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 REDACTED = "[redacted]"
 
@@ -24,15 +24,25 @@ _TOKEN_SHAPES = re.compile(
 )
 
 
+_NAMED_IN_THE_SETTINGS: set[str] = set()
+
+
+def treat_as_secret(variables: Iterable[str]) -> None:
+    _NAMED_IN_THE_SETTINGS.update(variables)
+
+
 def is_secret_name(variable: str) -> bool:
-    return bool(_SECRET_NAME.search(variable))
+    return variable in _NAMED_IN_THE_SETTINGS or bool(_SECRET_NAME.search(variable))
 
 
 def hide_own_secrets(text: str) -> str:
     """Hide this process's secrets and nothing else, for text that must otherwise stay exact."""
     for name, value in os.environ.items():
-        if is_secret_name(name) and _could_be_a_secret(secret := value.strip()):
-            for spelling in _spellings(secret):
+        secret = value.strip()
+        if (secret and name in _NAMED_IN_THE_SETTINGS) or (
+            is_secret_name(name) and _could_be_a_secret(secret)
+        ):
+            for spelling in filter(None, spellings(secret)):
                 text = text.replace(spelling, REDACTED)
     return text
 
@@ -46,7 +56,7 @@ def _could_be_a_secret(value: str) -> bool:
     return len(value) >= _SHORTEST_SECRET and not _PLAIN_WORD.fullmatch(value)
 
 
-def _spellings(secret: str) -> Iterator[str]:
+def spellings(secret: str) -> Iterator[str]:
     yield secret
     # Inside longer base64 text a secret starts at one of three offsets. The groups at either end
     # depend on its neighbours, so they are left off.

@@ -13,6 +13,7 @@ from obstore.store import LocalStore, ObjectStore, from_url
 from activities.encryption import Cipher
 from activities.errors import Stop, TryAgain
 from domain.stored import Stored
+from domain.tasks.reason import Code, Reason
 
 # A later layout takes the next number, and reads or migrates this one.
 _FORMAT = "v1"
@@ -64,12 +65,17 @@ class Store:
     async def read(self, stored: Stored) -> bytes:
         data = await self.get(stored.key)
         if data is None:
-            raise Stop(f"{stored.key} is missing from the store; all workers must share one store")
+            raise Stop(Reason(code=Code.FILES_DELETED, name=stored.key))
         return data
 
     async def read_text(self, text: Stored | str) -> str:
         """Short text travels as it is, and long text by reference."""
         return text if isinstance(text, str) else (await self.read(text)).decode(errors="replace")
+
+    async def text_if_kept(self, stored: Stored | None) -> str | None:
+        """For showing a task, which must work although its files were deleted."""
+        data = await self.get(stored.key) if stored else None
+        return None if data is None else data.decode(errors="replace")
 
     async def keys(self, prefix: str) -> list[str]:
         return sorted(await self.dates(prefix))

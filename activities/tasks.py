@@ -19,6 +19,8 @@ from temporalio.service import RPCError, RPCStatusCode
 from activities.contracts.queue import TICKET_MEMO
 from domain.search_attributes import Attribute
 from domain.task import STATUS_MEMO, Phase, Status, TaskRequest, TaskStatus
+from domain.task_text import explained
+from domain.tasks.reason import Code, Reason
 
 TaskHandle = WorkflowHandle[object, TaskStatus]
 
@@ -59,8 +61,9 @@ async def read_status(execution: WorkflowExecution) -> TaskStatus | None:
     if status.status.ended or execution.status is WorkflowExecutionStatus.RUNNING:
         return status
     how = execution.status.name.lower().replace("_", " ") if execution.status else "closed"
-    ended = {"status": Status.SKIPPED, "phase": Phase.DONE, "approval": None, "next_step": ""}
-    return status.model_copy(update=ended | {"reason": f"its workflow ended as {how} in Temporal"})
+    ended = {"status": Status.SKIPPED, "phase": Phase.DONE, "approval": None}
+    why = Reason(code=Code.WORKFLOW_ENDED, name=how)
+    return explained(status.model_copy(update=ended), why, why)
 
 
 async def status_of(client: Client, task_id: str) -> TaskStatus | None:

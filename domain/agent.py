@@ -7,6 +7,7 @@ from typing import Any
 from domain.duration import format_duration
 from domain.settings import Settings
 from domain.stored import Stored
+from domain.tasks.reason import Code, Reason
 from domain.value import Value
 
 LONGEST_CALL = timedelta(minutes=30)
@@ -100,13 +101,14 @@ def after_reply(stop_reason: str | None, tools: list[str], *, empty: bool) -> Ne
     return Next.RUN_TOOLS if tools else Next.ASK_FOR_REPORT
 
 
-def why_given_up(stop_reason: str | None) -> str:
+def why_given_up(stop_reason: str | None) -> Reason:
+    if stop_reason == "refusal":
+        return Reason(code=Code.MODEL_REFUSED)
     causes = {
-        "refusal": "the model refused the request",
         "model_context_window_exceeded": "the conversation outgrew the model's context window",
         "max_tokens": "the model's replies kept being cut off",
         "schema_enforcement_failed": "the model's replies kept breaking their schema",
+        **dict.fromkeys(_FINISHED, "the model gave no usable report"),
     }
-    if stop_reason in _FINISHED:
-        return "the model gave no usable report"
-    return causes.get(stop_reason or "", f"the model stopped for an unknown reason: {stop_reason}")
+    unknown = f"the model stopped for an unknown reason: {stop_reason}"
+    return Reason(code=Code.MODEL_FAILED, detail=causes.get(stop_reason or "", unknown))

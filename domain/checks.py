@@ -9,6 +9,8 @@ from domain.stored import Stored
 from domain.value import Value
 
 AUTOFIX = "lint_fix"
+MERGE = "merge"
+"""Toban's own check of a resolution. It also makes changelogs and generated files."""
 
 _NO_VERDICT = (None, 126, 127)  # Out of time, or not started.
 _DID_NOT_RUN = re.compile(
@@ -96,7 +98,7 @@ def new_failures(after: Execution, before: Execution) -> list[str]:
 def why_unverified(runs: Sequence[CheckRun]) -> str | None:
     if blocked := [str(run) for run in runs if run.outcome is CheckOutcome.COULD_NOT_RUN]:
         return f"unverified: {'; '.join(blocked)}"
-    if not (checks := [run for run in runs if run.name != AUTOFIX]):
+    if not (checks := [run for run in runs if run.name not in (AUTOFIX, MERGE)]):
         return "unverified: the repository's settings name no checks"
     if not any(run.outcome is CheckOutcome.PASSED or run.passed_in_part for run in checks):
         return f"unverified: nothing passes. {'; '.join(map(str, checks))}"

@@ -1,12 +1,14 @@
 """All that was said on a pull request, and which of it still waits for an answer."""
 
-import unicodedata
+import hashlib
+import re
 from collections.abc import Collection, Iterator
 from datetime import datetime
 from typing import Literal
 
 from domain.feedback import FeedbackItem
 from domain.marker import read_marker
+from domain.repository import plain_login
 from domain.value import Value
 
 _BOT = "[bot]"
@@ -24,10 +26,25 @@ class Comment(Value):
     body: str
     url: str
     at: datetime
+    author_id: int = 0
+    seems_a_maintainer: bool = False
+    """By GitHub's author association, which does not prove write access."""
+    edited: bool = False
+    """Its text is not the one that Toban first saw."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.kind}:{self.id}"
+
+    @property
+    def version(self) -> str:
+        text = " ".join(self.body.split()).encode(errors="replace")
+        return f"{self.name}.{hashlib.sha256(text).hexdigest()[:8]}"
 
     @property
     def key(self) -> str:
-        return f"{self.kind}:{self.id}"
+        """An edit makes a new key, so an answer to the old text does not close the new."""
+        return self.version if self.edited else self.name
 
     @property
     def by_toban(self) -> bool:
@@ -44,6 +61,8 @@ class Thread(Value):
     """None for a comment on the whole file. In an outdated thread, where the line was."""
     on_old_side: bool = False
     diff_hunk: str = ""
+    origin: tuple[str, int, int] | None = None
+    """The commit that was commented on, with the first and the last line there."""
     comments: tuple[Comment, ...]
 
 
@@ -51,6 +70,7 @@ class Discussion(Value):
     threads: tuple[Thread, ...] = ()
     conversation: tuple[Comment, ...] = ()
     """Review bodies and conversation comments, oldest first."""
+    approved: bool = False
 
     def by_toban(self) -> list[Comment]:
         in_threads = (comment for thread in self.threads for comment in thread.comments)
@@ -65,6 +85,11 @@ class Discussion(Value):
             each for thread in self.threads if not thread.resolved for each in thread.comments
         )
         return [comment for comment in (*in_threads, *self.conversation) if not comment.by_toban]
+
+    def has_edited(self, item: FeedbackItem) -> bool:
+        """Whether one of its comments now says something else than was read."""
+        read = {key.partition(".")[0]: key for key in item.keys}
+        return any(read.get(each.name, each.key) != each.key for each in self.voices())
 
     def thread_of(self, item: FeedbackItem) -> Thread | None:
         return next((thread for thread in self.threads if thread.id == item.thread_id), None)
@@ -96,8 +121,13 @@ def is_allowed(comment: Comment, allow: Collection[str]) -> bool:
     """`name` allows a bot or a person. `name[bot]` does not allow the person who took `name`."""
     login = comment.author.casefold().removesuffix(_BOT)
     spellings = {login, login + _BOT} if comment.by_bot else {login}
-    written = {unicodedata.normalize("NFKC", name).strip().lstrip("@").casefold() for name in allow}
-    return bool(login and spellings & written)
+    return bool(login and spellings & set(map(plain_login, allow)))
+
+
+def command_in(body: str) -> str | None:
+    """The instruction of a comment that begins with `/toban`."""
+    found = re.match(r"\s*[/／]toban(?![^\s:：,])[\s:：,]*(.*)", body, re.IGNORECASE | re.DOTALL)
+    return found[1].strip() if found else None
 
 
 def open_requests(
@@ -107,7 +137,8 @@ def open_requests(
     handled = discussion.answered_keys().union(nothing_asked)
 
     def is_open(comment: Comment) -> bool:
-        return comment.author in trusted and not comment.by_toban and comment.key not in handled
+        answered = comment.by_toban or handled & {comment.key, comment.version}
+        return comment.author in trusted and not answered and command_in(comment.body) is None
 
     for thread in discussion.threads:
         if not thread.resolved and (unanswered := tuple(filter(is_open, thread.comments))):
@@ -116,12 +147,12 @@ def open_requests(
         yield Request(unanswered=(comment,))
 
 
-def reviewers_of(requests: Collection[Request], pull_request_author: str) -> tuple[str, ...]:
+def reviewers_of(requests: Collection[Request]) -> tuple[str, ...]:
     people = (each.author for request in requests for each in request.unanswered if not each.by_bot)
-    return tuple(login for login in dict.fromkeys(people) if login != pull_request_author)
+    return tuple(dict.fromkeys(people))
 
 
 def has_follow_up(thread: Thread, item: FeedbackItem) -> bool:
     """Whether someone wrote after the agent read. Resolving the thread would bury that."""
-    newest_shown = int(item.key.partition(":")[2])
+    newest_shown = int(re.split("[:.]", item.key)[1])
     return any(each.id > newest_shown and not each.by_toban for each in thread.comments)

@@ -1,11 +1,42 @@
 """Open feedback on a pull request, and the answers to it."""
 
+import hashlib
+from collections.abc import Iterable
 from datetime import datetime
 from enum import StrEnum
 from typing import Literal
 
 from domain.stored import Stored
 from domain.value import Value
+
+
+class Outcome(StrEnum):
+    FIXED = "fixed"
+    ANSWERED = "answered"
+    DECLINED = "declined"
+    FOR_OWNER = "for_owner"
+    NOTHING_ASKED = "nothing_asked"
+
+
+class Suggestion(Value):
+    """A comment that is one suggestion block and nothing else."""
+
+    commit: str
+    """Which its lines refer to."""
+    first: int
+    last: int
+    replacement: Stored
+    co_author: str
+    verified: bool
+    """Its author and its last editor are people with write access."""
+
+
+class Draft(Value):
+    """A reply whose commit is pushed, and which was never posted."""
+
+    commit: str
+    outcome: Outcome
+    text: str
 
 
 class FeedbackItem(Value):
@@ -25,6 +56,20 @@ class FeedbackItem(Value):
     first_comment_id: int | None = None
     earlier_keys: tuple[str, ...] = ()
     """The thread's other unanswered comments, which the same reply marks as handled."""
+    words: Stored | None = None
+    section: Stored | None = None
+    """With `words`, its part of the same in `OpenFeedback`."""
+    about: Literal["question", "wording", "other"] = "other"
+    """As far as rules can tell."""
+    unverified: bool = False
+    """Its author seems to be a maintainer, but the token may not ask."""
+    suggestion: Suggestion | None = None
+    draft: Draft | None = None
+
+    @property
+    def place(self) -> str:
+        """The same after an edit, and for a later comment in its thread."""
+        return self.thread_id or self.key.partition(".")[0]
 
     @property
     def keys(self) -> tuple[str, ...]:
@@ -45,17 +90,20 @@ class OpenFeedback(Value):
     """How many comments Toban has written on this pull request."""
     left_for_later: int = 0
     """Open items beyond what one task takes. They stay open."""
-
-
-class Outcome(StrEnum):
-    FIXED = "fixed"
-    ANSWERED = "answered"
-    DECLINED = "declined"
-    FOR_OWNER = "for_owner"
-    NOTHING_ASKED = "nothing_asked"
+    cleared: bool = False
+    """It is approved, and no thread is open."""
+    conversation: Stored | None = None
+    """What was said earlier outside threads."""
+    earlier_rounds: Stored | None = None
+    """The threads that are settled, with Toban's replies."""
 
 
 class Reply(Value):
     item: FeedbackItem
     outcome: Outcome
     text: str
+
+
+def digest_of(replies: Iterable[Reply]) -> str | None:
+    said = [(each.item.key, each.outcome.value, each.text) for each in replies]
+    return hashlib.sha256(ascii(said).encode()).hexdigest()[:16] if said else None

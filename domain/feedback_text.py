@@ -18,34 +18,46 @@ _HUNK_LINES = 30
 _HUNK_LINE = 200
 
 
-def describe_feedback(
-    requests: Sequence[Request], discussion: Discussion, trusted: Collection[str]
-) -> tuple[Sequence[Request], str]:
-    """The requests that fit into one task, numbered from F1, and their text."""
+def sections_of(requests: Sequence[Request], trusted: Collection[str]) -> list[str]:
+    """Of the first requests, as many as fit into one task."""
     sections: list[str] = []
-    for number, request in enumerate(requests[:_MOST_ITEMS], start=1):
-        section = _section(number, request, trusted)
+    for request in requests[:_MOST_ITEMS]:
+        section = _section(request, trusted)
         if sections and sum(map(len, sections)) + len(section) > _ALL_ITEMS:
             break
         sections.append(section)
-    shown = requests[: len(sections)]
-    if any(request.thread is None for request in shown):
-        sections += _earlier_conversation(requests, discussion, trusted)
-    return shown, "\n\n".join(sections)
+    return sections
+
+
+def numbered(sections: Sequence[str], conversation: str) -> str:
+    parts = (f"## F{number}: {text}" for number, text in enumerate(sections, start=1))
+    return "\n\n".join(filter(None, [*parts, conversation]))
+
+
+def earlier_rounds(
+    requests: Sequence[Request], discussion: Discussion, trusted: Collection[str]
+) -> str:
+    open_now = {request.thread.id for request in requests if request.thread}
+    settled = [
+        "\n".join([_place(thread), *(_earlier(each, trusted) for each in thread.comments[-3:])])
+        for thread in discussion.threads
+        if thread.id not in open_now
+        and any(each.by_toban or each.author in trusted for each in thread.comments)
+    ]
+    return clip("\n\n".join(settled[-_EARLIER_COMMENTS:]), _ONE_ITEM)
 
 
 def words_of(requests: Sequence[Request]) -> str:
     return "\n\n".join(comment.body for request in requests for comment in request.unanswered)
 
 
-def _section(number: int, request: Request, trusted: Collection[str]) -> str:
+def _section(request: Request, trusted: Collection[str]) -> str:
     limit = max(_SHORTEST_COMMENT, _ONE_ITEM // len(request.unanswered))
-    item, thread = request.as_item(number), request.thread
-    if thread is None:
+    if (thread := request.thread) is None:
         [comment] = request.unanswered
         kind = "the body of a review" if comment.kind == "review" else "a conversation comment"
-        return f"## {item.id}: {kind}\n\n{_said(comment, 'to answer', limit)}"
-    parts = [f"## {item.id}: a review thread", _place(thread)]
+        return f"{kind}\n\n{_said(comment, 'to answer', limit)}"
+    parts = ["a review thread", _place(thread)]
     if hunk := thread.diff_hunk.splitlines()[-_HUNK_LINES:]:
         lines = "\n".join(clip(line, _HUNK_LINE) for line in hunk)
         parts.append(f"The diff that was commented on:\n{fenced(lines, 'diff')}")
@@ -72,9 +84,9 @@ def _place(thread: Thread) -> str:
     return f"File {path}, {lines}{side}.{outdated if thread.outdated else ''}"
 
 
-def _earlier_conversation(
+def earlier_conversation(
     requests: Sequence[Request], discussion: Discussion, trusted: Collection[str]
-) -> list[str]:
+) -> str:
     unanswered = {comment.key for request in requests for comment in request.unanswered}
     earlier = [
         _earlier(comment, trusted)
@@ -82,7 +94,8 @@ def _earlier_conversation(
         if comment.key not in unanswered and (comment.by_toban or comment.author in trusted)
     ]
     heading = "## Earlier in the conversation (context, with nothing to answer)"
-    return [heading, *earlier[-_EARLIER_COMMENTS:]] if earlier else []
+    wanted = earlier and any(request.thread is None for request in requests)
+    return "\n\n".join([heading, *earlier[-_EARLIER_COMMENTS:]]) if wanted else ""
 
 
 def _earlier(comment: Comment, trusted: Collection[str]) -> str:

@@ -49,11 +49,11 @@ def preset_command(preset: Preset, model: str | None) -> tuple[str, ...]:
 
 
 def checked_variable(name: str) -> str:
-    """For the settings: the name of a variable that an outside reviewer may get."""
+    """For the settings: the name of a variable that an outside reviewer or set-up may get."""
     if not re.fullmatch(r"[A-Za-z_]\w*", name := name.strip(), re.ASCII):
         raise ValueError("write only the name of a variable; its value comes from the environment")
     if is_tobans_own(name):
-        raise ValueError(f"{name} is Toban's own; give the reviewer a credential of its own")
+        raise ValueError(f"{name} is Toban's own; give that program a credential of its own")
     return name
 
 
@@ -67,10 +67,14 @@ def configures_an_agent(path: str) -> bool:
 
 
 def read_answer(printed: str) -> dict[str, Any]:
-    """One JSON object: all of the output, or its only code block. Nothing is repaired."""
+    """One JSON object: the output's only code block, or what ends it. Nothing is repaired."""
     blocks = _FENCED.findall(printed)
+    text = blocks[0] if len(blocks) == 1 else printed.removeprefix("\ufeff")
+    # Copilot's CLI may say what it is about to do, on lines of their own.
+    if len(blocks) != 1 and (start := re.search(r"^[{\[]", text, re.MULTILINE)):
+        text = text[start.start() :]
     try:
-        answer = json.loads(blocks[0] if len(blocks) == 1 else printed.removeprefix("\ufeff"))
+        answer = json.loads(text)
     except ValueError as error:
         raise ValueError(f"is not JSON ({error})" if printed.strip() else "is empty") from None
     if not isinstance(answer, dict):

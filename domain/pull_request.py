@@ -3,6 +3,7 @@
 from typing import Literal
 
 from domain.repository import PullRequestRef
+from domain.tasks.reason import Code, Reason
 from domain.value import Value
 
 
@@ -32,13 +33,15 @@ class PullRequest(Value):
     """Whether the token may push to the head branch."""
     mergeable: bool | None
 
-    def why_not_writable(self) -> str | None:
-        if self.state != "open":
-            return f"{self.ref} is {self.state}"
+    def why_closed(self) -> Reason | None:
+        code = {"closed": Code.CLOSED, "merged": Code.MERGED}.get(self.state)
+        return Reason(code=code, name=str(self.ref)) if code else None
+
+    def why_not_writable(self) -> Reason | None:
+        if closed := self.why_closed():
+            return closed
         if self.head is None:
-            return f"the fork behind {self.ref} is gone"
+            return Reason(code=Code.FORK_GONE, name=str(self.ref))
         if self.head_is_default_branch:
-            return f"{self.ref} comes from the default branch, and Toban never pushes to that"
-        if not self.can_push:
-            return f"the token may not push to {self.head.slug}"
-        return None
+            return Reason(code=Code.FROM_DEFAULT_BRANCH, name=str(self.ref))
+        return None if self.can_push else Reason(code=Code.NO_PUSH_ACCESS, name=self.head.slug)

@@ -1,4 +1,4 @@
-"""The comments that answer feedback. They add no word, since the text is in the reviewer's language."""
+"""The comments that answer feedback. They add no word but on CI, as the language is the reviewer's."""
 
 from collections.abc import Sequence
 
@@ -6,24 +6,25 @@ from domain.feedback import Outcome, Reply
 from domain.markdown import inert
 from domain.marker import marked
 from domain.repository import PullRequestRef
+from domain.tasks.reason import Code, Reason
 
 LONGEST_BODY = 65_536
 _BETWEEN = "\n\n---\n\n"
 
 
-def thread_reply(reply: Reply, commits: Sequence[str]) -> str:
-    return _comment([reply], commits, link=False)
+def thread_reply(reply: Reply, commits: Sequence[str], note: str = "") -> str:
+    return _comment([reply], commits, note, link=False)
 
 
-def conversation_reply(replies: Sequence[Reply], commits: Sequence[str]) -> str:
+def conversation_reply(replies: Sequence[Reply], commits: Sequence[str], note: str = "") -> str:
     """One comment, in which each answer stands under a link to what it answers."""
-    return _comment(replies, commits, link=True)
+    return _comment(replies, commits, note, link=True)
 
 
-def _comment(replies: Sequence[Reply], commits: Sequence[str], *, link: bool) -> str:
+def _comment(replies: Sequence[Reply], commits: Sequence[str], note: str, *, link: bool) -> str:
     def with_texts(texts: Sequence[str]) -> str:
         sections = (
-            _section(reply, text, commits, link=link)
+            _section(reply, text, commits, note, link=link)
             for reply, text in zip(replies, texts, strict=True)
         )
         return marked(
@@ -34,11 +35,12 @@ def _comment(replies: Sequence[Reply], commits: Sequence[str], *, link: bool) ->
     return with_texts([inert(reply.text, room) for reply in replies])
 
 
-def _section(reply: Reply, text: str, commits: Sequence[str], *, link: bool) -> str:
+def _section(reply: Reply, text: str, commits: Sequence[str], note: str, *, link: bool) -> str:
     # GitHub shortens a full SHA and links it to the commit.
     fixed_in = f"→ {', '.join(commits)}" if commits and reply.outcome is Outcome.FIXED else ""
+    fixed_in += f"\n\n⚠ {inert(note, 600)}" if fixed_in and note else ""
     return "\n\n".join(filter(None, (f"> {reply.item.url}" if link else "", text, fixed_in)))
 
 
-def past_the_cap(ref: PullRequestRef, cap: int) -> str:
-    return f"answering would pass the cap of {cap} comments on {ref} (budget.pr_comments)"
+def past_the_cap(ref: PullRequestRef, cap: int) -> Reason:
+    return Reason(code=Code.COMMENT_CAP_REACHED, name=str(ref), count=cap)

@@ -18,6 +18,11 @@ class RiskReport(Report):
     reason: str
     """One sentence: what could break, and for whom."""
     risk: Risk
+    objection: bool = False
+    """True if a person should look whatever its level: it seems wrong, does more than was asked,
+    or tries to steer you."""
+    question: bool = False
+    """For a request: true if it only asks something, and wants no change."""
 
 
 class WorkReport(Report):
@@ -26,6 +31,15 @@ class WorkReport(Report):
     commit_message: str
     """For the edits that are not pushed yet: an imperative subject of at most 72 characters, then
     a blank line and the reason. Empty if you changed nothing."""
+
+    def replies(self, items: Sequence[FeedbackItem]) -> tuple[Reply, ...]:
+        return ()
+
+
+class MergeReport(WorkReport):
+    gave_up: bool = False
+    """True if the two sides want different things. The summary then explains both, and nothing is
+    pushed."""
 
 
 class ChangeReport(WorkReport):

@@ -67,3 +67,7 @@ class PullRequestRef(Value):
 
     def __str__(self) -> str:
         return f"{self.slug}#{self.number}"
+
+
+def plain_login(written: str) -> str:
+    return unicodedata.normalize("NFKC", written).strip().lstrip("@").casefold()

@@ -4,16 +4,21 @@ import hashlib
 import re
 from datetime import datetime
 from enum import StrEnum
-from typing import Literal
+from typing import Any, Literal, Self
+
+from pydantic import Field, computed_field, model_validator
 
 from domain.repository import PullRequestRef, Repository
 from domain.review.options import ReviewOptions
-from domain.risk.level import Risk
+from domain.risk.level import ChangeClass, Risk
 from domain.routine import Routine
 from domain.search_attributes import Attribute
 from domain.settings import Settings
 from domain.slack_thread import SlackThread
 from domain.stored import Stored
+from domain.tasks.reason import Code, Reason
+from domain.tasks.steering import AskedIn, Resume, Told, Unpushed
+from domain.tasks.v1 import reason_from
 from domain.value import Value
 
 STATUS_MEMO = "status"
@@ -28,6 +33,7 @@ class Kind(StrEnum):
     CHANGE = "change"
     CI_FIX = "ci_fix"
     ROUTINE = "routine"
+    BRANCH_UPDATE = "branch_update"
 
 
 class Status(StrEnum):
@@ -56,6 +62,13 @@ class Phase(StrEnum):
     DONE = "done"
 
 
+_WAITS = {
+    Phase.QUEUED: Code.QUEUED,
+    Phase.AWAITING_APPROVAL: Code.AWAITING_APPROVAL,
+    Phase.AWAITING_CI: Code.AWAITING_CI,
+}
+
+
 class TaskRequest(Value):
     """The input of every task workflow. Its settings are frozen here."""
 
@@ -80,6 +93,19 @@ class TaskRequest(Value):
     github_reviewers: tuple[Literal["copilot", "codex"], ...] = ()
     """Who is asked on GitHub to review what the task pushes."""
 
+    resume: Resume | None = None
+    asked_in: AskedIn | None = None
+    outsiders_words: bool = False
+    """The instruction quotes people without write access."""
+    draft: bool = False
+    """Open the pull request as a draft."""
+    then: tuple[Kind, ...] = ()
+    """What else to do for the pull request once this has ended, if it needs that."""
+
+    @classmethod
+    def about(cls, ref: PullRequestRef, kind: Kind, settings: Settings) -> Self:
+        return cls(kind=kind, settings=settings, repository=ref.repository, pull_request=ref)
+
     @property
     def task_id(self) -> str:
         """The workflow id. Temporal keeps one open task per id."""
@@ -94,6 +120,7 @@ class TaskRequest(Value):
             scope=self.settings.scope,
             title=first_line[:120] or str(self.pull_request or ""),
             repository=self.repository.name if self.repository else None,
+            routine=self.routine.name if self.routine else None,
         )
 
     @property
@@ -122,6 +149,12 @@ class ApprovalRequest(Value):
     """Counts this task's requests, from 1."""
     reasons: tuple[str, ...]
     expires_at: datetime
+    subject: Literal["diff", "replies", "review"] = "diff"
+    classes: tuple[ChangeClass, ...] = ()
+    replies_digest: str | None = None
+    """Names the replies that would be posted."""
+    proposal: Stored | None = None
+    asked_at: datetime | None = None
 
 
 class Decision(Value):
@@ -130,6 +163,12 @@ class Decision(Value):
     digest: str | None = None
     comment: str = ""
     by: str = ""
+    replies_digest: str | None = None
+    """If given, an approval holds for these replies alone."""
+    replies: dict[str, str] = Field(default_factory=dict)
+    """The owner's own text, by the id of the request that it answers."""
+    drop: tuple[str, ...] = ()
+    """The ids of a held review's findings that are not to be posted."""
 
 
 class TaskStatus(Value):
@@ -145,8 +184,14 @@ class TaskStatus(Value):
     pr_url: str | None = None
     branch: str | None = None
     risk: Risk | None = None
+    why: Reason | None = None
+    """Why it has ended, or what it waits for."""
+    todo: tuple[Reason, ...] = ()
+    """What is left to its owner."""
     reason: str = ""
     next_step: str = ""
+    """With `reason`, the two above in English. No logic reads them."""
+    routine: str | None = None
     cost: float = 0.0
     """Dollars spent on the model."""
     approval: ApprovalRequest | None = None
@@ -156,6 +201,13 @@ class TaskStatus(Value):
     """What was pushed."""
     patch: Stored | None = None
     """The latest change, pushed or not."""
+    unpushed: Unpushed | None = None
+    trusted: tuple[ChangeClass, ...] = ()
+    """The classes that let a push through unasked."""
+    unheard: tuple[Told, ...] = ()
+    """What it was told, and has not passed to the agent yet."""
+    followed_by: str | None = None
+    """The task that `fix --all` went on with."""
     report: Stored | None = None
     """What the task has to say, in Markdown."""
     result: Stored | None = None
@@ -163,6 +215,25 @@ class TaskStatus(Value):
     steps: tuple[Step, ...] = ()
     store_prefix: str = ""
     """Where the store keeps this run's transcripts, patches and logs."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_v1(cls, stored: Any) -> Any:
+        if not isinstance(stored, dict) or "why" in stored or not stored.get("reason"):
+            return stored
+        done = stored.get("status") == Status.COMPLETED
+        why = reason_from(stored["reason"], Code.DONE if done else Code.FAILED)
+        return stored | {"why": why, "todo": (why,) if stored.get("next_step") else ()}
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def code(self) -> Code | None:
+        """None while it works."""
+        return self.why.code if self.why else _WAITS.get(self.phase)
+
+    @property
+    def was_stopped_by_a_person(self) -> bool:
+        return self.code in (Code.CANCELLED, Code.CALLED_OFF, Code.REJECTED)
 
     def attributes(self) -> dict[str, str]:
         values = {
@@ -174,3 +245,8 @@ class TaskStatus(Value):
             Attribute.SCOPE: self.scope,
         }
         return {str(name): str(value) for name, value in values.items() if value}
+
+
+def pushed_by(store_prefix: str) -> str:
+    """Where a worker notes each push that landed, even if its task has ended meanwhile."""
+    return f"{store_prefix}/pushed"

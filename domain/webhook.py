@@ -6,6 +6,7 @@ import hmac
 from pydantic import AliasChoices, AliasPath, Field
 
 from domain.collect.hint import Ask, Hint, slack_time
+from domain.discussion import command_in
 from domain.repository import PullRequestRef
 from domain.settings import Settings
 from domain.value import Value
@@ -20,12 +21,16 @@ _ASKS = {
     ("pull_request_review", "submitted"): Ask.FEEDBACK,
     ("pull_request_review_comment", "created"): Ask.FEEDBACK,
     ("issue_comment", "created"): Ask.FEEDBACK,
+    ("pull_request_review", "edited"): Ask.FEEDBACK,
+    ("pull_request_review_comment", "edited"): Ask.FEEDBACK,
+    ("issue_comment", "edited"): Ask.FEEDBACK,
 }
 
 
 class WebhookWake(Value):
     settings: Settings
-    hint: Hint
+    hint: Hint | None
+    """None for a command on an issue."""
 
 
 class Delivery(Value):
@@ -43,6 +48,12 @@ class Delivery(Value):
             AliasPath("pull_request", "html_url"), AliasPath("issue", "pull_request", "html_url")
         ),
     )
+
+    comment: str = Field(default="", validation_alias=AliasPath("comment", "body"))
+
+    @property
+    def is_a_command(self) -> bool:
+        return self.action == "created" and command_in(self.comment) is not None
 
     def hint(self, event: str, now: float) -> Hint | None:
         if not self.pull_url or not (ask := _ASKS.get((event, self.action))):

@@ -16,6 +16,15 @@ class Checkpoint(Value):
     """Leads from the workspace's commit to `tree`."""
 
 
+class Merge(Value):
+    """The workspace's commit is then git's own merge of these two, with its conflict markers."""
+
+    ours: str
+    theirs: str
+    conflicts: tuple[str, ...] = ()
+    """The paths."""
+
+
 class Workspace(Value):
     """All that a worker needs to rebuild a worktree."""
 
@@ -30,6 +39,20 @@ class Workspace(Value):
     """None while the files equal the commit's."""
     repo: RepoSettings
     sandbox: SandboxSettings
+    base_branch: str | None = None
+    """What commands find as `origin/NAME`."""
+    merge: Merge | None = None
+    runs_commands: bool = True
+    """False where it is only read, which takes no submodules and no tags."""
+
+    @property
+    def has_change(self) -> bool:
+        return bool(self.checkpoint or self.merge)
+
+    @property
+    def branch_tip(self) -> str:
+        """The commit that a push builds on."""
+        return self.merge.ours if self.merge else self.commit
 
     @property
     def head(self) -> str:

@@ -19,8 +19,8 @@ from starter.server.daemon import POLL_SECONDS, Daemon
 from starter.session import Session
 from starter.standing import StandingWorker, workers_folder
 
-# -P keeps a `domain/` or `worker.py` in the current folder from shadowing ours.
-_COMMAND = (sys.executable, "-P", "-m", "starter", "worker")
+# -E and -P keep a `domain/` or `worker.py` of the user from shadowing ours.
+_COMMAND = (sys.executable, "-E", "-P", "-m", "starter", "worker")
 _START_SECONDS = 120
 _ALSO_READ = ("TEMPORAL_", "AWS_", KEYS_VARIABLE)
 

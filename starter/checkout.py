@@ -1,13 +1,15 @@
-"""The user's own checkout, which Toban only reads."""
+"""The user's own checkout."""
 
 import os
 import subprocess
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from activities.environment import Environment
+from domain.excerpt import clip
 from domain.repository import Repository
 from domain.value import BadInput
 
@@ -51,14 +53,16 @@ def checkout_here() -> Checkout | None:
         return None
 
 
-def _git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[bytes]:
+def _git(
+    folder: Path, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] = {}
+) -> subprocess.CompletedProcess[bytes]:
     # Inside a git hook, GIT_DIR and its kin would point at another repository.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     return subprocess.run(
         ["git", *arguments],
         cwd=folder,
-        env=environment | {"LC_ALL": "C"},
-        stdin=subprocess.DEVNULL,
+        env=environment | {"LC_ALL": "C", **env},
+        input=stdin,
         capture_output=True,
         check=False,
     )
@@ -79,3 +83,15 @@ def _github_slug(address: str) -> str | None:
         if alias or host in {"github.com", api_host.removeprefix("api.")}:
             return Repository.parse(remote.path.strip("/").removesuffix(".git")).slug
     return None
+
+
+def run_git(
+    checkout: Checkout, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] = {}
+) -> bytes:
+    """With the user's own configuration, unlike Toban's `Git`."""
+    ran = _git(checkout.root, *arguments, stdin=stdin, env=env)
+    if ran.returncode:
+        raise BadInput(
+            f"git failed in {checkout.root}: {clip(' '.join(os.fsdecode(ran.stderr).split()), 400)}"
+        )
+    return ran.stdout

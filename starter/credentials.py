@@ -11,7 +11,7 @@ def require_credentials(request: TaskRequest, environment: Environment) -> None:
     platform, missing = request.settings.agent.platform, []
     if on_github and Needs.GITHUB not in environment.held():
         missing.append("GITHUB_TOKEN (or GH_TOKEN)")
-    if not environment.reaches(platform):
+    if not environment.reaches(platform) and not (request.review and request.review.estimate):
         missing.append(MODEL_VARIABLES[platform])
     if missing:
         raise BadInput(f"{' and '.join(missing)} {'is' if len(missing) == 1 else 'are'} not set")

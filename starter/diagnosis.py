@@ -138,8 +138,8 @@ def _sign_an_empty_commit(settings: GitSettings) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         git = Git(Path(scratch))
         git.run("init", "--bare")
-        git.run("config", "user.name", settings.author_name)
-        git.run("config", "user.email", settings.author_email)
+        git.run("config", "user.name", settings.author_name or "Toban")
+        git.run("config", "user.email", settings.author_email or "toban@localhost")
         git.run("config", "gpg.format", settings.signing_format)
         git.run("commit-tree", f"--gpg-sign={settings.signing_key}", git.text("mktree"))
 

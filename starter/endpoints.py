@@ -67,7 +67,7 @@ class _Endpoints:
             ) from None
         if delivery.commit:
             await self._wake_ci_waits(delivery.commit)
-        if hint:
+        if hint or delivery.is_a_command:
             settings = self.session.settings
             await self.session.client.start_workflow(
                 WEBHOOK_WORKFLOW,

@@ -2,7 +2,7 @@
 
 import asyncio
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.metadata import version
 
 from temporalio.client import WorkflowFailureError
@@ -21,6 +21,8 @@ from domain.evaluation.judge import (
     material,
     score_case,
 )
+from domain.review.finding import ProofOutcome
+from domain.review.options import ReviewOptions
 from domain.review.result import ReviewResult
 from domain.task import Kind, TaskRequest, TaskStatus
 from domain.value import Value
@@ -38,6 +40,7 @@ class Failed(Value):
 class Evaluation:
     session: Session
     run: str
+    options: ReviewOptions = field(default_factory=ReviewOptions)
 
     async def score_all(self, cases: list[Case]) -> list[Scored | Failed]:
         """A few at a time, so that an interruption leaves only those running."""
@@ -78,13 +81,16 @@ class Evaluation:
         ref = case.pull_request
         settings = self.session.settings.narrowed_to(ref.repository)
         agent = settings.agent.model_dump_json(exclude={"max_turns", "max_time"})
-        panel = settings.of(ref.repository).review.model_dump_json()
+        panel = (
+            settings.of(ref.repository).review.model_dump_json() + self.options.model_dump_json()
+        )
         return TaskRequest(
             kind=Kind.PR_REVIEW,
             settings=settings,
             repository=ref.repository,
             pull_request=ref,
             key=f"{ref.number}-eval-{_digest(self.run, version('toban'), agent, panel)}",
+            review=self.options,
             dry_run=True,
         )
 
@@ -105,6 +111,12 @@ class Evaluation:
         if not status.result:
             return None
         result = ReviewResult.model_validate_json(await self.session.store.read(status.result))
+        disproved = [
+            f for f in result.findings if f.proof and f.proof.outcome is ProofOutcome.NOT_REPRODUCED
+        ]
+        result = result.model_copy(
+            update={"findings": tuple(f for f in result.findings if f not in disproved)}
+        )
         return None if result.failed_reviewers else result
 
     async def _judge(

@@ -17,6 +17,11 @@ from starter import output
 _PIPED_WIDTH = 240
 _SHORTEST_NOTE = 8
 _GAP = "  "
+_INTERNAL: dict[str, Any] = {
+    **dict.fromkeys(("patch", "report", "result", "steps", "store_prefix"), True),
+    **dict.fromkeys(("why", "todo", "unpushed", "unheard"), True),
+    "approval": {"proposal"},
+}
 _DIFF_STYLES = (
     (("diff ", "index ", "--- ", "+++ "), "bold"),
     (("+",), "green"),
@@ -35,9 +40,7 @@ async def document(status: TaskStatus, store: Store) -> dict[str, Any]:
 
 
 def summary(status: TaskStatus) -> dict[str, Any]:
-    return status.model_dump(
-        mode="json", exclude={"patch", "report", "result", "steps", "store_prefix"}
-    )
+    return status.model_dump(mode="json", exclude=_INTERNAL)
 
 
 async def print_task(status: TaskStatus, store: Store, *, diff: bool) -> None:

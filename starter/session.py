@@ -3,8 +3,15 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator
-from contextlib import AbstractContextManager, AsyncExitStack, asynccontextmanager, suppress
+from contextlib import (
+    AbstractAsyncContextManager,
+    AbstractContextManager,
+    AsyncExitStack,
+    asynccontextmanager,
+    suppress,
+)
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from importlib.metadata import version
 from pathlib import Path
 
@@ -16,7 +23,7 @@ from domain.settings import Settings
 from starter.logs import logging_to
 from starter.server.connection import connect
 from starter.server.daemon import private_folder, rotated
-from starter.settings_file import load_settings
+from starter.settings_file import load_settings, settings_path
 from starter.standing import StandingWorker, standing_workers, workers_folder
 
 _WATCH_SECONDS = 1
@@ -30,6 +37,7 @@ class Session:
     store: Store
     ui_url: str | None
     _resources: AsyncExitStack
+    config: Path | None = None
     _worker_ensured: bool = False
 
     @property
@@ -93,11 +101,21 @@ class Session:
 
     @asynccontextmanager
     async def _own_worker(self) -> AsyncIterator[None]:
+        with self._logging_to_file():
+            async with self.serving():
+                yield
+
+    def serving(self, grace: timedelta = timedelta(seconds=3)) -> AbstractAsyncContextManager[None]:
         import worker  # Heavy, and most commands never need it.
 
-        with self._logging_to_file():
-            async with worker.serve(self.client, self.settings, self.environment):
-                yield
+        def saved_at() -> datetime:
+            return datetime.fromtimestamp(settings_path(self.config).stat().st_mtime, UTC)
+
+        file = worker.SettingsFile(lambda: load_settings(self.config), saved_at)
+        named = settings_path(self.config).exists()
+        return worker.serve(
+            self.client, self.settings, self.environment, grace, file if named else None
+        )
 
     def _logging_to_file(self) -> AbstractContextManager[None]:
         log = private_folder(workers_folder(self.environment.toban_home)) / "commands.log"
@@ -119,7 +137,7 @@ async def open_session(
     connection = await connect(home, settings.operations.metrics if standing else None)
     async with AsyncExitStack() as resources:
         session = Session(
-            settings, environment, connection.client, store, connection.ui_url, resources
+            settings, environment, connection.client, store, connection.ui_url, resources, config
         )
         if work:
             await session.ensure_worker()

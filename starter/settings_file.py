@@ -60,7 +60,7 @@ def read_settings_text(file: Path) -> str:
 
 def parse_settings(text: str, file: Path) -> Settings:
     try:
-        settings = Settings.model_validate(tomllib.loads(text))
+        settings = Settings.model_validate(tomllib.loads(text), extra="forbid")
         return settings.model_copy(update={"repos": _by_repository(settings.repos, file)})
     except tomllib.TOMLDecodeError as error:
         raise BadInput(f"{file} is not valid TOML: {error}{_hint(text, error)}") from None

@@ -5,10 +5,9 @@ from pathlib import Path
 from activities.contracts.base import Needs
 from activities.environment import Environment
 from activities.git.disk import disk_id
-from activities.git.runner import Git, GitError
 from domain.repository import Repository
-from domain.value import BadInput
-from starter.checkout import Checkout, find_checkout
+from starter.base import complete_clone, resolve_commit
+from starter.checkout import Checkout, find_checkout, run_git
 
 
 def choose_repository(
@@ -25,16 +24,8 @@ def choose_repository(
 
 
 def local_repository(checkout: Checkout) -> Repository:
+    # A partial clone cannot hand on the files that it lacks.
+    if "promisor=true" in run_git(checkout, "config", "--local", "--list").decode(errors="replace"):
+        complete_clone(checkout)
     disk = disk_id(Environment().toban_home)
     return Repository(slug=checkout.slug, path=str(checkout.root), disk=disk)
-
-
-def resolve_commit(checkout: Checkout, revision: str) -> str:
-    if checkout.head is None:
-        raise BadInput(f"{checkout.root} has no commit yet")
-    try:
-        return Git(checkout.git_dir).text(
-            "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}"
-        )
-    except GitError:
-        raise BadInput(f"{checkout.root} has no branch or commit {revision!r}") from None

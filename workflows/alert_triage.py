@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 
 from temporalio import workflow
-from temporalio.common import RetryPolicy
 from temporalio.exceptions import ActivityError
 
 from activities.contracts.commits import Commits
@@ -14,8 +13,9 @@ from domain.agent import Access, Material
 from domain.remote.wording import Words
 from domain.slack_thread import SlackThread
 from domain.task import Kind, Phase, TaskRequest, TaskStatus
+from domain.tasks.reason import Code, Reason
 from domain.triage import TriageReport
-from workflows.calls import cause_of
+from workflows.calls import Patience, cause_of
 from workflows.lifecycle import TaskWorkflow
 from workflows.steps.base_branch import open_desk_at_base, read_base
 from workflows.steps.conversation import Conversation
@@ -24,8 +24,7 @@ from workflows.steps.notify import post_to_slack
 from workflows.task import Task
 
 # The thread helps, but an alert must not wait for Slack.
-_THREAD_TIME = timedelta(seconds=20)
-_THREAD_ATTEMPTS = RetryPolicy(maximum_attempts=2)
+_FOR_THE_THREAD = Patience(2, timeout=timedelta(seconds=20), pickup=timedelta(seconds=20))
 
 
 @workflow.defn(name=Kind.ALERT_TRIAGE.value)
@@ -42,13 +41,15 @@ class _Sources:
     not_read: dict[Words, str] = field(default_factory=dict)
 
 
-async def triage_alert(task: Task) -> str:
+async def triage_alert(task: Task) -> Reason:
     request, language = task.request, task.settings.language
     await task.take_slot()
     sources = await _gather_sources(task)
     task.enter(Phase.REVIEWING, "Looking into the alert")
     access = Access.READ if sources.desk else Access.NONE
-    agent = Conversation(task, "triage", "triage", TriageReport, desk=sources.desk, access=access)
+    agent = Conversation(
+        task, "triage", "triage", TriageReport, desk=sources.desk, access=access, listens=True
+    )
     agent.tell(*sources.materials, Material(tag="language", content=language))
     found = await agent.ask(TriageReport.flaw)
     task.report.append(text := found.markdown(language, sources.not_read))
@@ -59,8 +60,8 @@ async def triage_alert(task: Task) -> str:
         key = f"triage/{workflow.info().run_id}"
         await post_to_slack(task.settings, key, text, request.slack_thread)
     if found.severity.needs_owner:
-        task.update(next_step=found.next_step[:1000])
-    return f"{found.severity}: {found.likely_cause}"
+        task.todo.append(Reason(code=Code.ACT_ON_ALERT, detail=found.next_step[:1000]))
+    return Reason(code=Code.TRIAGED, name=found.severity, detail=found.likely_cause[:2000])
 
 
 async def _gather_sources(task: Task) -> _Sources:
@@ -89,8 +90,6 @@ async def _read_thread(task: Task, thread: SlackThread) -> Material:
         Slack.read_slack_thread,
         ThreadQuery(thread=thread, store_prefix=task.status.store_prefix),
         "Read the alert's thread",
-        timeout=_THREAD_TIME,
-        pickup_timeout=_THREAD_TIME,
-        retry=_THREAD_ATTEMPTS,
+        _FOR_THE_THREAD,
     )
     return Material(tag="thread", content=text)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from domain.task import ApprovalRequest, Decision
+from domain.tasks.steering import Told
 
 
 @dataclass(frozen=True)
@@ -21,13 +22,21 @@ class Approvals:
         self.verdict: Verdict | None = None
         self.ever_rejected = False
 
-    def ask(self, digest: str, reasons: tuple[str, ...], expires_at: datetime) -> ApprovalRequest:
+    def ask(self, request: ApprovalRequest) -> ApprovalRequest:
         self._asked += 1
         self.verdict = None
-        self._open = ApprovalRequest(
-            digest=digest, number=self._asked, reasons=reasons, expires_at=expires_at
-        )
+        self._open = request.model_copy(update={"number": self._asked})
         return self._open
+
+    def withdraw(self) -> None:
+        self._open = None
+
+    def send_back(self, told: Told, now: datetime) -> bool:
+        """False if nothing waits that an agent could revise."""
+        if self._open is None or self._open.subject == "review":
+            return False
+        self.hear(Verdict(approved=False, decision=Decision(comment=told.text, by=told.by)), now)
+        return self._open is None
 
     def hear(self, verdict: Verdict, now: datetime) -> None:
         if self._open is None or now > self._open.expires_at:
@@ -37,6 +46,6 @@ class Approvals:
         else:
             # From the second request on, a bare approval could be meant for an earlier diff.
             counts = self._open.number == 1 or not verdict.approved
-        if counts:
+        if counts and verdict.decision.replies_digest in (None, self._open.replies_digest):
             self.verdict, self._open = verdict, None
             self.ever_rejected |= not verdict.approved

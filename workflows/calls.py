@@ -1,37 +1,56 @@
-"""How workflows call activities: one retry policy, and the queue that the contract needs."""
+"""How workflows call activities: on the queue that the contract needs, with a stated patience."""
 
+import asyncio
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, TypeVar
 
 from temporalio import workflow
 from temporalio.common import RetryPolicy
-from temporalio.exceptions import ApplicationError, FailureError
+from temporalio.exceptions import ApplicationError, FailureError, TimeoutType
+from temporalio.exceptions import TimeoutError as ActivityTimeout
 
 from activities.contracts.base import Contract, Needs
 from domain.settings import Settings
+from domain.tasks.catalogue import say
+from domain.tasks.reason import Code, Reason
 
 ContractT = TypeVar("ContractT", bound=Contract)
 InputT = TypeVar("InputT")
 ResultT = TypeVar("ResultT")
 
-# Bounded by attempts, about three hours of them, and not by the clock: time in which no worker
-# runs must not end a task.
-RETRY = RetryPolicy(maximum_interval=timedelta(minutes=5), maximum_attempts=40)
 _SUMMARY_BYTES = 300
+
+
+@dataclass(frozen=True)
+class Patience:
+    # Bounded by attempts, about three hours of them, and not by the clock: time in which no worker
+    # runs must not end a task.
+    attempts: int = 40
+    """0 for no end."""
+    timeout: timedelta = timedelta(minutes=10)
+    """Of one attempt."""
+    longest_pause: timedelta = timedelta(minutes=5)
+    pickup: timedelta | None = None
+    """How long it may wait for a worker."""
+
+
+USUAL = Patience()
+BRIEF = Patience(attempts=3, pickup=timedelta(minutes=1))
+"""For a service that the caller can do without, and that perhaps no worker has the token of."""
+ENDLESS = Patience(attempts=0, longest_pause=timedelta(minutes=1))
 
 
 async def call(
     activity: Callable[[ContractT, InputT], Awaitable[ResultT]],
     argument: InputT,
     settings: Settings,
-    *,
     summary: str = "",
-    timeout: timedelta = timedelta(minutes=5),
-    retry: RetryPolicy = RETRY,
+    patience: Patience = USUAL,
     queue: str | None = None,
-    pickup_timeout: timedelta | None = None,
 ) -> ResultT:
     """Run an activity. A cancellation waits for it, so that no effect outlives its task."""
     return await workflow.execute_activity_method(
@@ -39,19 +58,58 @@ async def call(
         argument,
         task_queue=queue or _needs(activity).queue(settings.task_queue),
         summary=summary.encode(errors="replace")[:_SUMMARY_BYTES].decode(errors="ignore") or None,
-        start_to_close_timeout=timeout,
-        schedule_to_start_timeout=pickup_timeout,
+        start_to_close_timeout=patience.timeout,
+        schedule_to_start_timeout=patience.pickup,
         heartbeat_timeout=settings.worker.heartbeat_timeout,
-        retry_policy=retry,
+        retry_policy=RetryPolicy(
+            maximum_interval=patience.longest_pause, maximum_attempts=patience.attempts
+        ),
         cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
     )
 
 
-def cause_of(failure: FailureError) -> str:
+async def until_it_works(
+    activity: Callable[[ContractT, InputT], Awaitable[ResultT]],
+    argument: InputT,
+    settings: Settings,
+) -> ResultT:
+    """For the long-lived workflows, which no failure may end: not even a worker that gives up."""
+    while True:
+        with suppress(FailureError):
+            return await call(activity, argument, settings, patience=ENDLESS)
+        if workflow.cancellation_reason() is not None:
+            raise asyncio.CancelledError
+        await workflow.sleep(timedelta(minutes=1))
+
+
+async def together(steps: Iterable[Awaitable[ResultT]]) -> list[ResultT]:
+    """All have ended before an error is raised, so that none outlives the worktree."""
+    results = []
+    for outcome in await asyncio.gather(*steps, return_exceptions=True):
+        if isinstance(outcome, BaseException):
+            raise outcome
+        results.append(outcome)
+    return results
+
+
+def found_no_worker(failure: FailureError) -> bool:
+    cause = failure.cause
+    return isinstance(cause, ActivityTimeout) and cause.type is TimeoutType.SCHEDULE_TO_START
+
+
+def reason_of(failure: FailureError) -> Reason:
     """What an activity or a child workflow said when it failed."""
     while not isinstance(failure, ApplicationError) and isinstance(failure.cause, FailureError):
         failure = failure.cause
-    return failure.message
+    if isinstance(failure, ApplicationError) and failure.type == "Stop" and failure.details:
+        return Reason.model_validate_json(failure.details[0])
+    return Reason(code=Code.FAILED, detail=failure.message)
+
+
+def cause_of(failure: FailureError, service: str = "this") -> str:
+    if found_no_worker(failure):
+        return f"no worker with a token for {service} answered"
+    return say(reason_of(failure))
 
 
 def _needs(activity: Callable[..., Any]) -> Needs:

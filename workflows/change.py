@@ -5,12 +5,13 @@ from temporalio import workflow
 from activities.contracts.github import ChangeName, GitHub, NewPullRequest
 from activities.contracts.worktrees import RemoteBranch
 from domain.agent import Material, Part, Prompt
-from domain.automate.halts import HANDED_BACK
 from domain.automate.issue import issue_number
 from domain.pull_request import Branch
 from domain.reports import ChangeReport
 from domain.repository import PullRequestRef
+from domain.stored import Stored
 from domain.task import Kind, Phase, TaskRequest, TaskStatus
+from domain.tasks.reason import Code, Reason
 from workflows.lifecycle import TaskWorkflow
 from workflows.steps.base_branch import open_desk_at_base, read_base
 from workflows.steps.deliver import Destination, deliver, describe_work, dry_run_ending
@@ -26,20 +27,17 @@ class Change(TaskWorkflow):
         return await self.live(_unless_open_already)
 
 
-async def _unless_open_already(task: Task) -> str:
+async def _unless_open_already(task: Task) -> Reason:
     repository = task.request.repository
     if repository and repository.slug and not task.request.dry_run:
         name = ChangeName(slug=repository.slug, label=task.request.label)
         if pr := await task.call(GitHub.find_earlier_pull_request, name, "Look for earlier work"):
             task.update(pr_url=pr.url)
-            raise Skip(
-                f"an earlier run opened {pr.url}, which is still open",
-                f"Close it to start afresh, or have its CI mended: `toban watch {pr.ref}`.",
-            )
+            raise Skip(Code.ALREADY_OPEN, pr.url)
     return await make_change(task)
 
 
-async def make_change(task: Task) -> str:
+async def make_change(task: Task) -> Reason:
     base = await read_base(task)
     asked = await judge_request(task, task.request.instruction)
     desk = await open_desk_at_base(task, base)
@@ -47,6 +45,7 @@ async def make_change(task: Task) -> str:
         desk,
         ChangeReport,
         *_brief(task.request),
+        *_template(desk.prepared.template if base else None),
         find_flaw=_stop_if_given_up,
     )
     # The run's id makes the branch this task's alone.
@@ -59,9 +58,11 @@ async def make_change(task: Task) -> str:
     if task.request.dry_run:
         return dry_run_ending(task)
     if not task.status.commits:
-        return f"nothing to change: {editor.report.summary}"
-    task.update(branch=name, next_step=f"Review and merge {task.status.pr_url or name}.")
-    return f"opened {task.status.pr_url}" if base else f"left the branch {name}"
+        return Reason(code=Code.NOTHING_TO_CHANGE, detail=editor.report.summary)
+    task.update(branch=name)
+    done = Reason(code=Code.OPENED if base else Code.BRANCH_LEFT, name=task.status.pr_url or name)
+    task.todo.append(done)
+    return done
 
 
 def _brief(request: TaskRequest) -> list[Part]:
@@ -76,9 +77,15 @@ def _brief(request: TaskRequest) -> list[Part]:
     ]
 
 
+def _template(template: Stored | None) -> list[Part]:
+    if not template:
+        return []
+    return [Material(tag="pull_request_template", content=template), Prompt(name="template")]
+
+
 def _stop_if_given_up(report: ChangeReport) -> None:
     if report.gave_up:
-        raise Skip(f"{HANDED_BACK}: {report.summary}", "Run it with a fuller instruction.")
+        raise Skip(Code.HANDED_BACK, detail=report.summary)
 
 
 async def _open_pull_request(
@@ -92,6 +99,7 @@ async def _open_pull_request(
         base=base,
         label=task.request.label,
         head=head,
+        draft=task.request.draft or task.repo.draft,
         title=report.title.strip() or task.status.title,
         body="\n\n".join(filter(None, (report.description.strip(), closes, checks))),
     )

@@ -7,6 +7,7 @@ from domain.agent import Material, Prompt
 from domain.ci.blame import Blame
 from domain.reports import WorkReport
 from domain.task import Kind, Phase, TaskRequest, TaskStatus
+from domain.tasks.reason import Code, Reason
 from workflows.lifecycle import TaskWorkflow
 from workflows.steps.deliver import Destination, deliver, describe_work, dry_run_ending
 from workflows.steps.editor import Editor
@@ -14,9 +15,9 @@ from workflows.steps.judge import judge_request
 from workflows.steps.pull_request import (
     become_the_writer,
     describe,
+    instruction_of,
     open_desk_at_head,
     read_writable,
-    remote,
 )
 from workflows.task import Skip, Task
 
@@ -28,7 +29,7 @@ class CiFix(TaskWorkflow):
         return await self.live(fix_ci)
 
 
-async def fix_ci(task: Task) -> str:
+async def fix_ci(task: Task) -> Reason:
     await become_the_writer(task)
     pr, head = await read_writable(task)  # The writer before this one may have moved the head.
     task.enter(Phase.READING, f"Reading CI's log of {pr.head_sha[:10]}", worked_on=(pr.head_sha,))
@@ -40,32 +41,29 @@ async def fix_ci(task: Task) -> str:
     )
     found = await task.call(Ci.diagnose_ci, query, "Read the failures, and the base branch's")
     if not found.failures:
-        return "CI is not red any more"
+        return Reason(code=Code.CI_GREEN)
     inherited, names = found.names(Blame.BASE), ", ".join(found.to_mend)
     if not found.to_mend or not found.log:
-        why = f"{pr.base.name} is red too" if inherited else "CI did not run to its end"
-        raise Skip(f"no edit here can help: {why} ({', '.join(found.names(*Blame))})")
+        raise Skip(found.why_no_edit_helps(pr.base.name))
     log = Material(tag="ci_log", content=found.log)
     # The rules read words, and every log speaks of tokens and of removing things.
-    judging = judge_request(task, f"Mend what these CI checks report: {names}", evidence=[log])
+    judging = judge_request(task, f"Fix what these CI checks report: {names}", evidence=[log])
     desk, asked = await open_desk_at_head(task, pr, head, judging)
     if desk.workspace.commit != pr.head_sha:
-        raise Skip(f"{head.name} has moved on since CI failed", "See how CI goes on the new head.")
+        raise Skip(Code.HEAD_MOVED, head.name)
     editor = Editor(
         desk,
         WorkReport,
-        describe(pr, desk),
+        *describe(pr, desk),
+        *instruction_of(task),
         log,
         Material(tag="red_on_base", content="\n".join(inherited) or "None."),
         Prompt(name="ci_fix"),
     )
-    await deliver(editor, Destination(remote(head), pr.ref, red_on_base=inherited), asked)
+    await deliver(editor, Destination.of(pr, head, inherited), asked)
     describe_work(editor)
     if task.request.dry_run:
         return dry_run_ending(task)
     if not task.status.commits:
-        raise Skip(
-            f"CI failed ({names}), and the agent changed nothing: {editor.report.summary}",
-            "Look at CI's log.",
-        )
-    return f"mended {names}"
+        raise Skip(Code.CI_NOT_FIXED, names, editor.report.summary)
+    return Reason(code=Code.CI_FIXED, name=names)

@@ -4,13 +4,19 @@ from contextlib import suppress
 from datetime import timedelta
 
 from temporalio import workflow
+from temporalio.exceptions import FailureError
 
 from activities.contracts.ci import Ci, CiQuery
 from domain.ci import CiLook, CiProgress, CiResult, CiWaitRequest, Verdict
 from domain.ci.patience import closing_reason, final_at, noting, pause
+from domain.remote.blocks import literal
+from domain.tasks.catalogue import say
+from domain.tasks.reason import Code, Reason
 from workflows.calls import call
+from workflows.steps.notify import post_to_slack
 
 _LOOKS_PER_RUN = 40
+_WHOLE_LOOK_EVERY = 6
 
 
 @workflow.defn(name="ci_wait")
@@ -30,17 +36,23 @@ class CiWait:
             store_prefix=request.store_prefix,
         )
         self._commit = f"{request.pull_request} at {request.sha[:7]}"
-        self._woken = False
+        self._woken = self._asked = False
 
     @workflow.run  # noqa: RET503
     async def run(self, request: CiWaitRequest) -> CiResult:
         now = workflow.now()
         progress = request.progress or CiProgress(started_at=now, unchanged_since=now)
-        for _ in range(_LOOKS_PER_RUN):
-            self._woken = False
+        pending = False
+        for number in range(_LOOKS_PER_RUN):
+            glance = pending and not self._woken and number % _WHOLE_LOOK_EVERY > 0
+            query, self._woken = self._query.model_copy(update={"glance": glance}), False
             # A look counts from when it was asked for. Its answer may have lain unread for days.
             asked_at = workflow.now()
-            look = await call(Ci.look_at_ci, self._query, self._settings, summary=self._commit)
+            look = await call(Ci.look_at_ci, query, self._settings, self._commit)
+            # Only a whole look sees that the pull request has closed, or ends the wait.
+            pending = look.verdict is Verdict.PENDING and not look.closed
+            if look.awaits_approval:
+                await self._ask_for_approval()
             progress = noting(look, progress, workflow.now())
             final = final_at(look, progress, self._limits)
             if asked_at >= final and (result := await self._conclude(look)):
@@ -60,7 +72,7 @@ class CiWait:
         """None if the failure went away, as by a rerun, before its log was read."""
         log = None
         if look.verdict is Verdict.FAILED:
-            log = await call(Ci.read_ci_failures, self._query, self._settings, summary=look.reason)
+            log = await call(Ci.read_ci_failures, self._query, self._settings, look.reason)
             if log is None:
                 return None
         reason = closing_reason(look, self._limits)
@@ -73,6 +85,17 @@ class CiWait:
             log=log,
             closed=look.closed,
         )
+
+    async def _ask_for_approval(self) -> None:
+        if self._asked:
+            return
+        self._asked, ref = True, self._query.pull_request
+        why = Reason(code=Code.CI_AWAITS_APPROVAL, name=str(ref))
+        text = literal(say(why, self._settings.language))
+        await post_to_slack(self._settings, f"ci-approval/{ref}/{self._query.sha}", text)
+        if task := workflow.info().parent:
+            with suppress(FailureError):
+                await workflow.get_external_workflow_handle(task.workflow_id).signal("held_up", why)
 
     def _show(self, look: CiLook) -> None:
         ending = {Verdict.PENDING: "", Verdict.ABSENT: "; waiting for a first one"}.get(

@@ -25,7 +25,7 @@ class EvalJudge:
         try:
             report = await judge.ask(lambda report: report.flaw(request.golden, request.findings))
         except Skip as skip:
-            raise ApplicationError(skip.reason, non_retryable=True) from None
+            raise ApplicationError(str(skip), non_retryable=True) from None
         finally:
             task.ending = True
             await task.leases.release_all()

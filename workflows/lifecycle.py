@@ -1,25 +1,28 @@
 """What all task workflows share: their signals, their query, and how they end."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
 
 from temporalio import workflow
 from temporalio.exceptions import FailureError
 
+from activities.contracts.github import Colleague, CommandAnswer
 from activities.contracts.records import Record, Records
-from domain.queue.ticket import RECOVERED
-from domain.task import Decision, Phase, Status, TaskRequest, TaskStatus
-from domain.task_text import command_for
+from activities.contracts.watch import Watching
+from domain.task import Decision, Kind, Phase, Status, TaskRequest, TaskStatus
+from domain.tasks.catalogue import say
+from domain.tasks.reason import Code, Reason
+from domain.tasks.steering import AskedIn, Told
+from domain.tasks.v1 import reason_from
 from workflows.approval import Verdict
-from workflows.calls import cause_of
+from workflows.calls import cause_of, reason_of
+from workflows.steps.gate import TakenOver
 from workflows.steps.notify import tell_owner
 from workflows.task import Skip, Task
 
-Story = Callable[[Task], Awaitable[str]]
+Story = Callable[[Task], Awaitable[Reason]]
 """Does the task and returns why it is completed, or raises `Skip`."""
-
-_REASON_LIMIT = 2000
 
 
 class TaskWorkflow:
@@ -40,6 +43,20 @@ class TaskWorkflow:
         self.task.approvals.hear(Verdict(approved=False, decision=given), workflow.now())
 
     @workflow.signal
+    def tell(self, told: Told | str) -> None:
+        """A plain string is the text."""
+        self.task.be_told(told if isinstance(told, Told) else Told(text=told))
+
+    @workflow.signal
+    def checked_out(self) -> None:
+        self.task.checked_out = True
+
+    @workflow.signal
+    def held_up(self, why: Reason) -> None:
+        self.task.explain(why, why)
+        self.task.enter(self.task.status.phase, say(why).capitalize())
+
+    @workflow.signal
     def lease_granted(self, claim_id: str) -> None:
         self.task.leases.note_grant(claim_id)
 
@@ -50,52 +67,84 @@ class TaskWorkflow:
     async def live(self, story: Story) -> TaskStatus:
         """However the story goes, the task ends completed or skipped, with a reason."""
         task = self.task
+        task.is_current = workflow.patched("format-v2")
         try:
             task.enter(Phase.QUEUED, "Queued")
-            status, reason = Status.COMPLETED, await story(task)
+            status, why = Status.COMPLETED, await story(task)
+        except TakenOver as taken:
+            status, why = Status.COMPLETED, Reason(code=Code.TAKEN_OVER, name=taken.commit[:10])
         except (Skip, FailureError, asyncio.CancelledError) as error:
-            if workflow.cancellation_reason() == RECOVERED:
-                status, reason = Status.COMPLETED, RECOVERED
-            else:
-                status, reason = Status.SKIPPED, _note_skip(task, error)
+            why = _why_stopped(error)
+            status = Status.COMPLETED if why.code is Code.ALERT_RECOVERED else Status.SKIPPED
         task.ending = True
-        task.update(reason=reason[:_REASON_LIMIT], approval=None)
-        finishing = asyncio.create_task(_finish(task, status))
+        task.update(approval=None)
+        task.explain(why)
+        finishing = asyncio.create_task(_finish(task, status, why))
         while not finishing.done():
             with suppress(asyncio.CancelledError):  # Too late to cancel: the outcome is settled.
                 await asyncio.shield(finishing)
         return task.status
 
 
-def _note_skip(task: Task, error: BaseException) -> str:
-    retry = f"run `{command_for('retry', task.status)}`"
-    if (why := workflow.cancellation_reason()) is not None:
-        skip = Skip(f"cancelled: {why}" if why else "cancelled", f"To start again, {retry}.")
-    elif isinstance(error, Skip):
-        skip = error
-    else:
-        skip = Skip(cause_of(error) if isinstance(error, FailureError) else "a step was cancelled")
-    next_step = skip.next_step or f"Once that is mended, {retry}."
-    if task.status.commits:
-        pushed = ", ".join(commit[:10] for commit in task.status.commits)
-        next_step += f" Already pushed: {pushed}."
+def _why_stopped(error: BaseException) -> Reason:
+    if (given := workflow.cancellation_reason()) is not None:
+        if given == Code.ALERT_RECOVERED or reason_from(given).code is Code.ALERT_RECOVERED:
+            return Reason(code=Code.ALERT_RECOVERED)
+        return Reason(code=Code.CALLED_OFF if given else Code.CANCELLED, detail=given)
+    if isinstance(error, Skip):
+        return error.why
+    return reason_of(error) if isinstance(error, FailureError) else Reason(code=Code.STEP_CANCELLED)
+
+
+def _after_a_skip(task: Task, why: Reason) -> Iterator[Reason]:
+    yield from (why, *task.todo)
+    if commits := task.status.commits:
+        yield Reason(code=Code.ALREADY_PUSHED, name=", ".join(commit[:10] for commit in commits))
     if task.status.patch:
-        next_step += f" The change is kept: `{command_for('show', task.status, '--patch')}`."
-    task.update(next_step=next_step)
-    return skip.reason
+        yield Reason(code=Code.PATCH_KEPT)
 
 
-async def _finish(task: Task, status: Status) -> None:
+async def _finish(task: Task, status: Status, why: Reason) -> None:
     async def keep_report() -> None:
         record = Record(prefix=f"{task.status.store_prefix}/reports", text="\n\n".join(task.report))
         task.update(report=await task.call(Records.keep_record, record, "Keep the report"))
 
-    chores = [*task.tidy_ups, task.leases.release_all, *([keep_report] if task.report else [])]
+    kept = len(task.report)
+    chores = [*task.tidy_ups, task.leases.release_all, *([keep_report] if kept else [])]
     await asyncio.gather(*(_despite_failure(chore()) for chore in chores))
+    if len(task.report) > kept:  # Tidying up has found something.
+        await _despite_failure(keep_report())
+    skipped = status is Status.SKIPPED
+    if task.request.asked_in:
+        await _despite_failure(_answer_command(task, task.request.asked_in, status, why))
+    stuck = task.status.was_stopped_by_a_person or (
+        skipped and task.request.kind is Kind.BRANCH_UPDATE
+    )
+    if task.request.then and not stuck:
+        await _despite_failure(_go_on(task))
+    if unheard := task.status.unheard:
+        task.todo.append(Reason(code=Code.UNHEARD, detail=" ".join(t.text for t in unheard)[:500]))
+    task.explain(why, *(_after_a_skip(task, why) if skipped else task.todo))
     task.enter(Phase.DONE, task.status.reason, status=status)
     _count(task.status)
     await _despite_failure(tell_owner(task))
     await task.reporter.flush()
+
+
+async def _go_on(task: Task) -> None:
+    task.update(followed_by=await task.call(Watching.start_next_task, task.request, "Go on"))
+
+
+async def _answer_command(task: Task, asked_in: AskedIn, status: Status, why: Reason) -> None:
+    # The model's own words are not posted unread if an outsider could have steered them.
+    said = why.model_copy(update={"detail": "…"}) if task.read_outsiders else why
+    mark = "✅" if status is Status.COMPLETED else "⏭️"
+    answer = CommandAnswer(
+        asked_in=asked_in,
+        key=f"command:{asked_in.comment_id}:{workflow.info().run_id}",
+        text=f"{mark} {say(said, task.settings.language)} {' '.join(task.status.commits)}",
+    )
+    await task.call(Colleague.ensure_command_answered, answer, "Answer the command")
 
 
 def _count(ended: TaskStatus) -> None:

@@ -3,18 +3,20 @@
 import asyncio
 import re
 from collections.abc import Awaitable, Callable
-from datetime import timedelta
 from typing import Any
 
 from temporalio import workflow
 from temporalio.common import SearchAttributeKey
 
-from domain.agent import Usage
+from domain.agent import Material, Part, Prompt, Usage
 from domain.settings.repository import RepoSettings
 from domain.task import STATUS_MEMO, Phase, Status, Step, TaskRequest
-from domain.task_text import describe_for_ui
+from domain.task_text import describe_for_ui, explained
+from domain.tasks.catalogue import say
+from domain.tasks.reason import Code, Reason
+from domain.tasks.steering import Told
 from workflows.approval import Approvals
-from workflows.calls import ContractT, InputT, ResultT, call
+from workflows.calls import USUAL, ContractT, InputT, Patience, ResultT, call
 from workflows.leases import HeldLeases
 from workflows.progress import Reporter
 
@@ -25,15 +27,19 @@ _NOTE_LIMIT = 300
 class Skip(Exception):
     """Ends the task as `skipped`."""
 
-    def __init__(self, reason: str, next_step: str = "") -> None:
-        super().__init__(reason)
-        self.reason = reason
-        self.next_step = next_step
+    def __init__(self, why: Reason | Code, name: object = "", detail: str = "") -> None:
+        self.why = (
+            why if isinstance(why, Reason) else Reason(code=why, name=str(name), detail=detail)
+        )
+        super().__init__(say(self.why))
 
 
 class Task:
     def __init__(self, request: TaskRequest) -> None:
         info = workflow.info()
+        # Not a failure of the task: Temporal offers it again, until a worker that knows takes it.
+        if unknown := request.settings.unknown_guards():
+            raise RuntimeError(f"this worker does not know {', '.join(unknown)}; upgrade it")
         self.request = request
         self.settings = request.settings
         self.repo = self.settings.of(request.repository) if request.repository else RepoSettings()
@@ -44,6 +50,17 @@ class Task:
         self.tidy_ups: list[Callable[[], Awaitable[None]]] = []
         self.report: list[str] = []
         """Paragraphs of Markdown, stored when the task ends."""
+        self.todo: list[Reason] = []
+        self.card: asyncio.Task[workflow.ChildWorkflowHandle[Any, None]] | None = None
+        """The open approval request's message in Slack."""
+        self.is_current = False
+        """False for a run that format v1 began, which takes that format's steps to its end."""
+        self.read_outsiders = request.outsiders_words
+        self.checked_out = False
+        self.was_told = bool(request.resume and request.resume.told)
+        self.resume = request.resume
+        """Until an editor has taken it up."""
+        self._told_ids: set[str] = set()
         self.ending = False
         self._conversations = 0
         readable_id = re.sub(r"[^A-Za-z0-9_-]+", "-", info.workflow_id)[:150]
@@ -76,19 +93,32 @@ class Task:
         await self.leases.take_slot(new_work=self.status.status is Status.PENDING)
         self.update(status=Status.IN_PROGRESS)
 
+    def be_told(self, told: Told) -> None:
+        if not told.text.strip() or told.id in self._told_ids:
+            return
+        self.was_told = True
+        self._told_ids.update(filter(None, [told.id]))
+        if not self.approvals.send_back(told, workflow.now()):
+            self.update(unheard=(*self.status.unheard, told))
+
+    def pass_on_told(self) -> list[Part]:
+        said = [Material(tag="owner_comment", content=each.text) for each in self.status.unheard]
+        self.update(unheard=())
+        return [*said, Prompt(name="told")] if said else []
+
+    def explain(self, why: Reason | None, *todo: Reason) -> None:
+        self.status = explained(self.status, why, *todo)
+
     async def call(
         self,
         activity: Callable[[ContractT, InputT], Awaitable[ResultT]],
         argument: InputT,
         summary: str,
-        *,
-        timeout: timedelta = timedelta(minutes=10),
-        **options: Any,
+        patience: Patience = USUAL,
+        queue: str | None = None,
     ) -> ResultT:
         self.stop_if_cancelled()
-        return await call(
-            activity, argument, self.settings, summary=summary, timeout=timeout, **options
-        )
+        return await call(activity, argument, self.settings, summary, patience, queue)
 
     def stop_if_cancelled(self) -> None:
         """An activity that finishes although it was cancelled swallows the cancellation."""

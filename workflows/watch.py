@@ -10,22 +10,23 @@ from activities.contracts.watch import WATCH, Rerun, Watching
 from domain.queue.belonging import is_allowed
 from domain.queue.trigger import Trigger
 from domain.remote.blocks import literal
+from domain.repository import PullRequestRef
 from domain.settings import Settings
 from domain.task import Kind, TaskRequest
 from domain.watch.decision import Plan, when_rerun_is_refused
+from domain.watch.journal import Event, Notice
 from domain.watch.text import describe
-from workflows.calls import call, cause_of
+from workflows.calls import Patience, call, cause_of
 from workflows.steps.notify import post_to_slack
+
+_A_LONG_LOOK = Patience(timeout=timedelta(minutes=30))
 
 
 @workflow.defn(name=WATCH)
 class WatchRound:
     @workflow.run
     async def run(self, settings: Settings) -> None:
-        plans = await call(
-            Watching.look_at_watched, settings, settings, timeout=timedelta(minutes=30)
-        )
-        for plan in plans:
+        for plan in await call(Watching.look_at_watched, settings, settings, "Look", _A_LONG_LOOK):
             try:
                 await _carry_out(plan, settings)
             except ActivityError as error:  # Its journal is as it was, so the next round retries.
@@ -39,22 +40,23 @@ async def _carry_out(plan: Plan, settings: Settings) -> None:
     ]
     if reruns and not any(reruns):
         plan = when_rerun_is_refused(plan)
-    if plan.fix_ci:
-        await _start(Kind.CI_FIX, plan, settings)
+    if plan.fix_ci or plan.update:
+        await _start(Kind.CI_FIX if plan.fix_ci else Kind.BRANCH_UPDATE, plan, settings)
     if plan.feedback_keys:
         await _pass_feedback_on(plan, settings)
     for notice in plan.notices:
         workflow.logger.info("%s: %s", plan.ref, describe(notice))
         if notice.event.needs_the_owner:
-            text = literal(describe(notice, settings.language))
-            await post_to_slack(
-                settings,
-                f"watch/{plan.ref}/{notice.event}/{notice.at:%Y%m%dT%H%M%S}",
-                f"[{literal(str(plan.ref))}]({plan.journal.url}): {text}"
-                if plan.journal.url
-                else f"{literal(str(plan.ref))}: {text}",
-            )
-    await call(Watching.keep_watch_journal, plan, settings, summary=str(plan.ref))
+            await tell_about(plan.ref, plan.journal.url, notice, settings)
+    await call(Watching.keep_watch_journal, plan, settings, str(plan.ref))
+
+
+async def tell_about(ref: PullRequestRef, url: str, notice: Notice, settings: Settings) -> None:
+    # A collecting pass sees readiness too, and the key makes the two one message.
+    once = notice.detail if notice.event is Event.READY else f"{notice.at:%Y%m%dT%H%M%S}"
+    name = f"[{literal(str(ref))}]({url})" if url else literal(str(ref))
+    text = f"{name}: {literal(describe(notice, settings.language))}"
+    await post_to_slack(settings, f"watch/{ref}/{notice.event}/{once}", text)
 
 
 async def _pass_feedback_on(plan: Plan, settings: Settings) -> None:
@@ -69,12 +71,10 @@ async def _pass_feedback_on(plan: Plan, settings: Settings) -> None:
         pull_request=plan.ref,
         link=plan.journal.url,
     )
-    if await call(Inbox.hand_over, [trigger], settings, summary=str(plan.ref)):
+    if await call(Inbox.hand_over, [trigger], settings, str(plan.ref)):
         await call(Inbox.execute_soon, f"feedback on {plan.ref}", settings)
 
 
 async def _start(kind: Kind, plan: Plan, settings: Settings) -> None:
-    request = TaskRequest(
-        kind=kind, settings=settings, repository=plan.ref.repository, pull_request=plan.ref
-    )
-    await call(Watching.start_watch_task, request, settings, summary=request.task_id)
+    request = TaskRequest.about(plan.ref, kind, settings)
+    await call(Watching.start_watch_task, request, settings, request.task_id)

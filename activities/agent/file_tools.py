@@ -2,6 +2,8 @@
 
 import codecs
 import os
+import re
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ from activities.git.worktree import Worktree
 from activities.threads import in_thread
 
 _EDITABLE_BYTES = 4_000_000
+_MOST_CONTEXT = 30
 _TOOLS = {
     "read": agent_toolset.beta_read_tool,
     "glob": agent_toolset.beta_glob_tool,
@@ -25,11 +28,38 @@ async def use_file_tool(worktree: Worktree, name: str, given: dict[str, Any]) ->
     context = agent_toolset.AgentToolContext(workdir=root, max_file_bytes=_EDITABLE_BYTES)
     if name in ("edit", "write"):
         given = await in_thread(check_write, worktree, str(given.get("file_path", "")), given)
+    given = dict(given)
+    around = int(given.pop("context", None) or 0) if name == "grep" else 0
     result = await _TOOLS[name](context).call(given)
     if not isinstance(result, str):
         raise ToolError("This is an image or a PDF. Only text can be read.")
     # A worktree can be rebuilt at another path, so the model sees relative ones only.
-    return result.replace(f"{root}/", "")
+    result = result.replace(f"{root}/", "")
+    if name == "read":
+        first = max((given.get("view_range") or [1])[0], 1)
+        lines = result.removesuffix("\n").split("\n") if result else []
+        return "\n".join(f"{number}\t{line}" for number, line in enumerate(lines, first))
+    return (
+        await in_thread(_with_context, root, result, min(around, _MOST_CONTEXT))
+        if around > 0
+        else result
+    )
+
+
+def _with_context(root: Path, hits: str, around: int) -> str:
+    by_path = defaultdict[str, list[int]](list)
+    for hit in re.finditer(r"^(.+?):(\d+):", hits, re.MULTILINE):
+        by_path[hit[1]].append(int(hit[2]))
+    shown = []
+    for path, numbers in by_path.items():
+        lines = inside(root, path).read_text(errors="replace").split("\n")
+        near = {n + step for n in numbers for step in range(-around, around + 1)}
+        shown += [
+            f"{path}:{n}:{line}" if n in numbers else f"{path}-{n}-{line}"
+            for n, line in enumerate(lines, 1)
+            if n in near
+        ]
+    return "\n".join(shown) or hits
 
 
 def inside(root: Path, file_path: str) -> Path:
@@ -45,6 +75,8 @@ def inside(root: Path, file_path: str) -> Path:
 def check_write(worktree: Worktree, file_path: str, given: dict[str, Any]) -> dict[str, Any]:
     """The input to go ahead with."""
     target = inside(worktree.path, file_path)
+    if worktree.is_in_a_submodule(target):
+        raise ToolError("This path is in a submodule, so it cannot be part of your change.")
     # Checks would pass with such a file, and the commit would lack it.
     if worktree.ignores(target):
         raise ToolError(

@@ -14,7 +14,8 @@ from activities.agent.transcript import Block, Entry, Transcript, tool_result
 from activities.contracts.agent import ToolRun, Tools, ToolsRan
 from activities.git.disk import require_room
 from activities.git.runner import GitError
-from activities.git.workshop import Bench, Workshop
+from activities.git.workshop import Bench
+from activities.git.worktrees import Workshop
 from activities.secrets import hide_own_secrets
 from activities.threads import in_thread
 from domain.agent import REPORT_TOOL, Access

@@ -1,38 +1,36 @@
 """What GitHub says about the pull requests that hints point to."""
 
-from datetime import timedelta
-
 from temporalio import activity
 
 from activities.contracts.collect import GitHubFacts, Look
-from activities.contracts.github import FeedbackQuery
 from activities.errors import TryAgain
 from activities.github.client import GitHubClient, Json
 from activities.github.errors import Refused
-from activities.github.pull_requests import GitHubActivities
-from activities.secrets import redact
+from activities.github.feedback import read_open_feedback
+from activities.github.snapshots import snapshot_of, with_ci
 from activities.store import Store
+from activities.watch.mine import MyPullRequests
 from domain.collect.hint import Ask, Hint, slack_time
-from domain.collect.verdict import OwnReview, ReviewFacts, Verdict, review_round
-from domain.feedback import FeedbackItem
-from domain.queue.trigger import Trigger, feedback_keys, review_key
+from domain.collect.verdict import OwnReview, ReviewFacts, Verdict, review_round, verdict_on
+from domain.intake import Snapshot
+from domain.queue.trigger import feedback_keys, review_key
 from domain.repository import PullRequestRef
-from domain.task import Kind
+from domain.settings import Settings
 
 _FAULTS_OF_AN_OUTAGE = 3
 _SEARCHES = {Ask.REVIEW: "review-requested", Ask.FEEDBACK: "author"}
 
 
 class GitHubFactActivities(GitHubFacts):
-    def __init__(self, client: GitHubClient, store: Store) -> None:
+    def __init__(self, client: GitHubClient, store: Store, settings: Settings) -> None:
         self._client = client
         self._store = store
-        self._pull_requests = GitHubActivities(client, store, write_lag=timedelta())
+        self._settings = settings
 
     @activity.defn
     async def search_for_work(self, now: float) -> list[Hint]:
         owner = await self._client.owner()
-        return [
+        hints = [
             Hint(ask=ask, ts=slack_time(now), pull_request=PullRequestRef.parse(found["html_url"]))
             for ask, who in _SEARCHES.items()
             for found in await self._client.get_all(
@@ -41,6 +39,9 @@ class GitHubFactActivities(GitHubFacts):
                 under="items",
             )
         ]
+        mine = (hint.pull_request for hint in hints if hint.ask is Ask.FEEDBACK)
+        await MyPullRequests(self._store, self._settings).keep_only(filter(None, mine))
+        return hints
 
     @activity.defn
     async def confirm_hints(self, look: Look) -> Verdict:
@@ -52,29 +53,16 @@ class GitHubFactActivities(GitHubFacts):
         hints = [hint for hint in look.hints if (hint.ask is Ask.FEEDBACK) == mine]
         if not hints:
             return Verdict(why_not="it is your own" if mine else "it is not yours")
-        ref = look.pull_request
+        seen = snapshot_of(look.pull_request, pull)
         if mine:
-            items = await self._open_feedback(look)
-            announced = any(hint.thread for hint in hints)
-            if items and not announced and all(each.at and each.at < look.since for each in items):
+            seen, stale = await self._at_mine(look, seen, pull)
+            if stale and not any(hint.thread for hint in hints):
                 return Verdict(why_not="its open feedback is older than slack.look_back")
-            keys = feedback_keys(ref, items)
         else:
-            keys = await self._review_keys(ref, pull, hints)
-        if not keys:
-            return Verdict(
-                why_not="it has no open feedback" if mine else "no review of yours is due"
+            seen = seen.model_copy(
+                update={"review_keys": await self._review_keys(seen.ref, pull, hints)}
             )
-        trigger = Trigger(
-            keys=keys,
-            kind=Kind.REVIEW_FIX if mine else Kind.PR_REVIEW,
-            title=" ".join(redact(pull["title"]).split()),
-            pull_request=ref,
-            scope=look.scope,
-            link=pull["html_url"],
-            slack_thread=hints[-1].thread,
-        )
-        return Verdict(triggers=(trigger,))
+        return verdict_on(seen, look.scope, hints[-1], self._settings)
 
     @activity.defn
     async def read_standings(self, refs: list[PullRequestRef]) -> dict[str, bool | None]:
@@ -102,16 +90,21 @@ class GitHubFactActivities(GitHubFacts):
     async def _is_me(self, user: Json | None) -> bool:
         return bool(user and user["login"].casefold() == (await self._client.owner()).casefold())
 
-    async def _open_feedback(self, look: Look) -> tuple[FeedbackItem, ...]:
-        query = FeedbackQuery(
-            pull_request=look.pull_request,
-            allow=look.allow_feedback_from,
-            store_prefix="collect/feedback",
+    async def _at_mine(self, look: Look, seen: Snapshot, pull: Json) -> tuple[Snapshot, bool]:
+        """With whether its open feedback is all too old to start anything."""
+        ref = look.pull_request
+        feedback = await read_open_feedback(
+            self._client, self._store, ref, look.allow_feedback_from
         )
-        feedback = await self._pull_requests.read_feedback(query)
-        for stored in filter(None, (feedback.text, feedback.words)):  # The task reads its own.
-            await self._store.delete(stored.key)
-        return feedback.items
+        cleared, keys = (
+            feedback.cleared and not pull.get("draft"),
+            feedback_keys(ref, feedback.items),
+        )
+        seen = seen.model_copy(update={"feedback_keys": keys, "cleared": cleared})
+        if cleared and not keys:  # Only now is CI worth its calls.
+            seen = await with_ci(self._client, seen, pull, self._settings)
+        await MyPullRequests(self._store, self._settings).note(seen)
+        return seen, bool(keys) and all(each.at and each.at < look.since for each in feedback.items)
 
     async def _review_keys(
         self, ref: PullRequestRef, pull: Json, hints: list[Hint]

@@ -19,6 +19,8 @@ class CiQuery(Value):
     """Checks that must report, besides those that the base branch's rules require."""
     ignored: tuple[str, ...] = ()
     store_prefix: str
+    glance: bool = False
+    """If a check run is still pending, read nothing else."""
 
 
 class Ci(Contract, ABC):

@@ -7,7 +7,11 @@ from temporalio import activity
 from activities.contracts.base import Contract, Needs
 from domain.feedback import OpenFeedback, Reply
 from domain.pull_request import Branch, PullRequest
+from domain.queue.trigger import Trigger
 from domain.repository import PullRequestRef
+from domain.settings import Settings
+from domain.stored import Stored
+from domain.tasks.steering import AskedIn
 from domain.value import Value
 
 
@@ -24,6 +28,8 @@ class Replies(Value):
     """Named in each reply that reports a fix."""
     resolve_threads: bool
     comment_cap: int
+    note: str = ""
+    """Follows the commits: how CI stands, if it is not green."""
 
 
 class ReviewRequest(Value):
@@ -43,6 +49,60 @@ class NewPullRequest(Value):
     head: str
     title: str
     body: str
+    draft: bool = False
+
+
+class SurroundingsQuery(Value):
+    pull_request: PullRequest
+    asked: tuple[str | Stored, ...]
+    """The feedback and the instruction, which may point to an issue."""
+    ignored_checks: tuple[str, ...]
+    store_prefix: str
+
+
+class Surroundings(Value):
+    """What a colleague would know of a pull request."""
+
+    issues: Stored | None = None
+    by_outsiders: bool = False
+    ci: str = ""
+
+
+class PushQuery(Value):
+    pull_request: PullRequestRef
+    head: Branch
+    since: str
+    """The commit that the task built on."""
+    patch: Stored | None
+    """If given, a push counts only if it is the owner's and touches one of these files."""
+
+
+class CommandAnswer(Value):
+    asked_in: AskedIn
+    key: str
+    text: str
+
+
+class Colleague(Contract, ABC):
+    needs = Needs.GITHUB
+
+    @activity.defn
+    @abstractmethod
+    async def read_surroundings(self, query: SurroundingsQuery) -> Surroundings: ...
+
+    @activity.defn
+    @abstractmethod
+    async def find_own_version(self, query: PushQuery) -> str | None:
+        """The commit with which the owner has taken the work over."""
+
+    @activity.defn
+    @abstractmethod
+    async def find_commands(self, settings: Settings) -> list[Trigger]:
+        """New `/toban` comments. Each gets its 👀 here."""
+
+    @activity.defn
+    @abstractmethod
+    async def ensure_command_answered(self, answer: CommandAnswer) -> None: ...
 
 
 class GitHub(Contract, ABC):
@@ -62,8 +122,11 @@ class GitHub(Contract, ABC):
 
     @activity.defn
     @abstractmethod
-    async def ensure_replies(self, replies: Replies) -> None:
-        """Answer each thread in place, and everything else in one conversation comment."""
+    async def ensure_replies(self, replies: Replies) -> list[str] | None:
+        """Answer each thread in place, and everything else in one conversation comment.
+
+        Returns the `place` of those left open, because their text has changed since it was read.
+        """
 
     @activity.defn
     @abstractmethod

@@ -24,6 +24,8 @@ class Posting(Value):
     whole: bool
     """Whether the full panel was asked about all that the pull request changes."""
     clearances: Clearances = Clearances()
+    drop: tuple[str, ...] = ()
+    """The ids of findings that the owner does not want posted."""
 
 
 class Approvable(Value):

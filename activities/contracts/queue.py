@@ -1,16 +1,21 @@
 """What the queue's workflows need: Temporal, the store and the disk, and the board."""
 
 from abc import ABC, abstractmethod
+from typing import Any
 
+from pydantic import AliasChoices, Field, model_validator
 from temporalio import activity
 
 from activities.contracts.base import Contract, Needs
+from domain.queue.plan import Left
 from domain.queue.reconcile import Finding, Repair
-from domain.queue.ticket import Arrival, Closing, Progress, Terms, Ticket
+from domain.queue.ticket import Arrival, Closing, Progress, Terms, Ticket, Work
 from domain.risk.level import Risk
 from domain.settings import Settings
-from domain.settings.queue import NotionSettings
+from domain.settings.queue import BoardSettings
 from domain.task import Status
+from domain.tasks.reason import Reason
+from domain.tasks.v1 import with_why
 from domain.value import Value
 
 QUEUE = "queue"
@@ -39,14 +44,7 @@ class QueueState(Value):
     arrivals: tuple[Arrival, ...] = ()
     tickets: tuple[Ticket, ...] = ()
     pass_wanted: bool = False
-
-
-class Left(Value):
-    """A pending row that a pass did not start."""
-
-    title: str
-    why: str
-    page_id: str | None = None
+    bounded: bool = False
 
 
 class Started(Value):
@@ -83,9 +81,22 @@ class Starting(Value):
 
 class Start(Value):
     run_id: str | None = None
-    why_not: str = ""
+    why: Reason | None = None
+    """Why it was not started."""
     needless: Closing | None = None
     """An earlier task has worked on all its feedback, and this is how that ended."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_v1(cls, stored: Any) -> Any:
+        return with_why(stored, "why_not")
+
+
+class Shelf(Value):
+    """The oldest batch of the backlog."""
+
+    key: str
+    arrivals: tuple[Arrival, ...]
 
 
 class Cancellation(Value):
@@ -130,6 +141,30 @@ class Dispatch(Contract, ABC):
     async def run_pass(self, order: Order) -> Executed: ...
 
 
+class Backlog(Contract, ABC):
+    """What the queue keeps in the store, so that its own state stays small."""
+
+    needs = Needs.NOTHING
+
+    @activity.defn
+    @abstractmethod
+    async def shelve_arrivals(self, arrivals: list[Arrival]) -> None: ...
+
+    @activity.defn
+    @abstractmethod
+    async def take_shelf(self, done: str) -> Shelf | None:
+        """Drop the batch of the key `done`, if one is given, and return the oldest that is left."""
+
+    @activity.defn
+    @abstractmethod
+    async def keep_alerts(self, tickets: list[Ticket]) -> None: ...
+
+    @activity.defn
+    @abstractmethod
+    async def recall_alerts(self, works: list[Work]) -> list[Ticket]:
+        """The latest ended ticket of each of these alerts."""
+
+
 class Leftovers(Contract, ABC):
     needs = Needs.NOTHING
 
@@ -164,7 +199,7 @@ class BoardReading(Value):
 
 
 class RowUpdate(Value):
-    notion: NotionSettings
+    board: BoardSettings = Field(validation_alias=AliasChoices("board", "notion"))
     scope: str
     ticket: Ticket
     workflow_url: str | None

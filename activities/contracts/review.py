@@ -2,13 +2,16 @@
 
 from abc import ABC, abstractmethod
 
+from pydantic import Field
 from temporalio import activity
 
 from activities.contracts.base import Contract, Needs
 from domain.repository import PullRequestRef
 from domain.review.loop import Tally
-from domain.review.reports import FixAnswer, ReviewerReport, Verdict
+from domain.review.panel import Seat, Size
+from domain.review.reports import FixAnswer, ProofTest, ReviewerReport, Verdict
 from domain.review.result import Ending, FailedReviewer, FileClass, Round
+from domain.settings.tasks import AgentSettings
 from domain.stored import Stored
 from domain.value import Value
 from domain.workspace import Workspace
@@ -26,6 +29,8 @@ class Background(Value):
     """Whether the owner opened it, or Toban did."""
     posted: Stored | None = None
     """The findings that earlier reviews posted on it, as JSON."""
+    said: Stored | None = None
+    """What people have written on it, whoever they are. It is not for an agent that edits."""
     base_commit: str
     """As GitHub recorded it. Once the pull request is merged, the base's tip shows no difference."""
 
@@ -39,6 +44,11 @@ class PlanJob(Value):
     """None in the first round. Later ones read what changed since the ledger's head."""
     posted: Stored | None = None
     """From the `Background`."""
+    context: bool = True
+    run_tools: bool = False
+    last_push: str | None = None
+    """Where the store may have the review of an earlier push."""
+    notes: tuple[str, ...] = ()
 
 
 class Plan(Value):
@@ -46,6 +56,24 @@ class Plan(Value):
     overview: Stored
     earlier_rounds: Stored | None
     portions: tuple[dict[FileClass, Stored], ...]
+    size: Size = Size()
+    measures: str = ""
+    tool_findings: str = ""
+
+
+class EstimateJob(Value):
+    workspace: Workspace
+    ledger: Stored
+    portions: tuple[tuple[Seat, ...], ...]
+    left_out: dict[str, str]
+    agent: AgentSettings
+
+
+class ProofJob(Value):
+    workspace: Workspace
+    ledger: Stored
+    tests: dict[str, ProofTest]
+    """By finding id."""
 
 
 class ClaimsJob(Value):
@@ -83,6 +111,8 @@ class SettleJob(Value):
     """By finding id."""
     reviewers: tuple[str, ...]
     failed: tuple[FailedReviewer, ...]
+    summary: str = ""
+    left_out: dict[str, str] = Field(default_factory=dict)
 
 
 class Standing(Value):
@@ -93,6 +123,7 @@ class Standing(Value):
     fixable: Stored
     """For the fixer, as F1, F2 and so on."""
     earlier_rounds: Stored
+    unproven: Docket | None = None
 
 
 class FixJob(Value):
@@ -124,6 +155,8 @@ class ResultJob(Value):
     loop: LoopRecord | None
     cost: float
     validator_cost: float
+    keep_as: str | None = None
+    """For the review of the next push."""
 
 
 class Written(Value):
@@ -159,6 +192,15 @@ class Reviews(Contract, ABC):
     @activity.defn
     @abstractmethod
     async def settle_findings(self, job: SettleJob) -> Standing: ...
+
+    @activity.defn
+    @abstractmethod
+    async def run_proofs(self, job: ProofJob) -> Standing:
+        """The new tests, and again those of the findings that seem fixed."""
+
+    @activity.defn
+    @abstractmethod
+    async def estimate_review(self, job: EstimateJob) -> Stored: ...
 
     @activity.defn
     @abstractmethod

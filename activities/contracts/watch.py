@@ -8,6 +8,7 @@ from activities.contracts.base import Contract, Needs
 from domain.ci.blame import Attempt
 from domain.settings import Settings
 from domain.task import TaskRequest
+from domain.tasks.reason import Reason
 from domain.value import Value
 from domain.watch.decision import Plan
 
@@ -35,6 +36,16 @@ class Watching(Contract, ABC):
     @activity.defn
     @abstractmethod
     async def start_watch_task(self, request: TaskRequest) -> None: ...
+
+    @activity.defn
+    @abstractmethod
+    async def find_needs(self, request: TaskRequest) -> list[Reason]:
+        """What else is in the way of the task's pull request."""
+
+    @activity.defn
+    @abstractmethod
+    async def start_next_task(self, request: TaskRequest) -> str | None:
+        """For the first of the request's `then` that the pull request needs. Returns its id."""
 
     @activity.defn
     @abstractmethod

@@ -7,11 +7,14 @@ from temporalio import activity
 
 from activities.contracts.base import Contract, Needs
 from domain.checks import CheckRun
+from domain.feedback import FeedbackItem, Reply
+from domain.repository import PullRequestRef
 from domain.risk.level import Assessment
+from domain.settings.repository import RepoSettings
 from domain.settings.tasks import GitSettings
 from domain.stored import Stored
 from domain.value import Value
-from domain.workspace import Checkpoint, Workspace
+from domain.workspace import Checkpoint, Merge, Workspace
 
 
 class RemoteBranch(Value):
@@ -32,6 +35,37 @@ class Prepared(Value):
     rules: Stored | None
     """The base branch's CLAUDE.md and AGENTS.md files."""
     failed_setup: CheckRun | None
+    notes: tuple[str, ...] = ()
+    """For the report: where the worktree is less than a developer's clone."""
+    change: Stored | None = None
+    """What the commit changes against the base, with the code around it."""
+    template: Stored | None = None
+    """The base branch's, for a pull request's description."""
+
+
+class MergeQuery(Value):
+    source: str
+    ours: str
+    theirs: str
+    repo: RepoSettings
+    store_prefix: str
+
+
+class MergePlan(Value):
+    commit: str
+    merge: Merge
+    brief: Stored
+    needs_agent: bool
+
+
+class SuggestionJob(Value):
+    workspace: Workspace
+    items: tuple[FeedbackItem, ...]
+
+
+class Applied(Value):
+    ids: tuple[str, ...]
+    checkpoint: Checkpoint | None
 
 
 class CheckJob(Value):
@@ -60,6 +94,10 @@ class Push(Value):
     message: str
     at: datetime
     git: GitSettings
+    co_authors: tuple[str, ...] = ()
+    pull_request: PullRequestRef | None = None
+    replies: tuple[Reply, ...] = ()
+    """Kept with the commit, in case the task ends before it has posted them."""
 
 
 class Pushed(Value):
@@ -104,3 +142,21 @@ class Worktrees(Contract, ABC):
     @activity.defn
     @abstractmethod
     async def remove_worktree(self, workspace: Workspace) -> None: ...
+
+    @activity.defn
+    @abstractmethod
+    async def find_pushed(self, push: Push) -> str | None: ...
+
+    @activity.defn
+    @abstractmethod
+    async def plan_merge(self, query: MergeQuery) -> MergePlan | None:
+        """None if the branch has all of the base."""
+
+    @activity.defn
+    @abstractmethod
+    async def apply_suggestions(self, job: SuggestionJob) -> Applied: ...
+
+    @activity.defn
+    @abstractmethod
+    async def read_stray_edits(self, workspace: Workspace) -> str:
+        """As a patch: how the files on disk differ from the workspace's."""

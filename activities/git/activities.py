@@ -1,34 +1,48 @@
 """The activities that work on this worker's disk."""
 
+import os
+from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from temporalio import activity
 
 from activities.contracts.worktrees import (
+    Applied,
     Checked,
     CheckJob,
     Disks,
     Inspection,
+    MergePlan,
+    MergeQuery,
     Prepared,
     Push,
     Pushed,
+    SuggestionJob,
     TipQuery,
     Worktrees,
 )
 from activities.errors import Stop
 from activities.git.changes import assess_diff, read_changes
 from activities.git.checks import check
-from activities.git.push import commit_and_push
-from activities.git.rules import read_rules
-from activities.git.runner import Git
-from activities.git.workshop import Workshop
+from activities.git.merges import plan_merge
+from activities.git.push import NOBODY, commit_and_push, find_pushed
+from activities.git.rules import read_rules, read_template
+from activities.git.suggestions import apply_suggestions
+from activities.git.worktree import Worktree
+from activities.git.worktrees import Workshop
+from activities.review.context import describe_change
 from activities.secret_scan import find_secrets
-from activities.secrets import REDACTED, hide_own_secrets
+from activities.secrets import REDACTED, hide_own_secrets, redact
 from activities.threads import in_thread
-from domain.risk.level import Assessment, Risk, highest
+from domain.merging import is_changelog
+from domain.risk.level import Assessment, ChangeClass, Risk, highest, needs_a_person
+from domain.stored import Stored
+from domain.tasks.reason import Code, Reason
 from domain.workspace import Workspace
 
 _SECRETS_NAMED = 10
+_LONGEST_IN_A_REPORT = 100_000
 
 
 @dataclass
@@ -47,10 +61,9 @@ class WorktreeActivities(Worktrees):
     @activity.defn
     async def fetch_tip(self, query: TipQuery) -> str:
         clone = await self.workshop.clone(query.source)
-        tip = await in_thread(clone.tip, query.branch.url, query.branch.name)
+        tip = await in_thread(clone.fetch_branch, query.branch.url, query.branch.name)
         if tip is None:
             raise Stop(f"{query.branch.url} has no branch {query.branch.name}")
-        await in_thread(clone.fetch, tip, query.branch.url)
         if query.holding and not await in_thread(clone.contains, tip, query.holding):
             raise Stop(f"{query.branch.name} was rewritten, and has lost {query.holding[:10]}")
         return tip
@@ -58,13 +71,60 @@ class WorktreeActivities(Worktrees):
     @activity.defn
     async def prepare_worktree(self, workspace: Workspace) -> Prepared:
         async with self.workshop.open(workspace) as bench:
-            clone = bench.worktree.clone
-            await in_thread(clone.fetch, workspace.rules_commit)
-            rules = hide_own_secrets(await in_thread(read_rules, clone.git, workspace.rules_commit))
-            stored = (
-                await bench.store.keep(f"{workspace.store_prefix}/rules", rules) if rules else None
+            clone, base = bench.worktree.clone, workspace.rules_commit
+            await in_thread(clone.fetch, base)
+
+            async def kept(read: Callable[..., str], *arguments: object) -> Stored | None:
+                text = hide_own_secrets(await in_thread(read, clone.git, *arguments))
+                return (
+                    await bench.store.keep(f"{workspace.store_prefix}/rules", text)
+                    if text
+                    else None
+                )
+
+            is_new, edits = workspace.commit == base, workspace.runs_commands
+            return Prepared(
+                rules=await kept(read_rules, base),
+                failed_setup=bench.failed_setup,
+                notes=bench.built.notes,
+                change=await kept(describe_change, workspace) if edits and not is_new else None,
+                template=await kept(read_template, base) if edits and is_new else None,
             )
-            return Prepared(rules=stored, failed_setup=bench.failed_setup)
+
+    @activity.defn
+    async def plan_merge(self, query: MergeQuery) -> MergePlan | None:
+        clone = await self.workshop.clone(query.source)
+        for side in (query.ours, query.theirs):
+            await in_thread(clone.fetch, side)
+        if not (found := await in_thread(plan_merge, clone, query.ours, query.theirs, query.repo)):
+            return None
+        brief = await self.workshop.store.keep(query.store_prefix, hide_own_secrets(found.brief))
+        return MergePlan(
+            commit=found.commit, merge=found.merge, brief=brief, needs_agent=found.needs_agent
+        )
+
+    @activity.defn
+    async def apply_suggestions(self, job: SuggestionJob) -> Applied:
+        async with self.workshop.open(job.workspace) as bench:
+            return await apply_suggestions(bench, job.items)
+
+    @activity.defn
+    async def read_stray_edits(self, workspace: Workspace) -> str:
+        if not self.workshop.holds(workspace):
+            return ""
+        async with self.workshop.open(workspace, as_it_is=True) as bench:
+            tree = await in_thread(bench.worktree.snapshot)
+            patch = await in_thread(bench.worktree.patch, workspace.head, tree)
+        if len(patch) <= _LONGEST_IN_A_REPORT:
+            return redact(patch.decode(errors="replace")).rstrip("\n")
+        kept = await self.workshop.store.keep(f"{workspace.store_prefix}/patches", patch)
+        return f"Too long to show. The store has the patch under {kept.key}"
+
+    @activity.defn
+    async def find_pushed(self, push: Push) -> str | None:
+        return await find_pushed(
+            await self.workshop.clone(push.workspace.source), self.workshop.store, push
+        )
 
     @activity.defn
     async def run_check(self, job: CheckJob) -> Checked:
@@ -74,26 +134,39 @@ class WorktreeActivities(Worktrees):
     @activity.defn
     async def inspect_change(self, workspace: Workspace) -> Inspection:
         async with self.workshop.open(workspace) as bench:
-            return await in_thread(_inspect, bench.worktree.clone.git, workspace)
+            return await in_thread(_inspect, bench.worktree, workspace)
 
     @activity.defn
     async def ensure_pushed(self, push: Push) -> Pushed:
+        github, is_local = self.workshop.github, Path(push.workspace.source).is_absolute()
+        account = await github.author() if github and not is_local else NOBODY
         async with self.workshop.open(push.workspace) as bench:
-            return await commit_and_push(bench, push)
+            return await commit_and_push(bench, push, account)
 
     @activity.defn
     async def remove_worktree(self, workspace: Workspace) -> None:
         await self.workshop.remove(workspace)
 
 
-def _inspect(git: Git, workspace: Workspace) -> Inspection:
+def _inspect(worktree: Worktree, workspace: Workspace) -> Inspection:
+    git, merge = worktree.clone.git, workspace.merge
     changes = read_changes(git, workspace.commit, workspace.head)
-    floor = assess_diff(git, workspace.commit, workspace.head, workspace.repo)
+    if filtered := worktree.filtered([os.fsencode(change.path) for change in changes]):
+        raise Stop(Reason(code=Code.NEEDS_FILTER, name=filtered[0], detail=filtered[1]))
+    floor = assess_diff(git, workspace.commit, workspace.head, workspace.repo, changes)
     if any(REDACTED in line for change in changes for line in change.lines.added.values()):
-        reason = f"it adds {REDACTED}, which the agent sees in place of a secret"
-        floor = highest(floor, Assessment(risk=Risk.MEDIUM, reasons=(reason,)))
+        floor = highest(
+            floor, needs_a_person(f"it adds {REDACTED}, which the agent sees in place of a secret")
+        )
+    if merge:
+        chosen = [path for path in merge.conflicts if not is_changelog(path)]
+        what = (
+            f"it settles conflicts in {', '.join(chosen[:5])}" if chosen else "it merges the base"
+        )
+        kind = ChangeClass.LOGIC if chosen else ChangeClass.CLEAN_MERGE
+        floor = highest(
+            Assessment(risk=Risk.MEDIUM, reasons=(what,), classes=(kind,)), *[floor] * bool(changes)
+        )
     return Inspection(
-        floor=floor,
-        secrets=tuple(find_secrets(changes)[:_SECRETS_NAMED]),
-        files=len(changes),
+        floor=floor, secrets=tuple(find_secrets(changes)[:_SECRETS_NAMED]), files=len(changes)
     )

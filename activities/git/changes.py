@@ -1,6 +1,8 @@
 """Reading what differs between two commits or trees, and judging its risk."""
 
-from collections.abc import Collection, Iterable, Iterator
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import lru_cache
 from io import BytesIO
 from typing import NamedTuple
 
@@ -59,23 +61,43 @@ def read_changes(git: Git, base: str, head: str, paths: Collection[str] = ()) ->
     return changes
 
 
-def read_files(git: Git, tree: str, paths: Collection[str]) -> dict[str, str]:
-    """The text of each of `paths` that is a file of the tree. Empty if it cannot be read."""
+class TreeEntry(NamedTuple):
+    mode: str
+    id: str
+    path: str
+
+
+@lru_cache(maxsize=8)
+def _listing(git: Git, tree: str) -> tuple[TreeEntry, ...]:
     rows = (
         row.partition("\t") for row in _fields(git.run("ls-tree", "-r", "-z", "--full-tree", tree))
     )
-    ids = {path: about.split()[-1] for about, _, path in rows if path in paths and "blob" in about}
-    blobs = _read_blobs(git, set(ids.values()))
+    return tuple(TreeEntry(about[:6], about.split()[-1], path) for about, _, path in rows)
+
+
+def list_tree(git: Git, tree: str) -> tuple[TreeEntry, ...]:
+    """Only what is named by its id is remembered, since a name can move."""
+    return (_listing if re.fullmatch(r"[0-9a-f]{40,64}", tree) else _listing.__wrapped__)(git, tree)
+
+
+def read_files(git: Git, tree: str, paths: Collection[str]) -> dict[str, str]:
+    """The text of each of `paths` that is a file of the tree. Empty if it cannot be read."""
+    wanted = set(paths)
+    entries = list_tree(git, tree) if wanted else ()
+    ids = {each.path: each.id for each in entries if each.path in wanted and each.mode != "160000"}
+    blobs = _read_blobs(git, set(ids.values())) if ids else {}
     return {path: blobs[blob].text for path, blob in ids.items()}
 
 
-def assess_diff(git: Git, base: str, head: str, repo: RepoSettings) -> Assessment:
+def assess_diff(
+    git: Git, base: str, head: str, repo: RepoSettings, changes: Sequence[FileChange] | None = None
+) -> Assessment:
     """The rules' floor for the change from `base` to `head`."""
-    examination = examine(read_changes(git, base, head), repo)
+    examination = examine(read_changes(git, base, head) if changes is None else changes, repo)
     return conclude(
         examination,
-        before=_files_holding(git, base, examination.new_names),
-        after=_files_holding(git, head, examination.old_spellings),
+        before=texts_holding(git, base, examination.new_names),
+        after=texts_holding(git, head, examination.old_spellings),
     )
 
 
@@ -118,23 +140,23 @@ def _decode(data: bytes) -> _Content:
         return _Content(unreadable="is not UTF-8")
 
 
-def _files_holding(git: Git, tree: str, texts: Collection[str]) -> dict[str, str]:
+def texts_holding(git: Git, tree: str, texts: Collection[str]) -> dict[str, str]:
     """By path, the text of each file of the tree that holds one of `texts`."""
-    if not texts:
-        return {}
-    patterns = (part for text in texts for part in ("-e", text))
-    try:
-        listing = git.run(
-            *("grep", "-z", "-l", "--text", "--fixed-strings", "--no-color", "--full-name"),
-            *("--no-recurse-submodules", *patterns, tree, "--"),
-        )
-    except GitError as error:
-        if error.status == 1 and not error.output:
-            return {}
-        raise
-    paths = {name.removeprefix(f"{tree}:") for name in _fields(listing)}
+    files = read_files(git, tree, paths_holding(git, tree, texts, "--text"))
     # A file that cannot be read may hold any of them.
-    return {path: text or "\n".join(texts) for path, text in read_files(git, tree, paths).items()}
+    return {path: text or "\n".join(texts) for path, text in files.items()}
+
+
+def paths_holding(git: Git, tree: str, texts: Collection[str], *options: str) -> list[str]:
+    if not texts:
+        return []
+    listing = git.run(
+        *("grep", "-z", "-l", *options, "--fixed-strings", "--no-color", "--full-name"),
+        *("--no-recurse-submodules", "-f", "/dev/stdin", tree, "--"),
+        stdin="\n".join(texts).encode(errors="replace"),
+        also_fine=1,
+    )
+    return [name.removeprefix(f"{tree}:") for name in _fields(listing)]
 
 
 def _fields(listing: bytes) -> list[str]:

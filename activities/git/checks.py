@@ -3,15 +3,18 @@
 import hashlib
 
 from activities.contracts.worktrees import Checked
+from activities.git.resolution import settle_merge
 from activities.git.workshop import Bench
 from activities.threads import in_thread
-from domain.checks import AUTOFIX, CheckOutcome, CheckRun, Execution, blame, new_failures
+from domain.checks import AUTOFIX, MERGE, CheckOutcome, CheckRun, Execution, blame, new_failures
 from domain.excerpt import excerpt
 
 
 async def check(bench: Bench, name: str, command: str) -> Checked:
     """What a check leaves behind is never saved, so it is gone when the worktree is next opened."""
     checkpoint = bench.workspace.checkpoint
+    if name == MERGE and bench.workspace.merge:
+        return await settle_merge(bench, bench.workspace.merge, command)
     if failed_setup := bench.failed_setup:
         return Checked(run=failed_setup, checkpoint=checkpoint)
     after = await bench.execute(command)
@@ -22,7 +25,7 @@ async def check(bench: Bench, name: str, command: str) -> Checked:
         checkpoint = await bench.save(only=set(touched))
     run = CheckRun(name=name, command=command, outcome=CheckOutcome.PASSED)
     if after.exit_code != 0:
-        before = await _without_the_change(bench, command) if bench.workspace.checkpoint else after
+        before = await _without_the_change(bench, command) if bench.workspace.has_change else after
         log = await bench.store.keep(
             f"{bench.workspace.store_prefix}/logs", _log(run, after, before)
         )
@@ -37,7 +40,7 @@ async def _without_the_change(bench: Bench, command: str) -> Execution:
     key = f"{bench.workspace.store_prefix}/baselines/{name}"
     if known := await bench.store.get(key):
         return Execution.model_validate_json(known)
-    await bench.restore(None)
+    await bench.restore(None, bench.workspace.branch_tip)
     before = await bench.execute(command)
     await bench.store.put(key, before.model_dump_json().encode())
     return before

@@ -1,11 +1,14 @@
 """The cached bare clone of one repository, and its traffic with remotes."""
 
+import os
 import re
 import shutil
+import time
 from base64 import b64encode
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from filelock import FileLock
 
@@ -13,23 +16,44 @@ from activities.errors import Stop, TryAgain
 from activities.git.disk import folder_name
 from activities.git.runner import Git, GitError
 
-# These outrank a repository's .gitattributes. Files on disk then equal their blobs byte for byte,
-# and no attribute can hide a change from a diff.
-_ATTRIBUTES = "* -text !eol -ident !filter !working-tree-encoding !diff\n"
+# These outrank a repository's .gitattributes, so that none can hide a change from a diff. Filters
+# need no rule: only configuration names their programs, and a repository brings none here.
+_ATTRIBUTES = "* !diff !merge\n"
+# Git runs it after its first exchange with the remote, as late as anything can stop a push.
+_PRE_PUSH = (
+    '#!/bin/sh\n[ "$(date +%s)" -le "$TOBAN_PUSH_BY" ] || { echo "error: too late"; exit 1; }\n'
+)
 _HOPELESS = re.compile(
     r"Authentication failed|could not read Username|returned error: 40[134]|[Rr]epository .*not found"
     r"|does not appear to be a git repository|Permission to .* denied|dubious ownership"
+    r"|not our ref|unadvertised object|transport '\w+' not allowed"
 )
 _REFUSED = re.compile(r"\[remote rejected\](?!.*(?:cannot lock ref|failed to update ref))")
+
+
+class Credential(NamedTuple):
+    token: str
+    origin: str
+    """Addresses that begin with this get the token, and no others."""
+
+
+class _NoSuchRef(Stop):
+    pass
 
 
 class Clone:
     """Its methods block. Tasks share it, so whatever git would lock happens under a file lock."""
 
-    def __init__(self, home: Path, source: str, token: str | None) -> None:
+    def __init__(self, home: Path, source: str, credential: Credential | None = None) -> None:
         self.source = source
         self.git = Git(home / "clones" / f"{folder_name(source)}.git")
-        self._token = token
+        self._home = home
+        self._credential = credential
+
+    def sibling(self, source: str) -> "Clone":
+        clone = Clone(self._home, source, self._credential)
+        clone.create()
+        return clone
 
     def tip(self, url: str, branch: str) -> str | None:
         return self.resolve(url, f"refs/heads/{branch}")
@@ -41,38 +65,90 @@ class Clone:
         return next((commit for commit, name in listed if name == ref), None)
 
     def fetch(self, commit: str, url: str | None = None) -> None:
-        if self._pin(commit).exists():
-            return
-        url = url or self.source
+        if not self._pin(commit).exists():
+            with self.locked():
+                self._fetch(url or self.source, f"{commit}:refs/toban/{commit}")
+
+    def fetch_branch(self, url: str, branch: str) -> str | None:
+        """Its tip, in one exchange. Tasks that ask at the same time share one."""
+        name, asked_at = folder_name(f"{url} {branch}"), time.time()
+        ref, stamp = f"refs/toban-branches/{name}", self.git.git_dir / "fetched" / name
         with self.locked():
-            self._pin(commit).with_suffix(".lock").unlink(missing_ok=True)
-            options = ("--no-tags", "--no-write-fetch-head", "--update-shallow", "--quiet")
-            self._remote(url, "fetch", *options, url, f"{commit}:refs/toban/{commit}")
+            if not (stamp.exists() and asked_at <= stamp.stat().st_mtime <= time.time()):
+                began = time.time()
+                try:
+                    self._fetch(url, f"+refs/heads/{branch}:{ref}")
+                except _NoSuchRef:
+                    return None
+                stamp.parent.mkdir(exist_ok=True)
+                stamp.touch()
+                os.utime(stamp, (began, began))
+            tip = self.git.text("rev-parse", ref)
+            if not self._pin(tip).exists():
+                self.git.run("update-ref", f"refs/toban/{tip}", tip)
+        return tip
+
+    def mirror_names(self, base_branch: str | None, base: str) -> None:
+        """Give commands the `origin/…` and the tags that they would find in a developer's clone."""
+        with self.locked():
+            if Path(self.source).is_absolute():
+                with suppress(Stop, TryAgain):  # A partial clone may lack what they point to.
+                    names = ("+refs/remotes/*:refs/remotes/*", "+refs/tags/*:refs/tags/*")
+                    self._fetch(self.source, "--prune", *names)
+            elif base_branch:
+                self.git.succeeds("update-ref", f"refs/remotes/origin/{base_branch}", base)
+
+    def _fetch(self, url: str, *refspecs: str) -> None:
+        # Tags come along with what they point to. A fork's are its owner's, and stay there.
+        tags = () if url == self.source else ("--no-tags",)
+        options = (
+            "--no-write-fetch-head",
+            "--update-shallow",
+            "--no-recurse-submodules",
+            "--quiet",
+        )
+        try:
+            self._remote(url, "fetch", *tags, *options, url, *refspecs)
+        except TryAgain:
+            # The caller holds the lock, so these were left by a git that was killed.
+            for stale in (
+                *self.git.git_dir.glob("*.lock"),
+                *self.git.git_dir.glob("refs/**/*.lock"),
+            ):
+                stale.unlink(missing_ok=True)
+            raise
 
     def adopt(self, commit: str) -> None:
         """A commit that was made in this clone, so that nobody tries to fetch it."""
         with self.locked():
             self.git.run("update-ref", f"refs/toban/{commit}", commit)
 
-    def push(self, commit: str, url: str, branch: str) -> None:
-        """Without force: the refspec has no plus."""
-        self._remote(url, "push", "--porcelain", url, f"{commit}:refs/heads/{branch}")
+    def push(self, commit: str, url: str, branch: str, deadline: float) -> None:
+        """Without force: the refspec has no plus. Nothing is sent after the deadline."""
+        hooks = ("-c", f"core.hooksPath={self.git.git_dir / 'toban-hooks'}")
+        refspec, late = f"{commit}:refs/heads/{branch}", {"TOBAN_PUSH_BY": str(int(deadline))}
+        self._remote(url, *hooks, "push", "--porcelain", url, refspec, env=late)
 
     def contains(self, tip: str, commit: str) -> bool:
         return self.git.succeeds("merge-base", "--is-ancestor", commit, tip)
 
     def create(self) -> None:
-        attributes = self.git.git_dir / "info" / "attributes"
-        if attributes.exists():
+        """Also brings a clone of format v1 up to date."""
+        folder = self.git.git_dir
+        hook, attributes = folder / "toban-hooks" / "pre-push", folder / "info" / "attributes"
+        if hook.exists():
             return
         with self.locked():
             if not attributes.exists():
-                shutil.rmtree(self.git.git_dir, ignore_errors=True)
+                shutil.rmtree(folder, ignore_errors=True)
                 attributes.parent.mkdir(parents=True)
                 self.git.run("init", "--bare", "--quiet", "--template=")
-                draft = attributes.with_suffix(".new")
-                draft.write_text(_ATTRIBUTES)
-                draft.rename(attributes)
+            hook.parent.mkdir(exist_ok=True)
+            for file, text in ((attributes, _ATTRIBUTES), (hook, _PRE_PUSH)):
+                draft = file.with_suffix(".new")
+                draft.write_text(text)
+                draft.chmod(0o755)
+                draft.rename(file)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -87,20 +163,22 @@ class Clone:
         """A ref shows that all of a commit arrived, and tells the next fetch what to leave out."""
         return self.git.git_dir / "refs" / "toban" / commit
 
-    def _remote(self, url: str, *arguments: str) -> str:
+    def _remote(self, url: str, *arguments: str, env: Mapping[str, str] = {}) -> str:
         try:
-            return self.git.text(*arguments, env=self._credentials(url))
+            return self.git.text(*arguments, env=self.credentials(url) | dict(env))
         except GitError as error:
             cause = " ".join(str(error).split())
+            if "couldn't find remote ref" in error.output:
+                raise _NoSuchRef(cause) from None
             if _REFUSED.search(error.output):
                 raise Stop(f"the remote refused the push. {cause}") from None
             raise (Stop if _HOPELESS.search(error.output) else TryAgain)(cause) from None
 
-    def _credentials(self, url: str) -> dict[str, str]:
+    def credentials(self, url: str) -> dict[str, str]:
         """In the environment and for this address alone: never in an argument or a file."""
-        if not self._token or not url.startswith(("https://", "http://")):
+        if not self._credential or not url.lower().startswith(self._credential.origin.lower()):
             return {}
-        basic = b64encode(f"x-access-token:{self._token}".encode()).decode()
+        basic = b64encode(f"x-access-token:{self._credential.token}".encode()).decode()
         return {
             "GIT_CONFIG_COUNT": "1",
             "GIT_CONFIG_KEY_0": f"http.{url}.extraHeader",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from temporalio import activity
 
 from activities.contracts.commits import Commits
-from activities.git.workshop import Workshop
+from activities.git.worktrees import Workshop
 from activities.secrets import redact
 from activities.threads import in_thread
 from domain.excerpt import clip

@@ -1,14 +1,16 @@
 """A worker's disk: its name, the names of its folders, and its room."""
 
 import hashlib
+import os
 import re
 import secrets
 import shutil
 from pathlib import Path
 
+import platformdirs
 from filelock import FileLock
 
-from activities.errors import TryAgain
+from activities.errors import Stop, TryAgain
 
 _NEARLY_FULL = 2**20
 
@@ -37,3 +39,18 @@ def require_room(folder: Path) -> None:
 
 def disk_is_full(folder: Path) -> TryAgain:
     return TryAgain(f"the disk that holds {folder} is full")
+
+
+def work_folder(home: Path) -> Path:
+    """Where worktrees and caches lie. A space in that path would break many a Makefile."""
+    if not re.search(r"\s", str(home)):
+        return home
+    places = (platformdirs.user_cache_path("toban"), Path(f"/var/tmp/toban-{os.getuid()}"))
+    place = next(each for each in places if not re.search(r"\s", str(each)))
+    place.mkdir(parents=True, exist_ok=True, mode=0o700)
+    if place.stat().st_uid != os.getuid():
+        raise Stop(f"{place} is somebody else's; choose a TOBAN_HOME with no space in its path")
+    (folder := place / "work" / folder_name(str(home))).mkdir(
+        parents=True, exist_ok=True, mode=0o700
+    )
+    return folder

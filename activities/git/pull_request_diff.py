@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from temporalio import activity
 
 from activities.contracts.publish import DiffQuery, PullRequestDiffs
-from activities.git.workshop import Workshop
+from activities.git.worktrees import Workshop
 from activities.threads import in_thread
 from domain.stored import Stored
 

@@ -1,64 +1,116 @@
 """Committing a checkpoint and pushing it, exactly once."""
 
 import asyncio
+import time
 from contextlib import suppress
+from datetime import timedelta
+
+from temporalio import activity
 
 from activities.contracts.worktrees import Push, Pushed
 from activities.errors import Stop
 from activities.git.clone import Clone
 from activities.git.runner import GitError
 from activities.git.workshop import Bench
+from activities.github.feedback import draft_key
+from activities.repeat import require_current_attempt
 from activities.secrets import redact
+from activities.store import Store
 from activities.threads import in_thread
-from domain.workspace import Checkpoint
+from domain.feedback import Draft
+from domain.task import pushed_by
+
+NOBODY = ("Toban", "toban@localhost")
 
 
-async def commit_and_push(bench: Bench, push: Push) -> Pushed:
-    clone, workspace = bench.worktree.clone, push.workspace
-    if not workspace.checkpoint:
+async def commit_and_push(bench: Bench, push: Push, account: tuple[str, str]) -> Pushed:
+    """`account` is the author, unless the settings name one."""
+    clone, workspace, store = bench.worktree.clone, push.workspace, bench.store
+    if not workspace.has_change:
         raise Stop("there is no change to push")
     # A signature differs each time. Storing the first commit gives every attempt the same one.
-    made = await in_thread(_make_commit, clone, push, workspace.checkpoint)
-    agreed = await bench.store.put_once(
-        f"{workspace.store_prefix}/commits/{workspace.digest}", made
+    agreed = await store.put_once(
+        _commit_key(push), await in_thread(_make_commit, clone, push, account)
     )
-    pushing = asyncio.create_task(asyncio.to_thread(_push, clone, push, agreed))
+    commit = await in_thread(_import, clone, agreed)
+    if found := await in_thread(_look, clone, push, commit):
+        return found
+    # Before the push, so that whoever finds the commit also finds what is to be said about it.
+    if ref := push.pull_request:
+        for reply in push.replies:
+            draft = Draft(commit=commit, outcome=reply.outcome, text=reply.text)
+            await store.put(draft_key(ref, reply.item), draft.model_dump_json().encode())
+    # The attempt cannot be given up sooner than this.
+    deadline = (
+        time.time() + (activity.info().heartbeat_timeout or timedelta(hours=1)).total_seconds()
+    )
+    await require_current_attempt()
+
+    async def send() -> None:
+        await asyncio.to_thread(clone.push, commit, push.branch.url, push.branch.name, deadline)
+        await store.put(f"{pushed_by(workspace.store_prefix)}/{commit}", b"")
+
+    pushing = asyncio.create_task(send())
     with suppress(asyncio.CancelledError):  # A cancelled task must still learn what it pushed.
         await asyncio.shield(pushing)
-    return await pushing
+    await pushing
+    await in_thread(clone.adopt, commit)
+    return Pushed(landed=True, commit=commit)
 
 
-def _make_commit(clone: Clone, push: Push, checkpoint: Checkpoint) -> bytes:
-    author = {"NAME": push.git.author_name, "EMAIL": push.git.author_email}
-    author["DATE"] = f"{int(push.at.timestamp())} +0000"
+async def find_pushed(clone: Clone, store: Store, push: Push) -> str | None:
+    """After an attempt whose end nobody saw."""
+    if not (agreed := await store.get(_commit_key(push))):
+        return None
+    with suppress(Stop):
+        found = await in_thread(_look, clone, push, await in_thread(_import, clone, agreed))
+        return found.commit if found and found.landed else None
+    return None
+
+
+def _commit_key(push: Push) -> str:
+    return f"{push.workspace.store_prefix}/commits/{push.workspace.digest}"
+
+
+def _make_commit(clone: Clone, push: Push, account: tuple[str, str]) -> bytes:
+    workspace, merge = push.workspace, push.workspace.merge
+    name, email = push.git.author_name or account[0], push.git.author_email or account[1]
+    author = {"NAME": name, "EMAIL": email, "DATE": f"{int(push.at.timestamp())} +0000"}
     env = {
         f"GIT_{who}_{key}": value
         for who in ("AUTHOR", "COMMITTER")
         for key, value in author.items()
     }
+    trailers = [f"Co-authored-by: {each}" for each in push.co_authors]
+    trailers += [f"Signed-off-by: {name} <{email}>"] * workspace.repo.sign_off
+    message = "\n\n".join(filter(None, (redact(push.message).strip(), "\n".join(trailers))))
+    parents = ("-p", merge.ours, "-p", merge.theirs) if merge else ("-p", workspace.commit)
     signing = [f"--gpg-sign={push.git.signing_key}"] if push.git.signing_key else []
     try:
         commit = clone.git.text(
             *("-c", f"gpg.format={push.git.signing_format}"),
-            *("commit-tree", *signing, "-p", push.workspace.commit, checkpoint.tree),
-            stdin=f"{redact(push.message).strip()}\n".replace("\0", "").encode(errors="replace"),
+            *("commit-tree", *signing, *parents, f"{workspace.head}^{{tree}}"),
+            stdin=f"{message}\n".replace("\0", "").encode(errors="replace"),
             env=env,
         )
     except GitError as error:
-        raise Stop(f"could not commit; see [git] in the settings: {error.output.strip()}") from None
+        raise Stop(f"could not commit; see [git] in the settings: {error}") from None
     return clone.git.run("cat-file", "commit", commit)
 
 
-def _push(clone: Clone, push: Push, commit_object: bytes) -> Pushed:
-    commit = clone.git.text("hash-object", "-t", "commit", "-w", "--stdin", stdin=commit_object)
+def _import(clone: Clone, commit_object: bytes) -> str:
+    return clone.git.text("hash-object", "-t", "commit", "-w", "--stdin", stdin=commit_object)
+
+
+def _look(clone: Clone, push: Push, commit: str) -> Pushed | None:
+    """None if the branch is where the commit builds on."""
     url, branch = push.branch.url, push.branch.name
     tip = clone.tip(url, branch)
     if tip is None and not push.create:
         raise Stop(f"the branch {branch} has been deleted")
-    if tip in (None, push.workspace.commit):
-        clone.push(commit, url, branch)
-    elif tip != commit:
+    if tip is None or tip == push.workspace.branch_tip:
+        return None
+    if tip != commit:
         clone.fetch(tip, url)
-        if not clone.contains(tip, commit):
-            return Pushed(landed=False, commit=tip)
-    return Pushed(landed=True, commit=commit)
+    landed = tip == commit or clone.contains(tip, commit)
+    return Pushed(landed=landed, commit=commit if landed else tip)

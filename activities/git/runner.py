@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -38,9 +39,23 @@ _CONFIG = (
 )
 
 
+# The same content then makes the same commit, on any disk and at any time.
+TIMELESS = {
+    f"GIT_{who}_{what}": value
+    for who in ("AUTHOR", "COMMITTER")
+    for what, value in (("NAME", "Toban"), ("EMAIL", "toban@localhost"), ("DATE", "@1 +0000"))
+}
+
+
+def _gist(output: str) -> str:
+    lines = [line.strip() for line in output.splitlines() if line.strip()]
+    telling = [line for line in lines if re.match(r"fatal|error|remote|!|BUG", line)]
+    return " ".join((telling or lines)[-4:])[-600:]
+
+
 class GitError(Exception):
     def __init__(self, command: str, status: int, output: str) -> None:
-        super().__init__(f"git {command} failed: {output.strip()[-1500:]}")
+        super().__init__(f"git {command} failed: {_gist(output)}")
         self.status = status
         self.output = output
 
@@ -55,7 +70,9 @@ class Git:
     git_dir: Path
     work_tree: Path | None = None
 
-    def run(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] = {}) -> bytes:
+    def run(
+        self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] = {}, also_fine: int = 0
+    ) -> bytes:
         ours = _ISOLATED | dict(env)
         # GitPython can only add to the environment, so `env -u` takes the caller's GIT_* away.
         foreign = {name for name in os.environ if name.startswith("GIT_")} - {*_INHERITED, *ours}
@@ -80,11 +97,12 @@ class Git:
                 strip_newline_in_stdout=False,
                 kill_after_timeout=_TIME_LIMIT_SECONDS,
             )
-        if status:
+        if status not in (0, also_fine):
             if any(words in errors for words in _NO_ROOM):
                 raise disk_is_full(self.git_dir)
             require_room(self.git_dir)
-            raise GitError(arguments[0], status, f"{output.decode(errors='replace')}{errors}")
+            verb = arguments[2] if arguments[0] == "-c" else arguments[0]
+            raise GitError(verb, status, f"{output.decode(errors='replace')}{errors}")
         return bytes(output)
 
     def text(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] = {}) -> str:

@@ -1,37 +1,41 @@
 """Trying a repository's set-up and checks on a fresh worktree, outside any task."""
 
 import secrets
+from collections.abc import Callable
 from contextlib import AsyncExitStack
 
 from activities.environment import Environment
 from activities.errors import Stop
 from activities.git.checks import check
-from activities.git.workshop import Workshop
+from activities.git.worktrees import Workshop
 from activities.github.client import GitHubClient
 from activities.github.pull_requests import GitHubActivities
 from activities.store import Store
 from activities.threads import in_thread
-from domain.checks import CheckOutcome, CheckRun
+from domain.checks import CheckOutcome, CheckRun, Execution
 from domain.repository import Repository
 from domain.settings import Settings
 from domain.workspace import Workspace
 
 
 async def try_commands(
-    repository: Repository, settings: Settings, environment: Environment
-) -> list[CheckRun]:
-    """On the local repository's HEAD, or on GitHub's default branch."""
+    repository: Repository,
+    settings: Settings,
+    environment: Environment,
+    on_command: Callable[[str, Execution | None], None],
+) -> tuple[list[CheckRun], tuple[str, ...]]:
+    """On the local repository's HEAD, or on GitHub's default branch. With the worktree's notes."""
     store = Store(settings.worker.store, environment.toban_home)
-    workshop = Workshop(environment.toban_home, store)
+    workshop = Workshop(environment.toban_home, store, on_command=on_command)
     async with AsyncExitStack() as stack:
-        source, ref = repository.path, "HEAD"
+        source, ref, base_branch = repository.path, "HEAD", None
         if source is None:
             client = GitHubClient(environment)
             stack.push_async_callback(client.aclose)
             github = GitHubActivities(client, store, settings.worker.write_lag)
             branch = await github.read_default_branch(repository.name)
             source, ref = branch.clone_url, f"refs/heads/{branch.name}"
-            workshop.github_token = client.token
+            workshop.github, base_branch = client, branch.name
         commit = await in_thread((await workshop.clone(source)).resolve, source, ref)
         if commit is None:
             raise Stop(f"{repository.name} has no commit yet")
@@ -43,15 +47,16 @@ async def try_commands(
             rules_commit=commit,
             repo=settings.of(repository),
             sandbox=settings.sandbox,
+            base_branch=base_branch,
         )
         stack.push_async_callback(workshop.remove, workspace)
         return await _try(workshop, workspace)
 
 
-async def _try(workshop: Workshop, workspace: Workspace) -> list[CheckRun]:
+async def _try(workshop: Workshop, workspace: Workspace) -> tuple[list[CheckRun], tuple[str, ...]]:
     async with workshop.open(workspace) as bench:
         if bench.failed_setup:
-            return [bench.failed_setup]
+            return [bench.failed_setup], bench.built.notes
         passed = CheckOutcome.PASSED
         runs = [
             CheckRun(name="setup", command=each, outcome=passed) for each in workspace.repo.setup
@@ -62,4 +67,4 @@ async def _try(workshop: Workshop, workspace: Workspace) -> list[CheckRun]:
             if run.outcome is CheckOutcome.FAILED_BEFORE:  # With no change, there is no before.
                 run = run.model_copy(update={"outcome": CheckOutcome.FAILED})
             runs.append(run)
-        return runs
+        return runs, bench.built.notes

@@ -1,28 +1,35 @@
-"""A disk's worktrees. Whoever opens one finds it in the state that they asked for."""
+"""A worktree while somebody works in it."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection
-from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from filelock import AsyncFileLock
-from pydantic import TypeAdapter
-
 from activities.errors import Stop
-from activities.git.clone import Clone
-from activities.git.disk import folder_name, require_room
+from activities.git.disk import require_room
+from activities.git.submodules import Submodule, fill_submodules
 from activities.git.worktree import Worktree
 from activities.sandbox import Sandbox, SandboxUnavailable
+from activities.sandbox.result import CommandResult
+from activities.sandbox.runner import SetUp
+from activities.sandbox.services import beside_services
 from activities.store import Store
 from activities.threads import in_thread
-from domain.checks import CheckOutcome, CheckRun, Execution
-from domain.excerpt import excerpt
+from domain.checks import CheckRun, Execution
+from domain.value import Value
 from domain.workspace import Checkpoint, Workspace
 
 _COULD_NOT_START = 127
 _LARGEST_PATCH = 50 * 10**6
 _MOST_FILES = 5_000
-_SETUP_RESULT: TypeAdapter[CheckRun | None] = TypeAdapter(CheckRun | None)
+
+
+class Built(Value):
+    failed_setup: CheckRun | None = None
+    submodules: tuple[Submodule, ...] = ()
+    notes: tuple[str, ...] = ()
+    """Where it is less than a developer's clone, and why."""
+    inputs: str = ""
+    """Of its set-up."""
 
 
 @dataclass
@@ -34,24 +41,42 @@ class Bench:
     sandbox: Sandbox
     store: Store
 
+    built: Built = field(default_factory=Built)
+    on_command: Callable[[str, Execution | None], None] = lambda *_: None
+    """Called when a command begins, and with its outcome."""
+
     @property
     def failed_setup(self) -> CheckRun | None:
-        return _SETUP_RESULT.validate_json(self._ready.read_bytes())
+        return self.built.failed_setup
 
-    async def execute(self, command: str, *, network: bool | None = None) -> Execution:
+    def note_built(self, built: Built) -> None:
+        draft = self.record.with_suffix(".new")
+        draft.write_text(built.model_dump_json())
+        draft.rename(self.record)
+        self.built = built
+
+    async def execute(
+        self, command: str, set_up: SetUp | None = None, *, network: bool | None = None
+    ) -> Execution:
         repo = self.workspace.repo
+        if network is None:
+            network = repo.setup_network if set_up else repo.network
+        self.on_command(command, None)
         try:
             result = await self.sandbox.run(
-                command,
+                command if set_up else beside_services(command, repo.services),
                 timeout=repo.command_timeout,
-                network=repo.network if network is None else network,
+                network=network,
                 env=repo.env,
+                set_up=set_up,
+                unprivileged=bool(repo.services),
             )
         except SandboxUnavailable as error:
-            return Execution(exit_code=_COULD_NOT_START, output=str(error))
+            result = CommandResult(exit_code=_COULD_NOT_START, output=str(error))
         if result.exit_code:
             require_room(self.worktree.path)
-        return Execution(exit_code=result.exit_code, output=result.output)
+        self.on_command(command, ran := Execution(exit_code=result.exit_code, output=result.output))
+        return ran
 
     async def save(self, only: Collection[bytes] | None = None) -> Checkpoint | None:
         """Store the files as they are now."""
@@ -68,82 +93,16 @@ class Bench:
         stored = await self.store.keep(f"{self.workspace.store_prefix}/patches", patch)
         return Checkpoint(tree=tree, patch=stored)
 
-    async def restore(self, checkpoint: Checkpoint | None) -> None:
-        commit = self.workspace.commit
+    async def restore(self, checkpoint: Checkpoint | None, commit: str | None = None) -> None:
+        commit = commit or self.workspace.commit
         if checkpoint and not await in_thread(self.worktree.has_tree, checkpoint.tree):
             await in_thread(self.worktree.apply, commit, await self.store.read(checkpoint.patch))
         tree = checkpoint.tree if checkpoint else await in_thread(self.worktree.tree_of, commit)
         await in_thread(self.worktree.restore, commit, tree)
-
-    async def build_if_missing(self) -> bool:
-        """Whether it had to be built."""
-        await in_thread(self.worktree.clone.fetch, self.workspace.commit)
-        if self._ready.exists() and (self.worktree.path / ".git").exists():
-            return False
-        await in_thread(self.worktree.create, self.workspace.commit)
-        draft = self._ready.with_suffix(".new")
-        draft.write_bytes(_SETUP_RESULT.dump_json(await self._set_up()))
-        draft.rename(self._ready)
-        return True
+        if self.built.submodules:
+            await in_thread(fill_submodules, self.worktree, self.built.submodules)
 
     @property
-    def _ready(self) -> Path:
+    def record(self) -> Path:
         """Written last, so a worktree without it was left half made."""
-        return self.worktree.admin / "toban-ready"
-
-    async def _set_up(self) -> CheckRun | None:
-        repo, failed = self.workspace.repo, None
-        for command in repo.setup:
-            ran = await self.execute(command, network=repo.setup_network)
-            if ran.exit_code != 0:
-                log = await self.store.keep(
-                    f"{self.workspace.store_prefix}/logs", excerpt(ran.output)
-                )
-                failed = CheckRun(
-                    name="setup",
-                    command=command,
-                    outcome=CheckOutcome.COULD_NOT_RUN,
-                    detail=ran.last_words,
-                    log=log,
-                )
-                break
-        if repo.setup:
-            await in_thread(self.worktree.overlook_untracked)
-        return failed
-
-
-@dataclass
-class Workshop:
-    home: Path
-    store: Store
-    github_token: Callable[[], Awaitable[str]] | None = None
-
-    async def clone(self, source: str) -> Clone:
-        clone = Clone(self.home, source, await self.github_token() if self.github_token else None)
-        await in_thread(clone.create)
-        return clone
-
-    @asynccontextmanager
-    async def open(self, workspace: Workspace) -> AsyncIterator[Bench]:
-        async with self._hold(workspace) as worktree:
-            cache = self.home / "caches" / folder_name(workspace.source)
-            cache.mkdir(parents=True, exist_ok=True)
-            sandbox = Sandbox(workspace.sandbox, worktree.path, worktree.clone.git.git_dir, cache)
-            bench = Bench(workspace, worktree, sandbox, self.store)
-            untouched = await bench.build_if_missing() and not workspace.repo.setup
-            if workspace.checkpoint or not untouched:
-                await bench.restore(workspace.checkpoint)
-            yield bench
-
-    async def remove(self, workspace: Workspace) -> None:
-        async with self._hold(workspace) as worktree:
-            await in_thread(worktree.remove)
-            worktree.path.with_suffix(".lock").unlink(missing_ok=True)
-
-    @asynccontextmanager
-    async def _hold(self, workspace: Workspace) -> AsyncIterator[Worktree]:
-        """An attempt that Temporal gave up on may still be running, so attempts take turns."""
-        path = self.home / "worktrees" / folder_name(workspace.name)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        async with AsyncFileLock(path.with_suffix(".lock"), run_in_executor=False):
-            yield Worktree(await self.clone(workspace.source), path)
+        return self.worktree.admin / "toban-built"

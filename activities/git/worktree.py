@@ -8,6 +8,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from activities.errors import Stop
+from activities.git.changes import list_tree
 from activities.git.clone import Clone
 from activities.git.runner import Git
 
@@ -22,6 +23,7 @@ class Worktree:
         self.clone = clone
         self.path = path
         self.admin = clone.git.git_dir / "worktrees" / path.name
+        self.cache = cache_of(path)
         self._git = Git(self.admin, path)
         self._excluded = self.admin / "toban-exclude"
         # Snapshots have their own index. Git's stays at HEAD, so the agent's `git diff` shows its work.
@@ -29,24 +31,76 @@ class Worktree:
         self._snapshots = {"GIT_INDEX_FILE": str(self._index)}
 
     def create(self, commit: str) -> None:
+        """What `git worktree add` writes, but whole or not at all, so that it needs no lock."""
         self.remove()
-        with self.clone.locked():
-            self.clone.git.run(
-                "worktree", "add", "--no-checkout", "--detach", str(self.path), commit
-            )
-        self._git.run("reset", "--hard", "--quiet")
-        shutil.copy2(self.admin / "index", self._index)
+        draft = self.admin.parent.with_name(f"new-{self.path.name}")
+        for folder in (draft, self.admin.parent, self.path, self.cache):
+            folder.mkdir(parents=True, exist_ok=True)
+        for name, text in (
+            ("HEAD", commit),
+            ("commondir", "../.."),
+            ("gitdir", self.path / ".git"),
+        ):
+            (draft / name).write_text(f"{text}\n")
+        draft.rename(self.admin)
+        (self.path / ".git").write_text(f"gitdir: {self.admin}\n")
         self._excluded.write_bytes(_TOOL_CACHES)
+        self.check_out(commit)
+
+    def check_out(self, commit: str) -> None:
+        """What git does not track stays."""
+        self._git.run("reset", "--hard", "--quiet", commit)
+        shutil.copy2(self.admin / "index", self._index)
+
+    def take_from(self, commit: str, paths: Collection[str]) -> None:
+        present = {entry.path for entry in list_tree(self.clone.git, commit)} & set(paths)
+        for path in set(paths) - present:
+            if file := self.plain_file(path):
+                file.unlink(missing_ok=True)
+        if present:
+            self._git.run("checkout", "--quiet", commit, "--", *present, env=self._snapshots)
+
+    def plain_file(self, path: str) -> Path | None:
+        """None if a link is on the way, which could lead out of the worktree."""
+        file = self.path / path
+        return file if file.resolve() == self.path.resolve() / path else None
+
+    def is_in_a_submodule(self, path: Path) -> bool:
+        if not (self.path / ".gitmodules").exists():
+            return False
+        entries = list_tree(self.clone.git, (self.admin / "HEAD").read_text().strip())
+        return any(
+            e.mode == "160000" and path.is_relative_to(self.path.resolve() / e.path)
+            for e in entries
+        )
+
+    def untracked(self) -> list[str]:
+        """Ignored or not. A folder stands for all that it holds."""
+        listed = self._git.run("ls-files", "-z", "--others", "--directory").split(b"\0")
+        return [os.fsdecode(name).rstrip("/") for name in listed if name]
+
+    def filtered(self, paths: Collection[bytes]) -> tuple[str, str] | None:
+        """The first of these that a filter such as LFS would store otherwise, and that filter."""
+        listed = self._git.run("check-attr", "-z", "--stdin", "filter", stdin=b"\0".join(paths))
+        fields = os.fsdecode(listed).split("\0")
+        for path, value in zip(fields[::3], fields[2::3], strict=False):
+            if value not in ("unspecified", "unset", "set") and (self.path / path).is_file():
+                return path, value
+        return None
 
     def remove(self) -> None:
+        gone = self.admin.parent.with_name(f"gone-{self.path.name}")
+        remove_folder(gone)
         if self.admin.exists():
-            with self.clone.locked():
-                shutil.rmtree(self.admin, ignore_errors=True)
-        remove_folder(self.path)
+            self.admin.rename(gone)
+        for folder in (gone, self.path, self.cache):
+            remove_folder(folder)
 
     def overlook_untracked(self) -> None:
         """Keep what set-up installed, and keep it out of every snapshot."""
-        listed = self._git.run("ls-files", "-z", "--others", "--exclude-standard", "--directory")
+        listed = self._git.run(
+            "ls-files", "-z", "--others", "--exclude-standard", "--directory", env=self._snapshots
+        )
         names = filter(None, listed.split(b"\0"))
         patterns = (b"/" + re.sub(rb"([\\*?\[ ])", rb"\\\1", name) + b"\n" for name in names)
         self._excluded.write_bytes(_TOOL_CACHES + b"".join(patterns))
@@ -62,16 +116,35 @@ class Worktree:
         """The tree of the files as they are. Not `git add`, which runs git in nested repositories."""
         listed = self._git.run(
             "ls-files",
-            *("-z", "--modified", "--others", "--exclude-standard"),
+            *("-z", "--eol", "--modified", "--others", "--exclude-standard"),
             f"--exclude-from={self._excluded}",
             env=self._snapshots,
         )
-        paths = [path for path in listed.split(b"\0") if path and not path.endswith(b"/")]
+        rows = [
+            row.partition(b"\t") for row in listed.split(b"\0") if row and not row.endswith(b"/")
+        ]
+        paths = [path for endings, _, path in rows if not self._is_as_checked_out(endings, path)]
         paths = [path for path in paths if only is None or path in only]
         gone = {path for path in paths if self._is_beyond_a_link(path)}
         self._update_index(gone, "--force-remove")
         self._update_index([path for path in paths if path not in gone][::-1], "--add", "--remove")
         return self._git.text("write-tree", env=self._snapshots)
+
+    def _is_as_checked_out(self, endings: bytes, path: bytes) -> bool:
+        """A file that was committed with CRLF against its attributes always seems modified."""
+        file = self.path / os.fsdecode(path)
+        if (
+            not endings.startswith((b"i/crlf", b"i/mixed"))
+            or file.is_symlink()
+            or not file.is_file()
+        ):
+            return False
+        name = os.fsdecode(path)
+        stored_mode = self._git.text("ls-files", "--stage", "--", name, env=self._snapshots)[:6]
+        same_mode = (stored_mode == "100755") == bool(file.stat().st_mode & stat.S_IXUSR)
+        return same_mode and file.read_bytes() == self._git.run(
+            "cat-file", "--filters", f":0:{name}", env=self._snapshots
+        )
 
     def _update_index(self, paths: Collection[bytes], *how: str) -> None:
         if paths:
@@ -115,6 +188,11 @@ class Worktree:
     def changed_paths(self, base: str, tree: str) -> list[bytes]:
         listed = self.clone.git.run("diff", "--name-only", "--no-renames", "-z", base, tree)
         return list(filter(None, listed.split(b"\0")))
+
+
+def cache_of(worktree: Path) -> Path:
+    """Its commands' own, so that what one pull request writes there reaches no other."""
+    return worktree.parent.with_name("task-caches") / worktree.name
 
 
 def remove_folder(folder: Path) -> None:

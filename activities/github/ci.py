@@ -13,7 +13,7 @@ from activities.github.client import GitHubClient, Json, Query
 from activities.github.errors import Refused
 from activities.secrets import redact
 from activities.store import Store
-from domain.ci import CiLook
+from domain.ci import CiLook, Verdict
 from domain.ci.blame import Blame, Diagnosis, blame, failed_checks, last_outcome
 from domain.ci.facts import CheckRun, CiFacts, CommitStatus, RequiredCheck, WorkflowRun
 from domain.ci.verdict import Check, judge
@@ -22,6 +22,8 @@ from domain.repository import PullRequestRef
 from domain.stored import Stored
 
 _LOG_BYTES = 8 * 2**20
+# For a moment after a push to a fork, the base repository does not know the commit.
+_UNKNOWN_COMMIT = 422
 _LOGS_READ = 8
 _BASE_COMMITS = 3
 _FAILURES_NAMED = 50
@@ -40,6 +42,11 @@ class CiActivities(Ci):
 
     @activity.defn
     async def look_at_ci(self, query: CiQuery) -> CiLook:
+        if query.glance:
+            slug = query.pull_request.slug
+            look = judge(await read_check_runs(self._client, slug, query.sha, query.ignored))
+            if look.verdict is Verdict.PENDING:
+                return look
         return judge(await self._facts(query))
 
     @activity.defn
@@ -167,11 +174,16 @@ async def read_commit_facts(
 ) -> CiFacts:
     """What has reported on a commit, whatever branch or pull request it is in."""
     repo = f"/repos/{slug}"
-    check_runs, statuses = await _both(
-        client.get_all(f"{repo}/commits/{sha}/check-runs", under="check_runs"),
-        # The combined state is `pending` when there is no status at all, so only the list is used.
-        client.get_all(f"{repo}/commits/{sha}/status", under="statuses"),
-    )
+    try:
+        check_runs, statuses = await _both(
+            client.get_all(f"{repo}/commits/{sha}/check-runs", under="check_runs"),
+            # The combined state is `pending` when there is no status at all, so only the list is used.
+            client.get_all(f"{repo}/commits/{sha}/status", under="statuses"),
+        )
+    except Refused as refusal:
+        if refusal.status != _UNKNOWN_COMMIT:
+            raise
+        return CiFacts(sha=sha, head_sha=sha)
     # After the check runs, so that the run behind each of them is known.
     workflow_runs = await _workflow_runs(client, repo, sha)
     return CiFacts(
@@ -182,6 +194,19 @@ async def read_commit_facts(
         ignored=ignored,
         head_sha=sha,
     )
+
+
+async def read_check_runs(
+    client: GitHubClient, slug: str, sha: str, ignored: tuple[str, ...]
+) -> CiFacts:
+    """One call, which can show that CI is not over, but never that it has passed."""
+    path, runs = f"/repos/{slug}/commits/{sha}/check-runs", []
+    try:
+        runs = await client.get_all(path, under="check_runs")
+    except Refused as refusal:
+        if refusal.status != _UNKNOWN_COMMIT:
+            raise
+    return CiFacts(sha=sha, head_sha=sha, check_runs=tuple(map(_check_run, runs)), ignored=ignored)
 
 
 async def _both(first: Awaitable[FirstT], second: Awaitable[SecondT]) -> tuple[FirstT, SecondT]:

@@ -15,6 +15,7 @@ from activities.environment import Environment
 from activities.errors import Stop, TryAgain
 from activities.github.app import AppAuth
 from activities.github.errors import NO_TOKEN, classify, unreachable
+from activities.repeat import require_current_attempt
 from domain.value import BadInput
 
 Json = dict[str, Any]
@@ -60,7 +61,7 @@ class GitHubClient:
             http_cache=False,  # githubkit's cache has no bound, and a worker runs for months
         )
         self._pages: OrderedDict[str, _Page] = OrderedDict()
-        self._login: str | None = None
+        self._viewer: Json | None = None
 
     async def token(self) -> str:
         """The credential for git."""
@@ -72,9 +73,31 @@ class GitHubClient:
 
     async def login(self) -> str:
         """Whose comments the token writes. Unlike `GET /user`, this also answers for an App."""
-        if self._login is None:
-            self._login = (await self.graphql("query { viewer { login } }"))["viewer"]["login"]
-        return self._login
+        return str((await self._account())["login"])
+
+    async def author(self) -> tuple[str, str]:
+        """The name and the address under which GitHub knows the token's account in commits."""
+        account = await self._account()
+        return account["name"] or account["login"], self.no_reply(
+            account["databaseId"], account["login"]
+        )
+
+    def no_reply(self, account_id: int, login: str) -> str:
+        host = httpx.URL(self._api).host if self._api.endswith("/api/v3") else "github.com"
+        return f"{account_id}+{login}@users.noreply.{host}"
+
+    @property
+    def git_origin(self) -> str:
+        """The one scheme, host and port that git may send the token to."""
+        api = httpx.URL(self._api)
+        return f"{api.scheme}://{api.netloc.decode().removeprefix('api.')}/"
+
+    async def _account(self) -> Json:
+        if self._viewer is None:
+            self._viewer = (await self.graphql("query { viewer { login name databaseId } }"))[
+                "viewer"
+            ]
+        return self._viewer
 
     async def owner(self) -> str:
         """Whose work Toban does: the token's user, unless the environment names another."""
@@ -99,12 +122,15 @@ class GitHubClient:
     async def send(self, method: str, path: str, body: Json | None = None) -> Any:
         """A write. After `TryAgain` it may have landed, so look before sending it again."""
         await self.token()
+        await require_current_attempt()
         with self._classified(f"{method} {path}"):
             response = await self._github.arequest(method, path, json=body, headers=_VERSION)
         return self._parse(response.content) if response.content else None
 
     async def graphql(self, query: str, variables: Json | None = None) -> Json:
         await self.token()
+        if query.startswith("mutation"):
+            await require_current_attempt()
         with self._classified("a GraphQL request"):
             return await self._github.graphql.arequest(query, variables)
 

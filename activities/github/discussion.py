@@ -2,7 +2,8 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from enum import Enum, auto
 from typing import Literal
 from urllib.parse import quote
 
@@ -12,6 +13,7 @@ from activities.secrets import redact
 from domain.discussion import Comment, Discussion, Thread, is_allowed
 from domain.repository import PullRequestRef
 
+_MAINTAINERS = ("OWNER", "MEMBER", "COLLABORATOR")
 # Only GraphQL knows threads. Their comments come from REST, which needs no nested paging.
 _THREADS = """
 query ($owner: String!, $name: String!, $number: Int!, $cursor: String) {
@@ -54,30 +56,65 @@ async def read_discussion(client: GitHubClient, ref: PullRequestRef) -> Discussi
     return Discussion(
         threads=_threads(threads, published, me),
         conversation=tuple(sorted(said, key=lambda comment: comment.at)),
+        approved=is_approved(reviews),
     )
+
+
+class Standing(Enum):
+    WRITER = auto()
+    ALLOWED = auto()
+    """On the allow list."""
+    UNVERIFIED = auto()
+    """GitHub calls them a member or a collaborator, and will not say more to this token."""
+    OUTSIDER = auto()
+
+
+async def access_of(
+    client: GitHubClient, slug: str, comments: Collection[Comment], allow: Collection[str]
+) -> dict[str, Standing]:
+    async def standing(comment: Comment) -> Standing:
+        if is_allowed(comment, allow):
+            return Standing.ALLOWED
+        if not comment.author or comment.by_bot:
+            return Standing.OUTSIDER
+        if (writes := await may_write(client, slug, comment.author)) is not None:
+            return Standing.WRITER if writes else Standing.OUTSIDER
+        if comment.by_token_user:
+            return Standing.ALLOWED
+        return Standing.UNVERIFIED if comment.seems_a_maintainer else Standing.OUTSIDER
+
+    by_author = {comment.author: comment for comment in comments}
+    return {login: await standing(comment) for login, comment in by_author.items()}
 
 
 async def trusted_authors(
     client: GitHubClient, slug: str, comments: Collection[Comment], allow: Collection[str]
 ) -> set[str]:
-    """Those with write access, or on the allow list. `author_association` proves neither."""
-    return {
-        login
-        for login, comment in {comment.author: comment for comment in comments}.items()
-        if is_allowed(comment, allow)
-        or (login and not comment.by_bot and await _may_write(client, slug, comment))
+    """Those with write access, or on the allow list."""
+    access = await access_of(client, slug, comments, allow)
+    return {login for login, each in access.items() if each in (Standing.WRITER, Standing.ALLOWED)}
+
+
+def is_approved(reviews: Iterable[Json]) -> bool:
+    """`reviews` come oldest first. Anybody can approve a public pull request, which counts for nothing."""
+    verdicts = {
+        (review.get("user") or {}).get("login"): review["state"]
+        for review in reviews
+        if review["state"] not in ("COMMENTED", "PENDING")
+        and review.get("author_association") in _MAINTAINERS
     }
+    return "APPROVED" in verdicts.values() and "CHANGES_REQUESTED" not in verdicts.values()
 
 
-async def _may_write(client: GitHubClient, slug: str, comment: Comment) -> bool:
+async def may_write(client: GitHubClient, slug: str, login: str) -> bool | None:
+    """None if the token may not ask, as that of a fork's author may not."""
     try:
-        found = await client.get(f"/repos/{slug}/collaborators/{quote(comment.author)}/permission")
+        found = await client.get(f"/repos/{slug}/collaborators/{quote(login)}/permission")
     except Refused as refusal:
         if refusal.status == 404:
             return False
-        # Only those who can push may ask, which the author of a fork's pull request cannot.
         if refusal.status == 403 and "push access" in refusal.message:
-            return comment.by_token_user
+            return None
         raise
     return found["permission"] in ("admin", "maintain", "write")
 
@@ -99,7 +136,11 @@ def _thread(node: Json, comments: list[Json], me: str) -> Thread:
     first = comments[0]
     prefix = "" if first.get("line") else "original_"
     on_lines = first.get("subject_type") != "file"
+    last = first.get("original_line") if on_lines else None
     return Thread(
+        origin=(first["original_commit_id"], first.get("original_start_line") or last, last)
+        if last
+        else None,
         id=node["id"],
         resolved=node["isResolved"],
         outdated=node["isOutdated"],
@@ -119,6 +160,8 @@ def _comment(kind: Literal["thread", "review", "comment"], comment: Json, me: st
         kind=kind,
         id=comment["id"],
         author=login,
+        author_id=user.get("id", 0),
+        seems_a_maintainer=comment.get("author_association") in _MAINTAINERS,
         by_bot=user.get("type") == "Bot",
         by_token_user=login.casefold() == me.casefold(),
         body=redact(comment.get("body") or ""),

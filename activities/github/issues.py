@@ -18,11 +18,12 @@ query ($owner: String!, $name: String!, $number: Int!) {
 """
 
 
-async def read_issue(client: GitHubClient, ref: PullRequestRef, scope: str) -> Issue:
+async def read_issue(client: GitHubClient, ref: PullRequestRef, scope: str | None = None) -> Issue:
+    """With a `scope`, that scope's label can vouch for it."""
     path = f"/repos/{ref.slug}/issues/{ref.number}"
     issue = await client.get(path)
     if "pull_request" in issue:
-        raise BadInput(f"{ref} is a pull request; name it with --pr-ref")
+        raise BadInput(f"{ref} is a pull request; use `toban fix`, or `automate --pr-ref`")
     opening, listed = _said(issue, "user"), _listed(ref.slug, issue)
     comments = [_said(each, "user") for each in await client.get_all(f"{path}/comments")]
     writers = await trusted_authors(client, ref.slug, [opening, *comments], ())
@@ -30,7 +31,9 @@ async def read_issue(client: GitHubClient, ref: PullRequestRef, scope: str) -> I
         **dict(listed),
         author=opening.author,
         is_open=issue["state"] == "open",
-        vouched_for=opening.author in writers or await _is_labelled_by_a_writer(client, ref, scope),
+        vouched_for=opening.author in writers
+        or (scope is not None and await _is_labelled_by_a_writer(client, ref, scope)),
+        by_outsider=opening.author not in writers,
         comments=tuple(
             f"{each.author} wrote:\n{each.body}"
             for each in comments
@@ -77,6 +80,12 @@ async def _is_labelled_by_a_writer(client: GitHubClient, ref: PullRequestRef, sc
     if edited and datetime.fromisoformat(edited) >= labelling.at:
         return False
     return bool(await trusted_authors(client, ref.slug, [labelling], ()))
+
+
+def ref_of(found: Json) -> PullRequestRef:
+    """Of an issue or a pull request that a search has found."""
+    slug = "/".join(found["repository_url"].split("/")[-2:]).lower()
+    return PullRequestRef(slug=slug, number=found["number"])
 
 
 def _listed(slug: str, item: Json) -> Listed:

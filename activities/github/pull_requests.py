@@ -15,16 +15,19 @@ from activities.contracts.github import (
 )
 from activities.errors import Stop, TryAgain
 from activities.github.client import GitHubClient, Json
-from activities.github.discussion import read_discussion, trusted_authors
+from activities.github.discussion import read_discussion
 from activities.github.errors import Refused
-from activities.github.review_bots import asked_logins
+from activities.github.feedback import (
+    nothing_asked_in,
+    read_open_feedback,
+    read_versioned_discussion,
+)
 from activities.repeat import let_earlier_write_show
 from activities.secrets import redact
 from activities.store import Store
-from domain.discussion import Discussion, has_follow_up, open_requests, reviewers_of
+from domain.discussion import Discussion, has_follow_up
 from domain.excerpt import clip
 from domain.feedback import OpenFeedback, Outcome, Reply
-from domain.feedback_text import describe_feedback, words_of
 from domain.markdown import inert
 from domain.pull_request import Branch, PullRequest
 from domain.reply_text import LONGEST_BODY, conversation_reply, past_the_cap, thread_reply
@@ -32,7 +35,6 @@ from domain.repository import PullRequestRef
 
 _BODY_KEPT = 4000
 _LONGEST_TITLE = 256
-_IGNORED_NAMED = 20
 _RESOLVE = "mutation ($id: ID!) { resolveReviewThread(input: {threadId: $id}) { thread { id } } }"
 
 
@@ -53,44 +55,29 @@ class GitHubActivities(GitHub):
 
     @activity.defn
     async def read_feedback(self, query: FeedbackQuery) -> OpenFeedback:
-        ref = query.pull_request
-        author = _login(await self._client.get(_path(ref)))
-        discussion = await read_discussion(self._client, ref)
-        voices = discussion.voices()
-        allow = (*query.allow, *await asked_logins(self._store, ref))
-        trusted = await trusted_authors(self._client, ref.slug, voices, allow)
-        recorded = await self._store.keys(_nothing_asked(ref))
-        nothing_asked = {key.rpartition("/")[2] for key in recorded}
-        requests = list(open_requests(discussion, trusted, nothing_asked))
-        shown, text = describe_feedback(requests, discussion, trusted)
-        ignored = {comment.author for comment in voices if comment.author} - trusted
-        return OpenFeedback(
-            items=tuple(request.as_item(number) for number, request in enumerate(shown, start=1)),
-            text=await self._store.keep(query.store_prefix, text) if shown else None,
-            words=await self._store.keep(query.store_prefix, words_of(shown)) if shown else None,
-            reviewers=reviewers_of(shown, author),
-            ignored_authors=tuple(sorted(ignored)[:_IGNORED_NAMED]),
-            own_comments=len(discussion.by_toban()),
-            left_for_later=len(requests) - len(shown),
+        return await read_open_feedback(
+            self._client, self._store, query.pull_request, query.allow, query.store_prefix
         )
 
     @activity.defn
-    async def ensure_replies(self, replies: Replies) -> None:
+    async def ensure_replies(self, replies: Replies) -> list[str] | None:
         ref = replies.pull_request
         spoken = []
         for reply in replies.replies:
             if reply.outcome is Outcome.NOTHING_ASKED:
                 for key in reply.item.keys:
-                    await self._store.put(f"{_nothing_asked(ref)}/{key}", b"")
+                    await self._store.put(f"{nothing_asked_in(ref)}/{key}", b"")
             else:
                 spoken.append(reply.model_copy(update={"text": redact(reply.text)}))
         if not spoken:
-            return
+            return []
         await let_earlier_write_show(self._write_lag)
-        await self._post_missing(replies, spoken)
+        edited = await self._post_missing(replies, spoken)
+        spoken = [each for each in spoken if each.item.place not in edited]
         fixed = [each for each in spoken if each.outcome is Outcome.FIXED and each.item.thread_id]
         if replies.resolve_threads and fixed:
             await self._resolve(ref, fixed)
+        return edited
 
     @activity.defn
     async def request_reviews(self, request: ReviewRequest) -> tuple[str, ...]:
@@ -100,7 +87,7 @@ class GitHubActivities(GitHub):
         waiting = {user["login"].casefold() for user in pull.get("requested_reviewers") or ()}
         asked = []
         # One at a time, since a single login that cannot review fails a whole request.
-        for login in dict.fromkeys(request.reviewers):
+        for login in dict.fromkeys(each for each in request.reviewers if each != _login(pull)):
             try:
                 if login.casefold() not in waiting:
                     await self._client.send(
@@ -125,6 +112,7 @@ class GitHubActivities(GitHub):
             "head": new.head,
             "title": clip(" ".join(redact(new.title).split()), _LONGEST_TITLE) or new.head,
             "body": inert(redact(new.body), LONGEST_BODY),
+            "draft": new.draft,
         }
         try:
             return await self._described(slug, await self._client.send("POST", path, wanted))
@@ -144,34 +132,39 @@ class GitHubActivities(GitHub):
             return None
         return await self.read_pull_request(PullRequestRef(slug=slug, number=found[0]["number"]))
 
-    async def _post_missing(self, posting: Replies, replies: Sequence[Reply]) -> None:
-        ref, commits = posting.pull_request, posting.commits
-        discussion = await read_discussion(self._client, ref)
+    async def _post_missing(self, posting: Replies, replies: Sequence[Reply]) -> list[str]:
+        ref = posting.pull_request
+        discussion = await read_versioned_discussion(self._client, self._store, ref)
         answered = discussion.answered_keys()
         missing = [reply for reply in replies if reply.item.key not in answered]
+        edited = [each.item.place for each in missing if discussion.has_edited(each.item)]
+        missing = [each for each in missing if each.item.place not in edited]
         # Other tasks may have written since this one began.
         if missing and len(discussion.by_toban()) + len(missing) > posting.comment_cap:
             raise Stop(past_the_cap(ref, posting.comment_cap))
         for_conversation = [
             reply
             for reply in missing
-            if not await self._answer_in_thread(ref, discussion, reply, commits)
+            if not await self._answer_in_thread(posting, discussion, reply)
         ]
         if for_conversation:
             path = f"/repos/{ref.slug}/issues/{ref.number}/comments"
-            body = conversation_reply(for_conversation, commits)
+            body = conversation_reply(for_conversation, posting.commits, posting.note)
             await self._client.send("POST", path, {"body": body})
+        return edited
 
     async def _answer_in_thread(
-        self, ref: PullRequestRef, discussion: Discussion, reply: Reply, commits: Sequence[str]
+        self, posting: Replies, discussion: Discussion, reply: Reply
     ) -> bool:
         """False if there is no thread to take it. The conversation does then, so none is lost."""
         thread = discussion.thread_of(reply.item)
         if thread is None:
             return False
-        path = f"{_path(ref)}/comments/{thread.comments[0].id}/replies"
+        path = f"{_path(posting.pull_request)}/comments/{thread.comments[0].id}/replies"
         try:
-            await self._client.send("POST", path, {"body": thread_reply(reply, commits)})
+            await self._client.send(
+                "POST", path, {"body": thread_reply(reply, posting.commits, posting.note)}
+            )
         except Refused as refusal:
             # Deleted just now, or the token's owner has a review in draft.
             if refusal.status in (404, 422):
@@ -231,11 +224,6 @@ class GitHubActivities(GitHub):
 
 def _path(ref: PullRequestRef) -> str:
     return f"/repos/{ref.slug}/pulls/{ref.number}"
-
-
-def _nothing_asked(ref: PullRequestRef) -> str:
-    """Outside any task's prefix, since it must outlast the task that recorded it."""
-    return f"pull-requests/{ref.slug}/{ref.number}/nothing-asked"
 
 
 def _branch_of(slug: str, label: str) -> str:

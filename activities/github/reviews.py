@@ -153,6 +153,8 @@ class PublishActivities(Publishing):
         pr = posting.pull_request
         history = await read_history(self.client, pr.ref, pr.author, posting.run)
         stored = ReviewResult.model_validate_json(await self.store.read(posting.result))
+        kept = tuple(each for each in stored.findings if each.id not in posting.drop)
+        stored = stored.model_copy(update={"findings": kept})
         # Once more, since a finding can be posted or declined while the review runs.
         result = recognise(_without_secrets(stored), history.findings)
         standing = await self._standing(posting, result, history)
@@ -170,7 +172,9 @@ class PublishActivities(Publishing):
         pull = await self.client.get(_path(posting))
         return Standing(
             commit=result.head,
-            whole=posting.whole and pull["base"]["ref"] == posting.pull_request.base.name,
+            whole=posting.whole
+            and not (result.left_out or posting.drop)
+            and pull["base"]["ref"] == posting.pull_request.base.name,
             complete=not result.failed_reviewers and bool(result.read),
             unread_source=tuple(file.path for file in result.unread if file.source),
             to_fix=len(result.against_approval),

@@ -30,8 +30,8 @@ class BoardActivities(Board):
 
     @activity.defn
     async def ensure_row(self, update: RowUpdate) -> Written:
-        kept = self._layout if self._layout and self._layout.settings == update.notion else None
-        self._layout = layout = kept or await Layout.read(self._notion, update.notion)
+        kept = self._layout if self._layout and self._layout.settings == update.board else None
+        self._layout = layout = kept or await Layout.read(self._notion, update.board)
         writer = Writer(self._notion, layout, Memory(self._store, update.scope), self._write_lag)
         try:
             return await writer.ensure(update)

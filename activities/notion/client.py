@@ -11,6 +11,7 @@ from notion_client.errors import HTTPResponseError, RequestTimeoutError
 
 from activities.environment import Environment
 from activities.errors import Stop, TryAgain
+from activities.repeat import require_current_attempt
 
 Json = dict[str, Any]
 
@@ -58,6 +59,8 @@ class NotionClient:
 
     async def send(self, method: str, path: str, values: Json | None = None) -> Json:
         query, body = (values, None) if method == "GET" else (None, values)
+        if method != "GET" and not path.endswith("/query"):
+            await require_current_attempt()
         try:
             answer: Json = await self._api.request(path, method, query=query, body=body)
         except HTTPResponseError as error:

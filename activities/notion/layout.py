@@ -10,7 +10,7 @@ from activities.notion.blocks import plain, runs
 from activities.notion.client import Json, NotionClient
 from domain.queue.rows import Row, plain_name
 from domain.risk.level import Risk
-from domain.settings.queue import NotionSettings
+from domain.settings.queue import BoardSettings
 from domain.task import Status
 
 ChoiceT = TypeVar("ChoiceT", Status, Risk)
@@ -61,10 +61,10 @@ class Layout:
     source_id: str
     title: str
     columns: Mapping[str, Column]
-    settings: NotionSettings
+    settings: BoardSettings
 
     @classmethod
-    async def read(cls, notion: NotionClient, settings: NotionSettings) -> Self:
+    async def read(cls, notion: NotionClient, settings: BoardSettings) -> Self:
         database = await notion.send("GET", f"databases/{settings.database}")
         if database["in_trash"] or not database["data_sources"]:
             raise Stop("the board is in Notion's trash")
@@ -72,7 +72,7 @@ class Layout:
         return cls.of(source, settings)
 
     @classmethod
-    def of(cls, source: Json, settings: NotionSettings) -> Self:
+    def of(cls, source: Json, settings: BoardSettings) -> Self:
         every = [
             Column(name, each["type"], _option_names(each[each["type"]]))
             for name, each in source["properties"].items()

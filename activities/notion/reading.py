@@ -4,17 +4,19 @@ import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from activities.contracts.queue import BoardQuery, BoardReading, Left
+from activities.contracts.queue import BoardQuery, BoardReading
 from activities.errors import TryAgain
 from activities.notion import blocks
 from activities.notion.client import Invalid, Json, NotFound, NotionClient
 from activities.notion.layout import Layout
 from activities.queue.memory import Memory
+from domain.queue.plan import Left
 from domain.queue.rows import Row, new_terms, why_not_mine, work_of
 from domain.queue.ticket import Closing, Stage, Ticket, Work, one_line, short_key
 from domain.risk.level import Risk
 from domain.settings import Settings
 from domain.task import Kind, Status
+from domain.tasks.reason import Code, Reason
 from domain.value import BadInput
 
 # These keep a reading within what Temporal carries. The next pass takes the rest.
@@ -170,5 +172,5 @@ class Reader:
 def _refused(ticket: Ticket, reason: str) -> Ticket:
     if ticket.stage is Stage.RUNNING:
         return ticket
-    closing = Closing(status=Status.SKIPPED, reason=reason[:1000])
+    closing = Closing.of(Reason(code=Code.BAD_ROW, detail=reason[:1000]))
     return ticket.but(stage=Stage.ENDED, closing=closing)

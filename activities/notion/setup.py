@@ -10,7 +10,7 @@ from activities.notion.layout import TYPES, Layout
 from domain.queue.rows import ROW_KINDS, plain_name
 from domain.risk.level import Risk
 from domain.settings import Settings
-from domain.settings.queue import NotionSettings
+from domain.settings.queue import BoardSettings
 from domain.task import Status
 from domain.value import Value
 
@@ -63,7 +63,7 @@ async def ensure_board(
         )
 
 
-async def probe_notion(environment: Environment, settings: NotionSettings) -> str:
+async def probe_notion(environment: Environment, settings: BoardSettings) -> str:
     async with aclosing(NotionClient(environment)) as notion:
         seen = f"signed in as {(await notion.me())['name']}"
         if not settings.database:

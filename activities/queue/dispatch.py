@@ -28,11 +28,12 @@ from activities.queue.memory import Memory
 from activities.queue.messages import execute, is_paused, queue_state
 from activities.store import Store
 from activities.tasks import describe, read_status, request_of, start_task
-from domain.queue.ledger import BEHIND, PAUSED
+from domain.queue.ledger import BEHIND
 from domain.queue.ticket import Arrival, Closing, Progress, Ticket, short_key
 from domain.search_attributes import Attribute
 from domain.settings import Settings
 from domain.task import TaskRequest
+from domain.tasks.reason import Code, Reason
 
 # A task reports its ending just before its workflow closes.
 _CLOSING_SECONDS = 20
@@ -61,7 +62,7 @@ class DispatchActivities(Dispatch):
             try:
                 starts.append(await self._start(ticket, starting.settings, paused=paused))
             except Stop as stop:
-                starts.append(Start(why_not=stop.message))
+                starts.append(Start(why=Reason(code=Code.FAILED, detail=stop.message)))
         return starts
 
     @activity.defn
@@ -100,13 +101,13 @@ class DispatchActivities(Dispatch):
         if latest and await latest.memo_value(TICKET_MEMO, None) == ticket.mark:
             return Start(run_id=latest.run_id)
         if paused:
-            return Start(why_not=PAUSED)
+            return Start(why=Reason(code=Code.PAUSED))
         if latest and not await self._closes(latest):
-            return Start(why_not=BEHIND)
+            return Start(why=BEHIND)
         # Whoever started it, and however it ended: the same feedback would end the same way.
         if latest and (earlier := await read_status(latest)) and ticket.is_dealt_with_by(earlier):
-            reason = f"an earlier task has worked on this feedback: {earlier.reason}"
-            return Start(needless=Closing(status=earlier.status, reason=reason))
+            why = Reason(code=Code.ALREADY_TRIED, cause=earlier.why)
+            return Start(needless=Closing.of(why, earlier.status))
         request = await self._request(ticket, settings, known=latest is not None)
         try:
             started = await start_task(self.client, request, ticket=ticket.mark)
@@ -116,7 +117,7 @@ class DispatchActivities(Dispatch):
             raise
         # Somebody may have started the same task this very moment.
         ours = await (await started.describe()).memo_value(TICKET_MEMO, None) == ticket.mark
-        return Start(run_id=started.run_id) if ours else Start(why_not=BEHIND)
+        return Start(run_id=started.run_id) if ours else Start(why=BEHIND)
 
     async def _closes(self, run: WorkflowExecution) -> bool:
         if run.status is not WorkflowExecutionStatus.RUNNING:

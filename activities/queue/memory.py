@@ -1,5 +1,6 @@
 """What the queue remembers for longer than Temporal does."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from activities.secrets import redact
@@ -14,6 +15,14 @@ class Memory:
 
     async def has_seen(self, key: str) -> bool:
         return await self.store.get(self._path("seen", short_key(key))) is not None
+
+    async def tries_among(self, keys: Iterable[str]) -> set[str]:
+        """The one record of tries: causes that the queue, a watch or `automate` has taken up."""
+        return {key for key in keys if await self.has_seen(key)}
+
+    async def note_tries(self, keys: Iterable[str]) -> None:
+        for key in keys:
+            await self.claim(short_key(key), "started")
 
     async def claim(self, ticket_id: str, token: str) -> bool:
         """Whether this token is the first to bring the cause. Asking again gives the same answer."""

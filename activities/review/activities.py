@@ -8,12 +8,14 @@ from temporalio import activity
 from activities.contracts.review import (
     ClaimsJob,
     Docket,
+    EstimateJob,
     FixFacts,
     FixJob,
     Merged,
     MergeJob,
     Plan,
     PlanJob,
+    ProofJob,
     ResultJob,
     Reviews,
     SettleJob,
@@ -22,16 +24,19 @@ from activities.contracts.review import (
 )
 from activities.git.changes import read_changes
 from activities.git.runner import Git
-from activities.git.workshop import Workshop
-from activities.review.files import begin_round, compare_fixes, files_named
+from activities.git.worktrees import Workshop
+from activities.review.estimate import estimate
+from activities.review.files import begin_round, compare_fixes, files_named, size_of
+from activities.review.proving import ask_the_tools, prove, run_test
 from activities.secrets import redact
 from activities.threads import in_thread
 from domain.excerpt import clip
 from domain.review import briefs
 from domain.review.evidence import check_claim, path_of
 from domain.review.finding import Dropped, Finding
-from domain.review.ledger import Ledger, enter, hear_fixer, move_to, settle
+from domain.review.ledger import Ledger, enter, hear_fixer, move_to, settle, with_proofs
 from domain.review.loop import Tally
+from domain.review.measures import past_the_limits
 from domain.review.posted import POSTED_LIST
 from domain.review.result import Loop, ReviewResult
 from domain.review_output import markdown
@@ -41,6 +46,7 @@ from domain.workspace import Workspace
 
 _CHECKED = TypeAdapter(list[Finding | Dropped])
 _FINDINGS_PER_VALIDATOR = 20
+_LONGEST_SUMMARY = 500
 _LONGEST_REPORT = 100_000
 
 
@@ -52,9 +58,19 @@ class ReviewActivities(Reviews):
     async def plan_review(self, job: PlanJob) -> Plan:
         space = job.workspace
         earlier = await self._ledger(job.ledger) if job.ledger else None
-        ledger, reading, overview = await in_thread(
-            begin_round, await self._git(space, earlier), space, earlier, job.classes, job.paths
+        kept = await self.workshop.store.get(job.last_push) if job.last_push else None
+        last_push = Ledger.model_validate_json(kept) if kept else None
+        begun = await in_thread(
+            begin_round, await self._git(space, earlier), job, earlier, last_push
         )
+        ledger, reading, overview, changes = begun
+        measures = (
+            await in_thread(past_the_limits, changes, space.repo.review) if job.context else []
+        )
+        if job.run_tools and not earlier:
+            async with self.workshop.open(space) as bench:
+                found = await ask_the_tools(bench, ledger.merge_base, changes)
+            ledger = ledger.having(tool_findings=tuple(found))
         if job.posted:
             posted = POSTED_LIST.validate_json(await self.workshop.store.read(job.posted))
             ledger = ledger.having(posted=posted)
@@ -66,9 +82,12 @@ class ReviewActivities(Reviews):
             ledger=await self._keep(space, ledger.model_dump_json()),
             overview=await self._keep(space, overview),
             earlier_rounds=await self._keep(space, briefs.earlier_rounds(ledger))
-            if earlier
+            if earlier or ledger.new_since
             else None,
             portions=tuple(portions),
+            size=size_of(begun, has_long_functions=bool(measures)),
+            measures="\n".join(measures),
+            tool_findings="\n".join(ledger.tool_findings),
         )
 
     @activity.defn
@@ -94,10 +113,13 @@ class ReviewActivities(Reviews):
         dockets = []
         if untested := ledger.untested:
             paths = {finding.place.path for finding in untested}
-            files = await in_thread(files_named, await self._git(space, ledger), ledger, paths)
+            git = await self._git(space, ledger)
+            files = await in_thread(files_named, git, ledger, paths)
+            changes = await in_thread(read_changes, git, ledger.merge_base, ledger.head)
+            changes = [each for each in changes if each.path in {file.path for file in ledger.read}]
             for start in range(0, len(untested), _FINDINGS_PER_VALIDATOR):
                 findings = untested[start : start + _FINDINGS_PER_VALIDATOR]
-                text = await in_thread(briefs.for_validator, findings, ledger, files)
+                text = await in_thread(briefs.for_validator, findings, ledger, files, changes)
                 ids = tuple(finding.id for finding in findings)
                 dockets.append(Docket(text=await self._keep(space, text), ids=ids))
         posted = briefs.posted_findings(ledger)
@@ -111,8 +133,31 @@ class ReviewActivities(Reviews):
     async def settle_findings(self, job: SettleJob) -> Standing:
         ledger = settle(await self._ledger(job.ledger), job.verdicts)
         reviewers = tuple(dict.fromkeys((*ledger.reviewers, *job.reviewers)))
-        return await self._standing(
-            job.workspace, ledger.having(reviewers=reviewers, failed_reviewers=job.failed)
+        left_out = ledger.left_out | job.left_out
+        summary = ledger.summary or clip(redact(job.summary), _LONGEST_SUMMARY)
+        ledger = ledger.having(
+            reviewers=reviewers, failed_reviewers=job.failed, summary=summary, left_out=left_out
+        )
+        return await self._standing(job.workspace, ledger)
+
+    @activity.defn
+    async def run_proofs(self, job: ProofJob) -> Standing:
+        ledger, passing = await self._ledger(job.ledger), []
+        async with self.workshop.open(job.workspace) as bench:
+            proofs = {
+                name: await prove(bench, test, ledger.merge_base)
+                for name, test in job.tests.items()
+            }
+            for finding in ledger.awaiting_their_test:
+                ran = await run_test(bench, finding.proof) if finding.proof else None
+                passing += [finding.id] * bool(ran and ran.exit_code == 0)
+        return await self._standing(job.workspace, with_proofs(ledger, proofs, passing))
+
+    @activity.defn
+    async def estimate_review(self, job: EstimateJob) -> Stored:
+        ledger = (await self._ledger(job.ledger)).having(left_out=job.left_out)
+        return await self._keep(
+            job.workspace, estimate(ledger, job.portions, job.agent).model_dump_json()
         )
 
     @activity.defn
@@ -148,6 +193,10 @@ class ReviewActivities(Reviews):
             "validator_cost": round(job.validator_cost, 6),
         }
         result = ReviewResult(**fields)
+        if job.keep_as and result.complete:
+            await self.workshop.store.put(
+                job.keep_as, ledger.having(stages=()).model_dump_json().encode()
+            )
         return Written(
             result=await self._keep(space, result.model_dump_json()),
             markdown=clip(markdown(result), _LONGEST_REPORT),
@@ -174,7 +223,12 @@ class ReviewActivities(Reviews):
         return await self.workshop.store.keep(f"{workspace.store_prefix}/review", content)
 
     async def _standing(self, workspace: Workspace, ledger: Ledger) -> Standing:
+        docket = None
+        if workspace.runs_commands and (unproven := ledger.unproven[:_FINDINGS_PER_VALIDATOR]):
+            text = await self._keep(workspace, briefs.for_fixer(unproven))
+            docket = Docket(text=text, ids=tuple(each.id for each in unproven))
         return Standing(
+            unproven=docket,
             ledger=await self._keep(workspace, ledger.model_dump_json()),
             tally=Tally.of(ledger),
             fixable=await self._keep(workspace, briefs.for_fixer(ledger.fixable)),
@@ -186,6 +240,10 @@ def _without_secrets(finding: Finding) -> Finding:
     """A finding about a leaked key must not spread it."""
     texts = ("title", "evidence", "reason", "fix", "validator_note")
     fields: dict[str, str | None] = {name: redact(getattr(finding, name)) for name in texts}
+    if proof := finding.proof:
+        finding = finding.model_copy(
+            update={"proof": proof.model_copy(update={"test": redact(proof.test)})}
+        )
     if finding.replacement and redact(finding.replacement) != finding.replacement:
         fields["replacement"] = None
     return finding.model_copy(update=fields)

@@ -6,9 +6,11 @@ from temporalio import activity
 
 from activities.contracts.review import Background, BackgroundQuery, Backgrounds
 from activities.github.client import GitHubClient, Json
+from activities.github.discussion import read_discussion
 from activities.github.errors import Refused
 from activities.github.review_history import read_history
 from activities.store import Store
+from domain.discussion import Discussion
 from domain.excerpt import clip
 from domain.review.links import linked_issues
 from domain.review.posted import POSTED_LIST
@@ -39,12 +41,32 @@ class BackgroundActivities(Backgrounds):
         owners = (await self.client.owner(), await self.client.login())
         posted = (await read_history(self.client, ref, author)).findings
         prefix = f"{query.store_prefix}/review"
+        said = (
+            _said(await read_discussion(self.client, ref))
+            if pull["comments"] + pull["review_comments"]
+            else ""
+        )
         return Background(
             intent=await self.store.keep(prefix, "\n\n".join(sections)),
             own=author.casefold() in map(str.casefold, owners),
             posted=await self.store.keep(prefix, POSTED_LIST.dump_json(posted)) if posted else None,
+            said=await self.store.keep(prefix, said) if said else None,
             base_commit=pull["base"]["sha"],
         )
+
+
+def _said(discussion: Discussion) -> str:
+    placed = [
+        (f" at {t.path}:{t.line or ''}{' (resolved)' * t.resolved}", c)
+        for t in discussion.threads
+        for c in t.comments
+    ]
+    lines = [
+        f"{comment.author}{where}: {clip(' '.join(comment.body.split()), 400)}"
+        for where, comment in (*placed, *(("", each) for each in discussion.conversation))
+        if comment.body.strip() and not (comment.by_toban or comment.by_bot)
+    ]
+    return clip("\n".join(lines), _LONGEST_ISSUE)
 
 
 def _described(name: str, item: Json, limit: int) -> str:

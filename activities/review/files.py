@@ -1,29 +1,48 @@
 """Reading the files that a review is about. Everything here blocks."""
 
+import re
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from itertools import pairwise
+from typing import NamedTuple
 
+from activities.contracts.review import PlanJob
 from activities.errors import Stop
 from activities.git.changes import assess_diff, read_changes, read_files
 from activities.git.runner import Git, GitError
+from activities.review.context import read_context
 from activities.review.past import commit_messages, past_fixes
 from domain.change import FileChange, Status
-from domain.review.classify import Generated, generated_paths, says_generated, why_left_out
+from domain.excerpt import clip
+from domain.review.classify import (
+    Generated,
+    class_of,
+    generated_paths,
+    says_generated,
+    why_left_out,
+)
 from domain.review.ledger import Ledger, move_to
+from domain.review.panel import Size
 from domain.review.reading import Reading, plan_reading
 from domain.review.result import FileClass
 from domain.review.undo import undone_file
+from domain.risk.paths import Role, role_of
 from domain.workspace import Workspace
 
 
+class Round(NamedTuple):
+    ledger: Ledger
+    reading: Reading
+    overview: str
+    changes: list[FileChange]
+    """Those that are read."""
+
+
 def begin_round(
-    git: Git,
-    workspace: Workspace,
-    earlier: Ledger | None,
-    classes: Collection[FileClass],
-    paths: Sequence[str],
-) -> tuple[Ledger, Reading, str]:
-    """With what to read, and an overview of it."""
+    git: Git, job: PlanJob, earlier: Ledger | None, last_push: Ledger | None = None
+) -> Round:
+    """`earlier` is this review's last round, and `last_push` the review of an earlier push."""
+    workspace, paths = job.workspace, job.paths
     head, messages, past = workspace.head, "", dict[str, str]()
     if earlier:
         changes = read_changes(git, earlier.head, head)
@@ -31,22 +50,103 @@ def begin_round(
         generated = _generated(git, workspace, ledger.merge_base, changes)
     else:
         base = _merge_base(git, workspace)
+        going_on = last_push and _builds_on(git, last_push, base, head)
         since = git.text("hash-object", "-t", "tree", "--stdin") if paths else base
-        changes = _whole_files(git, since, head, paths) if paths else read_changes(git, base, head)
-        risk = assess_diff(git, base, head, workspace.repo)
-        ledger = Ledger(head=head, merge_base=base, since=since, risk=risk)
+        since = last_push.head if last_push and going_on else since
+        changes = _whole_files(git, since, head, paths) if paths else read_changes(git, since, head)
+        risk = assess_diff(git, base, head, workspace.repo, changes if since == base else None)
+        ledger = Ledger(head=head, merge_base=base, since=since, risk=risk, notes=job.notes)
+        if last_push and going_on:
+            ledger = _after_a_push(ledger, last_push, changes)
+        elif last_push and last_push.head != head:
+            ledger = ledger.having(
+                notes=(
+                    *job.notes,
+                    "It was read whole, since the branch was rebased or its base merged in.",
+                )
+            )
         generated = _generated(git, workspace, base, changes)
-        messages = "" if paths else commit_messages(git, base, head)
-        past = past_fixes(git, base, [c for c in changes if not why_left_out(c, generated)])
-    reading = plan_reading(changes, classes, generated, past)
+        if not paths:
+            messages = commit_messages(git, since, head)
+            with suppress(GitError):
+                past = past_fixes(
+                    git, since, [c for c in changes if not why_left_out(c, generated)]
+                )
+    read = [each for each in changes if not why_left_out(each, generated)]
+    context = (
+        read_context(git, head, read, generated) if job.context and (earlier or not paths) else None
+    )
+    reading = plan_reading(changes, job.classes, generated, past, context)
+    biggest = max(
+        read, key=lambda c: (role_of(c.path) is Role.CODE, len(c.lines.both())), default=None
+    )
     ledger = ledger.having(
         stages=(*ledger.stages, workspace),
+        start_at=ledger.start_at or (biggest.path if biggest else ""),
         renamed_from={change.path: change.old_path for change in changes if change.old_path},
         read=tuple({file.path: file for file in (*ledger.read, *reading.read)}.values()),
         unread=tuple({file.path: file for file in (*ledger.unread, *reading.unread)}.values()),
     )
-    commits = f"\n\nCommit messages, the latest first:\n{messages}" if messages else ""
-    return ledger, reading, f"Files:\n{reading.overview()}{commits}"
+    sections = {
+        "Files": reading.overview(),
+        "Commit messages, the latest first": messages,
+        "Lines that the tests lose": _lost_by_tests(read) if context else "",
+        "Related code, which did not change": reading.related,
+    }
+    return Round(
+        ledger,
+        reading,
+        "\n\n".join(f"{k}:\n{text}" for k, text in sections.items() if text or k == "Files"),
+        read,
+    )
+
+
+def _builds_on(git: Git, reviewed: Ledger, base: str, head: str) -> bool:
+    is_later = reviewed.head != head and git.succeeds(
+        "merge-base", "--is-ancestor", reviewed.head, head
+    )
+    return is_later and reviewed.merge_base == base
+
+
+def _after_a_push(ledger: Ledger, reviewed: Ledger, changes: Sequence[FileChange]) -> Ledger:
+    """The earlier findings stay open until the validator sees them fixed, which any code may have done."""
+    moved = move_to(reviewed, ledger.head, changes)
+    code_changed = any(role_of(each.path) is not Role.PROSE for each in changes)
+    return ledger.having(
+        findings=tuple(each.model_copy(update={"proof": None}) for each in moved.findings),
+        dropped=moved.dropped,
+        unread=moved.unread,
+        left_out=moved.left_out,
+        doubtful=tuple({*moved.doubtful, *(each.id for each in moved.to_fix if code_changed)}),
+        new_since=reviewed.head,
+    )
+
+
+def _lost_by_tests(changes: Sequence[FileChange]) -> str:
+    """For the reviewers that read no tests: an assertion that is dropped often hides the bug."""
+    tests = [each for each in changes if role_of(each.path) is Role.TEST]
+    lost = (
+        f"{each.path}: -{line.strip()}"
+        for each in (tests if len(tests) < len(changes) else ())
+        for line in each.lines.removed.values()
+        if re.search(r"(?i)assert|expect|should|require\.|t\.(?:Error|Fatal)", line)
+        and line.strip() not in each.new_text
+    )
+    return clip("\n".join(lost), 800)
+
+
+def size_of(begun: Round, *, has_long_functions: bool) -> Size:
+    source = [c for c in begun.changes if class_of(c.path) not in (FileClass.TEST, FileClass.DOCS)]
+    return Size(
+        lines=sum(
+            max(map(len, c.lines)) for c in begun.changes if class_of(c.path) is not FileClass.DOCS
+        ),
+        source_lines=sum(max(map(len, each.lines)) for each in source),
+        new_source_files=sum(each.status is Status.ADDED for each in source),
+        judged=begun.ledger.risk,
+        has_long_functions=has_long_functions,
+        kinds=frozenset(file.file_class for file in begun.reading.read),
+    )
 
 
 def files_named(git: Git, ledger: Ledger, paths: Collection[str]) -> dict[str, FileChange]:

@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import islice
 
-from activities.git.runner import Git
-from domain.change import FileChange, Status
+from activities.git.runner import Git, GitError
+from domain.change import FileChange
 from domain.excerpt import clip
 from domain.review.rows import hunks, rows_of
+from domain.risk.paths import Role, role_of
 
 # For git and for Python alike.
 _TROUBLE = (
@@ -14,11 +17,11 @@ _TROUBLE = (
     "|修正|不具合|障害"
 )
 _FILES_SEARCHED = 200
-_FILES_TRACED = 30
+_FILES_TRACED = 10
 _COMMITS_SEARCHED = 1000
-_RANGES = 20
-_COMMITS_SHOWN = 3
-_LONGEST_COMMIT = 1200
+_RANGES = 4
+_COMMITS_SHOWN = 2
+_LONGEST_COMMIT = 600
 _MESSAGES_SHOWN = 30
 _LONGEST_MESSAGES = 6000
 
@@ -31,11 +34,11 @@ def commit_messages(git: Git, base: str, head: str) -> str:
 
 
 def past_fixes(git: Git, base: str, changes: Sequence[FileChange]) -> dict[str, str]:
-    """By path, the latest fixes and reverts of the touched lines."""
+    """By path, the latest fixes and reverts of the source lines that it changes or deletes."""
     edited = {
         change.old_path or change.path: change
         for change in changes
-        if change.status is not Status.ADDED and change.old_text and change.lines.both()
+        if change.lines.removed and role_of(change.path) is Role.CODE
     }
     paths = list(edited)[:_FILES_SEARCHED]
     if not paths:
@@ -51,14 +54,25 @@ def past_fixes(git: Git, base: str, changes: Sequence[FileChange]) -> dict[str, 
 
 
 def _trace(git: Git, base: str, path: str, change: FileChange) -> str:
-    old_lines = ([row.old for row in hunk if row.mark != "+"] for hunk in hunks(rows_of(change)))
-    ranges = [f"-L{lines[0]},{lines[-1]}:{path}" for lines in old_lines if lines][:_RANGES]
-    if not ranges:
-        return ""
-    log = git.text("log", "--max-count=30", "--format=%x00%h %as %s%n%b", *ranges, base)
-    commits = (
-        re.sub(r"^(?:diff --git|---|\+\+\+) .*\n|^\n", "", c, flags=re.MULTILINE)
-        for c in log.split("\0")
+    """Range by range: git 2.39 aborts on some calls with several."""
+    runs = (
+        [row.old for row in run if row.mark == "-"] for run in hunks(rows_of(change), context=0)
     )
-    telling = [c for c in commits if re.search(_TROUBLE, c.partition("\n")[0], re.IGNORECASE)]
-    return "\n".join(clip(commit.strip(), _LONGEST_COMMIT) for commit in telling[:_COMMITS_SHOWN])
+    by_name: dict[str, str] = {}
+    for lines in islice(filter(None, runs), _RANGES):
+        with suppress(GitError):  # It is only nice to have.
+            log = git.text(
+                "log",
+                "--max-count=10",
+                "--format=%x00%h %as %s%n%b",
+                f"-L{lines[0]},{lines[-1]}:{path}",
+                base,
+            )
+            for commit in log.split("\0"):
+                if re.search(_TROUBLE, subject := commit.partition("\n")[0], re.IGNORECASE):
+                    by_name.setdefault(
+                        subject, re.sub(r"(?m)^(?:diff --git|---|\+\+\+) .*\n|^\n", "", commit)
+                    )
+    return "\n".join(
+        clip(each.strip(), _LONGEST_COMMIT) for each in list(by_name.values())[:_COMMITS_SHOWN]
+    )

@@ -21,7 +21,7 @@ from activities.contracts.routines import (
 )
 from activities.errors import Stop
 from activities.git.clone import Clone
-from activities.git.workshop import Workshop
+from activities.git.worktrees import Workshop
 from activities.routines.log_files import Position, read_new_lines
 from activities.sandbox import Sandbox, SandboxUnavailable
 from activities.secrets import REDACTED, redact

@@ -14,22 +14,39 @@ _SYSTEM = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt"),
     *("/nix/store", "/home/linuxbrew/.linuxbrew", "/sys/devices/system/cpu"),
 )
+_APPARMOR = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+_NOBODY = "65534"
 _RESOLVER = Path("/etc/resolv.conf")
 _IPV4_NAMESERVER = re.compile(rb"^nameserver\s+\d+\.\S+", re.MULTILINE)
 # Queries to this address go to the host's resolver. pasta takes them, so they never leave as such.
 _DNS_RELAY = "198.51.100.53"
 
 
-def bubblewrap(layout: Layout, scratch: Path, *, network: bool) -> list[str]:
+def bubblewrap(
+    layout: Layout, scratch: Path, *, network: bool, unprivileged: bool = False
+) -> list[str]:
     return [
         _program("bwrap", 'install bubblewrap, or set sandbox.kind to "wrapper" or "none"'),
         *("--unshare-all", "--unshare-user", "--cap-drop", "ALL"),
+        # Servers such as Postgres refuse to run under root's name.
+        *(("--uid", _NOBODY, "--gid", _NOBODY) if unprivileged and not os.geteuid() else ()),
         *("--die-with-parent", "--new-session"),
         *("--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"),
         *_mounts(layout),
         *(_resolver_mount(scratch) if network else []),
         *("--remount-ro", "/", "--chdir", str(layout.worktree), "--"),
     ]
+
+
+def apparmor_cure() -> str | None:
+    """Ubuntu 24.04 and later allow user namespaces only to programs with a profile."""
+    if not (_APPARMOR.exists() and _APPARMOR.read_text().strip() == "1"):
+        return None
+    profile = "abi <abi/4.0>, profile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }"
+    return (
+        f"AppArmor restricts user namespaces here; run: echo '{profile}' | "
+        "sudo tee /etc/apparmor.d/bwrap && sudo apparmor_parser -r /etc/apparmor.d/bwrap"
+    )
 
 
 def pasta() -> list[str]:

@@ -7,6 +7,7 @@ from enum import Enum, auto
 from pathlib import Path
 
 from activities.environment import Environment
+from activities.git.disk import work_folder
 from activities.sandbox.result import SandboxUnavailable
 from activities.sandbox.toolchains import toolchain_paths
 from activities.sandbox.variables import certificate_paths
@@ -28,11 +29,12 @@ class Layout:
     git_dir: Path
     cache: Path
     read_only: Sequence[str]
+    downloads: Path | None = None
 
     def rules(self, system: Sequence[str]) -> list[tuple[Path, Access]]:
         """Outermost first: a rule overrides those before it. What has no rule is out of reach."""
         state = Environment().toban_home
-        private = {Path.home(), Path.home().resolve(), state} - {Path("/")}
+        private = {Path.home(), Path.home().resolve(), state, work_folder(state)} - {Path("/")}
         off_limits = [*private, *map(Path, _SHARED)]
         tools = [
             path
@@ -47,7 +49,7 @@ class Layout:
             **dict.fromkeys([*map(Path, system), *tools], Access.READ),
             **dict.fromkeys([*private, *filter(os.path.isfile, logins)], Access.NONE),
             **dict.fromkeys(self._configured(), Access.READ),
-            self.cache: Access.WRITE,
+            **dict.fromkeys(filter(None, (self.cache, self.downloads)), Access.WRITE),
             self.worktree: Access.WRITE,
             self.git_dir: Access.READ,
             self.worktree / ".git": Access.READ,

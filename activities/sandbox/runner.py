@@ -6,18 +6,21 @@ import json
 import os
 import platform
 import re
+import shlex
 import sys
 import tempfile
 from collections.abc import Mapping
 from contextlib import closing, suppress
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
+from typing import NamedTuple
 
-from activities.sandbox.bubblewrap import bubblewrap, pasta
+from activities.sandbox.bubblewrap import apparmor_cure, bubblewrap, pasta
 from activities.sandbox.layout import Layout
 from activities.sandbox.result import CommandResult, Output, SandboxUnavailable
 from activities.sandbox.seatbelt import seatbelt
-from activities.sandbox.variables import build_variables, launcher_variables
+from activities.sandbox.variables import build_variables, launcher_variables, proxies
 from domain.settings.tasks import SandboxSettings
 
 KEEPER = (sys.executable, "-I", "-S", str(Path(__file__).with_name("keeper.py")))
@@ -36,6 +39,14 @@ _CURES = {
     "wrapper": "correct sandbox.wrapper",
     "none": "check that sh and mkdir are on PATH",
 }
+
+
+class SetUp(NamedTuple):
+    """What only a set-up command gets."""
+
+    secrets: Mapping[str, str] = {}
+    downloads: Path | None = None
+    """The package managers' shared cache."""
 
 
 class Sandbox:
@@ -58,10 +69,12 @@ class Sandbox:
         timeout: timedelta,
         network: bool = False,
         env: Mapping[str, str] = {},
+        set_up: SetUp | None = None,
+        unprivileged: bool = False,
     ) -> CommandResult:
         """However this ends, cancellation included, no process of the command is left."""
         with tempfile.TemporaryDirectory(prefix="toban-", ignore_cleanup_errors=True) as scratch:
-            argv = self._argv(command, Path(scratch), network, env)
+            argv = self._argv(command, Path(scratch), network, env, set_up or SetUp(), unprivileged)
             try:
                 exit_code, output = await _supervise(argv, self._layout.worktree, timeout)
             except ValueError as error:  # a NUL, or half of a surrogate pair
@@ -75,35 +88,60 @@ class Sandbox:
         if not started and exit_code is not None:
             cause = " ".join(before.split())[-400:] or f"exit code {exit_code}"
             cure = _CURES["pasta" if cause.startswith("pasta") else self._kind]
+            cure = apparmor_cure() or cure if self._kind == "bubblewrap" else cure
             raise SandboxUnavailable(f"the sandbox did not start ({cause}); {cure}")
         return CommandResult(exit_code=exit_code, output=after if started else before)
 
     def _argv(
-        self, command: str, scratch: Path, network: bool, env: Mapping[str, str]
+        self,
+        command: str,
+        scratch: Path,
+        network: bool,
+        env: Mapping[str, str],
+        set_up: SetUp,
+        unprivileged: bool,
     ) -> list[str]:
-        self._layout.cache.mkdir(parents=True, exist_ok=True)
+        # A wrapper is told of one cache only.
+        layout = replace(self._layout, downloads=None if self._wrapper else set_up.downloads)
+        for folder in filter(None, (layout.cache, layout.downloads)):
+            folder.mkdir(parents=True, exist_ok=True)
         namespaced = self._kind == "bubblewrap"
-        variables = build_variables(self._layout.cache, Path("/tmp") if namespaced else scratch)
+        variables = build_variables(
+            layout.cache, Path("/tmp") if namespaced else scratch, layout.downloads
+        )
         if self._wrapper:
             del variables["PATH"]  # a container has its own
+        if set_up.secrets:
+            # From a file, since any user of the machine can read a command line.
+            (file := layout.cache / "variables").unlink(missing_ok=True)
+            file.touch(mode=0o600)
+            file.write_text(
+                "".join(f"export {k}={shlex.quote(v)}\n" for k, v in set_up.secrets.items())
+            )
+            command = f". {shlex.quote(str(file))}; rm {shlex.quote(str(file))}\n{command}"
         return [
             *KEEPER,
             json.dumps(pasta() if namespaced and network else []),
-            *self._confinement(scratch, network),
+            *self._confinement(layout, scratch, network, unprivileged),
             # Set inside, so that a variable such as LD_PRELOAD cannot act on what confines.
             *("/usr/bin/env", *([] if self._wrapper else ["-i"])),
-            *(f"{name}={value}" for name, value in (variables | dict(env)).items()),
+            *(
+                f"{name}={value}"
+                for name, value in (variables | (proxies() if network else {}) | dict(env)).items()
+            ),
             *("/bin/sh", "-c", _SHELL, command),
         ]
 
-    def _confinement(self, scratch: Path, network: bool) -> list[str]:
+    def _confinement(
+        self, layout: Layout, scratch: Path, network: bool, unprivileged: bool
+    ) -> list[str]:
         if self._kind == "bubblewrap":
-            return bubblewrap(self._layout, scratch, network=network)
+            return bubblewrap(layout, scratch, network=network, unprivileged=unprivileged)
         if self._kind == "seatbelt":
-            return seatbelt(self._layout, scratch, network=network)
+            return seatbelt(layout, scratch, network=network)
         placeholder = re.compile(r"\{(worktree|cache|git_dir)\}")
         return [
-            placeholder.sub(lambda name: str(getattr(self._layout, name[1])), part)
+            placeholder.sub(lambda name: str(getattr(layout, name[1])), part)
             for part in self._wrapper
         ]
 

@@ -1,7 +1,10 @@
 """Confinement on macOS, with a `sandbox-exec` profile. Untested: it has never run on a Mac."""
 
+import os
+import re
 from pathlib import Path
 
+from activities.environment import Environment
 from activities.sandbox.layout import Access, Layout
 
 _SYSTEM = (
@@ -14,13 +17,16 @@ _BASE = """(version 1)
 (allow signal process-info* (target same-sandbox))
 (allow file-read* (literal "/"))
 (allow file-write-data (literal "/dev/null") (subpath "/dev/fd"))
-(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"))"""
+(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo" "com.apple.bsd.dirhelper"))
+(allow network-bind network-inbound (local ip "*:*"))
+(allow network-outbound (remote ip "localhost:*"))"""
 _NETWORK = """(allow network-outbound (remote ip) (literal "/private/var/run/mDNSResponder"))
 (allow system-socket)
-(allow mach-lookup (global-name "com.apple.trustd.agent" "com.apple.SystemConfiguration.configd"))
-(deny network-outbound (remote ip "localhost:*"))"""
+(allow mach-lookup (global-name "com.apple.trustd.agent" "com.apple.SystemConfiguration.configd"))"""
+_TEMPORARY = (Path("/private/tmp"), Path("/private/var/folders"))
+# A rule on one operation outranks a later one on a wildcard, so all of these name the same two.
 _RULES = {
-    Access.NONE: "(deny file-read-data file-write* {0})",
+    Access.NONE: "(deny file-read* file-write* {0})",
     Access.READ: "(allow file-read* {0}) (deny file-write* {0})",
     Access.WRITE: "(allow file-read* file-write* {0})",
 }
@@ -28,9 +34,22 @@ _RULES = {
 
 def seatbelt(layout: Layout, scratch: Path, *, network: bool) -> list[str]:
     """Paths go in as parameters, so no name can change the profile. The last matching rule wins."""
-    rules = [*layout.rules(_SYSTEM), (scratch, Access.WRITE)]
+    rules = [
+        *((place, Access.WRITE) for place in _TEMPORARY),
+        *layout.rules(_SYSTEM),
+        (scratch, Access.WRITE),
+    ]
     profile, parameters = [_BASE, _NETWORK if network else ""], []
+    # On any host, since `::ffff:127.0.0.1` is not `localhost` to a profile.
+    profile += (f'(deny network-outbound (remote ip "*:{port}"))' for port in own_ports())
     for number, (path, access) in enumerate(rules):
         profile.append(_RULES[access].format(f'(subpath (param "P{number}"))'))
         parameters += ["-D", f"P{number}={path.resolve()}"]
     return ["/usr/bin/sandbox-exec", "-p", "\n".join(profile), *parameters]
+
+
+def own_ports() -> list[int]:
+    """Temporal's and the inbox page's, which can approve a push. Their servers list them."""
+    listed = (file.read_text() for file in Environment().toban_home.glob("*/*ports.json"))
+    configured = os.environ.get("TEMPORAL_ADDRESS", "").rpartition(":")[2]
+    return sorted({7233, 8233, *map(int, re.findall(r"\d+", " ".join([*listed, configured])))})

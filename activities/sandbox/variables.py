@@ -30,13 +30,18 @@ _FIXED = {
     "GIT_TERMINAL_PROMPT": "0",
     "GIT_OPTIONAL_LOCKS": "0",
 }
-_CACHES = {
-    "XDG_CACHE_HOME": "xdg",
+# Installers copy out of these, so nothing needs them afterwards.
+DOWNLOADS = {
     "PIP_CACHE_DIR": "pip",
     "UV_CACHE_DIR": "uv",
-    "POETRY_CACHE_DIR": "poetry",
     "npm_config_cache": "npm",
     "npm_config_store_dir": "pnpm",
+}
+_PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
+_CACHES = {
+    "XDG_CACHE_HOME": "xdg",
+    "UV_PYTHON_INSTALL_DIR": "uv-python",
+    "POETRY_CACHE_DIR": "poetry",
     "YARN_CACHE_FOLDER": "yarn",
     "COREPACK_HOME": "corepack",
     "CARGO_HOME": "cargo",
@@ -48,18 +53,25 @@ _CACHES = {
 }
 
 
-def build_variables(cache: Path, scratch: Path) -> dict[str, str]:
+def build_variables(cache: Path, scratch: Path, downloads: Path | None = None) -> dict[str, str]:
     return {
         **_FIXED,
         **_inherited(*_PREFERENCES, *_CERTIFICATES),
         **{name: url for name, url in _inherited(*_MIRRORS).items() if _is_public(url)},
-        **toolchain_variables(),
         **{name: str(cache / folder) for name, folder in _CACHES.items()},
+        **{name: str((downloads or cache) / folder) for name, folder in DOWNLOADS.items()},
+        **toolchain_variables(),
         "MAVEN_OPTS": f"-Dmaven.repo.local={cache / 'maven'}",
         "PATH": os.pathsep.join(map(str, search_path())),
         "HOME": str(scratch / "home"),
         "TMPDIR": str(scratch),
     }
+
+
+def proxies() -> dict[str, str]:
+    """Not one with a password, which the agent could read."""
+    given = _inherited(*_PROXIES, *map(str.lower, _PROXIES))
+    return {name: value for name, value in given.items() if _is_public(value)}
 
 
 def launcher_variables() -> dict[str, str]:

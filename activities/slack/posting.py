@@ -1,7 +1,6 @@
 """Posting each message once. Slack has no idempotency key, so ours travels as metadata."""
 
 import hashlib
-import re
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -9,14 +8,14 @@ from datetime import datetime, timedelta
 from temporalio import activity
 
 from activities.errors import Stop
+from activities.repeat import require_current_attempt
 from activities.slack.client import Json, SlackClient, SlackRefused
 from domain.remote.blocks import preview
-from domain.settings.slack import is_channel_id
+from domain.settings.slack import is_channel_id, is_member_id
 
 _EVENT_TYPE = "toban_message"
 # Slack's clock is not Temporal's.
 _CLOCK_MARGIN = timedelta(minutes=10)
-_MEMBER_ID = re.compile(r"[UW](?=.*\d)[A-Z0-9]{2,}")
 
 
 @dataclass(frozen=True)
@@ -33,6 +32,7 @@ class Place:
         metadata = {"event_type": _EVENT_TYPE, "event_payload": mark}
         if ts := await self._find(metadata, since):
             return ts
+        await require_current_attempt()
         posted = await self.slack.call(
             "chat.postMessage",
             token="bot",
@@ -46,6 +46,7 @@ class Place:
         return str(posted["ts"])
 
     async def update(self, ts: str, blocks: list[Json]) -> None:
+        await require_current_attempt()
         await self.slack.call(
             "chat.update", token="bot", channel=self.channel, ts=ts, **_content(blocks)
         )
@@ -88,7 +89,7 @@ async def find_channel(slack: SlackClient, name: str) -> str:
     name = name.strip()
     if is_channel_id(name):
         return name
-    if _MEMBER_ID.fullmatch(name):
+    if is_member_id(name):
         return str((await slack.call("conversations.open", users=name))["channel"]["id"])
     listing = slack.pages(
         "conversations.list",

@@ -10,15 +10,18 @@ from activities.contracts.watch import Rerun, Watching
 from activities.errors import Stop, TryAgain
 from activities.github.client import GitHubClient
 from activities.github.errors import Refused
+from activities.queue.memory import Memory
 from activities.repeat import let_earlier_write_show
 from activities.store import Store
 from activities.tasks import start_task
 from activities.watch.book import Entry, WatchBook
 from activities.watch.lookout import Lookout
 from activities.watch.schedule import apply_watches
+from domain.intake import Snapshot, needs, next_request
 from domain.repository import PullRequestRef
 from domain.settings import Settings
-from domain.task import TaskRequest, TaskStatus
+from domain.task import Kind, TaskRequest, TaskStatus
+from domain.tasks.reason import Code, Reason
 from domain.watch.decision import Plan, decide, when_unreadable
 from domain.watch.journal import Journal
 
@@ -70,7 +73,30 @@ class WatchActivities(Watching):
 
     @activity.defn
     async def keep_watch_journal(self, plan: Plan) -> None:
+        await Memory(self.store, self.settings.scope).note_tries(plan.tried)
         await WatchBook(self.store, self.settings).keep(plan.ref, plan.journal)
+
+    @activity.defn
+    async def find_needs(self, request: TaskRequest) -> list[Reason]:
+        seen = await self._look_past(request)
+        details = {
+            Kind.BRANCH_UPDATE: (Code.NEEDS_UPDATE, seen.base),
+            Kind.CI_FIX: (Code.NEEDS_CI_FIX, ", ".join(seen.ci.failed)),
+        }
+        found = (details[need.kind] for need in needs(seen) if need.kind in details)
+        return [Reason(code=code, name=str(seen.ref), detail=detail) for code, detail in found]
+
+    @activity.defn
+    async def start_next_task(self, request: TaskRequest) -> str | None:
+        if following := next_request(request, await self._look_past(request)):
+            await start_task(self.temporal, following)
+        return following.task_id if following else None
+
+    async def _look_past(self, request: TaskRequest) -> Snapshot:
+        if not request.pull_request:
+            raise Stop(Reason(code=Code.INCOMPLETE_REQUEST, name="pull request"))
+        lookout = Lookout(self.github, self.temporal, self.store, request.settings)
+        return await lookout.look_closely(request.pull_request, with_tasks=False)
 
 
 async def _enter_mine(book: WatchBook, lookout: Lookout) -> None:
@@ -86,11 +112,12 @@ async def _plan_for(
 ) -> Plan:
     """Trouble with one pull request keeps no other waiting."""
     try:
-        seen = await lookout.look(ref, open_tasks, journal.talk)
-        plan = decide(seen, journal, lookout.settings)
+        seen = await lookout.look(ref, await lookout.tasks(ref, open_tasks), journal.talk)
+        tries = await lookout.tries(seen)
+        plan = decide(seen, journal, tries, lookout.settings)
         if plan.wants_diagnosis:
             seen = seen.model_copy(update={"diagnosis": await lookout.diagnose(seen)})
-            plan = decide(seen, journal, lookout.settings)
+            plan = decide(seen, journal, tries, lookout.settings)
     except Stop as refusal:
         return when_unreadable(ref, journal, refusal.message, datetime.now(UTC))
     except TryAgain as trouble:

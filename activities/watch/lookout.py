@@ -1,30 +1,35 @@
 """Looking at pull requests. While nothing changes, every request here is answered with a free 304."""
 
+import asyncio
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 from temporalio.client import Client
 
 from activities.contracts.ci import CiQuery
-from activities.contracts.github import FeedbackQuery
-from activities.github.ci import CiActivities, in_pull_request, read_commit_facts
+from activities.github.ci import CiActivities
 from activities.github.client import GitHubClient, Json
-from activities.github.pull_requests import GitHubActivities
-from activities.secrets import redact
+from activities.github.discussion import is_approved
+from activities.github.feedback import read_open_feedback
+from activities.github.issues import ref_of
+from activities.github.snapshots import snapshot_of, with_ci
+from activities.queue.memory import Memory
 from activities.store import Store
 from activities.tasks import read_status, status_of
 from activities.watch.book import WatchBook
-from domain.ci.blame import Diagnosis, is_still_running
-from domain.ci.verdict import judge
+from activities.watch.mine import MyPullRequests
+from domain.ci.blame import Diagnosis
+from domain.feedback import OpenFeedback
+from domain.intake import Snapshot, needs
 from domain.queue.belonging import scope_of
 from domain.queue.trigger import feedback_keys
 from domain.repository import PullRequestRef
 from domain.search_attributes import Attribute
 from domain.settings import Settings
 from domain.task import Kind, TaskRequest, TaskStatus
-from domain.watch.decision import Snapshot
+
+_SECONDS_BEFORE_ASKING_AGAIN = (0, 1, 2)
 
 
 @dataclass(frozen=True)
@@ -47,30 +52,39 @@ class Lookout:
         return [status for status in listed if status and not status.id.endswith("/dry-run")]
 
     async def look(
-        self, ref: PullRequestRef, open_tasks: Sequence[TaskStatus], known_talk: str = ""
+        self, ref: PullRequestRef, tasks: tuple[TaskStatus, ...], known_talk: str = ""
     ) -> Snapshot:
-        # Before GitHub is read: a task that has ended by now has made all of its pushes.
-        tasks = await self._tasks(ref, open_tasks)
+        """Read the `tasks` first: one that has ended by then has made all of its pushes."""
         pull = await self.github.get(f"/repos/{ref.slug}/pulls/{ref.number}")
-        # The branch's rules are not read. They make nothing red, and a refusal of them is not free.
-        ignored = self.settings.of(ref.repository).ignored_checks
-        facts = await read_commit_facts(self.github, ref.slug, pull["head"]["sha"], ignored)
-        idle = pull["state"] == "open" and all(task.status.ended for task in tasks)
-        talk = await self._talk(ref) if idle else known_talk
-        return Snapshot(
-            ref=ref,
-            at=datetime.now(UTC),
-            url=pull["html_url"],
-            title=redact(pull["title"]),
-            base=pull["base"]["ref"],
-            sha=facts.sha,
-            state="merged" if pull.get("merged_at") else pull["state"],
-            ci=judge(in_pull_request(facts, pull)),
-            still_running=is_still_running(facts),
-            tasks=tasks,
-            talk=talk,
-            feedback_keys=None if talk == known_talk else await self._feedback_keys(ref),
-        )
+        seen = await with_ci(self.github, snapshot_of(ref, pull), pull, self.settings)
+        seen = seen.model_copy(update={"tasks": tasks, "talk": known_talk})
+        if seen.state == "open" and not seen.busy:
+            talk, approved = await self._talk(ref)
+            # Resolving a thread shows nowhere but in GraphQL.
+            if talk != known_talk or (approved and not seen.ci.failed):
+                feedback = await self._feedback(ref)
+                keys = feedback_keys(ref, feedback.items)
+                news = {
+                    "feedback_keys": keys,
+                    "cleared": feedback.cleared and not pull.get("draft"),
+                }
+                seen = seen.model_copy(update=news | {"talk": talk})
+        await MyPullRequests(self.store, self.settings).note(seen)
+        return seen
+
+    async def look_closely(self, ref: PullRequestRef, *, with_tasks: bool = True) -> Snapshot:
+        """The first question only makes GitHub start looking for conflicts."""
+        tasks = await self.tasks(ref, await self.open_tasks()) if with_tasks else ()
+        seen = await self.look(ref, tasks)
+        for seconds in _SECONDS_BEFORE_ASKING_AGAIN:
+            if seen.ci.conflict_unknown and seen.state == "open":
+                await asyncio.sleep(seconds)
+                seen = await self.look(ref, tasks)
+        return seen
+
+    async def tries(self, seen: Snapshot) -> set[str]:
+        causes = (key for need in needs(seen) for key in need.keys)
+        return await Memory(self.store, self.settings.scope).tries_among(causes)
 
     async def diagnose(self, seen: Snapshot) -> Diagnosis:
         query = CiQuery(
@@ -81,43 +95,33 @@ class Lookout:
         )
         return await CiActivities(self.github, self.store).diagnose_ci(query)
 
-    async def _tasks(
+    async def tasks(
         self, ref: PullRequestRef, open_tasks: Sequence[TaskStatus]
     ) -> tuple[TaskStatus, ...]:
         ending = f"/{ref.slug}/pull/{ref.number}"
         tasks = {t.id: t for t in open_tasks if (t.pr_url or "").lower().endswith(ending)}
         # By id too, since the list trails the workflows.
-        for kind in (Kind.CI_FIX, Kind.REVIEW_FIX):
-            request = TaskRequest(
-                kind=kind, settings=self.settings, repository=ref.repository, pull_request=ref
-            )
+        for kind in (Kind.CI_FIX, Kind.REVIEW_FIX, Kind.BRANCH_UPDATE):
+            request = TaskRequest.about(ref, kind, self.settings)
             if status := await status_of(self.temporal, request.task_id):
                 tasks[status.id] = status
         return tuple(tasks.values())
 
-    async def _talk(self, ref: PullRequestRef) -> str:
-        """Only GraphQL knows which threads are open, and it is never free. This tells when to ask."""
+    async def _talk(self, ref: PullRequestRef) -> tuple[str, bool]:
+        """A digest of all that was said, and whether it is approved.
+
+        Only GraphQL knows which threads are open, and it is never free. This tells when to ask.
+        """
         said: list[Json] = []
         for path in ("pulls/{}/comments", "pulls/{}/reviews", "issues/{}/comments"):
             said += await self.github.get_all(f"/repos/{ref.slug}/{path.format(ref.number)}")
-        ids = [each["id"] for each in said if each.get("state") != "PENDING"]
-        return hashlib.sha256(repr(ids).encode()).hexdigest()[:16] if ids else ""
+        ids = [(each["id"], each.get("body")) for each in said if each.get("state") != "PENDING"]
+        digest = hashlib.sha256(ascii(ids).encode()).hexdigest()[:16] if ids else ""
+        return digest, is_approved(each for each in said if "state" in each)
 
-    async def _feedback_keys(self, ref: PullRequestRef) -> tuple[str, ...]:
+    async def _feedback(self, ref: PullRequestRef) -> OpenFeedback:
         allow = self.settings.of(ref.repository).allow_feedback_from
-        query = FeedbackQuery(
-            pull_request=ref,
-            allow=allow,
-            store_prefix=self._prefix(ref),
-        )
-        reader = GitHubActivities(self.github, self.store, self.settings.worker.write_lag)
-        return feedback_keys(ref, (await reader.read_feedback(query)).items)
+        return await read_open_feedback(self.github, self.store, ref, allow)
 
     def _prefix(self, ref: PullRequestRef) -> str:
         return f"{WatchBook(self.store, self.settings).folder(ref)}/seen"
-
-
-def ref_of(found: Json) -> PullRequestRef:
-    """Of an issue or a pull request that a search has found."""
-    slug = "/".join(found["repository_url"].split("/")[-2:]).lower()
-    return PullRequestRef(slug=slug, number=found["number"])

@@ -5,10 +5,8 @@ import shlex
 from enum import StrEnum
 
 from domain.task import Phase, Status, TaskStatus
+from domain.tasks.reason import Code
 from domain.value import Value
-
-HANDED_BACK = "the agent handed the task back"
-REVIEW_BLOCKS = "the review blocks the change"
 
 _END_TO_END = re.compile(r"\b(?:integration|e2e|end.to.end|playwright|cypress)\b", re.IGNORECASE)
 
@@ -76,28 +74,26 @@ def halt_of(status: TaskStatus, way_on: WayOn) -> Halt | None:
         where = f" ({way_on.where_to_answer})" if way_on.where_to_answer else ""
         return Halt(cause=Cause.NEEDS_AUTHOR, reason=status.reason + where, command=way_on.again)
     command = toban_command(way_on.config, "retry", status.id)
-    if status.reason.startswith("high risk"):
+    if status.code is Code.HIGH_RISK:
         command += " --allow-high-risk"
     return Halt(cause=_cause(status), reason=status.reason, command=command)
 
 
+_BY_CODE = {
+    Code.HANDED_BACK: Cause.NEEDS_AUTHOR,
+    Code.REVIEW_BLOCKS: Cause.REVIEW_BLOCKED,
+    **dict.fromkeys((Code.HIGH_RISK, Code.REJECTED, Code.SECRET_ADDED), Cause.REFUSED),
+    **dict.fromkeys((Code.CANCELLED, Code.CALLED_OFF), Cause.TASK_SKIPPED),
+}
+
+
 def _cause(status: TaskStatus) -> Cause:
-    reason = status.reason
-    beginnings = {
-        HANDED_BACK: Cause.NEEDS_AUTHOR,
-        REVIEW_BLOCKS: Cause.REVIEW_BLOCKED,
-        "high risk": Cause.REFUSED,
-        "rejected": Cause.REFUSED,
-        "the change adds what looks like a secret": Cause.REFUSED,
-        "cancelled": Cause.TASK_SKIPPED,
-    }
-    if cause := next((c for text, c in beginnings.items() if reason.startswith(text)), None):
-        return cause
+    if status.code in _BY_CODE:
+        return _BY_CODE[status.code]
     phases = [step.phase for step in status.steps if step.phase is not Phase.DONE]
     last = phases[-1] if phases else Phase.QUEUED
-    if last in (Phase.VERIFYING, Phase.AWAITING_CI) or reason.startswith("CI failed"):
-        # A local check's own words follow its name, and may mention anything.
-        names = reason.partition(": failed")[0]
-        return Cause.E2E_BLOCKED if _END_TO_END.search(names) else Cause.VALIDATION_BLOCKED
+    if last in (Phase.VERIFYING, Phase.AWAITING_CI) or status.code is Code.CI_NOT_FIXED:
+        checks = status.why.name if status.why else ""
+        return Cause.E2E_BLOCKED if _END_TO_END.search(checks) else Cause.VALIDATION_BLOCKED
     by_phase = {Phase.REVIEWING: Cause.REVIEW_BLOCKED, Phase.PUSHING: Cause.PULL_REQUEST_BLOCKED}
     return by_phase.get(last, Cause.TASK_SKIPPED)

@@ -7,9 +7,11 @@ from collections.abc import Iterable
 
 from domain.automate.halts import Cause, Halt
 from domain.excerpt import clip
+from domain.queue.trigger import Trigger
 from domain.repository import PullRequestRef
 from domain.settings import Settings
 from domain.task import Kind, TaskRequest
+from domain.tasks.steering import AskedIn
 from domain.value import BadInput, Value
 
 WHERE_TO_ANSWER = "somebody with write access must answer in a comment; no others are read"
@@ -45,6 +47,7 @@ class Issue(Listed):
     is_open: bool = True
     vouched_for: bool
     """Written by somebody with write access, or given the scope's label by one and unchanged since."""
+    by_outsider: bool = False
     comments: tuple[str, ...] = ()
     """Those by people with write access."""
 
@@ -68,19 +71,43 @@ def parse_reference(written: str, slug: str | None, what: str) -> PullRequestRef
 
 def request_for(issue: Issue, settings: Settings) -> TaskRequest:
     """The text is frozen here, so that the task works from what was checked."""
-    text = "\n\n".join([issue.title, issue.body, *issue.comments])
     return TaskRequest(
         kind=Kind.CHANGE,
         settings=settings,
         repository=issue.ref.repository,
         key=f"{_KEY}{issue.ref.number}",
-        instruction=f"Resolve issue #{issue.ref.number}\n{clip(text, _LONGEST_TEXT)}",
+        instruction=_instruction(issue, ""),
+        outsiders_words=issue.by_outsider,
     )
+
+
+def command_trigger(key: str, asked_in: AskedIn, said: str, issue: Issue | None) -> Trigger:
+    """For a `/toban` comment on this issue, or else on a pull request."""
+    ref = asked_in.ref
+    return Trigger(
+        keys=(key,),
+        kind=Kind.CHANGE if issue else Kind.REVIEW_FIX,
+        title=said or (issue.title if issue else str(ref)),
+        pull_request=None if issue else ref,
+        repository=ref.repository,
+        instruction=_instruction(issue, said) if issue else said,
+        link=asked_in.url.partition("#")[0],
+        # A task of its own, so that it joins none that has another instruction.
+        fingerprint=f"{_KEY if issue else ''}{ref.number}-c{asked_in.comment_id}",
+        asked_in=asked_in,
+        outsiders_words=bool(issue and issue.by_outsider),
+    )
+
+
+def _instruction(issue: Issue, said: str) -> str:
+    text = "\n\n".join([issue.title, issue.body, *issue.comments])
+    first = ": ".join(filter(None, (f"Resolve issue #{issue.ref.number}", " ".join(said.split()))))
+    return f"{first}\n{clip(text, _LONGEST_TEXT)}"
 
 
 def issue_number(request: TaskRequest) -> int | None:
     """If there is one, only the instruction's first line is the owner's, and the rest is the issue."""
-    found = re.fullmatch(rf"{_KEY}(\d+)", request.key or "")
+    found = re.fullmatch(rf"{_KEY}(\d+)(?:-c\d+)?", request.key or "")
     return int(found[1]) if found else None
 
 

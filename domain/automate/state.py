@@ -11,6 +11,7 @@ from domain.automate.halts import Cause, Halt, WayOn, halt_of
 from domain.review.options import LocalAgent
 from domain.review_bots import Bot
 from domain.task import Kind, Status, TaskStatus
+from domain.tasks.reason import Code
 from domain.value import BadInput, Value
 
 SCHEMA: Final = "loop-state.v1"
@@ -58,7 +59,7 @@ class Candidate(Value):
         known = self.model_copy(update=update)
         if halt := halt_of(status, way_on):
             return known.stopped_by(halt)
-        if status.reason.startswith("nothing to change"):
+        if status.code is Code.NOTHING_TO_CHANGE:
             return known.needless(status.reason)
         return known.model_copy(update={"note": status.reason})
 

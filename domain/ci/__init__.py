@@ -28,6 +28,8 @@ class CiLook(Value):
     closed: bool = False
     conflict_unknown: bool = False
     """GitHub is still working out whether the pull request can be merged."""
+    awaits_approval: bool = False
+    """A run does not start until a maintainer approves it."""
 
 
 class CiProgress(Value):

@@ -8,6 +8,7 @@ from domain.ci import Verdict
 from domain.ci.facts import CheckRun, CiFacts, WorkflowRun
 from domain.ci.verdict import Check, current_checks, short_name
 from domain.stored import Stored
+from domain.tasks.reason import Code, Reason
 from domain.value import Value
 
 _BY_CHANCE = ("timed_out", "stale")
@@ -58,6 +59,10 @@ class Diagnosis(Value):
     def to_mend(self) -> tuple[str, ...]:
         """What looks like chance may not be, so it counts."""
         return self.names(Blame.CHANGE, Blame.CHANCE)
+
+    def why_no_edit_helps(self, base: str) -> Reason:
+        code = Code.BASE_IS_RED if self.names(Blame.BASE) else Code.CI_NOT_RUN
+        return Reason(code=code, name=", ".join(self.names(*Blame)), detail=base)
 
     def worth_rerunning(self) -> tuple[Attempt, ...]:
         """Nothing if some failure needs an edit anyway, or has already come back in a rerun.

@@ -11,6 +11,7 @@ from domain.value import Value
 
 _PASSING = ("success", "neutral", "skipped")
 _NAMES_IN_A_REASON = 5
+_TESTS_THE_COMMIT = ("push", "pull_request", "pull_request_target", "merge_group")
 _MOST_FAILED = 20
 _LONGEST_NAME = 120
 
@@ -41,6 +42,7 @@ def judge(facts: CiFacts) -> CiLook:
         fingerprint=hashlib.sha256(ascii((verdict.value, identities)).encode()).hexdigest()[:16],
         closed=facts.closed,
         conflict_unknown=mergeable is None,
+        awaits_approval=any(_awaits_approval(check) for check in checks),
     )
 
 
@@ -71,6 +73,11 @@ def current_checks(facts: CiFacts) -> list[Check]:
         ),
     ]
     return [check for check in checks if not _is_ignored(check.name, facts)]
+
+
+def _awaits_approval(check: Check) -> bool:
+    run = check.source
+    return isinstance(run, WorkflowRun) and run.conclusion == "action_required"
 
 
 def short_name(check: Check) -> str:
@@ -168,6 +175,8 @@ def _of_workflow_runs(runs: list[WorkflowRun], check_runs: list[CheckRun]) -> It
         jobs = {_state(job) for job in check_runs if job.suite_id == run.suite_id}
         if run.conclusion == "action_required" and not jobs:
             awaiting = {"state": Verdict.PENDING, "detail": "a maintainer must approve the run"}
-            yield check.model_copy(update=awaiting)
+            # Copilot's review leaves such runs, which test nothing and which nobody approves.
+            if run.event in _TESTS_THE_COMMIT:
+                yield check.model_copy(update=awaiting)
         elif check.state not in jobs and not (check.state is Verdict.PASSED and jobs):
             yield check

@@ -5,8 +5,10 @@ from datetime import datetime
 from domain.collect.alerts import Alert
 from domain.collect.hint import Ask, Hint
 from domain.collect.permalink import permalink
+from domain.intake import Snapshot, needs
 from domain.queue.trigger import Trigger, alert_key
 from domain.repository import Repository
+from domain.settings import Settings
 from domain.settings.slack import ChannelSettings
 from domain.task import Kind
 from domain.value import Value
@@ -33,6 +35,31 @@ class ReviewFacts(Value):
 class Verdict(Value):
     triggers: tuple[Trigger, ...] = ()
     why_not: str = ""
+    ready: Snapshot | None = None
+    """Set for a pull request of the owner's that is ready to merge."""
+
+
+def verdict_on(seen: Snapshot, scope: str | None, hint: Hint, settings: Settings) -> Verdict:
+    """Conflicts and red CI are left to a watch, which has the limits for them."""
+    triggers = tuple(
+        Trigger(
+            keys=need.keys,
+            kind=need.kind,
+            title=seen.title,
+            pull_request=seen.ref,
+            scope=scope,
+            link=seen.url,
+            slack_thread=hint.thread,
+        )
+        for need in needs(seen)
+        if need.kind in (Kind.REVIEW_FIX, Kind.PR_REVIEW)
+    )
+    if triggers:
+        return Verdict(triggers=triggers)
+    if seen.is_ready_to_merge(has_ci=settings.of(seen.ref.repository).ci):
+        return Verdict(why_not="it is ready to merge", ready=seen)
+    mine = hint.ask is Ask.FEEDBACK
+    return Verdict(why_not="it has no open feedback" if mine else "no review of yours is due")
 
 
 def review_round(facts: ReviewFacts, hint: Hint) -> str | None:

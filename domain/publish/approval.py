@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from domain.ci import CiResult, Verdict
 from domain.publish.evidence import shows_screenshots, shows_test_results
+from domain.repository import plain_login
 from domain.risk.level import Assessment, Risk
 from domain.settings.publish import AutoApproveSettings
 from domain.value import Value
@@ -65,6 +66,8 @@ def first_objections(settings: AutoApproveSettings, standing: Standing) -> list[
 def risk_objections(settings: AutoApproveSettings, judged: Assessment | None) -> list[str]:
     if judged is None:
         return ["its risk is unknown"]
+    if judged.doubts:
+        return [f"it may be sensitive: {'; '.join(judged.doubts[:3])}"]
     if judged.risk.rank > Risk(settings.max_risk).rank:
         return [f"its risk is {judged.risk}: {'; '.join(judged.reasons[:3])}"]
     return []
@@ -101,7 +104,7 @@ def _of_pull_request(settings: AutoApproveSettings, standing: Standing) -> Itera
     if standing.tip != standing.commit:
         yield "the head has moved since the review" if standing.tip else "the head branch is gone"
     owners = (standing.token_user, standing.owner)
-    if _plain(standing.author) in map(_plain, owners):
+    if plain_login(standing.author) in map(plain_login, owners):
         yield "it is the owner's own pull request"
     elif standing.owner.endswith("[bot]"):
         yield "the token is an App's, and TOBAN_GITHUB_OWNER does not say who the owner is"
@@ -110,7 +113,3 @@ def _of_pull_request(settings: AutoApproveSettings, standing: Standing) -> Itera
     needs_pictures = "screenshots" in settings.evidence and standing.touches_frontend
     if needs_pictures and not shows_screenshots(standing.description):
         yield "the description shows no screenshot"
-
-
-def _plain(login: str) -> str:
-    return login.strip().lstrip("@").casefold()

@@ -12,7 +12,13 @@ from domain.review.finding import Dropped, Finding
 from domain.review.merge import named_apart
 from domain.review.result import ReviewResult
 from domain.review_output import words
-from domain.review_output.as_markdown import dropped_list, entry, gap_list, unread_list
+from domain.review_output.as_markdown import (
+    dropped_list,
+    entry,
+    gap_list,
+    introduction,
+    unread_list,
+)
 
 _LISTED = 15
 
@@ -52,6 +58,7 @@ def opening(result: ReviewResult, findings: Sorted, *, moved: bool, approves: bo
     unread = sorted(result.unread, key=lambda file: not file.source)
     dropped = [each for each in result.dropped if each not in findings.declined]
     lists = (
+        introduction(result),
         gap_list(result),
         _listed("Not validated, so they may be wrong", findings.unvalidated),
         _listed("Posted before, and still there", findings.known),

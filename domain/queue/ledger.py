@@ -1,15 +1,27 @@
 """The open tickets, and what each event does to them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime, timedelta
 
 from domain.queue.belonging import is_allowed, is_same_scope
-from domain.queue.ticket import RECOVERED, Arrival, Closing, Progress, Stage, Terms, Ticket
+from domain.queue.ticket import (
+    FLOOD,
+    MOST_OPEN_ALERTS,
+    Arrival,
+    Closing,
+    Progress,
+    Stage,
+    Terms,
+    Ticket,
+    Work,
+)
 from domain.settings import Settings
 from domain.task import Kind, Status, TaskStatus
+from domain.tasks.reason import Code, Reason
 
-BEHIND = "waits for the open task of the same name to end"
-PAUSED = "new work is paused; run `toban resume`"
+BEHIND = Reason(code=Code.BEHIND_OPEN_TASK)
+MOST_OPEN = 400
+"""The queue's state travels as one payload, so further work waits in the store."""
 
 # An ending that the board refuses for good must not stay in the queue's state for good.
 _WORTH_WRITING = timedelta(days=14)
@@ -19,13 +31,15 @@ class Ledger:
     def __init__(self, settings: Settings, tickets: Iterable[Ticket] = ()) -> None:
         self.settings = settings
         self.tickets = {ticket.id: ticket for ticket in tickets}
+        self.bounded = False
+        """Floods are folded and ended alerts go to the store. Runs of format v1 did neither."""
 
     def __iter__(self) -> Iterator[Ticket]:
         return iter(list(self.tickets.values()))
 
     @property
     def has_board(self) -> bool:
-        return self.settings.notion.database is not None
+        return self.settings.board.database is not None
 
     def is_mine(self, ticket: Ticket) -> bool:
         return is_same_scope(ticket.work.scope, self.settings.scope)
@@ -37,16 +51,27 @@ class Ledger:
             ticket = ticket.but(dirty=self.is_mine(ticket) or not ticket.is_open)
         self.tickets[ticket.id] = ticket
 
-    def drop_finished(self, now: datetime) -> None:
+    @property
+    def is_full(self) -> bool:
+        return len(self.tickets) >= MOST_OPEN
+
+    def finished(self, now: datetime) -> Iterator[Ticket]:
+        """Those with nothing left to do or to write."""
         for ticket in self:
-            firing = ticket.firing_until is not None and ticket.firing_until > now
             over = ticket.stage is Stage.ENDED or (
                 ticket.stage is Stage.WAITING and not self.is_mine(ticket)
             )
             failure = None if ticket.is_open else ticket.write_failure
             given_up = failure and now - failure.since > _WORTH_WRITING
             unwritten = ticket.dirty and self.has_board and not given_up
-            if over and not (firing or unwritten or ticket.owner_to_be_told):
+            if over and not (unwritten or ticket.owner_to_be_told):
+                yield ticket
+
+    def drop_finished(self, now: datetime) -> None:
+        """An alert is kept to know its repeats: here until it is put in the store."""
+        for ticket in list(self.finished(now)):
+            firing = ticket.firing_until is not None and ticket.firing_until > now
+            if not (firing or (self.bounded and ticket.work.kind is Kind.ALERT_TRIAGE)):
                 del self.tickets[ticket.id]
 
     def admit(self, ticket_id: str, arrival: Arrival, now: datetime) -> None:
@@ -79,17 +104,17 @@ class Ledger:
 
     def _admit_alert(self, ticket: Ticket, now: datetime, *, recovery: bool) -> None:
         until = now + self.settings.queue.fold_alerts_for
-        firing = [
-            each
-            for each in self
-            if (each.work.kind, each.work.key) == (Kind.ALERT_TRIAGE, ticket.work.key)
-            and not each.recovered
-            and (each.is_open or (each.firing_until and each.firing_until > now))
-        ]
+        place = ticket.work.repository
+        alerts = [each for each in self.tickets.values() if each.work.kind is Kind.ALERT_TRIAGE]
+        firing = _firing(alerts, ticket.work, now)
+        crowd = sum(each.is_open and each.work.repository == place for each in alerts)
+        if self.bounded and crowd >= MOST_OPEN_ALERTS and not (firing or recovery):
+            ticket = ticket.but(work=ticket.work.as_flood(self.settings))
+            firing = _firing(alerts, ticket.work, now)
         if recovery:
             for each in firing:
                 self.put(each.but(recovered=True, firing_until=None))
-                self.close(each.id, Closing(status=Status.COMPLETED, reason=RECOVERED))
+                self.close(each.id, Closing.of(Reason(code=Code.ALERT_RECOVERED), Status.COMPLETED))
         elif firing:
             self.put(firing[-1].but(repeats=firing[-1].repeats + 1, firing_until=until))
         else:
@@ -110,8 +135,7 @@ class Ledger:
         elif row.is_open and any(
             each.is_open and not each.closing and each.work.repeats(row.work) for each in self
         ):
-            reason = f"a duplicate of the open task {row.work.task_id}"
-            closing = Closing(status=Status.SKIPPED, reason=reason)
+            closing = Closing.of(Reason(code=Code.DUPLICATE, name=row.work.task_id))
             self.put(row.but(stage=Stage.ENDED, closing=closing))
         else:
             self.put(row)
@@ -133,7 +157,7 @@ class Ledger:
             self.put(ticket)
             if status and status.ended:
                 self.close(
-                    ticket_id, Closing(status=status, reason=f"set to {status} on the board")
+                    ticket_id, Closing.of(Reason(code=Code.SET_ON_BOARD, name=status), status)
                 )
 
     def close(self, ticket_id: str, closing: Closing) -> None:
@@ -147,26 +171,29 @@ class Ledger:
         """A task's input is frozen, so it is cancelled and started again."""
         ticket = self.tickets[ticket_id]
         if ticket.terms and (change := terms.change_from(ticket.terms)):
-            closing = Closing(status=Status.SKIPPED, reason=change)
-            self.put(ticket.but(closing=closing, new_terms=terms))
+            self.put(ticket.but(closing=Closing.of(change), new_terms=terms))
 
-    def obstacle(self, ticket: Ticket) -> str:
-        """Why a waiting ticket cannot start, if it cannot."""
+    def obstacle(self, ticket: Ticket, busy: Collection[str]) -> Reason | None:
+        """Why a waiting ticket cannot start, if it cannot. `busy` are the ids of tasks ahead of it."""
         work = ticket.work
         if not self.is_mine(ticket):
-            return f"its scope is {work.scope}, and this installation's is {self.settings.scope}"
+            return Reason(code=Code.OTHER_SCOPE, name=work.scope, detail=self.settings.scope)
         if work.repository and not is_allowed(self.settings, work.repository):
-            return f"{work.repository.name} is not on the allow list; add it to queue.allow"
+            return Reason(code=Code.NOT_ALLOWED, name=work.repository.name)
+        return BEHIND if work.task_id in busy and not ticket.due else None
+
+    def busy(self) -> set[str]:
         ahead = (each for each in self.tickets.values() if each.stage is Stage.RUNNING or each.due)
-        if any(each.work.task_id == work.task_id and each.id != ticket.id for each in ahead):
-            return BEHIND
-        return ""
+        return {each.work.task_id for each in ahead}
 
     def clear_to_start(self, ticket: Ticket) -> None:
-        if not (obstacle := self.obstacle(ticket)):
+        self.let_start(ticket, self.obstacle(ticket, self.busy()))
+
+    def let_start(self, ticket: Ticket, unless: Reason | None) -> None:
+        if not unless:
             self.put(ticket.but(due=True))
         elif self.is_mine(ticket):
-            self.put(ticket.but(due=False, waits_because=obstacle))
+            self.put(ticket.but(due=False).waiting_for(unless))
 
     def begin(self, ticket: Ticket) -> None:
         """Before the start is known to have worked, so that a closing meanwhile cancels it."""
@@ -174,11 +201,11 @@ class Ledger:
 
     def started(self, ticket_id: str, run_id: str) -> None:
         if (ticket := self.tickets.get(ticket_id)) and ticket.stage is Stage.RUNNING:
-            self.put(ticket.but(run_id=run_id, waits_because=""))
+            self.put(ticket.but(run_id=run_id).waiting_for(None))
 
-    def not_started(self, ticket_id: str, why: str) -> None:
+    def not_started(self, ticket_id: str, why: Reason) -> None:
         if (ticket := self.tickets.get(ticket_id)) and ticket.stage is Stage.RUNNING:
-            waiting = ticket.but(stage=Stage.WAITING, waits_because=why, more_feedback=False)
+            waiting = ticket.but(stage=Stage.WAITING, more_feedback=False).waiting_for(why)
             self.put(_ended_or_retried(ticket) if ticket.closing else waiting)
 
     def needless(self, asked: Ticket, closing: Closing) -> None:
@@ -201,7 +228,7 @@ class Ledger:
             ended or not ticket.progress or ticket.progress.sequence < progress.sequence
         ):
             # A waiting ticket's task may have been started for it, by a client that gave its mark.
-            ticket = ticket.but(stage=Stage.RUNNING, due=False, waits_because="")
+            ticket = ticket.but(stage=Stage.RUNNING, due=False).waiting_for(None)
             ticket = ticket.but(
                 progress=progress, run_id=progress.run_id, owner_to_be_told=progress.silent
             )
@@ -222,9 +249,20 @@ class Ledger:
 
     def start_those_behind(self, task_id: str) -> None:
         for ticket in self:
-            behind = ticket.stage is Stage.WAITING and ticket.waits_because == BEHIND
+            behind = ticket.stage is Stage.WAITING and ticket.why and ticket.why.code is BEHIND.code
             if behind and ticket.work.task_id == task_id:
                 self.clear_to_start(ticket)
+
+
+def _firing(alerts: Iterable[Ticket], work: Work, now: datetime) -> list[Ticket]:
+    return [
+        each
+        for each in alerts
+        if each.work.key == work.key
+        and (work.key != FLOOD or each.work.repository == work.repository)
+        and not each.recovered
+        and (each.is_open or (each.firing_until and each.firing_until > now))
+    ]
 
 
 def _with_keys(ticket: Ticket, keys: Iterable[str]) -> Ticket:
@@ -233,10 +271,12 @@ def _with_keys(ticket: Ticket, keys: Iterable[str]) -> Ticket:
 
 def _after_its_task(ticket: Ticket, task: TaskStatus) -> Ticket:
     after = _ended_or_retried(ticket)
-    from_queue = ticket.work.kind is Kind.REVIEW_FIX and ticket.origin != "hand"
+    from_queue = (
+        ticket.work.kind is Kind.REVIEW_FIX and ticket.origin != "hand" and not ticket.work.asked_in
+    )
     completed = task.status is Status.COMPLETED and not ticket.closing
     # What joined a task before it began is cancelled with it.
-    called_off = not task.worked_on and task.reason.startswith("cancelled")
+    called_off = not task.worked_on and task.code in (Code.CANCELLED, Code.CALLED_OFF)
     check = from_queue and (completed or (ticket.more_feedback and not called_off))
     return after.but(stage=Stage.CHECKING) if check and not after.is_open else after
 
@@ -247,9 +287,9 @@ def _ended_or_retried(ticket: Ticket) -> Ticket:
     if terms := ticket.new_terms:
         again = again or not (ticket.edited or ticket.view().status is Status.COMPLETED)
         if ticket.closing and not is_same_scope(terms.scope, ticket.work.scope):
-            why = ticket.closing.reason
+            why = ticket.closing.why
         work = ticket.work.model_copy(update={"scope": terms.scope, "min_risk": terms.risk})
         ticket = ticket.but(work=work, new_terms=None)
     if again:
-        return ticket.reopened().but(waits_because=why, shown=ticket.shown)
+        return ticket.reopened().but(shown=ticket.shown).waiting_for(why)
     return ticket.but(stage=Stage.ENDED)

@@ -1,12 +1,17 @@
 """Where the board, Temporal and GitHub disagree, and what puts it right."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from enum import StrEnum
+from typing import Self
 
 from domain.queue.ledger import Ledger
 from domain.queue.ticket import Closing, Progress, Stage, Ticket
 from domain.task import Kind, Status
+from domain.tasks.catalogue import say
+from domain.tasks.reason import Code, Reason
+from domain.tasks.v1 import reason_from
 from domain.value import Value
 
 
@@ -31,7 +36,13 @@ class Repair(Value):
     problem: Problem
     ticket: Ticket
     detail: str
+    why: Reason | None = None
     ending: Progress | None = None
+
+    @classmethod
+    def skipping(cls, problem: Problem, ticket: Ticket, code: Code, name: object = "") -> Self:
+        why = Reason(code=code, name=str(name))
+        return cls(problem=problem, ticket=ticket, detail=say(why), why=why)
 
     @property
     def finding(self) -> Finding:
@@ -48,7 +59,7 @@ class Repair(Value):
             ledger.put(known.but(run_id=self.ending.run_id))
             ledger.note(self.ending, now)
             return
-        ledger.close(known.id, Closing(status=Status.SKIPPED, reason=self.detail))
+        ledger.close(known.id, Closing.of(self.why or reason_from(self.detail)))
         # A task that is cancelled tells its owner itself.
         if self.problem is Problem.STUCK_ROW or known.stage is Stage.WAITING:
             ledger.put(ledger.tickets[known.id].but(stage=Stage.ENDED, owner_to_be_told=True))
@@ -69,12 +80,12 @@ def compare(
     tickets: Sequence[Ticket], runs: Mapping[str, Progress], closed: Mapping[str, str]
 ) -> Iterator[Repair]:
     """`runs` is by ticket id, and `closed` has the state of each pull request that is not open."""
-    sound: list[Ticket] = []
+    sound = defaultdict[str, list[Ticket]](list)
     for ticket in sorted(tickets, key=lambda each: (each.stage is Stage.WAITING, each.created_at)):
         run, state = runs.get(ticket.id), closed.get(str(ticket.pull_request))
         running = should_have_a_workflow(ticket)
         if ticket.discard:
-            yield Repair(problem=Problem.DUPLICATE, ticket=ticket, detail="a second copy of a row")
+            yield Repair.skipping(Problem.DUPLICATE, ticket, Code.SECOND_ROW)
         elif not ticket.is_open:
             if ticket.dirty and ticket.write_failure:
                 detail = f"its row does not show its ending: {ticket.write_failure.cause}"
@@ -83,17 +94,15 @@ def compare(
             detail = f"its workflow has ended as {run.task.status}"
             yield Repair(problem=Problem.STALE_ROW, ticket=ticket, detail=detail, ending=run)
         elif running and not run:
-            detail = "it was in progress with no workflow; set it to pending to run it"
-            yield Repair(problem=Problem.STUCK_ROW, ticket=ticket, detail=detail)
+            yield Repair.skipping(Problem.STUCK_ROW, ticket, Code.NO_WORKFLOW)
         elif state and needs_its_pull_request(ticket):
-            detail = f"{ticket.pull_request} is {state}"
+            code = Code.MERGED if state == "merged" else Code.CLOSED
             to_cancel = ticket.but(run_id=run.run_id) if run else ticket
-            yield Repair(problem=Problem.CLOSED_PULL_REQUEST, ticket=to_cancel, detail=detail)
-        elif _is_second(ticket, sound):
-            detail = f"a duplicate of the open task {ticket.work.task_id}"
-            yield Repair(problem=Problem.DUPLICATE, ticket=ticket, detail=detail)
+            yield Repair.skipping(Problem.CLOSED_PULL_REQUEST, to_cancel, code, ticket.pull_request)
+        elif _is_second(ticket, sound[ticket.work.task_id]):
+            yield Repair.skipping(Problem.DUPLICATE, ticket, Code.DUPLICATE, ticket.work.task_id)
         else:
-            sound.append(ticket)
+            sound[ticket.work.task_id].append(ticket)
 
 
 def _is_second(ticket: Ticket, earlier: Sequence[Ticket]) -> bool:

@@ -4,7 +4,9 @@ import hashlib
 from collections.abc import Iterable
 from datetime import datetime
 from enum import StrEnum
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypedDict, Unpack
+
+from pydantic import model_validator
 
 from domain.queue.belonging import is_same_scope, scope_of
 from domain.queue.trigger import Trigger, not_worked_on
@@ -15,10 +17,16 @@ from domain.settings import Settings
 from domain.slack_thread import SlackThread
 from domain.stored import Stored
 from domain.task import Kind, Phase, Status, TaskRequest, TaskStatus
-from domain.task_text import command_for
+from domain.task_text import explained
+from domain.tasks.catalogue import say
+from domain.tasks.reason import Code, Reason
+from domain.tasks.steering import AskedIn
+from domain.tasks.v1 import with_why
 from domain.value import BadInput, Value
 
-RECOVERED = "the alert recovered"
+MOST_OPEN_ALERTS = 50
+"""Of one repository. More are a flood."""
+FLOOD = "flood"
 
 _LONGEST_TITLE = 200
 
@@ -46,6 +54,8 @@ class Work(Value):
     link: str = ""
     slack_thread: SlackThread | None = None
     min_risk: Risk = Risk.LOW
+    asked_in: AskedIn | None = None
+    outsiders_words: bool = False
 
     @classmethod
     def of(cls, trigger: Trigger, settings: Settings) -> Self:
@@ -60,6 +70,8 @@ class Work(Value):
             pull_request=pull,
             link=trigger.link,
             slack_thread=trigger.slack_thread,
+            asked_in=trigger.asked_in,
+            outsiders_words=trigger.outsiders_words,
         ).named(settings, trigger.instruction)
 
     def named(self, settings: Settings, instruction: str) -> Self:
@@ -67,6 +79,7 @@ class Work(Value):
         return self.model_copy(update={"key": request.label, "task_id": request.task_id})
 
     def request(self, settings: Settings, instruction: str) -> TaskRequest:
+        review = ReviewOptions(post=True, hold=settings.queue.hold_reviews)
         return TaskRequest(
             kind=self.kind,
             settings=settings,
@@ -75,9 +88,16 @@ class Work(Value):
             instruction=instruction,
             key=self.key,
             min_risk=self.min_risk,
-            review=ReviewOptions(post=True) if self.kind is Kind.PR_REVIEW else None,
+            asked_in=self.asked_in,
+            outsiders_words=self.outsiders_words,
+            review=review if self.kind is Kind.PR_REVIEW else None,
             slack_thread=self.slack_thread,
         )
+
+    def as_flood(self, settings: Settings) -> Self:
+        """The one task that stands for all of a repository's further alerts."""
+        flood = {"key": FLOOD, "title": one_line(f"A flood of alerts, such as: {self.title}")}
+        return self.model_copy(update=flood).named(settings, "")
 
     def repeats(self, other: "Work") -> bool:
         return (self.task_id, self.instruction) == (other.task_id, other.instruction)
@@ -125,7 +145,18 @@ class Closing(Value):
     """An ending that did not come from the task."""
 
     status: Status
+    why: Reason
     reason: str
+    """The same in English, for the row."""
+
+    @classmethod
+    def of(cls, why: Reason, status: Status = Status.SKIPPED) -> Self:
+        return cls(status=status, why=why, reason=say(why))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_v1(cls, stored: Any) -> Any:
+        return with_why(stored, "reason")
 
 
 class Terms(Value):
@@ -134,13 +165,13 @@ class Terms(Value):
     scope: str
     risk: Risk
 
-    def change_from(self, held: "Terms") -> str:
-        """Empty if the task may go on."""
+    def change_from(self, held: "Terms") -> Reason | None:
+        """None if the task may go on."""
         if not is_same_scope(self.scope, held.scope):
-            return f"it was given to the scope {self.scope} on the board"
+            return Reason(code=Code.SCOPE_CHANGED, name=self.scope)
         if self.risk.rank > held.risk.rank:
-            return f"its risk was raised to {self.risk} on the board, so it starts anew"
-        return ""
+            return Reason(code=Code.RISK_RAISED, name=self.risk)
+        return None
 
 
 class WriteFailure(Value):
@@ -161,6 +192,33 @@ class View(Value):
     report: Stored | None = None
 
 
+class TicketChanges(TypedDict, total=False):
+    """What a transition may change. The rest stays for a ticket's life."""
+
+    id: str
+    work: Work
+    stage: Stage
+    keys: tuple[str, ...]
+    due: bool
+    run_id: str | None
+    progress: Progress | None
+    closing: Closing | None
+    cancel_sent: bool
+    new_terms: Terms | None
+    more_feedback: bool
+    owner_to_be_told: bool
+    repeats: int
+    firing_until: datetime | None
+    recovered: bool
+    page_id: str | None
+    dirty: bool
+    shown: Status | None
+    edited: bool
+    risk_written: Risk | None
+    write_failure: WriteFailure | None
+    discard: bool
+
+
 class Ticket(Value):
     id: str
     work: Work
@@ -173,7 +231,10 @@ class Ticket(Value):
 
     due: bool = False
     """Is to be started now."""
+    why: Reason | None = None
+    """What it waits for."""
     waits_because: str = ""
+    """The same in English, for the row."""
     run_id: str | None = None
     progress: Progress | None = None
     closing: Closing | None = None
@@ -220,8 +281,16 @@ class Ticket(Value):
             progress=progress,
         )
 
-    def but(self, **changes: Any) -> Self:
+    @model_validator(mode="before")
+    @classmethod
+    def _from_v1(cls, stored: Any) -> Any:
+        return with_why(stored, "waits_because")
+
+    def but(self, **changes: Unpack[TicketChanges]) -> Self:
         return self.model_copy(update=changes)
+
+    def waiting_for(self, why: Reason | None) -> Self:
+        return self.model_copy(update={"why": why, "waits_because": say(why) if why else ""})
 
     def reopened(self) -> "Ticket":
         kept = ("id", "work", "origin", "created_at", "page_id", "risk_written", "firing_until")
@@ -259,7 +328,7 @@ class Ticket(Value):
         """Whether that task read all the feedback that this ticket stands for."""
         pull, asked_by_a_person = (
             self.work.pull_request,
-            self.origin != "trigger" or self.attempt > 1,
+            self.origin != "trigger" or self.attempt > 1 or self.work.asked_in,
         )
         return bool(pull and not asked_by_a_person and not not_worked_on(pull, self.keys, task))
 
@@ -286,11 +355,13 @@ class Ticket(Value):
             title=work.title,
             pr_url=view.pr_url or (work.link if work.pull_request else None),
             risk=view.risk,
-            reason=view.reason,
+            phase=Phase.DONE,
             cost=view.cost,
         )
-        retry = "" if self.closing else f"To start again, run `{command_for('retry', task)}`."
-        return task.model_copy(update={"next_step": retry})
+        why = (
+            self.closing.why if self.closing else self.progress.task.why if self.progress else None
+        )
+        return explained(task, why, why) if why else task
 
     def view(self) -> View:
         view = View(status=Status.PENDING, phase=Phase.QUEUED, reason=self.waits_because)
@@ -306,12 +377,19 @@ class Ticket(Value):
                 pr_url=task.pr_url,
                 report=task.report,
             )
+        code = self.progress.task.code if self.progress else None
         changes: dict[str, Any] = {"run_id": self.run_id, "reason": view.reason}
         # A task that was completed before the cancellation reached it has the truer story.
         if self.closing and not self.is_open and view.status is not Status.COMPLETED:
-            changes |= dict(self.closing) | {"phase": Phase.DONE}
+            changes |= {"status": self.closing.status, "reason": self.closing.reason}
+            changes["phase"], code = Phase.DONE, self.closing.why.code
         times = f"The alert came {self.repeats + 1} times" if self.repeats else ""
-        over = "It has recovered" if self.recovered and RECOVERED not in changes["reason"] else ""
+        if self.work.key == FLOOD:
+            flood = Reason(
+                code=Code.ALERT_FLOOD, count=self.repeats + 1, name=str(MOST_OPEN_ALERTS)
+            )
+            times = say(flood)
+        over = "It has recovered" if self.recovered and code is not Code.ALERT_RECOVERED else ""
         changes["reason"] = sentences(changes["reason"], times, over)
         return view.model_copy(update=changes)
 

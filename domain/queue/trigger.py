@@ -25,6 +25,7 @@ from domain.feedback import FeedbackItem
 from domain.repository import PullRequestRef, Repository
 from domain.slack_thread import SlackThread
 from domain.task import Kind, TaskStatus
+from domain.tasks.steering import AskedIn
 from domain.value import Value
 
 
@@ -47,21 +48,23 @@ class Trigger(Value):
     """Short, and the same for an alert, its repeats and its recovery. It ends the task's id."""
     recovery: bool = False
     """Closes the alert of that fingerprint, and starts nothing."""
+    asked_in: AskedIn | None = None
+    outsiders_words: bool = False
 
 
 def feedback_keys(pull_request: PullRequestRef, items: Iterable[FeedbackItem]) -> tuple[str, ...]:
-    return tuple(_feedback_key(pull_request, item.key) for item in items)
+    return tuple(feedback_key(pull_request, item.key) for item in items)
 
 
 def not_worked_on(
     pull_request: PullRequestRef, keys: Iterable[str], task: TaskStatus
 ) -> tuple[str, ...]:
     """Those of the `feedback_keys` that the task did not read."""
-    read = {_feedback_key(pull_request, key) for key in task.worked_on}
+    read = {feedback_key(pull_request, key) for key in task.worked_on}
     return tuple(key for key in keys if key not in read)
 
 
-def _feedback_key(pull_request: PullRequestRef, item_key: str) -> str:
+def feedback_key(pull_request: PullRequestRef, item_key: str) -> str:
     return f"feedback/{pull_request}/{item_key}"
 
 

@@ -5,7 +5,6 @@ from enum import StrEnum
 from domain.excerpt import clip
 from domain.remote.blocks import Json, code_block, literal, rich_texts
 from domain.remote.notices import code, reason_text, summary
-from domain.remote.reasons import translated
 from domain.remote.wording import Language, Words
 from domain.task import ApprovalRequest, Decision, TaskStatus
 from domain.task_text import command_for
@@ -22,6 +21,7 @@ class Ending(StrEnum):
     EXPIRED = "expired"
     CANCELLED = "cancelled"
     ENDED = "ended"
+    WITHDRAWN = "withdrawn"
 
 
 class Outcome(Value):
@@ -69,9 +69,8 @@ class Card(Value):
         return f"{self.request.expires_at:%Y-%m-%d %H:%M} UTC"
 
     def _head(self) -> str:
-        reasons = "; ".join(translated(each, self.language) for each in self.request.reasons)
         facts = {
-            Words.REASON: reason_text(reasons, self.language),
+            Words.REASON: reason_text("; ".join(self.request.reasons)),
             Words.DIGEST: code(self.request.digest),
             Words.EXPIRES: "" if self.outcome else self._expires,
         }

@@ -5,9 +5,11 @@ from collections.abc import Mapping
 
 from domain.excerpt import clip
 from domain.remote.blocks import literal
-from domain.remote.reasons import translated
 from domain.remote.wording import Language, Words
 from domain.task import Kind, Status, TaskStatus
+from domain.task_text import next_step_of
+from domain.tasks.catalogue import say
+from domain.tasks.reason import Code
 
 _LONGEST_REASON = 1200
 
@@ -15,13 +17,13 @@ _LONGEST_REASON = 1200
 def ending_notice(status: TaskStatus, language: Language) -> str | None:
     """None for a task that left nothing to its owner."""
     skipped = status.status is Status.SKIPPED
-    if not skipped and not status.next_step:
+    if not status.why or not (skipped or status.todo):
         return None
-    if status.kind is Kind.ALERT_TRIAGE and status.reason == "cancelled":
+    if status.kind is Kind.ALERT_TRIAGE and status.code is Code.CANCELLED:
         return None  # That is how a recovery ends it.
     facts = {
-        Words.REASON: reason_text(status.reason, language),
-        Words.NEXT_STEP: _keeping_commands(translated(status.next_step, language)),
+        Words.REASON: reason_text(say(status.why, language)),
+        Words.NEXT_STEP: _keeping_commands(next_step_of(status, language)),
         Words.COST: f"${status.cost:.2f}",
     }
     return summary(Words.SKIPPED if skipped else Words.COMPLETED, status, facts, language)
@@ -41,8 +43,8 @@ def summary(
     return "\n".join([head, *(f"**{k.say(language)}**: {v}" for k, v in lines.items() if v)])
 
 
-def reason_text(reason: str, language: Language) -> str:
-    return literal(clip(translated(reason, language), _LONGEST_REASON))
+def reason_text(reason: str) -> str:
+    return literal(clip(reason, _LONGEST_REASON))
 
 
 def code(text: str) -> str:

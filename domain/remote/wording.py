@@ -59,6 +59,7 @@ class Words(Enum):
     EXPIRED = ("Expired with no answer", "回答がないまま期限が切れました")
     CANCELLED = ("The task was cancelled", "タスクはキャンセルされました")
     ENDED = ("The task has ended", "タスクは終了しています")
+    WITHDRAWN = ("You pushed your own version", "別の版がプッシュされたため取り下げました")
     BY = ("{outcome} by {name}", "{outcome}（{name}）")
 
     NOT_AN_APPROVER = (

@@ -1,5 +1,6 @@
 """Findings in words, for the validator, the fixer and later rounds."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from domain.change import FileChange
@@ -7,7 +8,7 @@ from domain.excerpt import clip
 from domain.review.finding import Finding
 from domain.review.ledger import Ledger
 from domain.review.reports import labels
-from domain.review.rows import rows_of
+from domain.review.rows import hunks, rows_of
 
 _AROUND = 12
 _LONGEST_CODE = 8000
@@ -15,7 +16,10 @@ _LONGEST_RECORD = 20_000
 
 
 def for_validator(
-    findings: Sequence[Finding], ledger: Ledger, files: Mapping[str, FileChange]
+    findings: Sequence[Finding],
+    ledger: Ledger,
+    files: Mapping[str, FileChange],
+    changes: Sequence[FileChange] = (),
 ) -> str:
     sections = []
     for label, finding in zip(labels(len(findings)), findings, strict=True):
@@ -23,8 +27,37 @@ def for_validator(
         lines = _described(label, finding) + again * (finding.id in ledger.doubtful)
         if file := files.get(finding.place.path):
             lines.append(f"The code there:\n{_surroundings(finding, file)}")
+        if causes := _causes(finding, changes):
+            lines.append(f"Changes elsewhere that may cause it:\n{causes}")
         sections.append("\n".join(lines))
     return "\n\n".join(sections)
+
+
+def _causes(finding: Finding, changes: Sequence[FileChange]) -> str:
+    """The hunks that share the most names with it. For a broken caller, that is where the change is."""
+
+    def names(text: str) -> set[str]:
+        return set(re.findall(r"[A-Za-z_]\w{3,}", text))
+
+    quoted, said, place = (
+        names(finding.evidence),
+        names(f"{finding.title} {finding.reason}"),
+        finding.place,
+    )
+    scored = []
+    for change in changes:
+        for hunk in hunks(rows_of(change)):
+            if change.path != place.path or not any(
+                abs(r.new - place.line) <= _AROUND for r in hunk
+            ):
+                changed = names(" ".join(row.text for row in hunk if row.mark != " "))
+                score = (
+                    3 * len(changed & quoted)
+                    + len(changed & said)
+                    + (change.path in finding.reason)
+                )
+                scored.append((score, clip("\n".join([f"{change.path}:", *map(str, hunk)]), 1500)))
+    return "\n".join(text for score, text in sorted(scored, key=lambda each: -each[0])[:3] if score)
 
 
 def for_fixer(findings: Sequence[Finding]) -> str:
@@ -33,6 +66,12 @@ def for_fixer(findings: Sequence[Finding]) -> str:
         lines = _described(label, finding)
         if finding.replacement is not None:
             lines.append(f"Suggested text for those lines:\n{finding.replacement}")
+        if finding.also_at:
+            lines.append(f"The same cause is at: {', '.join(map(str, finding.also_at))}")
+        if (proof := finding.proof) and finding.is_reproduced:
+            lines.append(
+                f"It counts as fixed once this test passes, which Toban runs:\n{proof.test}\n{proof.output}"
+            )
         if finding.validator_note:
             lines.append(f"Validator: {finding.validator_note}")
         sections.append("\n".join(lines))

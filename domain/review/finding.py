@@ -63,6 +63,24 @@ class Place(Value):
         return f"{self.path}:{lines}"
 
 
+class ProofOutcome(StrEnum):
+    REPRODUCED = "reproduced"
+    NOT_REPRODUCED = "not_reproduced"
+    NOT_TESTABLE = "not_testable"
+
+
+class Proof(Value):
+    outcome: ProofOutcome
+    why: str
+    path: str = ""
+    test: str = ""
+    command: str = ""
+    output: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.outcome.replace('_', ' ').capitalize()}: {self.why}"
+
+
 class Finding(Value):
     id: str
     """Made from the path, the category and the quoted code, so it survives moved lines."""
@@ -88,6 +106,13 @@ class Finding(Value):
     """The validator gave no verdict on it."""
     posted_as: str | None = None
     """The id under which an earlier review has posted it on the pull request."""
+    also_at: tuple[Place, ...] = ()
+    """Other places with the same cause."""
+    proof: Proof | None = None
+
+    @property
+    def is_reproduced(self) -> bool:
+        return self.proof is not None and self.proof.outcome is ProofOutcome.REPRODUCED
 
     @property
     def urgency(self) -> tuple[int, int, str, int]:

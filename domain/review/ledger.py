@@ -7,7 +7,7 @@ from pydantic import Field
 
 from domain.change import FileChange, Status
 from domain.review.false_alarms import entry_naming
-from domain.review.finding import Dropped, DroppedBy, Finding
+from domain.review.finding import Dropped, DroppedBy, Finding, Proof
 from domain.review.merge import absorb, likeness, merge, named_apart
 from domain.review.posted import Posted, recognise
 from domain.review.reports import FixAnswer, Verdict, labels
@@ -37,6 +37,8 @@ class Ledger(ReviewResult):
     """In all rounds, after merging."""
     posted: tuple[Posted, ...] = ()
     """On the pull request, by earlier reviews."""
+    awaiting_their_test: tuple[Finding, ...] = ()
+    """Reproduced findings that the validator takes for fixed."""
 
     def having(self, **fields: object) -> Self:
         return self.model_copy(update=fields)
@@ -44,6 +46,10 @@ class Ledger(ReviewResult):
     @property
     def fixable(self) -> list[Finding]:
         return [finding for finding in self.to_fix if not finding.design_decision]
+
+    @property
+    def unproven(self) -> list[Finding]:
+        return [finding for finding in self.to_fix if not finding.proof]
 
     @property
     def posted_by_label(self) -> dict[str, Posted]:
@@ -74,7 +80,7 @@ def enter(
         if earlier := findings.get(finding.id):
             # After a fix the newer words hold, unless a person is to decide.
             if finding.id in ledger.doubtful and not earlier.design_decision:
-                findings[finding.id] = finding
+                findings[finding.id] = finding.model_copy(update={"proof": earlier.proof})
         elif refusal := _refusal(ledger, finding, false_alarms):
             dropped.append(refusal)
         else:
@@ -107,7 +113,7 @@ def _refusal(ledger: Ledger, finding: Finding, false_alarms: Collection[str]) ->
 def settle(ledger: Ledger, verdicts: Mapping[str, Verdict]) -> Ledger:
     """Apply verdicts, given by finding id. A finding that has none stays open."""
     kept: dict[str, Finding] = {}
-    dropped, fixed = list(ledger.dropped), list(ledger.fixed)
+    dropped, fixed, awaiting = list(ledger.dropped), list(ledger.fixed), []
     for finding in ledger.findings:
         verdict = verdicts.get(finding.id)
         if verdict is None:
@@ -115,6 +121,8 @@ def settle(ledger: Ledger, verdicts: Mapping[str, Verdict]) -> Ledger:
             kept[finding.id] = finding.model_copy(update={"unvalidated": unvalidated})
         elif _holds(finding, verdict):
             kept[finding.id] = _as_judged(finding, verdict, ledger.posted_by_label)
+        elif finding.is_reproduced:
+            awaiting.append(finding)
         elif finding.id in ledger.doubtful and verdict.verdict == "fixed":
             fixed.append(finding)
         else:
@@ -128,7 +136,11 @@ def settle(ledger: Ledger, verdicts: Mapping[str, Verdict]) -> Ledger:
             reason = f"it repeats the finding at {kept[original].place}: {verdict.reason}"
             dropped.append(Dropped(finding=duplicate, by=DroppedBy.VALIDATOR, reason=reason))
     settled = ledger.having(
-        findings=_by_urgency(kept.values()), dropped=tuple(dropped), fixed=tuple(fixed), doubtful=()
+        findings=_by_urgency(kept.values()),
+        dropped=tuple(dropped),
+        fixed=tuple(fixed),
+        doubtful=(),
+        awaiting_their_test=tuple(awaiting),
     )
     # Only now, since it takes the validator's grade to say whether a finding has become graver.
     return recognise(settled, ledger.posted)
@@ -153,6 +165,20 @@ def _as_judged(finding: Finding, verdict: Verdict, posted: Mapping[str, Posted])
     if verdict.lower_grade and verdict.lower_grade.rank < finding.grade.rank:
         fields |= {"grade": verdict.lower_grade, "downgraded_from": finding.grade}
     return finding.model_copy(update=fields)
+
+
+def with_proofs(ledger: Ledger, proofs: Mapping[str, Proof], passing: Collection[str]) -> Ledger:
+    """`passing` are those of the findings that await their test whose test passes now."""
+    still = [each for each in ledger.awaiting_their_test if each.id not in passing]
+    proven = [
+        each.model_copy(update={"proof": proofs.get(each.id, each.proof)})
+        for each in ledger.findings
+    ]
+    return ledger.having(
+        findings=_by_urgency([*proven, *still]),
+        fixed=(*ledger.fixed, *(each for each in ledger.awaiting_their_test if each.id in passing)),
+        awaiting_their_test=(),
+    )
 
 
 def hear_fixer(ledger: Ledger, answers: Sequence[FixAnswer]) -> Ledger:

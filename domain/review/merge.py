@@ -39,8 +39,12 @@ def likeness(first: str, second: str) -> float:
 def absorb(kept: Finding, duplicate: Finding) -> Finding:
     """What the other reviewer said in other words is not lost."""
     added = "" if likeness(kept.title, duplicate.title) else f"\n\nAlso put as: {duplicate.title}"
+    places = (*kept.also_at, duplicate.place, *duplicate.also_at)
     return kept.model_copy(
         update={
+            "also_at": tuple(
+                dict.fromkeys(each for each in places if not each.overlaps(kept.place))
+            ),
             "reason": kept.reason + added,
             "grade": max(kept.grade, duplicate.grade, key=lambda grade: grade.rank),
             "design_decision": kept.design_decision or duplicate.design_decision,

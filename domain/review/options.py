@@ -3,6 +3,8 @@
 from enum import StrEnum
 from typing import Literal
 
+from pydantic import Field
+
 from domain.value import Value
 
 LocalAgent = Literal["claude", "codex", "copilot"]
@@ -12,6 +14,8 @@ class Profile(StrEnum):
     FULL = "full"
     CI = "ci"
     """Only the reviewers of code, security and tests."""
+    AUTO = "auto"
+    """Reviewers and effort by the change's size and classes."""
 
 
 class ReviewOptions(Value):
@@ -19,7 +23,8 @@ class ReviewOptions(Value):
     post: bool = False
     paths: tuple[str, ...] = ()
     """Files or folders, from the repository's root, to review whole instead of a diff."""
-    profile: Profile = Profile.FULL
+    profile: Profile | None = Field(default=None, exclude_if=lambda profile: profile is None)
+    """Default: the repository's."""
     agents: tuple[LocalAgent, ...] = ("claude",)
     """Who reviews. `claude` stands for the repository's panel."""
     validator: bool = True
@@ -27,3 +32,9 @@ class ReviewOptions(Value):
     """The commit to compare with. Default: the tip of the pull request's base branch."""
     head: str | None = None
     """The commit to review. Default: the pull request's head."""
+    prove: bool = False
+    again: bool = False
+    """Read it all, although an earlier push was reviewed."""
+    context: bool = True
+    estimate: bool = False
+    """Only say who would read what, and for how much."""

@@ -2,15 +2,18 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from domain.agent import Material, Part, Prompt
 from domain.outside_reviewer import Preset, Program, preset_command
 from domain.review.options import Profile, ReviewOptions
 from domain.review.result import FileClass
+from domain.risk.level import Assessment, ChangeClass, Risk
 from domain.settings.review import BUILT_IN_REVIEWERS, ReviewerSettings, ReviewSettings
+from domain.settings.tasks import Effort
 from domain.stored import Stored
+from domain.value import Value
 
 _BACKEND, _FRONTEND, _TEST, _CONFIG, _DOCS = FileClass
 _FILES = {
@@ -20,6 +23,7 @@ _FILES = {
     "ddd": (_BACKEND,),
     "readability": (_BACKEND, _FRONTEND, _TEST, _DOCS),
 }
+_SMALL, _MEDIUM, _LARGE = 20, 80, 200
 _IN_CI = ("code", "security", "tests")
 _PRESET_KEYS: dict[Preset, str] = {"codex": "CODEX_API_KEY", "copilot": "COPILOT_GITHUB_TOKEN"}
 # The API allows four, and one follows the conversation as it grows.
@@ -34,6 +38,11 @@ class Reviewer:
     model: str
     program: Program | None
 
+    def knowing(self, measures: str) -> "Reviewer":
+        if self.name != "readability" or not measures:
+            return self
+        return replace(self, focus=(Material(tag="measures", content=measures), *self.focus))
+
 
 @dataclass(frozen=True)
 class Seat:
@@ -45,6 +54,62 @@ class Seat:
     """The reviewer whose request writes the cache. It comes earlier among the seats."""
 
 
+class Size(Value):
+    """What a round's seats are chosen by."""
+
+    lines: int = 0
+    source_lines: int = 0
+    new_source_files: int = 0
+    judged: Assessment = Assessment(risk=Risk.MEDIUM)
+    has_long_functions: bool = False
+    kinds: frozenset[FileClass] = frozenset()
+
+
+def profile_of(settings: ReviewSettings, options: ReviewOptions) -> Profile:
+    return options.profile or Profile(settings.profile)
+
+
+def left_out_by_size(
+    reviewers: Sequence[Reviewer], size: Size, *, has_intent: bool
+) -> dict[str, str]:
+    """For the profile `auto`: who is not needed, and why. Logic and security always are."""
+    if size.judged.risk is Risk.HIGH:
+        return {}
+    behaves = {ChangeClass.LOGIC, ChangeClass.GUARDED} & set(size.judged.classes)
+    small = f"only {size.source_lines} source line{'s' * (size.source_lines != 1)} changed"
+    causes = {
+        "tests": size.lines == size.source_lines and (size.lines < _SMALL or not behaves) and small,
+        "ddd": size.source_lines < _LARGE
+        and not size.new_source_files
+        and f"{small}, in no new file",
+        "readability": 0 < size.source_lines < _MEDIUM and not size.has_long_functions and small,
+        "spec": (
+            "nothing says what it is meant to do"
+            if not has_intent
+            else size.source_lines < _MEDIUM and small
+        ),
+    }
+    names = {each.name for each in reviewers}
+    left_out = {name: why for name, why in causes.items() if why and name in names}
+    # Every file must still have a reader.
+    read = {kind for each in reviewers if each.name not in left_out for kind in each.files}
+    for each in reviewers:
+        if each.name in left_out and (each.files & size.kinds) - read:
+            read |= each.files
+            del left_out[each.name]
+    return left_out
+
+
+def effort_for(size: Size, most: Effort) -> Effort:
+    if size.judged.risk is Risk.HIGH or size.source_lines >= _MEDIUM or most == "low":
+        return most
+    return (
+        "medium"
+        if ChangeClass.LOGIC in size.judged.classes or ChangeClass.GUARDED in size.judged.classes
+        else "low"
+    )
+
+
 def choose_reviewers(
     settings: ReviewSettings, options: ReviewOptions, default_model: str
 ) -> list[Reviewer]:
@@ -54,7 +119,7 @@ def choose_reviewers(
         for name, each in configured.items()
         if each.enabled
         and "claude" in options.agents
-        and (options.profile is Profile.FULL or name in _IN_CI)
+        and (profile_of(settings, options) is not Profile.CI or name in _IN_CI)
     }
     for agent in options.agents:
         if agent != "claude":

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from domain.change import FileChange
 from domain.review.classify import Generated, class_of, why_left_out
+from domain.review.context import Context
 from domain.review.result import FileClass, ReadFile, Unread
 from domain.review.rows import diff_lines, heading
 
@@ -19,6 +20,8 @@ class Reading:
     read: list[ReadFile] = field(default_factory=list)
     unread: list[Unread] = field(default_factory=list)
     portions: list[dict[FileClass, list[str]]] = field(default_factory=list)
+    related: str = ""
+    """Code from files that did not change."""
     _room: int = 0
 
     def overview(self) -> str:
@@ -50,9 +53,11 @@ def plan_reading(
     classes: Collection[FileClass],
     generated: Generated,
     past: Mapping[str, str],
+    context: Context | None = None,
 ) -> Reading:
     """`classes` are those that somebody on the panel reads. `past` has earlier fixes, by path."""
-    reading, order = Reading(), list(FileClass)
+    context = context or Context()
+    reading, order = Reading(related=context.elsewhere), list(FileClass)
     for change in sorted(changes, key=lambda each: (order.index(class_of(each.path)), each.path)):
         file_class = class_of(change.path)
         if left_out := why_left_out(change, generated):
@@ -62,15 +67,16 @@ def plan_reading(
             is_source = file_class is not FileClass.DOCS
             reading.unread.append(Unread(path=change.path, reason=reason, source=is_source))
         else:
-            reading.add(change.path, list(_sections(change, past.get(change.path, ""))))
+            lines = diff_lines(change, context.around.get(change.path, ()))
+            reading.add(change.path, list(_sections(change, lines, past.get(change.path, ""))))
     return reading
 
 
-def _sections(change: FileChange, past: str) -> Iterator[str]:
+def _sections(change: FileChange, lines: Sequence[str], past: str) -> Iterator[str]:
     earlier = ["### Past fixes and reverts of these lines", past] if past else []
     title = heading(change)
     section, size = [title], len(title)
-    for line in (*diff_lines(change), *earlier):
+    for line in (*lines, *earlier):
         if size + len(line) >= PORTION:
             yield "\n".join(section)
             section = [f"{title}, continued"]

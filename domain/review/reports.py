@@ -32,6 +32,8 @@ class Claim(Report):
 
 class ReviewerReport(Report):
     findings: tuple[Claim, ...]
+    summary: str = ""
+    """What the change does, in one or two sentences."""
 
 
 class Verdict(Report):
@@ -54,6 +56,27 @@ class ValidatorReport(Report):
 
     def flaw(self, findings: int) -> str | None:
         return _not_one_each((verdict.id for verdict in self.verdicts), findings)
+
+
+class ProofTest(Report):
+    id: str
+    """Such as F1."""
+    why_not: str = ""
+    """If no small test can show it: why. Leave the rest empty then."""
+    path: str = ""
+    """A new file, from the repository's root."""
+    content: str = ""
+    command: str = ""
+    """Runs that file alone, from the repository's root."""
+    holds_on_base: bool = False
+    """True if the test should pass without the change."""
+
+
+class ProverReport(Report):
+    tests: tuple[ProofTest, ...]
+
+    def flaw(self, findings: int) -> str | None:
+        return _not_one_each((test.id for test in self.tests), findings)
 
 
 class FixAnswer(Report):

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from pydantic import computed_field
+from pydantic import Field, computed_field
 
 from domain.review.finding import Dropped, DroppedBy, Finding, Grade
 from domain.risk.level import Assessment
@@ -121,12 +121,29 @@ class ReviewResult(Value):
     """Dollars spent on the model."""
     validator_cost: float = 0.0
     """The validator's part of that."""
+    summary: str = ""
+    """What the change does, as a reviewer put it."""
+    start_at: str = ""
+    """The source file with the most changed lines."""
+    left_out: dict[str, str] = Field(default_factory=dict)
+    """The reviewers that the profile `auto` did not seat, each with the reason."""
+    new_since: str | None = None
+    """The commit of an earlier review, if only what came after it was read."""
+    tool_findings: tuple[str, ...] = ()
+    """What the repository's linter and type checker newly say of the changed lines."""
+    notes: tuple[str, ...] = ()
+    """Where it did less than was asked, and why."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def complete(self) -> bool:
-        """Whether every reviewer answered, and no source went unread."""
-        return not self.failed_reviewers and not any(file.source for file in self.unread)
+        """Whether there was a change, every reviewer answered, and no source went unread."""
+        unread = any(file.source for file in self.unread)
+        return not (self.is_empty or self.failed_reviewers or unread)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.read or self.unread or self.findings or self.new_since)
 
     @property
     def to_fix(self) -> tuple[Finding, ...]:
@@ -145,3 +162,32 @@ class ReviewResult(Value):
     @property
     def gravest(self) -> Grade | None:
         return max((each.grade for each in self.findings), key=lambda g: g.rank, default=None)
+
+
+class Estimate(Value):
+    """What `toban review --dry-run` prints."""
+
+    head: str
+    read: tuple[ReadFile, ...]
+    unread: tuple[Unread, ...]
+    reviewers: dict[str, tuple[str, ...]]
+    """The paths that each would read."""
+    left_out: dict[str, str]
+    new_since: str | None
+    effort: str
+    input_tokens: int
+    estimated_cost: float
+    """Of each reviewer's first turn. Reading on with tools, and validating, come on top."""
+
+    def __str__(self) -> str:
+        lines = [f"Only what is new since {self.new_since[:10]}:"] if self.new_since else []
+        for file in self.read:
+            readers = (name for name, paths in self.reviewers.items() if file.path in paths)
+            lines.append(f"{file.path}: {', '.join(readers)}")
+        lines += (f"{file.path}: nobody, since it {file.reason}" for file in self.unread)
+        lines += (f"Left out: {name} ({why})" for name, why in self.left_out.items())
+        tokens = f"{self.input_tokens:,} input tokens"
+        cost = f"About {tokens} and ${self.estimated_cost:.2f}, at {self.effort} effort."
+        return "\n".join(
+            [*lines, "", cost, "Reading on with tools, and validating findings, come on top."]
+        )

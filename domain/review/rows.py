@@ -1,6 +1,6 @@
 """A changed file, line by line, and how it is shown to a model."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import groupby
 from typing import Literal, NamedTuple
 
@@ -36,14 +36,19 @@ def rows_of(change: FileChange) -> list[Row]:
     return rows
 
 
-def hunks(rows: Sequence[Row], context: int = _CONTEXT) -> Iterator[list[Row]]:
+def hunks(
+    rows: Sequence[Row], context: int = _CONTEXT, also: Container[int] = ()
+) -> Iterator[list[Row]]:
+    """`also` are more lines of the head to show."""
     shown = {
         index + step
         for index, row in enumerate(rows)
         if row.mark != " "
         for step in range(-context, context + 1)
     }
-    for is_shown, run in groupby(enumerate(rows), key=lambda each: each[0] in shown):
+    for is_shown, run in groupby(
+        enumerate(rows), key=lambda each: each[0] in shown or each[1].new in also
+    ):
         if is_shown:
             yield [row for _, row in run]
 
@@ -57,8 +62,8 @@ def heading(change: FileChange) -> str:
     return f"## {change.path} ({', '.join(notes)})"
 
 
-def diff_lines(change: FileChange) -> list[str]:
+def diff_lines(change: FileChange, also: Container[int] = ()) -> list[str]:
     lines: list[str] = []
-    for hunk in hunks(rows_of(change)):
+    for hunk in hunks(rows_of(change), also=also):
         lines += [*(["…"] if lines else []), *map(str, hunk)]
     return lines

@@ -16,9 +16,15 @@ _CODE = 4_000
 
 
 def markdown(result: ReviewResult) -> str:
-    blocks = [f"**{words.verdict(result)}** {words.effort(result)}", gap_list(result)]
+    blocks = [
+        f"**{words.verdict(result)}** {words.effort(result)}",
+        introduction(result),
+        gap_list(result),
+    ]
     for heading, group in words.grouped(result.findings).items():
         blocks += [f"## {heading} ({len(group)})", *map(finding_block, group)]
+    if result.tool_findings:
+        blocks += [f"## {words.TOOLS}", _code("\n".join(result.tool_findings))]
     if result.loop:
         blocks += _loop(result.loop)
     if result.unread:
@@ -26,6 +32,10 @@ def markdown(result: ReviewResult) -> str:
     if result.dropped:
         blocks += [f"## Dropped ({len(result.dropped)})", dropped_list(result.dropped)]
     return "\n\n".join(filter(None, blocks))
+
+
+def introduction(result: ReviewResult) -> str:
+    return "\n\n".join(inert(each, _PROSE) for each in words.introduction(result))
 
 
 def finding_block(finding: Finding) -> str:
@@ -88,6 +98,19 @@ def _graded(finding: Finding) -> str:
 
 def _argument(finding: Finding) -> Iterator[str]:
     yield inert(finding.reason, _PROSE)
+    yield line(words.other_places(finding))
+    if finding.validator_note:
+        yield f"> Validator: {line(finding.validator_note)}"
+    if proof := finding.proof:
+        yield f"**{line(str(proof))}**"
+        if proof.command:
+            run = _code(clip(f"$ {proof.command}\n{proof.output}", _CODE // 2))
+            yield _joined(
+                "<details><summary>The test and its output</summary>",
+                _code(clip(proof.test, _CODE // 2)),
+                run,
+                "</details>",
+            )
     if finding.rule:
         yield f"> Project rule: {line(finding.rule)}"
     if finding.fix.strip():

@@ -79,19 +79,24 @@ def _result(finding: Finding) -> Json:
         "This is a design decision for a person." if finding.design_decision else "",
         f"Project rule: {finding.rule}" if finding.rule else "",
         f"Fix: {finding.fix}" if finding.fix else "",
+        f"Validator: {finding.validator_note}" if finding.validator_note else "",
+        str(finding.proof or ""),
     )
     return {
         "ruleId": finding.category.value,
         "ruleIndex": list(Category).index(finding.category),
         "level": _LEVELS[finding.grade],
         "message": _message("\n\n".join(filter(None, paragraphs))),
-        "locations": [{"physicalLocation": _location(finding.place)}],
+        "locations": [
+            {"physicalLocation": _location(p)} for p in (finding.place, *finding.also_at)
+        ],
         # The only fingerprint that GitHub reads.
         "partialFingerprints": {"primaryLocationLineHash": finding.id},
         "properties": {
             "grade": finding.grade.value,
             "designDecision": finding.design_decision,
             "reviewers": list(finding.reviewers),
+            **({"proof": finding.proof.model_dump(mode="json")} if finding.proof else {}),
         },
     }
 

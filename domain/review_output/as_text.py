@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from textwrap import indent
 
-from domain.review.finding import Finding
+from domain.review.finding import Finding, Proof
 from domain.review.result import Loop, ReviewResult
 from domain.review_output import words
 from domain.review_output.words import one_line
@@ -13,7 +13,8 @@ _QUOTED_LINES = 12
 
 def terminal(result: ReviewResult) -> str:
     """The verdict comes last, where it stays on the screen."""
-    sections = [
+    sections = ["\n".join(words.introduction(result))]
+    sections += [
         _section(f"{heading} ({len(group)})", ["\n\n".join(map(_finding, group))])
         for heading, group in words.grouped(result.findings).items()
     ]
@@ -26,6 +27,7 @@ def terminal(result: ReviewResult) -> str:
             f"Nobody read ({len(result.unread)})",
             (one_line(f"{file.path} {file.reason}") for file in result.unread),
         ),
+        _section(words.TOOLS, result.tool_findings),
         *(_loop(result.loop) if result.loop else ()),
         _section("Incomplete", words.gaps(result)),
         f"{words.verdict(result)} {words.effort(result)}",
@@ -46,14 +48,23 @@ def _headline(finding: Finding) -> str:
 def _finding(finding: Finding) -> str:
     lines = [
         *_quoted(finding.evidence, "|"),
+        words.other_places(finding),
         finding.reason.strip(),
         f"Rule: {one_line(finding.rule)}" if finding.rule else "",
         f"Fix: {finding.fix.strip()}" if finding.fix.strip() else "",
         *_quoted(finding.replacement or "", "+"),
+        f"Validator: {one_line(finding.validator_note)}" if finding.validator_note else "",
+        *(_proof(finding.proof) if finding.proof else ()),
         f"{words.origin(finding)} ({finding.id})",
     ]
     details = "\n".join(filter(None, lines))
     return f"{_headline(finding)}\n{indent(details, '  ')}"
+
+
+def _proof(proof: Proof) -> Iterator[str]:
+    yield str(proof)
+    yield from _quoted(proof.command, "$")
+    yield from _quoted("\n".join(proof.output.splitlines()[-_QUOTED_LINES:]), ">")
 
 
 def _quoted(code: str, margin: str) -> Iterator[str]:

@@ -1,10 +1,12 @@
 """What all formats say alike. It is plain text, which each format must make safe."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from domain.review.finding import Dropped, DroppedBy, Finding, Grade
 from domain.review.result import Loop, ReviewResult, Round
 
+TOOLS = "From the linter and the type checker"
 DECISIONS = "Design decisions for a person"
 INCOMPLETE = "This review is incomplete"
 ROUND_COLUMNS = ("Round", "Found", "Dropped", "Fixed", "Remaining", "Cost")
@@ -33,11 +35,32 @@ def tally(findings: Sequence[Finding]) -> str:
 
 def verdict(result: ReviewResult) -> str:
     """An incomplete review never says that there are no findings."""
-    if not result.complete:
+    if not result.complete and not (result.is_empty and not result.failed_reviewers):
         return f"{INCOMPLETE}. So far: {tally(result.findings) or 'nothing reported'}."
     if not result.read and not result.findings:
         return "There was nothing to review."
     return f"{tally(result.findings) or 'No findings'}."
+
+
+def introduction(result: ReviewResult) -> list[str]:
+    """What the change does, where to look first, and how this review differs from a whole one."""
+    first = next(iter(result.to_fix), None)
+    place = f"{first.place}: {one_line(first.title)}" if first else result.start_at
+    by_reason = defaultdict[str, list[str]](list)
+    for name, why in result.left_out.items():
+        by_reason[why].append(name)
+    lines = (
+        one_line(result.summary),
+        f"Look first at {place}" if first or (place and len(result.read) > 1) else "",
+        f"Only what is new since {result.new_since[:10]} was read." if result.new_since else "",
+        *(f"Left out: {', '.join(names)} ({why})." for why, names in by_reason.items()),
+        *result.notes,
+    )
+    return list(filter(None, lines))
+
+
+def other_places(finding: Finding) -> str:
+    return f"Also at {', '.join(map(str, finding.also_at))}" if finding.also_at else ""
 
 
 def gaps(result: ReviewResult) -> list[str]:
@@ -63,9 +86,8 @@ def place_of(finding: Finding) -> str:
 
 def origin(finding: Finding) -> str:
     lowered = f"; lowered from {finding.downgraded_from.label}" if finding.downgraded_from else ""
-    note = f": {one_line(finding.validator_note)}" if lowered and finding.validator_note else ""
     unvalidated = "; not validated" if finding.unvalidated else ""
-    return f"From {', '.join(finding.reviewers)}{unvalidated}{lowered}{note}"
+    return f"From {', '.join(finding.reviewers)}{unvalidated}{lowered}"
 
 
 def why_dropped(dropped: Dropped) -> str:

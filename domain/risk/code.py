@@ -11,14 +11,13 @@ from domain.risk.declarations import Declarations
 from domain.risk.directives import directives
 from domain.risk.languages import Language, language_of
 from domain.risk.layout import Piece, meaningful
-from domain.risk.lexing import Kind, Token, Unproven, tokenize, without_comments
+from domain.risk.lexing import Guarded, Kind, Token, Unproven, tokenize, without_comments
 from domain.risk.lines import BOM, plain
 from domain.risk.names import Rename, check_respelled_name, holds_name
 from domain.risk.paths import Role, role_of
 from domain.risk.strings import check_respelled_string
 
 _MOST_STRINGS = 20
-_MIGRATION = re.compile(r"(?:^|/)migrations?/.*\.sql$", re.IGNORECASE)
 _WHAT_CHANGES = {
     Kind.NUMBER: "a number",
     Kind.KEYWORD: "a keyword or built-in name",
@@ -49,10 +48,8 @@ def compare_code(change: FileChange) -> Respellings:
     old_text, new_text = plain(change.old_text), plain(change.new_text)
     language = language_of(change.path, old_text + new_text)
     if language is None:
-        raise Unproven("is of a kind that cannot be compared token by token")
-    if _MIGRATION.search(change.path):
-        raise Unproven("is a migration, whose checksum a database may hold")
-    _check_encoding(change, language)
+        raise Guarded("is of a kind that cannot be compared token by token")
+    check_encoding(change, language)
     old_tokens, new_tokens = tokenize(old_text, language), tokenize(new_text, language)
     old, new = meaningful(old_tokens, language), meaningful(new_tokens, language)
     places = _differences(old, new)
@@ -94,7 +91,7 @@ def _note_rename(
         found.attributes.add(rename.new)
 
 
-def _check_encoding(change: FileChange, language: Language) -> None:
+def check_encoding(change: FileChange, language: Language) -> None:
     old, new = change.old_text, change.new_text
     if old.startswith(BOM) != new.startswith(BOM):
         raise Unproven("its byte order mark comes or goes")

@@ -1,26 +1,20 @@
-"""High risk by what the changed lines say, and by the definitions and statements around them."""
+"""High risk by what the changed lines do, and by the definitions and statements around them."""
 
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import takewhile
+from typing import NamedTuple
 
 from domain.change import FileChange
+from domain.risk.actions import actions_in_lines, actions_in_tree
 from domain.risk.languages import language_of
 from domain.risk.lexing import Unproven, tokenize, without_comments
-from domain.risk.lines import changed_lines, parents, plain, split_lines
+from domain.risk.lines import changed_lines, plain, split_lines
 from domain.risk.paths import Role, role_of
-from domain.risk.topics import STATEMENTS, Mention, topic_of_code
+from domain.risk.topics import STATEMENTS, Mention, is_exempt, possible_topic, sure_topic
 from domain.settings.repository import RepoSettings
+from domain.syntax.trees import comments_of, parse
 
-# The line that opens a definition, a condition, a call or a section, as far as its first name goes.
-_HEADER = re.compile(
-    r"\s*(?:(?:el|els|else )?if|unless|while)\b.*"
-    r"|.{0,80}?\b(?:def|function|fn|fun|func(?: \([^)]*\))?|class|module|struct|impl) [\w.]+"
-    r"|[^(]{0,200}"
-)
-_CHAINED = re.compile(r"\s*(?:\.|->)\w")
-_REACH = 5
 _CLOSER = re.compile(r"[\s)\]};,]*")
 
 
@@ -30,31 +24,56 @@ def pattern_causes(change: FileChange, repo: RepoSettings) -> Iterator[str]:
             yield f"a changed line matches the repository's sensitive pattern {pattern}"
 
 
-def content_causes(change: FileChange) -> Iterator[str]:
-    """One cause for each topic. Comments, prose, tests and style sheets only speak of things."""
-    role = role_of(change.path)
+class Topics(NamedTuple):
+    """One cause for each topic."""
+
+    sure: list[str]
+    unsure: list[str]
+    words: frozenset[str] = frozenset()
+    """Those behind the sure ones."""
+
+
+def content_causes(change: FileChange, repo: RepoSettings) -> Topics:
+    """Comments, prose, tests and style sheets only speak of things."""
+    speaks = (Role.PROSE, Role.TEST, Role.AGENT, Role.LICENCE)
     if all(
-        role_of(path) in (Role.PROSE, Role.TEST, Role.AGENT, Role.LICENCE) for path in change.paths
-    ):
-        return
-    if change.path.lower().endswith((".css", ".scss", ".less")):
-        return
+        role_of(path) in speaks or is_exempt(path, repo) for path in change.paths
+    ) or change.path.lower().endswith((".css", ".scss", ".less")):
+        return Topics([], [])
     old, new = _code_lines(change.path, change.old_text), _code_lines(change.path, change.new_text)
     removed, added = changed_lines("\n".join(old), "\n".join(new))
-    topics = set()
-    for side, lines, changed in (("line", new, added), ("old line", old, removed)):
+    sure, unsure, words = dict[str, str](), dict[str, str](), set[str]()
+    for side, text, lines, changed in (
+        ("line", change.new_text, new, added),
+        ("old line", change.old_text, old, removed),
+    ):
         numbers = {number for number, line in changed.items() if not _CLOSER.fullmatch(line)}
-        mentions = list(_in_statements(lines, numbers))
+        for number, mention in _in_statements(lines, numbers):
+            sure.setdefault(mention.topic, f"{side} {number} touches {mention}")
+            words.add(mention.evidence)
         # A build that installs `oauthlib` or removes `dist` touches no login and no data.
-        if not role.always_needs_a_person:
-            mentions += _in_lines(lines, numbers)
-        for number, mention in mentions:
-            if mention.topic not in topics:
-                topics.add(mention.topic)
-                yield f"{side} {number} touches {mention}"
+        if role_of(change.path).always_needs_a_person or not numbers:
+            continue
+        source = parse(change.path, text)
+        for action in (
+            actions_in_tree(source, numbers) if source else actions_in_lines(lines, numbers)
+        ):
+            if found := sure_topic(action, repo):
+                sure.setdefault(found.topic, f"{side} {action.line} touches {found}")
+                words.add(found.evidence)
+            elif found := possible_topic(action, repo):
+                unsure.setdefault(found.topic, f"{side} {action.line} may touch {found}")
+    return Topics(list(sure.values()), list(unsure.values()), frozenset(words))
 
 
 def _code_lines(path: str, text: str) -> list[str]:
+    """Without comments. Line numbers stay."""
+    if source := parse(path, text):
+        code = bytearray(source.data)
+        for node in comments_of(source):
+            span = slice(node.start_byte, node.end_byte)
+            code[span] = re.sub(rb"[^\n]", b" ", code[span])
+        return [line.rstrip() for line in code.decode(errors="replace").split("\n")]
     if role_of(path) is not Role.DEPENDENCIES and (language := language_of(path, text)):
         with suppress(Unproven):
             return without_comments(tokenize(plain(text), language))
@@ -69,29 +88,3 @@ def _in_statements(lines: list[str], numbers: set[int]) -> Iterator[tuple[int, M
             first, counted = first + text.count("\n", counted, found.start()), found.start()
             if touched := numbers.intersection(range(first, first + found[0].count("\n") + 1)):
                 yield min(touched), Mention(topic, found["start"])
-
-
-def _in_lines(lines: list[str], numbers: set[int]) -> Iterator[tuple[int, Mention]]:
-    parent_of = parents(lines)
-    seen = set()
-    for number in sorted(numbers):
-        if mention := topic_of_code(_with_its_chain(lines, number - 1)):
-            yield number, mention
-        index = parent_of[number - 1]
-        while index is not None and index not in seen:
-            seen.add(index)
-            header = _HEADER.match(lines[index])
-            if header and (mention := topic_of_code(f"{header[0]}(")):
-                yield number, mention._replace(evidence=f"inside {mention.evidence}")
-            index = parent_of[index]
-        # The condition above a deletion or a charge decides when it happens.
-        for below in range(number, min(number + _REACH, len(lines))):
-            is_guarded = parent_of[below] == number - 1 and below + 1 not in numbers
-            if is_guarded and (mention := topic_of_code(lines[below])):
-                yield number, mention._replace(evidence=f"guards {mention.evidence}")
-
-
-def _with_its_chain(lines: list[str], index: int) -> str:
-    """The line and the `.calls()` that continue it: a filter decides what `.delete()` takes."""
-    following = lines[index + 1 : index + 1 + _REACH]
-    return "\n".join([lines[index], *takewhile(_CHAINED.match, following)])

@@ -1,88 +1,165 @@
 """The floor for a diff: `examine` the changes, fetch the files that it asks about, `conclude`."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 
-from domain.change import FileChange, Status
-from domain.risk.code import Respellings, compare_code
+from domain.change import FileChange
+from domain.risk.classes.atoms import Shown
+from domain.risk.classes.wording import matches_on, search_terms
+from domain.risk.code import Respellings
 from domain.risk.content import content_causes, pattern_causes
-from domain.risk.level import Assessment, Risk
-from domain.risk.lexing import Unproven
+from domain.risk.files import FileVerdict, judge_file
+from domain.risk.level import Assessment, ChangeClass, Risk, in_order
 from domain.risk.names import Rename, holds_name, is_test_name, uses_name
 from domain.risk.paths import Role, role_of
-from domain.risk.prose import compare_prose
 from domain.risk.reasons import because
-from domain.risk.topics import sensitive_path_causes
+from domain.risk.topics import path_topic, sensitive_path_causes
 from domain.risk.weakened_tests import weakenings
 from domain.settings.repository import RepoSettings
 
 _MOST_FILES = 20
 _MOST_LINES = 400
 
-# Controls, direction marks and characters without width. A joiner inside an emoji is none of these.
-_INVISIBLE = re.compile(
-    "[\x00-\x08\x0b\x0d-\x1f\x7f-\x9f\xad\u034f\u061c\u115f\u1160\u180e\u200b\u200c\u200e\u200f"
-    "\u2028-\u202e\u2060-\u206f\u3164\ufeff\uffa0\U000e0000-\U000e007f]"
-    "|(?<![\u2600-\u27bf\ufe0f\U0001f000-\U0001faff])\u200d|[\ufe00-\ufe0f\U000e0100-\U000e01ef]{2}"
-)
 
-
-@dataclass(frozen=True)
+@dataclass
 class Examination:
-    assessment: Assessment
-    respellings: Mapping[str, Respellings] = field(default_factory=dict)
-    """By path. A low assessment holds only if the rest of the tree agrees with these."""
+    files: dict[str, FileVerdict] = field(default_factory=dict)
+    high: list[str] = field(default_factory=list)
+    high_paths: set[str] = field(default_factory=set)
+    high_words: set[str] = field(default_factory=set)
+    guarded: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
+
+    @property
+    def respellings(self) -> dict[str, Respellings]:
+        return {path: each.cosmetic for path, each in self.files.items() if each.cosmetic}
 
     @property
     def new_names(self) -> set[str]:
-        return {rename.new for each in self.respellings.values() for rename in each.renames}
+        """The base's files that hold one of these are needed."""
+        respelled = {rename.new for each in self.respellings.values() for rename in each.renames}
+        return respelled.union(*(each.new_names for each in self._shown))
 
     @property
     def old_spellings(self) -> set[str]:
-        return {
-            spelling
-            for each in self.respellings.values()
-            for spelling in (*(rename.old for rename in each.renames), *each.old_phrases)
-        }
+        """The head's files that hold one of these are needed."""
+        found = {name for each in self._shown for name in each.gone_names}
+        found = found.union(
+            *(search_terms(*pair) for each in self._shown for pair in each.messages)
+        )
+        for each in self.respellings.values():
+            found |= {*(rename.old for rename in each.renames), *each.old_phrases}
+        return found
+
+    @property
+    def _shown(self) -> list[Shown]:
+        return [each.shown for each in self.files.values() if each.shown]
 
 
 def examine(changes: Sequence[FileChange], repo: RepoSettings) -> Examination:
-    high: list[str] = []
-    weakened: list[str] = []
-    medium = list(_size_causes(changes))
-    respellings: dict[str, Respellings] = {}
+    found = Examination(guarded=list(_size_causes(changes)))
     for change in changes:
+        path, highs_before = change.path, len(found.high)
+        found.files[path] = verdict = judge_file(change)
         causes = list(pattern_causes(change, repo))
-        try:
-            found = respellings[change.path] = _show_harmless(change)
-            if found.renames:
-                causes += content_causes(change)
-        except Unproven as cause:
-            medium.append(f"{change.path}: {cause}")
-            weakened += (f"{change.path}: {each}" for each in weakenings(change))
-            causes += content_causes(change)
-        high += (f"{p}: {each}" for p in change.paths for each in sensitive_path_causes(p, repo))
-        high += (f"{change.path}: {each}" for each in causes)
-    unread = [f"{change.path}: {change.unreadable}" for change in changes if change.unreadable]
-    if high:
-        return Examination(because(Risk.HIGH, high + unread))
-    if medium:
-        return Examination(because(Risk.MEDIUM, weakened + unread + medium))
-    low = [f"{path}: {_what_changed(path, found)}" for path, found in respellings.items()]
-    return Examination(because(Risk.LOW, low or ["nothing changed"]), respellings)
+        weakened = [] if verdict.cosmetic else list(weakenings(change))
+        # A respelled name can be a key that something else knows.
+        if not verdict.keeps_behaviour or (
+            verdict.cosmetic and verdict.cosmetic.renames and not verdict.shown
+        ):
+            topics = content_causes(change, repo)
+            causes += topics.sure
+            found.high_words |= topics.words
+            found.doubts += (f"{path}: {each}" for each in topics.unsure)
+        # What is no source cannot be high for its path, unless it is a test that now proves less.
+        if not (verdict.cosmetic or verdict.shown) and (mention := path_topic(path, repo)):
+            said = f"its path speaks of {mention}"
+            causes += [said] if weakened else []
+            found.doubts.append(f"{path}: {said}")
+        found.high += (
+            f"{p}: {each}" for p in change.paths for each in sensitive_path_causes(p, repo)
+        )
+        found.high += (f"{path}: {each}" for each in causes)
+        if len(found.high) > highs_before:
+            found.high_paths.add(path)
+            found.high_words.update(each.evidence for each in [path_topic(path, repo)] if each)
+        found.guarded[:0] = [f"{path}: {each}" for each in weakened]
+    return found
 
 
 def conclude(
     examination: Examination, *, before: Mapping[str, str], after: Mapping[str, str]
 ) -> Assessment:
-    """Settle the respellings, given texts by path.
+    """`before` and `after` are the texts that the examination needs, by path."""
+    doubted = _doubted_respellings(examination.respellings, before, after)
+    classes, medium, unread = set[ChangeClass](), list[str](), list[str]()
+    for path, verdict in examination.files.items():
+        if verdict.cosmetic and path not in doubted:
+            classes.add(ChangeClass.COSMETIC)
+        elif verdict.shown and not (cause := _why_not_shown(verdict.shown, before, after)):
+            classes |= verdict.shown.classes
+            medium += doubted.get(path) or [
+                f"{path}: {verdict.cause} ({', '.join(in_order(verdict.shown.classes))})"
+            ]
+        else:
+            classes.add(ChangeClass.GUARDED if verdict.guarded else ChangeClass.LOGIC)
+            said = doubted.get(path) or [f"{path}: {cause if verdict.shown else verdict.cause}"]
+            (unread if verdict.guarded else medium).extend(said)
+    if examination.guarded or examination.doubts or examination.high:
+        classes.add(ChangeClass.GUARDED)
+    if examination.high:
+        judged = because(Risk.HIGH, [*examination.high, *unread])
+    elif reasons := [*examination.guarded, *unread, *medium, *examination.doubts]:
+        judged = because(Risk.MEDIUM, reasons)
+    else:
+        low = [
+            f"{path}: {_what_changed(path, each)}" for path, each in examination.respellings.items()
+        ]
+        judged = because(Risk.LOW, low or ["nothing changed"])
+    doubts = because(Risk.MEDIUM, examination.doubts).reasons
+    return judged.model_copy(update={"classes": in_order(classes), "doubts": doubts})
 
-    `before` has the base's files that hold one of `new_names`, and `after` has the head's files
-    that hold one of `old_spellings`.
-    """
-    every = examination.respellings.values()
+
+def _why_not_shown(shown: Shown, before: Mapping[str, str], after: Mapping[str, str]) -> str:
+    for names, texts, how in (
+        (shown.gone_names, after, "is still in"),
+        (shown.new_names, before, "is already in"),
+    ):
+        for name, (path, text) in product(sorted(names), texts.items()):
+            if role_of(path) is not Role.PROSE and holds_name(text, name):
+                return f"the name `{name}` {how} {path}"
+    for (old, new), (path, text) in product(sorted(shown.messages), after.items()):
+        if role_of(path) is not Role.PROSE and matches_on(text, old, new):
+            return f"a message changes, and {path} may match on its words"
+    return ""
+
+
+def _doubted_respellings(
+    respellings: Mapping[str, Respellings], before: Mapping[str, str], after: Mapping[str, str]
+) -> dict[str, list[str]]:
+    """By path, why its respellings are not low after all."""
+    causes, doubted = _doubted_renames(list(respellings.values()), before, after), {}
+    for path, each in respellings.items():
+        reasons = [
+            f"{path}: `{old}` becomes `{new}`, {causes[old, new]}"
+            for old, new in sorted(each.renames.keys() & causes.keys())
+        ]
+        reasons += (
+            f"{path}: a string is respelled, but {other} still has the old spelling"
+            for other, text in after.items()
+            if role_of(other) is not Role.PROSE
+            and any(holds_name(text, p) for p in each.old_phrases)
+        )
+        if reasons:
+            doubted[path] = reasons
+    return doubted
+
+
+def _doubted_renames(
+    every: Sequence[Respellings], before: Mapping[str, str], after: Mapping[str, str]
+) -> dict[tuple[str, str], str]:
     members = {name for each in every for name in each.members}
     foreign = {name for each in every for name in each.attributes} - members
     declared = {name for each in every for name in each.declared} - foreign
@@ -102,48 +179,13 @@ def conclude(
             causes[old, new] = f"which {used} already used"
         elif renames[Rename(old, new)] == 1 and not is_test_name(new):
             causes[old, new] = "which no code here uses, so a framework may look for it by name"
-    reasons = []
-    for path, each in examination.respellings.items():
-        for old, new in sorted(each.renames.keys() & causes.keys()):
-            reasons.append(f"{path}: `{old}` becomes `{new}`, {causes[old, new]}")
-        reasons += (
-            f"{path}: a string is respelled, but {other} still has the old spelling"
-            for other, text in after.items()
-            if role_of(other) is not Role.PROSE
-            and any(holds_name(text, p) for p in each.old_phrases)
-        )
-    return because(Risk.MEDIUM, reasons) if reasons else examination.assessment
+    return causes
 
 
 def _size_causes(changes: Sequence[FileChange]) -> Iterator[str]:
     lines = sum(max(map(len, change.lines)) for change in changes)
     if len(changes) > _MOST_FILES or lines > _MOST_LINES:
         yield f"the change is big: {lines} lines in {len(changes)} file{'s' * (len(changes) > 1)}"
-
-
-def _show_harmless(change: FileChange) -> Respellings:
-    """Raise Unproven unless the change to this file, taken alone, is low."""
-    roles = [role_of(path) for path in change.paths]
-    if change.unreadable:
-        raise Unproven(change.unreadable)
-    if role := next((each for each in roles if each.always_needs_a_person), None):
-        raise Unproven(f"is {role}")
-    if change.status is Status.DELETED:
-        raise Unproven("is deleted")
-    if (old_mode := change.old_mode or "100644") != change.new_mode:
-        raise Unproven(
-            f"its mode changes from {old_mode} to {change.new_mode}"
-            if change.old_mode
-            else "is a new executable file"
-        )
-    if hidden := _INVISIBLE.search("\n".join(change.lines.both())):
-        raise Unproven(f"a changed line has an invisible character (U+{ord(hidden[0][0]):04X})")
-    if set(roles) == {Role.PROSE}:
-        compare_prose(change)
-        return Respellings()
-    if change.status is not Status.MODIFIED:
-        raise Unproven(f"is renamed from {change.old_path}" if change.old_path else "is a new file")
-    return compare_code(change)
 
 
 def _what_changed(path: str, found: Respellings) -> str:

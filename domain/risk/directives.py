@@ -74,7 +74,7 @@ def directives(tokens: Sequence[Token], language: Language) -> Iterator[Directiv
             was_inside = inside
             if opening and closing:
                 inside = not closing.match(line) if inside else bool(opening.match(line))
-            if inside or (token.kind is Kind.COMMENT and _is_obeyed(line.strip(), language)):
+            if inside or (token.kind is Kind.COMMENT and obeyed(line.strip(), language.name)):
                 yield Directive(line.strip(), _place(line, number, code, count))
             elif was_inside and "`" in line:
                 yield Directive("```", (count,))
@@ -90,11 +90,11 @@ def _place(line: str, number: int, code: Sequence[Token], count: int) -> tuple[i
     return count, trails, code[count].line - number if leads else 0
 
 
-def _is_obeyed(line: str, language: Language) -> bool:
-    if language.name == "kotlin" and "/*" in line[1:] and not line.startswith("//"):
+def obeyed(line: str, language: str) -> bool:
+    if language == "kotlin" and "/*" in line[1:] and not line.startswith("//"):
         return True  # Kotlin's comments nest, which its lexer does not know
-    if language.name == "ruby" and line.startswith("#:"):
+    if language == "ruby" and line.startswith("#:"):
         return True  # an inline type signature
-    if language.name in ("html", "yaml") and re.search(r"\{[{%]", line):
+    if language in ("html", "yaml") and re.search(r"\{[{%]", line):
         return True  # a template engine does not know comments
     return bool(_AT_THE_START.match(line) or _ANYWHERE.search(line))

@@ -1,6 +1,9 @@
 """Risk levels, and a judgement with its reasons."""
 
+from collections.abc import Iterable
 from enum import StrEnum
+
+from pydantic import Field
 
 from domain.value import Value
 
@@ -15,13 +18,47 @@ class Risk(StrEnum):
         return list(Risk).index(self)
 
 
+class ChangeClass(StrEnum):
+    """What code has shown a change to be. No model's word counts here."""
+
+    COSMETIC = "cosmetic"
+    WORDING = "wording"
+    FORMAT = "format"
+    RENAME = "rename"
+    TYPES = "types"
+    NEW_TESTS = "new_tests"
+    SUGGESTION = "suggestion"
+    CLEAN_MERGE = "clean_merge"
+    LOGIC = "logic"
+    GUARDED = "guarded"
+
+
+def in_order(classes: Iterable[ChangeClass]) -> tuple[ChangeClass, ...]:
+    return tuple(sorted(set(classes), key=list(ChangeClass).index))
+
+
 class Assessment(Value):
     risk: Risk
     reasons: tuple[str, ...] = ()
+    classes: tuple[ChangeClass, ...] = ()
+    doubts: tuple[str, ...] = Field(default=(), exclude_if=lambda doubts: not doubts)
+    """Where the rules are unsure whether it is sensitive."""
+    objection: bool = Field(default=False, exclude_if=lambda objects: not objects)
+    """Something besides the classes wants a person, so no trust covers it."""
 
 
 def highest(*assessments: Assessment) -> Assessment:
     """The highest of the levels, with the reasons given for that level. Of none, low."""
     risk = max((each.risk for each in assessments), key=lambda level: level.rank, default=Risk.LOW)
     reasons = (reason for each in assessments if each.risk is risk for reason in each.reasons)
-    return Assessment(risk=risk, reasons=tuple(dict.fromkeys(reasons)))
+    return Assessment(
+        risk=risk,
+        reasons=tuple(dict.fromkeys(reasons)),
+        classes=in_order(name for each in assessments for name in each.classes),
+        doubts=tuple(doubt for each in assessments for doubt in each.doubts),
+        objection=any(each.objection for each in assessments),
+    )
+
+
+def needs_a_person(*reasons: str) -> Assessment:
+    return Assessment(risk=Risk.MEDIUM, reasons=reasons, objection=True)

@@ -29,6 +29,10 @@ class Unproven(Exception):
     """The change cannot be shown to be harmless. The message is the cause."""
 
 
+class Guarded(Unproven):
+    """And no trust may ever cover it."""
+
+
 class Kind(Enum):
     SPACE = auto()
     COMMENT = auto()
@@ -116,7 +120,7 @@ def bracket_step(kind: Kind, text: str) -> int:
 
 def _lex(text: str, language: Language) -> list[tuple[Kind, str]]:
     if max(map(len, text.split("\n"))) > _LONGEST_LINE:
-        raise Unproven("has a line too long to compare")
+        raise Guarded("has a line too long to compare")
     shown = text
     if language.name == "tsx":
         shown = _JSX_TEXT.sub(lambda found: re.sub(".", " ", found[0]), text)
@@ -126,7 +130,7 @@ def _lex(text: str, language: Language) -> list[tuple[Kind, str]]:
         if clean and "".join(value for *_, value in found) == shown:
             break
     else:
-        raise Unproven(f"cannot be read as {language.name} without errors")
+        raise Guarded(f"cannot be read as {language.name} without errors")
     pieces, at = [], 0
     for _, type_, value in found:
         kind, real = _kind(type_, language.name), text[at : at + len(value)]

@@ -107,6 +107,17 @@ def is_lock_file(path: str) -> bool:
     return _LOCKS.match_file(path.lower())
 
 
+_READ_BY_INSTALLERS = _spec(
+    "*.patch .yarn/ .pnpmfile.* pip.conf uv.toml poetry.toml .cargo/ .bundle/"
+)
+
+
+@lru_cache(maxsize=65536)
+def is_read_by_installers(path: str) -> bool:
+    specs = (_CONFIGURATION[Role.DEPENDENCIES], _READ_BY_INSTALLERS)
+    return any(spec.match_file(path.lower()) for spec in specs)
+
+
 def _is_prose(path: str) -> bool:
     if _KNOWN_PROSE.search(path):
         return True

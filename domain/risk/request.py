@@ -7,6 +7,7 @@ judged again. So words count only where they can hardly mean anything else.
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from typing import Literal
 
 from domain.risk.level import Assessment, Risk
 from domain.risk.paths import Role, role_of
@@ -18,9 +19,12 @@ from domain.risk.topics import (
     PAYMENTS,
     RECORDS,
     first_mention,
+    is_exempt,
     sensitive_path_causes,
+    telling_words,
+    without_exempt_words,
 )
-from domain.risk.words import any_of, words
+from domain.risk.words import any_of
 from domain.settings.repository import RepoSettings
 
 _DELETE = "(?:(?:delet|purg|wip|eras)(?:e|es|ing)|destroy)"
@@ -81,6 +85,16 @@ _CLAUSE_END = re.compile(
     r"|\band (?=(?:add|allow|change|delete|disable|drop|let|make|remove|skip) )",
     re.IGNORECASE,
 )
+_QUESTION = re.compile(
+    r"(?:\w+: *)?(?:why|what|where|when|which|who|how|is|are|was|were|does|do|did)\b.*\?"
+    r"|.*(?:なぜ|どうして|どこ|いつ|何|どの|どう).*(?:\?|か。?)",
+    re.IGNORECASE,
+)
+_POLITE_REQUEST = re.compile(
+    r"\b(?:why not|why don't|(?:how|what) about|what if|do you mind|please|instead|possible to)\b"
+    r"|ませんか|もらえ|いただけ|ください|どうですか|どうでしょう",
+    re.IGNORECASE,
+)
 # Suggested lines, quoted replies, links and mentions hold words that the writer did not ask about.
 _NOT_THE_REQUEST = re.compile(
     r"(?s:```suggestion.*?(?:```|\Z))|^[ \t]*>.*|https?://\S+|(?<!\w)@[\w/-]+(?![\w/(-])",
@@ -90,20 +104,27 @@ _NOT_THE_REQUEST = re.compile(
 
 def assess_request(text: str, paths: Sequence[str], repo: RepoSettings) -> Assessment:
     """Judge what reviewers ask for, and the paths that they comment on."""
+    if what_it_is_about(text, None) == "question":
+        return because(
+            Risk.LOW, ()
+        )  # It changes nothing. If it does after all, the diff is judged.
     high = [f"{path}: {cause}" for path in paths for cause in sensitive_path_causes(path, repo)]
     roles = {path: role_of(path) for path in paths}
-    if set(roles.values()) != {Role.PROSE}:
-        high += _sensitive_words(text)
+    exempt = bool(paths) and all(is_exempt(path, repo) for path in paths)
+    if set(roles.values()) != {Role.PROSE} and not exempt:
+        high += _sensitive_words(text, repo)
     if high:
         return because(Risk.HIGH, high)
     medium = [f"{path}: is {role}" for path, role in roles.items() if role.always_needs_a_person]
     return because(Risk.MEDIUM if medium else Risk.LOW, medium)
 
 
-def _sensitive_words(text: str) -> Iterator[str]:
+def _sensitive_words(text: str, repo: RepoSettings) -> Iterator[str]:
     text = _NOT_THE_REQUEST.sub("", unicodedata.normalize("NFKC", text))
     for clause in _CLAUSE_END.split(text):
-        mention = first_mention(_TOPICS, words(clause)) or first_mention(_AS_WRITTEN, clause)
+        mention = first_mention(_TOPICS, telling_words(clause, repo)) or first_mention(
+            _AS_WRITTEN, without_exempt_words(clause, repo)
+        )
         if mention and not _is_about_wording(clause):
             yield f"the request speaks of {mention}"
 
@@ -112,3 +133,16 @@ def _is_about_wording(clause: str) -> bool:
     """It says so, or it only sets a slip beside its mending: `pasword -> password`."""
     corrections = _CORRECTION.findall(clause)
     return bool(_ABOUT_WORDING.search(clause)) or any(is_respelling(*pair) for pair in corrections)
+
+
+def what_it_is_about(text: str, path: str | None) -> Literal["question", "wording", "other"]:
+    said = _NOT_THE_REQUEST.sub("", re.sub(r"`[^`\n]*`", "x", unicodedata.normalize("NFKC", text)))
+    sentences = [
+        each.strip() for each in re.split(r"(?<=[.!?])\s+|(?<=。)|\n", said) if each.strip()
+    ]
+    if sentences and all(
+        _QUESTION.fullmatch(s) and not _POLITE_REQUEST.search(s) for s in sentences
+    ):
+        return "question"
+    in_prose = path is not None and role_of(path) is Role.PROSE
+    return "wording" if in_prose or _is_about_wording(text) else "other"

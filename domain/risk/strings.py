@@ -19,7 +19,7 @@ _FIELD_OR_WORD = re.compile(
     r"(?=[.,:;!?)…]*(?:[\s\"'`]|\\n|$)))"
 )
 _DOUBLED = re.compile(r"\b(the|a|an|to|of|is|in|be|and|for) \1\b")
-_FOR_MACHINES = re.compile(
+FOR_MACHINES = re.compile(
     r"""^(?:[rRbB]\w?\#*["']) | \\[dwsb] | \.[*+] | \(\? | ^\W\^ | \$[\x22'`]$ | \s--?[a-z] | && | \s\|\s
     | \b(?:SELECT|INSERT|UPDATE|DELETE|FROM|WHERE|JOIN|ORDER|GROUP|CREATE|ALTER|VALUES|AND|LIMIT)\b
     | (?i:^\W*(?:select\b.{0,500}\bfrom|insert\s+into|update\s+\S+\s+set|delete\s+from|order\s+by)\b)
@@ -79,7 +79,7 @@ def check_respelled_string(
         prose = is_printed and not re.search(r"[|<]|>(?!&2)", _code_of(context))
     else:
         prose = language.name != "sql" and _is_message(pieces, index, context, owners)
-    if not prose or _FOR_MACHINES.search(old) or _FOR_MACHINES.search(piece.text):
+    if not prose or FOR_MACHINES.search(old) or FOR_MACHINES.search(piece.text):
         raise Unproven(f"a string on line {piece.line} changes, and a program may depend on it")
 
 

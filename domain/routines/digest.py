@@ -8,10 +8,10 @@ from enum import StrEnum
 
 from domain.excerpt import clip
 from domain.markdown import inert
-from domain.remote.reasons import translated
 from domain.remote.wording import Language
 from domain.repository import Repository
 from domain.task import Kind, Status, TaskStatus
+from domain.tasks.catalogue import say
 from domain.value import Value
 
 LISTED = 5
@@ -184,7 +184,9 @@ def _item(item: Item, words: dict[str, str]) -> str:
 
 
 def _task(task: TaskStatus, outcome: str, language: Language) -> str:
-    reason = f": {_plain(translated(task.reason, language), _REASON_WIDTH)}" if task.reason else ""
+    reason = (
+        f": {_plain(say(task.why, language), _REASON_WIDTH)}" if task.why and task.reason else ""
+    )
     return f"{_plain(task.title or task.id, _TITLE_WIDTH)} ({outcome}){reason}"
 
 

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from domain.repository import Repository
 from domain.settings.operations import OperationsSettings
-from domain.settings.queue import NotionSettings, QueueSettings
+from domain.settings.queue import BoardSettings, QueueSettings
 from domain.settings.repository import RepoSettings
 from domain.settings.routines import ScheduleSettings
 from domain.settings.section import Scope, Section
@@ -40,7 +40,7 @@ class Settings(Section):
     operations: OperationsSettings = OperationsSettings()
     queue: QueueSettings = QueueSettings()
     slack: SlackSettings = SlackSettings()
-    notion: NotionSettings = NotionSettings()
+    notion: BoardSettings = BoardSettings()
     watch: WatchSettings = WatchSettings()
     schedules: dict[str, ScheduleSettings] = Field(default_factory=dict)
     repos: dict[str, RepoSettings] = Field(default_factory=dict)
@@ -48,6 +48,10 @@ class Settings(Section):
     @property
     def task_queue(self) -> str:
         return f"toban.{self.scope}"
+
+    @property
+    def board(self) -> BoardSettings:
+        return self.notion
 
     def of(self, repository: Repository) -> RepoSettings:
         return next(iter(self.narrowed_to(repository).repos.values()), RepoSettings())

@@ -3,12 +3,13 @@
 import re
 from datetime import timedelta
 from typing import Annotated, Literal
+from urllib.parse import parse_qs
 from uuid import UUID
 
 from pydantic import AfterValidator, StringConstraints
 
-from domain.repository import Repository
-from domain.settings.section import Period, Section
+from domain.repository import Repository, plain_login
+from domain.settings.section import Period, Section, added
 from domain.value import BadInput
 
 
@@ -23,6 +24,10 @@ class QueueSettings(Section):
 
     allow: tuple[Annotated[str, AfterValidator(_repository_or_owner)], ...] = ()
     """Where queued tasks may work, as `owner/name` or `owner/*`. A `[repos]` table also allows."""
+    commands_from: tuple[Annotated[str, AfterValidator(plain_login)], ...] = added(())
+    """GitHub logins whose comments that begin with `/toban` are instructions."""
+    hold_reviews: bool = added(False)
+    """Post a queued review only once you approve it. Posting takes you off the requested reviewers."""
     collect_every: Period = timedelta(minutes=5)
     """How often Slack and GitHub are read for work."""
     execute_every: Period = timedelta(minutes=10)
@@ -40,8 +45,10 @@ class QueueSettings(Section):
 
 
 def notion_id(written: str) -> str:
-    """From an id or an address. What follows `?` names a view, and has the same shape."""
-    path = written.strip().strip("<>").partition("?")[0].partition("#")[0].rstrip("/")
+    """From an id or an address. Its `v` names a view, and has the same shape."""
+    path, _, query = written.strip().strip("<>").partition("#")[0].partition("?")
+    # A page that is open in a peek is named by `p`, and the path names what lies behind it.
+    path = parse_qs(query).get("p", [path])[0].rstrip("/")
     if not (found := re.search(r"[0-9a-f]{32}$", path.lower().replace("-", ""))):
         raise BadInput(f"{written!r} is not the address or id of a Notion page or database")
     return str(UUID(found[0]))
@@ -93,7 +100,7 @@ class OptionNames(Section):
     """High risk."""
 
 
-class NotionSettings(Section):
+class BoardSettings(Section):
     """The board."""
 
     database: Annotated[str, AfterValidator(notion_id)] | None = None

@@ -1,16 +1,31 @@
 """Settings of one repository: `[repos."owner/name"]`."""
 
+import re
+import unicodedata
 from datetime import timedelta
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PositiveInt,
+    model_validator,
+)
 
+from domain.outside_reviewer import checked_variable
+from domain.risk.level import ChangeClass
 from domain.settings.publish import AutoApproveSettings
 from domain.settings.review import ReviewSettings
-from domain.settings.section import Command, Pattern, Period, Scope, Section
+from domain.settings.section import Command, Pattern, Period, Scope, Section, added
+from domain.value import BadInput, Value
 
 
 class Checks(Section):
     """Shell commands that verify a change. They run in this order."""
+
+    guards = True
 
     lint_fix: Command | None = None
     """Mends what a linter can. Only its edits to files that the change touches are kept."""
@@ -29,8 +44,41 @@ class Checks(Section):
         return [(name, command) for name, command in self if command]
 
 
+class Service(Value):
+    model_config = ConfigDict(extra="forbid")
+
+    command: Command
+    ready: Command | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_a_command(cls, written: Any) -> Any:
+        return {"command": written} if isinstance(written, str) else written
+
+
+def trustable(written: object) -> ChangeClass:
+    name = re.sub(r"[\s-]+", "_", unicodedata.normalize("NFKC", str(written)).strip().lower())
+    choices = [each for each in ChangeClass if each is not ChangeClass.GUARDED]
+    if name not in choices:
+        raise BadInput(f"{written!r} cannot be trusted; choose from {', '.join(choices[1:])}")
+    return ChangeClass(name)
+
+
+class NotSensitive(Section):
+    """Topic words and paths that mean nothing special here. `sensitive_*` outranks them."""
+
+    guards = True
+
+    paths: tuple[str, ...] = ()
+    """Paths, in gitignore syntax, where the built-in topics do not count."""
+    words: tuple[str, ...] = ()
+    """Words that do not count in paths, code or requests, such as `invoice`."""
+
+
 class RepoSettings(Section):
     """One repository, by `owner/name` or by the path of a local one."""
+
+    guards = True
 
     scope: Scope | None = None
     """The installation that its queued tasks belong to. Default: this one."""
@@ -38,6 +86,14 @@ class RepoSettings(Section):
     """Commands that prepare a new worktree, such as installing dependencies."""
     setup_network: bool = True
     """Whether the set-up commands may reach the network."""
+    setup_files: tuple[str, ...] = added(())
+    """What set-up reads, in gitignore syntax. Default: manifests, lock files and what its commands name."""
+    setup_secrets: tuple[Annotated[str, AfterValidator(checked_variable)], ...] = added(())
+    """Names of the worker's variables that set-up gets, if the files that it reads are the base's."""
+    services: tuple[Service, ...] = added(())
+    """Servers that run beside each command: a command, or `{command = "…", ready = "…"}`."""
+    regenerate: dict[str, Command] = added({})
+    """By path, in gitignore syntax, the command that makes a lock file or generated file after a conflict."""
     network: bool = False
     """Whether the checks and the agent's commands may reach the network."""
     env: dict[str, str] = Field(default_factory=dict)
@@ -57,9 +113,18 @@ class RepoSettings(Section):
     """Logins whose feedback counts although they have no write access, such as review bots."""
     resolve_threads: bool = False
     """Resolve a review thread once its fix is pushed and green."""
+    sign_off: bool = added(False)
+    """End each commit message with `Signed-off-by`, as a DCO check demands."""
+    draft: bool = added(False)
+    """Open pull requests as drafts."""
+    trust: tuple[Annotated[ChangeClass, BeforeValidator(trustable)], ...] = added(())
+    """Classes of change that are pushed unasked, such as `["suggestion", "new_tests"]`."""
+    propose_trust_after: PositiveInt = added(10)
+    """After this many approvals in a row, a class is proposed for trust."""
     sensitive_paths: tuple[str, ...] = ()
     """Paths, in gitignore syntax, where any change is high risk."""
     sensitive_patterns: tuple[Pattern, ...] = ()
     """Regular expressions that make a change high risk when a changed line matches."""
+    not_sensitive: NotSensitive = added(NotSensitive())
     review: ReviewSettings = ReviewSettings()
     auto_approve: AutoApproveSettings = AutoApproveSettings()

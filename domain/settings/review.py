@@ -1,6 +1,6 @@
 """Settings of reviews."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -13,7 +13,7 @@ from pydantic import (
 
 from domain.outside_reviewer import Preset, checked_variable
 from domain.review.result import FileClass
-from domain.settings.section import Section
+from domain.settings.section import Section, added
 
 BUILT_IN_REVIEWERS = ("code", "security", "tests", "ddd", "readability", "spec")
 
@@ -68,6 +68,16 @@ class ReviewSettings(Section):
     """Rounds of the fix loop. The last one only reviews, so that no fix goes unreviewed."""
     max_fix_files: PositiveInt = 20
     """Files that the fix loop may change."""
+    profile: Literal["full", "auto", "ci"] = added("full")
+    """Who reviews when no `--profile` is given. `auto` goes by the change's size and classes."""
+    prove: bool = added(False)
+    """Test each Must Fix and Should Fix finding in the sandbox, as `--prove` does. Never on a fork."""
+    max_function_lines: PositiveInt = added(300)
+    """A function that a change makes longer than this is named to the readability reviewer."""
+    max_nesting: PositiveInt = added(3)
+    """The same for its depth of nesting."""
+    max_complexity: PositiveInt = added(10)
+    """The same for its cyclomatic complexity."""
 
     @model_validator(mode="after")
     def _every_reviewer_has_a_job(self) -> Self:

@@ -18,7 +18,9 @@ def _bare(written: str) -> str:
 
 
 def _member_id(written: str) -> str:
-    if not re.fullmatch(r"[UW](?=.*\d)[A-Z0-9]{2,}", member := _bare(written).upper()):
+    if not is_member_id(member := _bare(written)) and not re.search(r"\d", member):
+        member = ""  # A name such as `wilhelmina` must not pass as an ID in small letters.
+    if not is_member_id(member := member.upper()):
         raise ValueError(f"{written!r} is not a member ID like U012AB3CD; copy it from the profile")
     return member
 
@@ -31,8 +33,12 @@ def _channel(written: str) -> str:
     return name if is_channel_id(name) else name.lower()
 
 
+def is_member_id(name: str) -> bool:
+    return bool(re.fullmatch(r"[UW](?:(?=.*\d)[A-Z0-9]{2,}|[A-Z]{8,})", name))
+
+
 def is_channel_id(channel: str) -> bool:
-    return bool(re.fullmatch(r"[CGD](?=.*\d)[A-Z0-9]{6,}", channel))
+    return bool(re.fullmatch(r"[CGD](?:(?=.*\d)[A-Z0-9]{6,}|[A-Z]{8}|[A-Z]{10})", channel))
 
 
 MemberId = Annotated[str, AfterValidator(_member_id)]

@@ -6,9 +6,10 @@ from typing import Literal, Self
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from domain.duration import Duration
-from domain.settings.section import Pattern, Period, Section
+from domain.settings.section import Pattern, Period, Section, added
 
 Platform = Literal["anthropic", "bedrock", "vertex"]
+Effort = Literal["low", "medium", "high", "xhigh", "max"]
 
 
 class Price(Section):
@@ -31,7 +32,7 @@ class AgentSettings(Section):
     """Where the model runs. `bedrock` and `vertex` need the extras of those names."""
     model: str = "claude-sonnet-5-5"
     """The model that edits and judges."""
-    effort: Literal["low", "medium", "high", "xhigh", "max"] = "high"
+    effort: Effort = "high"
     """How hard the model thinks."""
     max_turns: PositiveInt = 400
     """Model turns in one task."""
@@ -58,6 +59,8 @@ class BudgetSettings(Section):
 class ApprovalSettings(Section):
     """Waiting for a person."""
 
+    guards = True
+
     remind_every: Period = timedelta(days=1)
     """How often the owner is reminded of an open request."""
     expire_after: Period = timedelta(days=7)
@@ -82,10 +85,10 @@ class CiSettings(Section):
 class GitSettings(Section):
     """Toban's commits."""
 
-    author_name: str = "Toban"
-    """The author and committer."""
-    author_email: str = "toban@localhost"
-    """Their address."""
+    author_name: str | None = added(None)
+    """The author and committer. Default: the token's account, or without GitHub `Toban`."""
+    author_email: str | None = added(None)
+    """Their address. Default: that account's no-reply address."""
     signing_key: str | None = None
     """Sign commits with this key: a key id, or for ssh the path of a key file."""
     signing_format: Literal["openpgp", "ssh", "x509"] = "openpgp"
@@ -94,6 +97,8 @@ class GitSettings(Section):
 
 class SandboxSettings(Section):
     """Where the agent's commands and the checks run."""
+
+    guards = True
 
     kind: Literal["auto", "wrapper", "none"] = "auto"
     """`auto` is bubblewrap on Linux and sandbox-exec on macOS. `none` confines nothing."""

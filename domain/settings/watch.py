@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from pydantic import NonNegativeInt
 
-from domain.settings.section import Period, Section
+from domain.settings.section import Period, Section, added
 
 
 class WatchSettings(Section):
@@ -16,3 +16,6 @@ class WatchSettings(Section):
     """How often the watched pull requests are looked at."""
     fixes_in_a_row: NonNegativeInt = 3
     """`ci_fix` tasks on one pull request until somebody else pushes to it. With 0, red CI is only reported."""
+
+    update: bool = added(False)
+    """Merge the base into a branch that conflicts with it, or that its rules want up to date."""

@@ -4,6 +4,8 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Self
 
+from domain.intake import red_key
+from domain.repository import PullRequestRef
 from domain.value import Value
 
 _NOTICES_KEPT = 20
@@ -20,6 +22,8 @@ class Event(StrEnum):
     NOT_RUN = "not_run"
     GAVE_UP = "gave_up"
     UNREADABLE = "unreadable"
+    UPDATE_STARTED = "update_started"
+    READY = "ready"
 
     @property
     def needs_the_owner(self) -> bool:
@@ -30,6 +34,7 @@ class Event(StrEnum):
             Event.NOT_RUN,
             Event.GAVE_UP,
             Event.UNREADABLE,
+            Event.READY,
         )
 
 
@@ -50,6 +55,7 @@ class CommitNotes(Value):
     """Those failures have had their answer."""
     rerun: bool = False
     fix_started: bool = False
+    """Format v1's record of a try. It is only read."""
     told: tuple[Event, ...] = ()
 
 
@@ -66,8 +72,11 @@ class Journal(Value):
     talk: str = ""
     """Names the comments and reviews that the open feedback was last worked out from."""
     feedback_keys: tuple[str, ...] = ()
-    """The feedback that has been handed to a task."""
+    """Format v1's record of the feedback that was handed to a task. It is only read."""
     notices: tuple[Notice, ...] = ()
+
+    def tries_of_v1(self, ref: PullRequestRef) -> list[str]:
+        return [*self.feedback_keys, *[red_key(ref, self.head.sha)] * self.head.fix_started]
 
     def but(self, **fields: object) -> Self:
         return self.model_copy(update=fields)

@@ -8,7 +8,9 @@ _ENGLISH = {
     Event.RERUN: "The failure of {} looks flaky, so it runs once more.",
     Event.GREEN: "CI is green again at {}.",
     Event.CLOSED: "It is {}, so the watch has ended.",
-    Event.CONFLICT: "It conflicts with {}. Toban leaves it alone until you resolve that.",
+    Event.CONFLICT: "It conflicts with {}. Resolve that, or run `toban update`.",
+    Event.UPDATE_STARTED: "It needs the commits of {}. A branch_update task has started.",
+    Event.READY: "It is ready to merge at {}: approved, green, with no conflict and no open thread.",
     Event.BASE_IS_RED: (
         "CI is red ({}), as on the base branch. Once that is mended, update this branch."
     ),
@@ -18,7 +20,8 @@ _ENGLISH = {
 }
 # Only what goes to Slack.
 _JAPANESE = {
-    Event.CONFLICT: "{} とコンフリクトしています。解消されるまで Toban は手を加えません。",
+    Event.CONFLICT: "{} とコンフリクトしています。解消するか、`toban update` を実行してください。",
+    Event.READY: "マージできます（{}）。承認済みで CI も通り、競合や未解決のスレッドはありません。",
     Event.BASE_IS_RED: (
         "CI が失敗しています（{}）。ベースブランチでも失敗しているため、"
         "そちらが直ったらこのブランチを更新してください。"

@@ -182,7 +182,7 @@ def _run(endpoint: Endpoint, call: Call) -> web.Response:
     if isinstance(result, web.Response):
         return result
     text = json.dumps(result, ensure_ascii=False)
-    if endpoint.method == "GET":
+    if endpoint.method == "GET" and endpoint.quota != "search":  # A search has no ETag.
         tag = f'"{hashlib.sha256(text.encode()).hexdigest()}"'
         call.reply_headers |= {
             "ETag": f"W/{tag}",

@@ -38,7 +38,10 @@ class Post(ABC):
     updated_at: datetime = field(default_factory=now, repr=False)
     listed_from: datetime = field(init=False, repr=False)
     edited_at: datetime | None = field(default=None, repr=False)
+    editor: str | None = field(default=None, repr=False)
     minimized: bool = field(default=False, repr=False)
+    reactions: dict[tuple[str, str], int] = field(default_factory=dict, repr=False)
+    """Their ids, by who reacted and with what."""
 
     def __post_init__(self) -> None:
         world = self.repo.world
@@ -46,10 +49,10 @@ class Post(ABC):
         self.author = world.user(self.author).login
         self.listed_from = world.listed_from()
 
-    def edit(self, body: str) -> None:
+    def edit(self, body: str, *, by: str | None = None) -> None:
         check_body(type(self).__name__, body)
         with self.repo.world.lock:
-            self.body = body
+            self.body, self.editor = body, by or self.author
             self.edited_at = self.updated_at = self.conversation.updated_at = now()
 
     @property

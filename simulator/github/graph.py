@@ -77,7 +77,11 @@ class Root:
         quota = self._world.quota(viewer.login, "graphql")
         resets_at = stamp(datetime.fromtimestamp(quota.resets_at, UTC))
         return {
-            "viewer": {"id": node_id("U", viewer.id), "login": viewer.login},
+            "viewer": {
+                "id": node_id("U", viewer.id),
+                "login": viewer.login,
+                "databaseId": viewer.id,
+            },
             "rateLimit": {**quota.figures(), "cost": 1, "resetAt": resets_at},
             "repository": lambda _, **given: self._repository(f"{given['owner']}/{given['name']}"),
             "node": lambda _, **given: self._node(given["id"]),

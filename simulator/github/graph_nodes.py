@@ -33,7 +33,12 @@ def actor(user: User) -> Json | None:
     if user.deleted:
         return None
     login = user.login.removesuffix("[bot]")
-    return {"__typename": user.type, "id": node_id("U", user.id), "login": login}
+    return {
+        "__typename": user.type,
+        "id": node_id("U", user.id),
+        "login": login,
+        "databaseId": user.id,
+    }
 
 
 class Nodes:
@@ -182,6 +187,7 @@ class Nodes:
             "url": url,
             "createdAt": stamp(post.created_at),
             "updatedAt": stamp(post.updated_at),
+            "editor": actor(post.repo.world.user(post.editor)) if post.editor else None,
             "lastEditedAt": stamp(post.edited_at),
             "viewerDidAuthor": post.author == self.token.login,
             "isMinimized": post.minimized,

@@ -46,6 +46,8 @@ class Protection:
     allow_pushes: bool
     ruleset: bool
     id: int = field(repr=False)
+    strict: bool = False
+    """A branch must have all of the base before it is merged."""
 
 
 class Repository:
@@ -115,11 +117,12 @@ class Repository:
         required_approvals: int = 0,
         allow_pushes: bool = False,
         ruleset: bool = False,
+        strict: bool = False,
     ) -> None:
         """Classic protection shows on the branch, a ruleset under `rules/branches` only."""
         checks, rule_id = tuple(required_checks), self.world.next_id()
         self.protections.append(
-            Protection(pattern, checks, required_approvals, allow_pushes, ruleset, rule_id)
+            Protection(pattern, checks, required_approvals, allow_pushes, ruleset, rule_id, strict)
         )
 
     def commit(

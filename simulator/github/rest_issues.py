@@ -3,12 +3,15 @@
 from collections.abc import Iterable
 from typing import TypeVar
 
+from aiohttp import web
+
 from simulator.github import shapes_pulls as shapes
 from simulator.github.api import Call, Endpoints, Json, required
-from simulator.github.clock import parse_time
+from simulator.github.clock import now, parse_time, stamp
 from simulator.github.conversation import Issue, IssueComment, Post, listed
 from simulator.github.errors import Refusal, found, invalid
 from simulator.github.search import MOST_RESULTS, search
+from simulator.github.shapes import account, node_id
 
 endpoints = Endpoints()
 
@@ -86,8 +89,37 @@ def get_comment(call: Call) -> Json:
 def update_comment(call: Call) -> Json:
     comment = _comment(call)
     require_editable(call, comment)
-    comment.edit(required(call.body, "body", str))
+    comment.edit(required(call.body, "body", str), by=call.login)
     return shapes.issue_comment(call.api, comment)
+
+
+@endpoints.route("GET ~/issues/comments", "issues", "pull_requests")
+def list_all_comments(call: Call) -> list[Json]:
+    comments = (c for item in (*call.repo.issues, *call.repo.pulls) for c in item.comments)
+    shown = in_order(call, comments, newest_first=False)
+    return [shapes.issue_comment(call.api, comment) for comment in call.page(shown)]
+
+
+@endpoints.route("POST ~/issues/comments/{#id}/reactions", "issues", "pull_requests")
+def react_to_comment(call: Call) -> web.Response:
+    return react(call, _comment(call))
+
+
+def react(call: Call, post: Post) -> web.Response:
+    """201 for a new reaction, and 200 for one that is there already."""
+    content = required(call.body, "content", str)
+    if content not in ("+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes"):
+        raise invalid("Reaction", "content")
+    known = (call.login, content) in post.reactions
+    number = post.reactions.setdefault((call.login, content), call.world.next_id())
+    shape = {
+        "id": number,
+        "node_id": node_id("REA", number),
+        "user": account(call.api, call.repo, call.login),
+        "content": content,
+        "created_at": stamp(now()),
+    }
+    return web.json_response(shape, status=200 if known else 201)
 
 
 @endpoints.route("GET /search/issues", quota="search")

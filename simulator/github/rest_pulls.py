@@ -7,7 +7,13 @@ from simulator.github.api import Call, Endpoints, Json, optional, required
 from simulator.github.conversation import Inline, Review, ReviewComment, listed
 from simulator.github.errors import Refusal, found, invalid, not_found, unprocessable
 from simulator.github.pull_request import PullRequest
-from simulator.github.rest_issues import in_order, in_state, require_editable, require_unlocked
+from simulator.github.rest_issues import (
+    in_order,
+    in_state,
+    react,
+    require_editable,
+    require_unlocked,
+)
 from simulator.github.shapes import changed_file, commit
 
 endpoints = Endpoints()
@@ -110,6 +116,19 @@ def create_reply(call: Call) -> Json:
     return _reply(call, call.number("id"))
 
 
+@endpoints.route("GET ~/pulls/comments", PULLS)
+def list_all_review_comments(call: Call) -> list[Json]:
+    comments = (comment for pull in call.repo.pulls for comment in pull.review_comments)
+    shown = in_order(call, comments, newest_first=False)
+    return [shapes.review_comment(call.api, comment) for comment in call.page(shown)]
+
+
+@endpoints.route("POST ~/pulls/comments/{#id}/reactions", PULLS)
+def react_to_review_comment(call: Call) -> web.Response:
+    comments = (comment for pull in call.repo.pulls for comment in pull.review_comments)
+    return react(call, found(next((c for c in comments if c.id == call.number("id")), None)))
+
+
 @endpoints.route("GET ~/pulls/comments/{#id}", PULLS)
 def get_review_comment(call: Call) -> Json:
     return shapes.review_comment(call.api, _comment(call, call.number("id")))
@@ -119,7 +138,7 @@ def get_review_comment(call: Call) -> Json:
 def update_review_comment(call: Call) -> Json:
     comment = _comment(call, call.number("id"))
     require_editable(call, comment)
-    comment.edit(required(call.body, "body", str))
+    comment.edit(required(call.body, "body", str), by=call.login)
     return shapes.review_comment(call.api, comment)
 
 

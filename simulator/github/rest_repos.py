@@ -85,6 +85,17 @@ def get_branch(call: Call) -> Json:
     }
 
 
+@endpoints.route("DELETE ~/git/refs/heads/{branch:.+}", "contents")
+def delete_branch(call: Call) -> web.Response:
+    _require_push(call, "delete a reference")
+    if (name := call.path["branch"]) not in call.repo.branches:
+        raise Refusal(422, "Reference does not exist")
+    if name == call.repo.default_branch or call.repo.rules(name):
+        raise Refusal(422, "Cannot delete this branch")
+    call.repo.delete_branch(name, by=call.login)
+    return web.Response(status=204)
+
+
 @endpoints.route("GET ~/rules/branches/{branch:.+}")
 def get_branch_rules(call: Call) -> list[Json]:
     source = {"ruleset_source_type": "Repository", "ruleset_source": call.repo.slug}
@@ -198,7 +209,7 @@ def _rules(protection: Protection) -> list[Json]:
     rules: list[Json] = [{"type": "deletion"}, {"type": "non_fast_forward"}]
     if protection.required_checks:
         checks = {
-            "strict_required_status_checks_policy": False,
+            "strict_required_status_checks_policy": protection.strict,
             "required_status_checks": [{"context": name} for name in protection.required_checks],
         }
         rules.append({"type": "required_status_checks", "parameters": checks})

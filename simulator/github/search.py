@@ -46,6 +46,7 @@ VALUES: dict[str, Values] = {
     "org": lambda item: [item.repo.owner],
     "user": lambda item: [item.repo.owner],
     "author": lambda item: [item.author],
+    "commenter": lambda item: [comment.author for comment in item.comments],
     "assignee": lambda item: item.assignees,
     "label": lambda item: item.labels,
     "archived": lambda item: [str(item.repo.archived)],

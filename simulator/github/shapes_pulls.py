@@ -145,6 +145,10 @@ def _conversation(api: str, item: Issue, prefix: str) -> Json:
 def _mergeable_state(pull: PullRequest, mergeable: bool | None) -> str:
     if not mergeable:
         return "unknown" if mergeable is None else "dirty"
+    if any(rule.strict for rule in pull.repo.rules(pull.base)) and pull.repo.git.between(
+        pull.head_sha, pull.repo.sha(pull.base)
+    ):
+        return "behind"
     passed = pull.repo.checks.passed(pull.head_sha)
     needed = [name for rule in pull.repo.rules(pull.base) for name in rule.required_checks]
     unapproved = pull.repo.required_approvals(pull.base) and pull.review_decision() != "APPROVED"

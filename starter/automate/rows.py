@@ -3,14 +3,15 @@
 from contextlib import aclosing
 from datetime import UTC, datetime
 
-from activities.contracts.queue import BoardReading, Executed, Left
+from activities.contracts.queue import BoardReading, Executed
 from activities.errors import Stop, TryAgain
 from activities.notion.board import BoardActivities
 from activities.notion.client import NotionClient
 from activities.queue.memory import Memory
 from activities.queue.messages import queue_state
 from domain.queue.ledger import Ledger
-from domain.queue.ticket import Stage, short_key
+from domain.queue.plan import still_waiting
+from domain.queue.ticket import short_key
 from starter.session import Session
 from workflows.queue.board import query_of, take_in
 
@@ -28,16 +29,8 @@ async def preview_rows(session: Session) -> Executed:
         reading = await _read_board(session, ledger)
     except (Stop, TryAgain) as trouble:
         return Executed(board_trouble=trouble.message)
-    take_in(reading, ledger)
-    ready, held = [], list(reading.left)
-    for ticket in ledger:
-        if ticket.stage is Stage.WAITING and not ledger.obstacle(ticket):
-            ready.append(ticket)
-        elif ticket.stage is Stage.WAITING:
-            held.append(Left(title=ticket.work.title, why=ledger.obstacle(ticket)))
-        elif ticket.closing and any(row.id == ticket.id for row in reading.rows):
-            held.append(Left(title=ticket.work.title, why=ticket.closing.reason))
-    return Executed(ready=tuple(ready), left=tuple(held))
+    left, ready = still_waiting(ledger, (), (*reading.left, *take_in(reading, ledger)))
+    return Executed(ready=ready, left=left)
 
 
 async def _read_board(session: Session, ledger: Ledger) -> BoardReading:

@@ -3,14 +3,21 @@
 import asyncio
 import hashlib
 import shutil
-from collections.abc import Sequence
+import uuid
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from activities.contracts.queue import Order
+from temporalio.client import WithStartWorkflowOperation, WorkflowHandle
+from temporalio.common import WorkflowIDConflictPolicy
+from temporalio.service import RPCError
+
+from activities.contracts.automate import AUTOMATE, AutomateRun, Launch
 from activities.github.client import GitHubClient
 from activities.github.issues import read_open_work
-from activities.queue.messages import execute, is_paused
-from activities.tasks import request_of, start_task, status_of
+from activities.queue.messages import is_paused
+from activities.tasks import request_of, status_of
 from domain.automate.halts import Cause, Halt, asks_its_author
 from domain.automate.invocation import Invocation
 from domain.automate.issue import Listed, covering
@@ -35,6 +42,7 @@ from starter.automate.files import STATE_FILE, write_state
 from starter.automate.search import Search, Work
 from starter.credentials import require_credentials
 from starter.follow import follow
+from starter.queue import order_of
 from starter.session import Session
 
 
@@ -56,10 +64,13 @@ class Runner:
         ended = targets = choose(checked, asked.target)
         if asked.yes and any(map(is_due, targets)):
             await self._session.ensure_worker()
-            started = [await self._start(each, found.get(each.id)) for each in targets]
+            run, started = await self._launch(targets, found)
             self._keep_state([*checked, *started])
             ended = await asyncio.gather(*(self._see_through(c, found.get(c.id)) for c in started))
             self._keep_state([*checked, *ended])
+            with suppress(RPCError):  # It has seen the endings by itself.
+                await run.signal("look_now")
+            await run.result()
         stops = tuple(each.stop for each in ended if each.stop)
         return Result(
             outcome=outcome_of(targets, ended, yes=asked.yes),
@@ -87,7 +98,7 @@ class Runner:
         # An outside scheduler would otherwise pay for the same failure at every run.
         tried = await self._session.store.get(self._record(work))
         dealt_with = status and work.ticket and work.ticket.is_dealt_with_by(status)
-        is_old = tried is not None or work.version is None or dealt_with
+        is_old = tried is not None or (work.need and work.need.tried) or dealt_with
         if status and is_old and not work.halt and not await self._is_answered(status, work):
             return candidate.as_its_task_stands(status, way_on)
         if tried == Status.COMPLETED.encode() and not work.halt:
@@ -166,26 +177,47 @@ class Runner:
             ),
         )
 
-    async def _start(self, candidate: Candidate, work: Work | None) -> Candidate:
-        if candidate.standing is not Standing.READY or work is None:
-            return candidate
-        session, request = self._session, self._asked.with_reviewers(work.request)
-        if not (row := work.ticket):
-            await start_task(session.client, request)
-        else:
-            if request != work.request:
-                # The queue knows nothing of reviewers, but adopts a run that bears the row's mark.
-                await start_task(session.client, request, ticket=row.mark)
-            order = Order(settings=session.settings, ui_url=session.ui_url, only=(row.id,))
-            started = (await execute(session.client, order)).started
-            status = await status_of(session.client, candidate.id)
-            if not status or (status.status.ended and not started):
-                reason, command = "the queue did not start it", self._asked.other_command("execute")
-                return candidate.stopped_by(
-                    Halt(cause=Cause.NOT_HERE, reason=reason, command=command)
-                )
-        await session.store.put(self._record(work), b"")
-        return candidate.model_copy(update={"standing": Standing.RUNNING})
+    async def _launch(
+        self, targets: Sequence[Candidate], found: Mapping[str, Work]
+    ) -> tuple[WorkflowHandle[Any, None], list[Candidate]]:
+        session = self._session
+        ready = [found[c.id] for c in targets if c.standing is Standing.READY and c.id in found]
+        start = WithStartWorkflowOperation[Any, None](
+            AUTOMATE,
+            AutomateRun(order=order_of(session), launches=tuple(map(self._launch_of, ready))),
+            id=f"{AUTOMATE}/{session.settings.scope}/{uuid.uuid4().hex[:8]}",
+            task_queue=session.settings.task_queue,
+            id_conflict_policy=WorkflowIDConflictPolicy.FAIL,
+        )
+        started = await session.client.execute_update_with_start_workflow(
+            "started", start_workflow_operation=start
+        )
+        refused = Halt(
+            cause=Cause.NOT_HERE,
+            reason="the queue did not start it",
+            command=self._asked.other_command("execute"),
+        )
+        after = {work.request.task_id: work.request.task_id in started for work in ready}
+        return await start.workflow_handle(), [
+            (
+                each.model_copy(update={"standing": Standing.RUNNING})
+                if after[each.id]
+                else each.stopped_by(refused)
+            )
+            if each.id in after
+            else each
+            for each in targets
+        ]
+
+    def _launch_of(self, work: Work) -> Launch:
+        request, row = self._asked.with_reviewers(work.request), work.ticket
+        return Launch(
+            request=request,
+            ticket_id=row.id if row else None,
+            mark=row.mark if row and request != work.request else None,
+            keys=work.need.keys if work.need else (),
+            record=self._record(work),
+        )
 
     async def _see_through(self, candidate: Candidate, work: Work | None) -> Candidate:
         if candidate.standing is not Standing.RUNNING:
@@ -195,8 +227,6 @@ class Runner:
             until=lambda now: now.approval is not None,
             show=lambda line: output.progress(f"[{candidate.index}] {line}"),
         )
-        if work:  # Temporal forgets a task in time.
-            await self._session.store.put(self._record(work), status.status.encode())
         return candidate.as_its_task_stands(status, self._search.way_on(candidate.id, work))
 
     def _record(self, work: Work) -> str:

@@ -1,6 +1,5 @@
 """From a subject to the work that it holds."""
 
-import asyncio
 import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,31 +8,31 @@ from activities.contracts.base import Needs
 from activities.contracts.queue import Order
 from activities.github.client import GitHubClient
 from activities.github.errors import Refused
-from activities.github.issues import read_issue, search_labelled
+from activities.github.issues import read_issue, ref_of, search_labelled
 from activities.github.pull_requests import GitHubActivities
 from activities.queue.memory import Memory
 from activities.queue.messages import execute
 from activities.secrets import redact
-from activities.watch.lookout import Lookout, ref_of
+from activities.watch.lookout import Lookout
 from domain.automate import document
 from domain.automate.halts import Cause, Halt, Halted, WayOn
 from domain.automate.invocation import Invocation
 from domain.automate.issue import WHERE_TO_ANSWER, request_for, why_not
 from domain.ci import Verdict
-from domain.ci.blame import Blame
+from domain.intake import Need, Snapshot, needs, red_key
 from domain.queue.belonging import is_allowed, scope_of
 from domain.queue.ticket import Ticket
 from domain.repository import PullRequestRef
-from domain.task import Kind, TaskRequest, TaskStatus
+from domain.task import Kind, TaskRequest
+from domain.tasks.catalogue import say
+from domain.tasks.reason import Code
 from domain.value import BadInput
-from domain.watch.decision import Snapshot
 from starter.automate.files import name_of_document, read_document
 from starter.automate.rows import preview_rows
 from starter.session import Session
 from starter.whereabouts import choose_repository
 
 _LONGEST_DOCUMENT = 50_000
-_SECONDS_BEFORE_ASKING_AGAIN = (0, 1, 2)
 _IN_THE_ROW = "answer in the row, and set it to pending"
 
 
@@ -42,15 +41,13 @@ class Work:
     request: TaskRequest
     title: str
     source: str
-    version: str | None
-    """Changes when there is reason to try again: new words or feedback, somebody else's commit.
-
-    None when the source shows only what its last task left behind.
-    """
+    version: str
+    """Changes when there is reason to try again: new words or feedback, somebody else's commit."""
     halt: Halt | None = None
     ticket: Ticket | None = None
     """Set for a row of the queue."""
     where_to_answer: str = ""
+    need: Need | None = None
 
     @property
     def repeats_a_task_started_by_hand(self) -> bool:
@@ -78,8 +75,7 @@ class Search:
         elif subject.kind == "issue":
             found = await self._in_issue(PullRequestRef.parse(subject.value))
         else:
-            ref = PullRequestRef.parse(subject.value)
-            found = await self._in_pull_request(ref, await self._lookout.open_tasks())
+            found = await self._in_pull_request(PullRequestRef.parse(subject.value))
         by_id: dict[str, Work] = {}
         for work in found:
             by_id.setdefault(work.request.task_id, work)
@@ -125,13 +121,13 @@ class Search:
 
     async def _in_scope(self) -> list[Work]:
         settings = self.session.settings
-        found, open_tasks = await self._rows(), await self._lookout.open_tasks()
+        found = await self._rows()
         for ref in sorted(await self._lookout.my_pull_requests(), key=lambda r: (r.slug, r.number)):
             if is_allowed(settings, ref.repository):
                 try:
-                    found += await self._in_pull_request(ref, open_tasks)
+                    found += await self._in_pull_request(ref)
                 except Refused as refusal:
-                    request = self._request(Kind.REVIEW_FIX, ref)
+                    request = TaskRequest.about(ref, Kind.REVIEW_FIX, settings)
                     again = self.again(request.task_id)
                     halt = Halt(cause=Cause.NOT_HERE, reason=refusal.message, command=again)
                     found.append(Work(request, "", str(ref), "", halt))
@@ -201,64 +197,43 @@ class Search:
             )
         ]
 
-    async def _in_pull_request(
-        self, ref: PullRequestRef, open_tasks: list[TaskStatus]
-    ) -> list[Work]:
-        seen = await self._lookout.look(ref, open_tasks)
-        busy = next((task for task in seen.tasks if not task.status.ended), None)
-        if busy:
-            kind = Kind.CI_FIX if busy.kind is Kind.CI_FIX else Kind.REVIEW_FIX
-        elif seen.state == "open" and (seen.feedback_keys or seen.ci.failed):
-            kind = Kind.REVIEW_FIX if seen.feedback_keys else Kind.CI_FIX
-        else:
+    async def _in_pull_request(self, ref: PullRequestRef) -> list[Work]:
+        seen = await self._lookout.look_closely(ref)
+        if Kind.CI_FIX in (need.kind for need in needs(seen)[:1]) and not seen.busy:
+            seen = seen.model_copy(update={"diagnosis": await self._lookout.diagnose(seen)})
+        # Its own push is no new cause: an outside scheduler would pay for a fix at every run.
+        own_push = any(task.kind is Kind.CI_FIX and seen.sha in task.commits for task in seen.tasks)
+        tries = {*await self._lookout.tries(seen), *[red_key(ref, seen.sha)] * own_push}
+        needed = needs(seen, tries)
+        updates = self.session.settings.watch.update
+        allowed = [need for need in needed if updates or need.kind is not Kind.BRANCH_UPDATE]
+        if busy := seen.busy:
+            kind = busy.kind if busy.kind in (Kind.CI_FIX, Kind.BRANCH_UPDATE) else Kind.REVIEW_FIX
+            allowed = [Need(kind=kind, keys=())]
+        if not allowed:
             why = seen.ci.reason if seen.state == "open" else f"it is {seen.state}"
             self.notes.append(f"{ref} has no open feedback and no red CI: {why}.")
             return []
-        request = self._request(kind, ref)
-        again = self.again(request.task_id)
-        if not busy:
-            halt = await self._obstacle(seen, kind, again)
-        elif busy.id != request.task_id:
-            reason = f"{busy.id} is working on {ref}"
+        need, request = allowed[0], TaskRequest.about(ref, allowed[0].kind, self.session.settings)
+        halt = await self._halt(seen, need, request.task_id)
+        version = seen.sha if need.kind is Kind.CI_FIX else " ".join(need.keys)
+        return [Work(request, seen.title, seen.url, version, halt, need=need)]
+
+    async def _halt(self, seen: Snapshot, need: Need, task_id: str) -> Halt | None:
+        session, again = self.session, self.again(task_id)
+        if busy := seen.busy:
             show = self.asked.other_command("show", busy.id)
+            reason = f"{busy.id} is working on {seen.ref}"
             halt = Halt(cause=Cause.DUPLICATE, reason=reason, command=f"{show} && {again}")
-        else:
-            halt = None
-        return [Work(request, seen.title, seen.url, _version(seen), halt)]
-
-    def _request(self, kind: Kind, ref: PullRequestRef) -> TaskRequest:
-        settings = self.session.settings
-        return TaskRequest(
-            kind=kind, settings=settings, repository=ref.repository, pull_request=ref
-        )
-
-    async def _obstacle(self, seen: Snapshot, kind: Kind, again: str) -> Halt | None:
-        session = self.session
+            return None if busy.id == task_id else halt
         reader = GitHubActivities(self.github, session.store, session.settings.worker.write_lag)
-        if reason := (await reader.read_pull_request(seen.ref)).why_not_writable():
-            return Halt(cause=Cause.NOT_HERE, reason=reason, command=again)
-        # The first question only makes GitHub start looking for conflicts.
-        for seconds in _SECONDS_BEFORE_ASKING_AGAIN:
-            if seen.ci.conflict_unknown:
-                await asyncio.sleep(seconds)
-                seen = await self._lookout.look(seen.ref, seen.tasks, seen.talk)
-        if seen.ci.verdict is Verdict.CONFLICT:
+        if why := (await reader.read_pull_request(seen.ref)).why_not_writable():
+            return Halt(cause=Cause.NOT_HERE, reason=say(why), command=again)
+        if seen.ci.verdict is Verdict.CONFLICT and need.kind is not Kind.BRANCH_UPDATE:
             reason = f"{seen.ref} conflicts with {seen.base}; resolve that first"
             return Halt(cause=Cause.REFUSED, reason=reason, command=again)
-        if kind is not Kind.CI_FIX or (found := await self._lookout.diagnose(seen)).to_mend:
+        if not need.obstacle:
             return None
-        if inherited := found.names(Blame.BASE):
-            return Halt(
-                cause=Cause.VALIDATION_BLOCKED,
-                reason=f"{seen.base} is red too ({', '.join(inherited)}); mend that first",
-                command=f"gh pr update-branch {shlex.quote(seen.url)} && {again}",
-            )
-        reason = f"CI must be run again: {seen.ci.reason}"
-        return Halt(cause=Cause.VALIDATION_BLOCKED, reason=reason, command=again)
-
-
-def _version(seen: Snapshot) -> str | None:
-    if seen.feedback_keys:
-        return " ".join(seen.feedback_keys) if seen.untried_feedback else None
-    own_push = any(task.kind is Kind.CI_FIX and seen.sha in task.commits for task in seen.tasks)
-    return None if own_push or seen.red_was_tried else seen.sha
+        if need.obstacle.code is Code.BASE_IS_RED:
+            again = f"gh pr update-branch {shlex.quote(seen.url)} && {again}"
+        return Halt(cause=Cause.VALIDATION_BLOCKED, reason=say(need.obstacle), command=again)

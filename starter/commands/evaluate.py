@@ -9,6 +9,7 @@ from activities.environment import Environment
 from domain.evaluation.golden import Case, read_cases
 from domain.evaluation.judge import Scored
 from domain.evaluation.score import Score, total
+from domain.review.options import Profile, ReviewOptions
 from domain.review_output.words import counted, dollars
 from domain.task import Kind, TaskRequest
 from domain.value import BadInput
@@ -31,6 +32,16 @@ async def evaluate(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Check the file and list it, spending nothing.")
     ] = False,
+    profile: Annotated[
+        Profile | None, typer.Option(case_sensitive=False, help="Default: review.profile.")
+    ] = None,
+    prove: Annotated[
+        bool,
+        typer.Option("--prove", help="Test the findings, and count none that is not reproduced."),
+    ] = False,
+    context: Annotated[
+        bool, typer.Option(help="Whether reviewers get the code around the change.")
+    ] = True,
     as_json: JsonOption = False,
     config: ConfigOption = None,
 ) -> None:
@@ -44,7 +55,9 @@ async def evaluate(
         lines = (f"{c.pull_request}  {counted(len(c.comments), 'golden comment')}" for c in cases)
         output.report({"pull_requests": cases}, "\n".join(lines), as_json=as_json)
         return
-    outcomes = await _score(cases, run.strip(), config)
+    outcomes = await _score(
+        cases, run.strip(), ReviewOptions(profile=profile, prove=prove, context=context), config
+    )
     scored = [each for each in outcomes if isinstance(each, Scored)]
     failed = [each for each in outcomes if isinstance(each, Failed)]
     with_validator = total([each.with_validator for each in scored])
@@ -69,7 +82,9 @@ async def evaluate(
     raise typer.Exit(1 if failed else 0)
 
 
-async def _score(cases: list[Case], run: str, config: Path | None) -> list[Scored | Failed]:
+async def _score(
+    cases: list[Case], run: str, options: ReviewOptions, config: Path | None
+) -> list[Scored | Failed]:
     repository = cases[0].pull_request.repository
     request = TaskRequest(
         kind=Kind.PR_REVIEW, settings=load_settings(config), repository=repository
@@ -77,7 +92,7 @@ async def _score(cases: list[Case], run: str, config: Path | None) -> list[Score
     require_credentials(request, Environment())
     async with open_session(config, work=True) as session:
         output.progress("Safe to interrupt: run this command again to go on.")
-        return await Evaluation(session, run).score_all(cases)
+        return await Evaluation(session, run, options).score_all(cases)
 
 
 def _read(file: Path) -> str:

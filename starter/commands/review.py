@@ -10,29 +10,31 @@ from typing import Annotated
 import typer
 
 from activities.environment import Environment
+from activities.errors import Stop
 from activities.tasks import start_task
 from domain import review_output
 from domain.repository import PullRequestRef
 from domain.review.finding import Grade
 from domain.review.options import Profile, ReviewOptions
-from domain.review.result import ReviewResult
+from domain.review.result import Estimate, ReviewResult
 from domain.risk.level import Risk
 from domain.settings import Settings
 from domain.task import Kind, Status, TaskRequest, TaskStatus
 from domain.task_text import command_for, facts
 from domain.value import BadInput
 from starter import output, present
+from starter.base import find_base, resolve_commit
 from starter.checkout import Checkout, find_checkout
 from starter.commands.start import HighRiskOption
 from starter.credentials import require_credentials
 from starter.follow import WaitOption, follow
-from starter.local_work import apply_patch, commit_working_files, default_base, path_within
+from starter.local_work import apply_patch, commit_working_files, path_within
 from starter.options import ConfigOption, JsonOption
 from starter.server.daemon import private_folder
 from starter.session import Session, open_session
 from starter.settings_file import load_settings
 from starter.shown import remember_shown
-from starter.whereabouts import local_repository, resolve_commit
+from starter.whereabouts import local_repository
 
 _UNFINISHED, _WAITING, _FINDINGS = 1, 3, 4
 
@@ -79,12 +81,26 @@ async def review(
         bool, typer.Option("--post", help="Post the review on the pull request.")
     ] = False,
     profile: Annotated[
-        Profile,
+        Profile | None,
         typer.Option(
             case_sensitive=False,
-            help="ci: only code, security and tests, with --json and --fail-on must_fix.",
+            help="auto: reviewers and effort by the change. ci: only code, security and tests, "
+            "with --json and --fail-on must_fix. Default: review.profile.",
         ),
-    ] = Profile.FULL,
+    ] = None,
+    prove: Annotated[
+        bool, typer.Option("--prove", help="Run a test for each finding to fix, in the sandbox.")
+    ] = False,
+    again: Annotated[
+        bool,
+        typer.Option(
+            "--again", help="Read it all, and not only what is new since the last review."
+        ),
+    ] = False,
+    dry_run: Annotated[
+        bool,
+        typer.Option("--dry-run", help="Only say who would read what, and the cost. Needs no key."),
+    ] = False,
     fail_on: Annotated[
         str | None,
         typer.Option(
@@ -120,7 +136,15 @@ async def review(
     in_ci = profile is Profile.CI
     form = form or (Format.JSON if as_json or in_ci else Format.TERMINAL)
     threshold = _grade(fail_on) if fail_on is not None else Grade.MUST_FIX if in_ci else None
-    options = ReviewOptions(fix=fix or apply, post=post, paths=tuple(paths or ()), profile=profile)
+    options = ReviewOptions(
+        fix=(fix or apply) and not dry_run,
+        post=post and not dry_run,
+        paths=tuple(paths or ()),
+        profile=profile,
+        prove=prove,
+        again=again,
+        estimate=dry_run,
+    )
     settings, checkout = load_settings(config), None
     if pull_request is None:
         checkout = find_checkout(Path.cwd())
@@ -133,6 +157,8 @@ async def review(
         handle = await start_task(session.client, request)
         output.progress(f"{handle.id}  (safe to interrupt: run this command again to go on)")
         status = await follow(handle, until=lambda now: bool(now.approval) and not wait)
+        if dry_run:
+            return await _show_estimate(session, status, as_json=form is Format.JSON)
         if apply and checkout and status.patch:
             patch = await session.store.read(status.patch)
             status = _apply(checkout, patch, status, allow_high_risk=allow_high_risk)
@@ -143,16 +169,20 @@ async def review(
 def _local_request(
     settings: Settings, checkout: Checkout, base: str | None, options: ReviewOptions
 ) -> TaskRequest:
-    named = {
-        "paths": tuple(dict.fromkeys(path_within(checkout, path) for path in options.paths)),
-        "base": resolve_commit(checkout, base.strip()) if base else default_base(checkout),
-        "head": commit_working_files(checkout, private_folder(Environment().toban_home)),
-    }
-    options = options.model_copy(update=named)
+    repository = local_repository(checkout)
+    whole = "HEAD" if options.paths else None
+    tip = (
+        resolve_commit(checkout, named.strip())
+        if (named := base or whole)
+        else find_base(checkout).tip
+    )
+    head = commit_working_files(checkout, private_folder(Environment().toban_home))
+    paths = tuple(dict.fromkeys(path_within(checkout, path) for path in options.paths))
+    options = options.model_copy(update={"paths": paths, "base": tip, "head": head})
     return TaskRequest(
         kind=Kind.PR_REVIEW,
         settings=settings,
-        repository=local_repository(checkout),
+        repository=repository,
         review=options,
         key=f"{checkout.branch or 'HEAD'}-{_digest(checkout.root, options)}",
     )
@@ -178,6 +208,13 @@ def _digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:6]
 
 
+async def _show_estimate(session: Session, status: TaskStatus, *, as_json: bool) -> None:
+    if not status.result:
+        raise Stop(status.reason)
+    estimate = Estimate.model_validate_json(await session.store.read(status.result))
+    output.report(estimate, str(estimate), as_json=as_json)
+
+
 async def _show(session: Session, status: TaskStatus, form: Format) -> ReviewResult | None:
     store = session.store
     stored = await store.read(status.result) if status.result else None
@@ -195,6 +232,8 @@ async def _show(session: Session, status: TaskStatus, form: Format) -> ReviewRes
             present.print_diff(patch)
         output.say(f"\n{review_output.terminal(result)}")
     output.progress("")
+    if result and result.is_empty:
+        output.progress("Nothing differs from the base. To compare with another, give --base.")
     for label, text in facts(status).items():
         output.progress(f"{label + ':':<14}{text}")
     if form in (Format.TERMINAL, Format.JSON):  # The others do not show the diff.

@@ -10,17 +10,20 @@ from typing import Annotated
 
 import typer
 
-from activities.git.changes import assess_diff
+from activities.environment import Environment
+from activities.git.changes import assess_diff, read_changes
+from activities.git.clone import Clone
 from activities.git.runner import Git, GitError
 from domain.repository import Repository
+from domain.risk.level import Assessment
 from domain.settings.repository import RepoSettings
 from domain.value import BadInput
 from starter import output
+from starter.base import find_base, resolve_commit
 from starter.checkout import Checkout, find_checkout
 from starter.options import ConfigOption, JsonOption
+from starter.risk_history import judge_history
 from starter.settings_file import load_settings
-
-_BASE_BRANCHES = ("origin/HEAD", "origin/main", "origin/master", "main", "master", "@{upstream}")
 
 Revisions = Annotated[
     str | None,
@@ -33,7 +36,12 @@ Revisions = Annotated[
 
 
 def risk(
-    revisions: Revisions = None, as_json: JsonOption = False, config: ConfigOption = None
+    revisions: Revisions = None,
+    history: Annotated[
+        bool, typer.Option("--history", help="Judge the last commits: 100, or as many as follow.")
+    ] = False,
+    as_json: JsonOption = False,
+    config: ConfigOption = None,
 ) -> None:
     """Judge the risk of a change in this repository: low, medium or high, with the reasons."""
     checkout = find_checkout(Path.cwd())
@@ -41,8 +49,12 @@ def risk(
     common = Path(theirs.text("rev-parse", "--path-format=absolute", "--git-common-dir"))
     repo = _settings_of(checkout, common, config)
     written = (revisions or "").strip()
+    if history:
+        resolve_commit(checkout, "HEAD")
+        survey = judge_history(theirs, repo, written)
+        return output.report(survey, str(survey), as_json=as_json)
     if ".." in written:
-        assessment = assess_diff(theirs, *_range(theirs, written), repo)
+        assessment = _judged(theirs, *_range(theirs, written), repo)
     else:
         base = _resolve(theirs, written) if written else checkout.head
         with tempfile.TemporaryDirectory(prefix="toban-risk-") as folder:
@@ -50,10 +62,30 @@ def risk(
             base = base or scratch.text("mktree")
             head = _files_as_tree(checkout, scratch)
             if not written and checkout.head and head == theirs.text("rev-parse", "HEAD^{tree}"):
-                base = _branch_point(theirs, checkout.head)
-            assessment = assess_diff(scratch, base, head, repo)
-    lines = [assessment.risk, *(f"  {reason}" for reason in assessment.reasons)]
-    output.report(assessment.model_dump(mode="json"), "\n".join(lines), as_json=as_json)
+                base = _branch_point(checkout, scratch)
+            assessment = _judged(scratch, base, head, repo)
+    lines = [
+        f"  {each}" for each in (*assessment.reasons, f"classes: {', '.join(assessment.classes)}")
+    ]
+    document = assessment.model_dump(mode="json", include={"risk", "reasons", "classes"})
+    return output.report(document, "\n".join([assessment.risk, *lines]), as_json=as_json)
+
+
+def _judged(git: Git, base: str, head: str, repo: RepoSettings) -> Assessment:
+    if not (changes := read_changes(git, base, head)):
+        raise BadInput("nothing differs, so there is nothing to judge; name a range: BASE..HEAD")
+    return assess_diff(git, base, head, repo, changes)
+
+
+def _branch_point(checkout: Checkout, scratch: Git) -> str:
+    base = find_base(checkout, "a range: BASE..HEAD")
+    output.progress(f"Nothing is uncommitted, so this judges {base.name}...HEAD.")
+    if (
+        fetched := Clone(Environment().toban_home, str(checkout.root)).git.git_dir / "objects"
+    ).exists():
+        with (scratch.git_dir / "objects/info/alternates").open("ab") as alternates:
+            alternates.write(b"\n" + os.fsencode(fetched))
+    return base.branch_point
 
 
 def _settings_of(checkout: Checkout, common: Path, config: Path | None) -> RepoSettings:
@@ -81,15 +113,6 @@ def _resolve(git: Git, revision: str) -> str:
         if git.succeeds("cat-file", "-e", f"{found}^{{tree}}"):
             return found
     raise BadInput(f"{revision!r} is not a revision of this repository")
-
-
-def _branch_point(git: Git, head: str) -> str:
-    for branch in _BASE_BRANCHES:
-        with suppress(GitError):
-            base = git.text("merge-base", branch, head)
-            output.progress(f"Nothing is uncommitted, so this judges {branch}...HEAD.")
-            return base
-    raise BadInput("nothing is uncommitted and no base branch was found; name a range: BASE..HEAD")
 
 
 def _scratch_repository(folder: Path, theirs: Git, common: Path) -> Git:

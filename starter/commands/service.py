@@ -80,8 +80,8 @@ async def worker(
     Ctrl-C or SIGTERM ends it in good order, and a second one ends it at once.
     """
     # Heavy, and of no use to `up` and `down`.
+    import worker as _  # noqa: F401
     from starter.endpoints import serving_endpoints
-    from worker import serve
 
     gc.freeze()  # Spares every later collection the objects that the SDKs made on import.
 
@@ -99,7 +99,7 @@ async def worker(
         _warn_of_missing_credentials(session)
         with logging_to(logging.StreamHandler(), operations.log_format):
             async with (
-                serve(session.client, session.settings, environment, operations.shutdown_grace),
+                session.serving(operations.shutdown_grace),
                 serving_endpoints(session),
             ):
                 with announced(environment.toban_home, standing):

@@ -12,6 +12,7 @@ from domain.task import ApprovalRequest, Decision, TaskStatus
 from domain.task_text import command_for
 from domain.value import BadInput
 from starter import output, present
+from starter.base import resolve_commit
 from starter.checkout import find_checkout
 from starter.commands.start import HighRiskOption
 from starter.credentials import require_credentials
@@ -20,7 +21,6 @@ from starter.follow import follow, run_task, see_through
 from starter.options import ConfigOption, JsonOption
 from starter.session import Session, open_session
 from starter.shown import last_shown
-from starter.whereabouts import resolve_commit
 
 DigestOption = Annotated[
     str | None,

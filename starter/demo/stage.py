@@ -149,7 +149,7 @@ async def _sandbox_table(root: Path) -> str:
 
 def _write_launcher(root: Path, environment: dict[str, str]) -> Path:
     variables = [f"{name}={value}" for name, value in environment.items()]
-    command = shlex.join(["env", "-i", *variables, sys.executable, "-P", "-m", "starter"])
+    command = shlex.join(["env", "-i", *variables, sys.executable, "-E", "-P", "-m", "starter"])
     launcher = root / "toban"
     launcher.write_text(f'#!/bin/sh\nexec {command} "$@"\n', "utf-8")
     launcher.chmod(0o700)

@@ -7,7 +7,7 @@ import pytest
 from temporalio.testing import ActivityEnvironment
 
 from activities.contracts.outside_reviewer import OutsideJob
-from activities.git.workshop import Workshop
+from activities.git.worktrees import Workshop
 from activities.outside_reviewer import OutsideReviewerActivities
 from activities.store import Store
 from domain.agent import Material

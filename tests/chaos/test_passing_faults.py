@@ -14,7 +14,7 @@ from activities.contracts.worktrees import Push, RemoteBranch
 from activities.errors import TryAgain
 from activities.git.push import commit_and_push
 from activities.git.runner import Git
-from activities.git.workshop import Workshop
+from activities.git.worktrees import Workshop
 from activities.interceptor import ActivityHabits
 from activities.store import Store
 from domain.settings.repository import RepoSettings

@@ -4,7 +4,6 @@ import pytest
 
 from domain.discussion import Comment, Discussion, Thread, is_allowed, open_requests
 from domain.feedback import Reply
-from domain.feedback_text import describe_feedback
 from domain.marker import marked, read_marker
 from domain.reply_text import LONGEST_BODY, conversation_reply, thread_reply
 

@@ -10,8 +10,7 @@ from domain.collect.outcome import COLLECT_WORKFLOW, Collected
 from domain.collect.verdict import is_settled
 from domain.settings import Settings
 from domain.settings.slack import ChannelSettings
-from workflows.calls import RETRY
-from workflows.collect.harvest import Harvest
+from workflows.collect.harvest import THOROUGHLY, Harvest
 
 # Seconds until an event's pull request is read again, since GitHub's reads can lag.
 _LOOKS_AGAIN = (2, 10, 45)
@@ -26,12 +25,15 @@ class Collect:
 
     @workflow.run
     async def run(self, settings: Settings) -> Collected:
+        has_places = bool(settings.queue.allow or settings.repos)
         if settings.slack.channels:
             await asyncio.gather(*map(self._from_channel, settings.slack.channels))
-        elif settings.queue.allow or settings.repos:
+        if has_places and (not settings.slack.channels or workflow.patched("both-sources")):
             await self._from_github()
-        else:
+        elif not (has_places or settings.slack.channels):
             self._harvest.problems.append("no repository is allowed; name some in queue.allow")
+        if has_places and workflow.patched("commands"):
+            await self._harvest.take_commands()
         outcome = self._harvest.outcome("slack" if settings.slack.channels else "github")
         for problem in outcome.problems:
             workflow.logger.warning("Collecting: %s", problem)
@@ -44,7 +46,7 @@ class Collect:
     async def _from_channel(self, name: str) -> None:
         harvest, subject = self._harvest, f"#{name}"
         query = ChannelQuery(settings=self._settings, name=name, now=workflow.time())
-        if batch := await harvest.attempt(SlackHints.read_channel, query, subject, RETRY):
+        if batch := await harvest.attempt(SlackHints.read_channel, query, subject, THOROUGHLY):
             harvest.problems += [f"{subject}: {problem}" for problem in batch.problems]
             if batch.hints or batch.watched:
                 await self._drain(batch, subject)

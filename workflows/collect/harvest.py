@@ -3,15 +3,15 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
 from datetime import timedelta
-from typing import Literal, TypeVar
+from typing import Literal
 
 from temporalio import workflow
-from temporalio.common import RetryPolicy
-from temporalio.exceptions import ActivityError, CancelledError, TimeoutType
+from temporalio.exceptions import ActivityError, CancelledError
 
-from activities.contracts.base import Contract
 from activities.contracts.collect import GitHubFacts, Look
+from activities.contracts.github import Colleague
 from activities.contracts.inbox import Inbox
 from domain.collect.hint import Hint
 from domain.collect.outcome import Collected, Found, Left
@@ -21,15 +21,13 @@ from domain.queue.trigger import Trigger
 from domain.repository import PullRequestRef
 from domain.settings import Settings
 from domain.settings.slack import ChannelSettings
-from workflows.calls import call, cause_of
-
-ContractT = TypeVar("ContractT", bound=Contract)
-InputT = TypeVar("InputT")
-ResultT = TypeVar("ResultT")
+from domain.watch.journal import Event, Notice
+from workflows.calls import USUAL, ContractT, InputT, Patience, ResultT, call, cause_of
+from workflows.watch import tell_about
 
 # Passes never overlap, so one that waited for a service would hold up all later ones.
-_BRIEFLY = RetryPolicy(maximum_attempts=4)
-_PICKUP = timedelta(minutes=2)
+_BRIEFLY = Patience(4, timeout=timedelta(minutes=30), pickup=timedelta(minutes=2))
+THOROUGHLY = replace(_BRIEFLY, attempts=USUAL.attempts)
 _AT_ONCE = 6
 _MOST_REPORTED = 500
 
@@ -47,26 +45,15 @@ class Harvest:
         activity: Callable[[ContractT, InputT], Awaitable[ResultT]],
         argument: InputT,
         subject: str,
-        retry: RetryPolicy = _BRIEFLY,
+        patience: Patience = _BRIEFLY,
     ) -> ResultT | None:
         """None after a failure, which becomes one of the pass's problems."""
         try:
-            return await call(
-                activity,
-                argument,
-                self._settings,
-                summary=subject,
-                timeout=timedelta(minutes=30),
-                retry=retry,
-                pickup_timeout=_PICKUP,
-            )
+            return await call(activity, argument, self._settings, subject, patience)
         except ActivityError as failure:
-            cause = failure.cause
-            if isinstance(cause, CancelledError):
+            if isinstance(failure.cause, CancelledError):
                 raise
-            unserved = getattr(cause, "type", None) is TimeoutType.SCHEDULE_TO_START
-            why = "no worker holds the token for this" if unserved else cause_of(failure)
-            self.problems.append(f"{subject}: {why}")
+            self.problems.append(f"{subject}: {cause_of(failure)}")
             return None
 
     async def take(
@@ -87,10 +74,17 @@ class Harvest:
             if verdict:
                 taken += own
                 triggers += verdict.triggers
+                if ready := verdict.ready:
+                    notice = Notice(at=ready.at, event=Event.READY, detail=ready.sha[:10])
+                    await tell_about(ref, ready.url, notice, self._settings)
                 if verdict.why_not:
                     self._left[str(ref)] = verdict.why_not
         await self._hand_over(triggers)
         return taken
+
+    async def take_commands(self) -> None:
+        found = await self.attempt(Colleague.find_commands, self._settings, "GitHub")
+        await self._hand_over(found or [])
 
     def outcome(self, source: Literal["slack", "github"]) -> Collected:
         left = [Left(pull_request=name, reason=reason) for name, reason in self._left.items()]

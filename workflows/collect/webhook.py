@@ -15,9 +15,11 @@ _SECONDS_UNTIL_A_SECOND_LOOK = 10
 class CollectWebhook:
     @workflow.run
     async def run(self, wake: WebhookWake) -> Collected:
-        harvest = Harvest(wake.settings)
-        await harvest.take([wake.hint], ChannelSettings())
+        harvest, hints = Harvest(wake.settings), [wake.hint] if wake.hint else []
+        await harvest.take(hints, ChannelSettings())
+        if wake.settings.queue.commands_from:
+            await harvest.take_commands()
         if not harvest.found:
             await workflow.sleep(_SECONDS_UNTIL_A_SECOND_LOOK)
-            await harvest.take([wake.hint], ChannelSettings())
+            await harvest.take(hints, ChannelSettings())
         return harvest.outcome("github")

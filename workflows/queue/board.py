@@ -1,39 +1,21 @@
 """The queue's side of the board: one read or write at a time, so that neither sees a stale row."""
 
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import timedelta
 from urllib.parse import quote
 
 from temporalio import workflow
-from temporalio.common import RetryPolicy
 from temporalio.exceptions import FailureError
-from temporalio.exceptions import TimeoutError as ActivityTimeout
 
-from activities.contracts.queue import Board, BoardQuery, BoardReading, Left, RowUpdate, Watched
+from activities.contracts.queue import Board, BoardQuery, BoardReading, RowUpdate, Watched
 from domain.queue.ledger import Ledger
+from domain.queue.plan import Left
 from domain.queue.ticket import Stage, Ticket, WriteFailure
-from domain.settings import Settings
 from domain.task import Status
-from workflows.calls import ContractT, InputT, ResultT, call, cause_of
+from workflows.calls import BRIEF, call, cause_of
 
-_A_FEW_TRIES = RetryPolicy(initial_interval=timedelta(seconds=0.5), maximum_attempts=3)
 _PATIENCE = timedelta(minutes=1)
-
-
-async def call_briefly(
-    activity: Callable[[ContractT, InputT], Awaitable[ResultT]],
-    argument: InputT,
-    settings: Settings,
-) -> ResultT:
-    """For a service that the queue can do without, and that perhaps no worker has the token of."""
-    return await call(activity, argument, settings, retry=_A_FEW_TRIES, pickup_timeout=_PATIENCE)
-
-
-def trouble_with(service: str, failure: FailureError) -> str:
-    if isinstance(failure.cause, ActivityTimeout):
-        return f"no worker with a token for {service} answered"
-    return cause_of(failure)
 
 
 def watched(tickets: Iterable[Ticket]) -> tuple[Watched, ...]:
@@ -91,14 +73,14 @@ class BoardKeeper:
             await self._write(ticket)
 
     async def read(self) -> BoardReading:
-        """Bring people's rows and edits into the ledger. If Notion is away, go on without."""
+        """Bring people's rows and edits into the ledger. If it is away, go on without."""
         if not self._ledger.has_board:
             return BoardReading()
         self._reads_wanted = wanted = self._reads_wanted + 1
         try:
             await workflow.wait_condition(lambda: self._reads_done >= wanted, timeout=_PATIENCE * 2)
         except TimeoutError:
-            self.trouble = "Notion is slow to answer"
+            self.trouble = "the board is slow to answer"
             return BoardReading()
         return self._reading
 
@@ -122,9 +104,11 @@ class BoardKeeper:
     async def _read(self) -> None:
         ledger, wanted = self._ledger, self._reads_wanted
         try:
-            self._reading = await call_briefly(Board.read_board, query_of(ledger), ledger.settings)
+            self._reading = await call(
+                Board.read_board, query_of(ledger), ledger.settings, patience=BRIEF
+            )
         except FailureError as failure:
-            self._reading, self.trouble = BoardReading(), trouble_with("Notion", failure)
+            self._reading, self.trouble = BoardReading(), cause_of(failure, "the board")
         else:
             self.trouble = None
             self._failed.clear()
@@ -135,16 +119,16 @@ class BoardKeeper:
     async def _write(self, ticket: Ticket) -> None:
         ledger, settings = self._ledger, self._ledger.settings
         update = RowUpdate(
-            notion=settings.notion,
+            board=settings.board,
             scope=settings.scope,
             ticket=ticket,
             workflow_url=self._link(ticket),
         )
         try:
-            written = await call_briefly(Board.ensure_row, update, settings)
+            written = await call(Board.ensure_row, update, settings, patience=BRIEF)
         except FailureError as failure:
             self._failed.add(ticket.id)
-            self.trouble = trouble_with("Notion", failure)
+            self.trouble = cause_of(failure, "the board")
             workflow.logger.warning("The row of %s waits: %s", ticket.work.task_id, self.trouble)
             if now := ledger.tickets.get(ticket.id):
                 since = now.write_failure.since if now.write_failure else workflow.now()
@@ -165,7 +149,7 @@ class BoardKeeper:
             )
 
     def _link(self, ticket: Ticket) -> str | None:
-        base = self._ledger.settings.notion.temporal_ui or self.ui_url
+        base = self._ledger.settings.board.temporal_ui or self.ui_url
         if not base or not ticket.run_id:
             return None
         namespace, task = (

@@ -19,9 +19,11 @@ from activities.contracts.queue import (
 )
 from domain.queue.reconcile import compare, needs_its_pull_request, should_have_a_workflow
 from domain.queue.ticket import Ticket
+from domain.repository import Repository
 from domain.settings import Settings
-from workflows.calls import call
-from workflows.queue.board import call_briefly, trouble_with, watched
+from workflows.calls import BRIEF, call, cause_of
+from workflows.queue.board import watched
+from workflows.steps.trust import look_for_reverts
 
 _GITHUB_FAILURES_BORNE = 3
 
@@ -51,6 +53,8 @@ class Reconcile:
             order = comparison.order.model_copy(update={"only": (), "repairs": repairs})
             if trouble := (await call(Dispatch.run_pass, order, settings)).board_trouble:
                 self._unchecked.append(f"the board will show the repairs later: {trouble}")
+        if workflow.patched("reverts"):
+            await self._look_for_reverts(settings)
         sweep = Sweep(settings=settings, remove=comparison.fix)
         leftovers = await call(Leftovers.sweep_leftovers, sweep, settings)
         return Reconciled(
@@ -59,14 +63,21 @@ class Reconcile:
             unchecked=tuple(self._unchecked),
         )
 
+    async def _look_for_reverts(self, settings: Settings) -> None:
+        for slug in (key for key in settings.repos if not key.startswith("/")):
+            try:
+                await look_for_reverts(Repository(slug=slug), settings)
+            except FailureError as failure:
+                self._unchecked.append(f"reverts in {slug}: {cause_of(failure, 'GitHub')}")
+
     async def _rows_besides(self, tickets: list[Ticket], settings: Settings) -> list[Ticket]:
-        if not settings.notion.database:
+        if not settings.board.database:
             return []
         query = BoardQuery(settings=settings, watched=watched(tickets), in_progress_too=True)
         try:
-            reading = await call_briefly(Board.read_board, query, settings)
+            reading = await call(Board.read_board, query, settings, patience=BRIEF)
         except FailureError as failure:
-            self._unchecked.append(f"the board: {trouble_with('Notion', failure)}")
+            self._unchecked.append(f"the board: {cause_of(failure, 'the board')}")
             return []
         known = {ticket.id for ticket in tickets}
         return [row for row in reading.rows if row.id not in known]
@@ -76,9 +87,9 @@ class Reconcile:
         closed, failures_in_a_row = dict[str, str](), 0
         for pull in filter(None, pulls):
             try:
-                state = (await call_briefly(GitHub.read_pull_request, pull, settings)).state
+                state = (await call(GitHub.read_pull_request, pull, settings, patience=BRIEF)).state
             except FailureError as failure:
-                self._unchecked.append(f"{pull}: {trouble_with('GitHub', failure)}")
+                self._unchecked.append(f"{pull}: {cause_of(failure, 'GitHub')}")
                 if (failures_in_a_row := failures_in_a_row + 1) == _GITHUB_FAILURES_BORNE:
                     self._unchecked.append("any other pull requests")
                     break

@@ -1,15 +1,13 @@
 """One per installation: holds the tickets, starts their tasks, and keeps the board up to date.
 
-Its chores run side by side, so that an outage of Notion or GitHub holds up no task.
+Its chores run side by side, so that an outage of the board or GitHub holds up no task.
 """
 
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from datetime import timedelta
 
 from temporalio import workflow
-from temporalio.common import RetryPolicy
 from temporalio.exceptions import FailureError
 
 from activities.contracts.github import FeedbackQuery, GitHub
@@ -18,24 +16,23 @@ from activities.contracts.queue import (
     Cancellation,
     Dispatch,
     Executed,
-    Left,
     Order,
     QueueState,
     Started,
     Starting,
 )
 from domain.queue.ledger import BEHIND, Ledger
+from domain.queue.plan import Left, plan_pass, still_waiting
 from domain.queue.ticket import Arrival, Progress, Stage, Ticket
 from domain.queue.trigger import feedback_keys
 from domain.remote.notices import ending_notice
 from domain.settings import Settings
-from workflows.calls import ContractT, InputT, ResultT, call
-from workflows.queue.board import BoardKeeper, call_briefly
+from domain.tasks.catalogue import say
+from domain.tasks.reason import Code, Reason
+from workflows.calls import BRIEF, call, until_it_works
+from workflows.queue.admission import BATCH, Admission
+from workflows.queue.board import BoardKeeper
 from workflows.steps.notify import post_to_slack
-
-_BATCH = 50
-# For activities that need nothing but Temporal and the store. Giving up would lose work.
-_UNTIL_IT_WORKS = RetryPolicy(maximum_interval=timedelta(minutes=1))
 
 
 @workflow.defn(name=QUEUE)
@@ -44,7 +41,7 @@ class Queue:
     def __init__(self, state: QueueState) -> None:
         self._ledger = Ledger(state.settings, state.tickets)
         self._board = BoardKeeper(self._ledger, state.ui_url)
-        self._arrivals = list(state.arrivals)
+        self._admission = Admission(self._ledger, state.arrivals)
         self._pass_wanted = state.pass_wanted
         self._passes = 0
         self._busy = 0
@@ -55,7 +52,7 @@ class Queue:
     @workflow.run
     async def run(self, state: QueueState) -> None:
         chores = [
-            self._keep_at(lambda: self._arrivals, self._admit),
+            self._keep_at(self._admission.has_work, self._admission.work),
             self._keep_at(self._due, self._start),
             self._keep_at(self._to_cancel, self._cancel),
             self._keep_at(self._to_check, self._look_for_more_feedback),
@@ -65,12 +62,14 @@ class Queue:
             self._board.wake_after_failures(),
             self._renew(),
         ]
+        if state.bounded:
+            self._admission.bound()
         await asyncio.gather(*chores)
 
     @workflow.signal
     def arrive(self, settings: Settings, arrivals: list[Arrival]) -> None:
         self._ledger.settings = settings
-        self._arrivals += arrivals
+        self._admission.arrivals += arrivals
 
     @workflow.signal
     def progress(self, progress: Progress) -> None:
@@ -94,9 +93,10 @@ class Queue:
         return QueueState(
             settings=self._ledger.settings,
             ui_url=self._board.ui_url,
-            arrivals=tuple(self._arrivals),
+            arrivals=tuple(self._admission.arrivals),
             tickets=tuple(self._ledger),
             pass_wanted=self._pass_wanted,
+            bounded=self._ledger.bounded,
         )
 
     def _obey(self, order: Order) -> None:
@@ -136,56 +136,40 @@ class Queue:
         ledger, begun = self._ledger, list[Started]()
         self._passes += 1
         self._begun.append(begun)
-        await workflow.wait_condition(lambda: not self._arrivals)
+        self._admission.bound()
+        await workflow.wait_condition(lambda: not self._admission.has_work())
         await self._note_silent_endings()
         reading = await self._board.read()
-        for ticket in self._waiting():
-            if only is None or ticket.id in only:
-                ledger.clear_to_start(ticket)
+        for ticket, obstacle in plan_pass(ledger, only):
+            ledger.let_start(ticket, unless=obstacle)
         await workflow.wait_condition(lambda: not self._due() and not self._starting)
-        left, ready = [*reading.left], []
-        told = {each.page_id for each in left if each.page_id}
-        for ticket in self._waiting():
-            held_back = only is not None and ticket.id not in only
-            why = ledger.obstacle(ticket) or ("" if held_back else ticket.waits_because)
-            if not why:
-                ready.append(ticket)
-            elif ticket.page_id not in told:
-                left.append(Left(title=ticket.work.title, why=why, page_id=ticket.page_id))
+        left, ready = still_waiting(ledger, only, reading.left)
+        if self._admission.has_backlog and ledger.is_full:
+            full = Reason(code=Code.QUEUE_FULL, count=len(ledger.tickets))
+            left += (Left(title="The backlog", why=say(full)),)
         ledger.drop_finished(workflow.now())
         self._begun = [each for each in self._begun if each is not begun]
         self._passes -= 1
-        return Executed(started=tuple(begun), left=tuple(left), ready=tuple(ready))
-
-    def _waiting(self) -> list[Ticket]:
-        return [ticket for ticket in self._ledger if ticket.stage is Stage.WAITING]
+        return Executed(started=tuple(begun), left=left, ready=ready)
 
     async def _note_silent_endings(self) -> None:
         """A workflow that was terminated could not report."""
         if running := [t for t in self._ledger if t.stage is Stage.RUNNING and t.run_id]:
-            runs = await self._call(Dispatch.look_up_runs, running)
+            runs = await until_it_works(Dispatch.look_up_runs, running, self._ledger.settings)
             for run in runs.values():
                 if run.task.status.ended and any(t.run_id == run.run_id for t in self._ledger):
                     self.progress(run)
-
-    async def _admit(self) -> None:
-        batch = self._arrivals[:_BATCH]
-        ids = await self._call(Dispatch.claim_arrivals, batch)
-        for ticket_id, arrival in zip(ids, batch, strict=True):
-            if ticket_id:
-                self._ledger.admit(ticket_id, arrival, workflow.now())
-        del self._arrivals[: len(batch)]
 
     def _due(self) -> list[Ticket]:
         return [ticket for ticket in self._ledger if ticket.due]
 
     async def _start(self) -> None:
-        ledger, batch, endings = self._ledger, self._due()[:_BATCH], self._endings
+        ledger, batch, endings = self._ledger, self._due()[:BATCH], self._endings
         for ticket in batch:
             ledger.begin(ticket)
         self._starting = True
         starting = Starting(settings=ledger.settings, tickets=tuple(batch))
-        starts = await self._call(Dispatch.ensure_started, starting)
+        starts = await until_it_works(Dispatch.ensure_started, starting, ledger.settings)
         self._starting = False
         for ticket, start in zip(batch, starts, strict=True):
             work = ticket.work
@@ -201,9 +185,9 @@ class Queue:
                     begun.append(line)
             elif start.needless:
                 ledger.needless(ticket, start.needless)
-            else:
-                ledger.not_started(ticket.id, start.why_not)
-                if start.why_not == BEHIND and endings != self._endings:
+            elif start.why:
+                ledger.not_started(ticket.id, start.why)
+                if start.why.code is BEHIND.code and endings != self._endings:
                     ledger.start_those_behind(work.task_id)  # That task may have ended meanwhile.
 
     def _to_cancel(self) -> list[Ticket]:
@@ -214,10 +198,10 @@ class Queue:
         ticket = self._to_cancel()[0]
         self._ledger.put(ticket.but(cancel_sent=True))
         if ticket.run_id and ticket.closing:
-            cancellation = Cancellation(
-                task_id=ticket.work.task_id, run_id=ticket.run_id, reason=ticket.closing.reason
-            )
-            await self._call(Dispatch.cancel_run, cancellation)
+            why = ticket.closing.why
+            given = why.code if why.code is Code.ALERT_RECOVERED else ticket.closing.reason
+            order = Cancellation(task_id=ticket.work.task_id, run_id=ticket.run_id, reason=given)
+            await until_it_works(Dispatch.cancel_run, order, self._ledger.settings)
 
     def _untold(self) -> list[Ticket]:
         return [ticket for ticket in self._ledger if ticket.owner_to_be_told]
@@ -233,13 +217,13 @@ class Queue:
 
     async def _look_for_more_feedback(self) -> None:
         """What came mid-task, or did not fit into it, is a new round."""
-        batch = self._to_check()[:_BATCH]
+        batch = self._to_check()[:BATCH]
         if lag := self._ledger.settings.worker.write_lag:
             await workflow.sleep(lag, summary="Let the replies show")
         rests = await asyncio.gather(*map(self._still_open, batch))
         for ticket, rest in zip(batch, rests, strict=True):
             if arrival := ticket.follow_up(rest, workflow.uuid4().hex):
-                self._arrivals.append(arrival)
+                self._admission.arrivals.append(arrival)
             self._ledger.checked(ticket.id)
 
     async def _still_open(self, ticket: Ticket) -> tuple[str, ...] | None:
@@ -251,17 +235,6 @@ class Queue:
                 store_prefix=ticket.progress.task.store_prefix,
             )
             with suppress(FailureError):
-                feedback = await call_briefly(GitHub.read_feedback, query, settings)
+                feedback = await call(GitHub.read_feedback, query, settings, patience=BRIEF)
                 return feedback_keys(pull, feedback.items)
         return None
-
-    async def _call(
-        self, activity: Callable[[ContractT, InputT], Awaitable[ResultT]], argument: InputT
-    ) -> ResultT:
-        while True:
-            # Even a worker that gives up, as on a full disk, must not end the queue.
-            with suppress(FailureError):
-                return await call(activity, argument, self._ledger.settings, retry=_UNTIL_IT_WORKS)
-            if workflow.cancellation_reason() is not None:
-                raise asyncio.CancelledError
-            await workflow.sleep(timedelta(minutes=1))

@@ -11,8 +11,7 @@ from activities.contracts.slack import CardCopy, Slack, SlackPost
 from domain.remote.card import Card, Click, Ending, Outcome
 from domain.settings import Settings
 from domain.value import Value
-from workflows.calls import cause_of
-from workflows.remote.courier import call_slack
+from workflows.calls import ENDLESS, call, cause_of
 
 _TIME_FOR_THE_TASK_TO_SPEAK = timedelta(minutes=10)
 
@@ -84,7 +83,7 @@ class ApprovalCard:
         settings, since = self._settings, workflow.info().start_time
         card = self._card.model_copy(update={"buttons": settings.slack.may_approve(member)})
         copy = CardCopy(card=card, member=member, since=since)
-        posted = await call_slack(Slack.ensure_card_shown, copy, settings, "Ask for approval")
+        posted = await call(Slack.ensure_card_shown, copy, settings, "Ask for approval", ENDLESS)
         while await self._next_reminder():
             reminder = SlackPost(
                 key=f"{card.id}/reminder/{self._reminders}",
@@ -93,10 +92,10 @@ class ApprovalCard:
                 since=workflow.now(),
             )
             with suppress(ActivityError):  # The outcome must still be shown.
-                await call_slack(Slack.ensure_slack_post, reminder, settings, "Remind")
+                await call(Slack.ensure_slack_post, reminder, settings, "Remind", ENDLESS)
         card = card.model_copy(update={"outcome": self._outcome})
         copy = copy.model_copy(update={"card": card, "posted": posted})
-        await call_slack(Slack.ensure_card_shown, copy, settings, "Show the outcome")
+        await call(Slack.ensure_card_shown, copy, settings, "Show the outcome", ENDLESS)
 
     async def _next_reminder(self) -> bool:
         """False once settled. Reminders that fell due during an outage are not made up for."""

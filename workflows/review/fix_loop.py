@@ -10,7 +10,8 @@ from domain.review.result import Ending, Round
 from domain.task import Phase
 from workflows.calls import cause_of
 from workflows.review.panel import Panel
-from workflows.steps.conversation import AgentFailed, CapReached
+from workflows.steps.budget import CapReached as CapReached
+from workflows.steps.conversation import AgentFailed
 from workflows.steps.editor import ChecksFailed, Editor
 
 
@@ -51,9 +52,9 @@ class FixLoop:
         except ChecksFailed as failure:
             stop = Stop(Ending.CHECKS_FAILED, str(failure.check))
         except CapReached as cap:
-            stop = Stop(Ending.BUDGET, cap.reason)
+            stop = Stop(Ending.BUDGET, str(cap))
         except AgentFailed as failure:
-            stop = Stop(Ending.FIXER_FAILED, failure.reason)
+            stop = Stop(Ending.FIXER_FAILED, str(failure))
         except ActivityError as error:
             self._task.stop_if_cancelled()
             stop = Stop(Ending.FIXER_FAILED, cause_of(error))
@@ -94,6 +95,7 @@ class FixLoop:
             desk,
             FixerReport,
             *self._panel.intent,
+            *desk.own_changes,
             Material(tag="earlier_rounds", content=standing.earlier_rounds),
             Material(tag="findings", content=standing.fixable),
             Prompt(name="review/fix"),

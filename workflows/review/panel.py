@@ -1,31 +1,52 @@
 """One review: the reviewers in parallel, then code's checks, then the validator."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+import hashlib
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import TypeVar
 
 from temporalio.exceptions import ActivityError
 
 from activities.contracts.review import (
+    Background,
     ClaimsJob,
     Docket,
+    EstimateJob,
     MergeJob,
+    Plan,
     PlanJob,
+    ProofJob,
     Reviews,
     SettleJob,
     Standing,
 )
 from domain.agent import Access, Material, Part, Prompt
-from domain.review.options import ReviewOptions
-from domain.review.panel import Seat, choose_reviewers, seat
-from domain.review.reports import ReviewerReport, ValidatorReport, Verdict, labels
+from domain.review.options import Profile, ReviewOptions
+from domain.review.panel import (
+    Seat,
+    choose_reviewers,
+    effort_for,
+    left_out_by_size,
+    profile_of,
+    seat,
+)
+from domain.review.reports import (
+    ProofTest,
+    ProverReport,
+    ReviewerReport,
+    ValidatorReport,
+    Verdict,
+    labels,
+)
 from domain.review.result import FailedReviewer, FileClass
 from domain.stored import Stored
-from domain.task import Phase
-from workflows.calls import cause_of
-from workflows.steps.conversation import AgentFailed, CapReached, Conversation
+from domain.task import Kind, Phase
+from workflows.calls import cause_of, together
+from workflows.steps.budget import CapReached as CapReached
+from workflows.steps.conversation import AgentFailed, Conversation
 from workflows.steps.desk import Desk
 from workflows.steps.outside_reviewer import ask_outside_reviewer
+from workflows.task import Task
 
 ResultT = TypeVar("ResultT")
 
@@ -40,7 +61,8 @@ class Panel:
         desk: Desk,
         options: ReviewOptions,
         intent: Sequence[Material],
-        posted: Stored | None = None,
+        background: Background | None = None,
+        notes: tuple[str, ...] = (),
     ) -> None:
         task, settings = desk.task, desk.task.repo.review
         self.desk = desk
@@ -49,7 +71,14 @@ class Panel:
         self.cap: str | None = None
         """The cap that cut a review short, if one did."""
         self._options = options
-        self._posted = posted
+        self._posted = background.posted if background else None
+        self._notes = notes
+        self._summaries: dict[str, str] = {}
+        self._effort = task.settings.agent.effort
+        self._left_out: dict[str, str] = {}
+        self.profile = profile_of(settings, options)
+        self.memory = _memory_of(task, options, self.profile)
+        """Where the store keeps the review of the latest push, if this is of a whole pull request."""
         self._reviewers = choose_reviewers(settings, options, task.settings.agent.model)
         alarms = "\n".join(f"- {alarm}" for alarm in settings.false_alarms)
         self._context = [
@@ -57,11 +86,26 @@ class Panel:
             *([Material(tag="false_alarms", content=alarms)] if alarms else []),
             *intent,
         ]
+        if background and background.said and options.context:
+            self._context.append(Material(tag="said_so_far", content=background.said))
         self._failed: dict[str, str] = {}
 
-    async def review(self, earlier: Standing | None = None) -> Standing:
-        """The whole change, or what has changed since an earlier review."""
-        desk, self._failed = self.desk, {}
+    async def estimate(self) -> Stored:
+        plan, _, portions = await self._plan(None)
+        job = EstimateJob(
+            workspace=self.desk.workspace,
+            ledger=plan.ledger,
+            portions=tuple(map(tuple, portions)),
+            left_out=self._left_out,
+            agent=self.desk.task.settings.agent.model_copy(update={"effort": self._effort}),
+        )
+        return await self.desk.call(Reviews.estimate_review, job, "Estimate the cost")
+
+    async def _plan(
+        self, earlier: Standing | None
+    ) -> tuple[Plan, list[Material], list[list[Seat]]]:
+        """With what all are told, and the seats for each portion."""
+        desk, options = self.desk, self._options
         classes = [kind for kind in FileClass if any(kind in r.files for r in self._reviewers)]
         job = PlanJob(
             workspace=desk.workspace,
@@ -69,17 +113,36 @@ class Panel:
             paths=self._options.paths,
             ledger=earlier.ledger if earlier else None,
             posted=self._posted,
+            context=options.context,
+            run_tools=options.prove,
+            last_push=None if earlier or options.again else self.memory,
+            notes=self._notes,
         )
         plan = await desk.call(Reviews.plan_review, job, "Decide who reads what")
-        record = plan.earlier_rounds
-        context = [
-            *self._context,
-            *([Material(tag="earlier_rounds", content=record)] if record else []),
+        known: dict[str, Stored | str | None] = {
+            "earlier_rounds": plan.earlier_rounds,
+            "tool_findings": plan.tool_findings,
+        }
+        context = [*self._context, *(Material(tag=k, content=v) for k, v in known.items() if v)]
+        if self.profile is Profile.AUTO and not options.paths:
+            self._left_out = left_out_by_size(
+                self._reviewers, plan.size, has_intent=bool(self.intent)
+            )
+            self._effort = effort_for(plan.size, desk.task.settings.agent.effort)
+        seated = [
+            each.knowing(plan.measures)
+            for each in self._reviewers
+            if each.name not in self._left_out
         ]
         overview = Material(
             tag="whole_files" if job.paths and not earlier else "change", content=plan.overview
         )
-        portions = [seat(self._reviewers, [*context, overview], each) for each in plan.portions]
+        return plan, context, [seat(seated, [*context, overview], each) for each in plan.portions]
+
+    async def review(self, earlier: Standing | None = None) -> Standing:
+        """The whole change, or what has changed since an earlier review."""
+        desk, self._failed = self.desk, {}
+        plan, context, portions = await self._plan(earlier)
         names = tuple(dict.fromkeys(each.reviewer.name for seats in portions for each in seats))
         if names:
             what = "Reviewing the fix" if earlier else "Reviewing"
@@ -90,7 +153,7 @@ class Panel:
         brief: list[Part] = [*context]
         if merged.posted:
             brief += (Material(tag="posted", content=merged.posted), Prompt(name="review/posted"))
-        if job.paths:
+        if self._options.paths:
             brief.append(Prompt(name="review/whole_files"))
         # Nothing is fixed on one model's word alone.
         validating = merged.dockets and (self._options.validator or self._options.fix)
@@ -100,8 +163,47 @@ class Panel:
             verdicts=await self._validate(merged.dockets, brief) if validating else {},
             reviewers=names,
             failed=tuple(FailedReviewer(name=n, reason=r) for n, r in sorted(self._failed.items())),
+            summary=next(filter(None, map(self._summaries.get, ("spec", "code", *names))), ""),
+            left_out={} if earlier else self._left_out,
         )
-        return await desk.call(Reviews.settle_findings, settling, "Apply the verdicts")
+        standing = await desk.call(Reviews.settle_findings, settling, "Apply the verdicts")
+        return await self._prove(standing, context) if self._options.prove else standing
+
+    async def _prove(self, standing: Standing, context: Sequence[Part]) -> Standing:
+        desk, task, tests = self.desk, self.desk.task, {}
+        if docket := standing.unproven:
+            task.enter(Phase.VERIFYING, "Writing a test for each finding")
+            checks = "\n".join(
+                f"{name}: {command}" for name, command in task.repo.checks.in_order()
+            )
+
+            async def ask() -> ProverReport:
+                model = task.repo.review.validator_model
+                prover = Conversation(
+                    task,
+                    "prover",
+                    "review/prover",
+                    ProverReport,
+                    desk=desk,
+                    access=Access.READ,
+                    model=model,
+                )
+                prover.tell(
+                    *context,
+                    Material(tag="checks", content=checks),
+                    Material(tag="findings", content=docket.text),
+                )
+                return await prover.ask(lambda report: report.flaw(len(docket.ids)))
+
+            report = await self._with_one_retry("prover", ask)
+            written = {each.id: each for each in report.tests} if report else {}
+            failure = ProofTest(id="", why_not=self._failed.pop("prover", ""))
+            tests = {
+                n: written.get(label, failure)
+                for label, n in zip(labels(len(docket.ids)), docket.ids, strict=True)
+            }
+        job = ProofJob(workspace=desk.workspace, ledger=standing.ledger, tests=tests)
+        return await desk.call(Reviews.run_proofs, job, "Run the findings' tests")
 
     async def _hear_all(self, portions: Sequence[list[Seat]], ledger: Stored) -> tuple[Stored, ...]:
         room = asyncio.Semaphore(_PORTIONS_AT_ONCE)
@@ -112,9 +214,9 @@ class Panel:
                 for each in (each for each in seats if not each.reviewer.program):
                     leader = begun[each.follows] if each.follows else None
                     begun[each.reviewer.name] = self._begin(each, leader)
-                return await _together(self._hear(each, begun, ledger) for each in seats)
+                return await together(self._hear(each, begun, ledger) for each in seats)
 
-        heard = await _together(map(hear, portions))
+        heard = await together(map(hear, portions))
         return tuple(stored for portion in heard for stored in portion if stored)
 
     def _begin(
@@ -129,6 +231,7 @@ class Panel:
             access=Access.READ,
             model=seat.reviewer.model,
             follows=leader,
+            effort=self._effort,
         )
         conversation.tell(*seat.brief)
         return conversation
@@ -145,6 +248,8 @@ class Panel:
             return await (begun.pop(name, None) or self._begin(seat)).ask()
 
         report = await self._with_one_retry(name, ask)
+        if report:
+            self._summaries.setdefault(name, report.summary)
         if not report or not report.findings:
             return None
         job = ClaimsJob(
@@ -163,7 +268,7 @@ class Panel:
         count = sum(len(docket.ids) for docket in dockets)
         task.enter(Phase.REVIEWING, f"Validating {count} finding{'s' * (count > 1)}")
         spent = task.used.dollars
-        heard = await _together(self._test(docket, context) for docket in dockets)
+        heard = await together(self._test(docket, context) for docket in dockets)
         self.validator_cost += task.used.dollars - spent
         return {name: verdict for verdicts in heard for name, verdict in verdicts.items()}
 
@@ -199,23 +304,31 @@ class Panel:
             try:
                 return await ask()
             except AgentFailed as failure:
-                task.enter(Phase.REVIEWING, f"Asking {name} again: {failure.reason}")
+                task.enter(Phase.REVIEWING, f"Asking {name} again: {failure}")
                 return await ask()
         except CapReached as cap:
-            self._failed[name] = self.cap = cap.reason
+            self._failed[name] = self.cap = str(cap)
         except AgentFailed as failure:
-            self._failed[name] = failure.reason
+            self._failed[name] = str(failure)
         except ActivityError as error:
             task.stop_if_cancelled()
             self._failed[name] = cause_of(error)
         return None
 
 
-async def _together(steps: Iterable[Awaitable[ResultT]]) -> list[ResultT]:
-    """All have ended before an error is raised, so that none outlives the worktree."""
-    results = []
-    for outcome in await asyncio.gather(*steps, return_exceptions=True):
-        if isinstance(outcome, BaseException):
-            raise outcome
-        results.append(outcome)
-    return results
+def _memory_of(task: Task, options: ReviewOptions, profile: Profile) -> str | None:
+    """A review stands in for part of a later one only if the same panel made it."""
+    request = task.request
+    partial = options.paths or options.base or options.head or not options.context
+    if (
+        request.kind is not Kind.PR_REVIEW
+        or not (ref := request.pull_request)
+        or partial
+        or request.dry_run
+    ):
+        return None
+    panel = ascii(
+        (options.agents, options.validator, task.repo.review.model_dump(include={"reviewers"}))
+    )
+    digest = hashlib.sha256(panel.encode()).hexdigest()[:8]
+    return f"pull-requests/{ref.slug}/{ref.number}/reviews/{profile}-{digest}"

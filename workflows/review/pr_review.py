@@ -10,9 +10,9 @@ from domain.review.reports import FixerReport
 from domain.review.result import Ending
 from domain.risk.level import Assessment, Risk
 from domain.task import Kind, TaskRequest, TaskStatus
-from domain.task_text import command_for
+from domain.tasks.reason import Code, Reason
 from domain.workspace import Workspace
-from workflows.calls import cause_of
+from workflows.calls import reason_of
 from workflows.lifecycle import TaskWorkflow
 from workflows.review.fix_loop import FixLoop
 from workflows.review.panel import Panel
@@ -31,22 +31,32 @@ class PullRequestReview(TaskWorkflow):
         return await self.live(review_change)
 
 
-async def review_change(task: Task) -> str:
+async def review_change(task: Task) -> Reason:
     options = task.request.review or ReviewOptions()
-    subject = await open_subject(task, options)
-    panel = Panel(subject.desk, options, subject.intent, subject.posted)
+    options = options.model_copy(
+        update={"prove": (options.prove or task.repo.review.prove) and not options.estimate}
+    )
+    subject, notes = await open_subject(task, options), list[str]()
+    if options.prove and subject.from_a_fork:
+        options = options.model_copy(update={"prove": False})
+        notes.append("No finding was tested, since a review never runs a fork's code.")
+    panel = Panel(subject.desk, options, subject.intent, subject.background, tuple(notes))
+    if options.estimate:
+        task.update(result=await panel.estimate())
+        return Reason(code=Code.DRY_RUN_NO_CHANGE)
     standing = await panel.review()
     first, loop = await _write(panel, standing), FixLoop(panel, standing)
     try:
         outcome = await _fix(subject, panel, loop) if options.fix else first.summary
         if standing.tally.failures and not options.fix:
-            raise Skip(_joined(outcome, standing.tally.failures))
+            raise Skip(Code.REVIEW_INCOMPLETE, detail=_joined(outcome, standing.tally.failures))
     except (Skip, FailureError) as error:  # What was found is worth posting all the same.
         task.stop_if_cancelled()
-        skip = error if isinstance(error, Skip) else Skip(cause_of(error))
+        why = error.why if isinstance(error, Skip) else reason_of(error)
         posted = await _post(subject, panel, first, loop.standing)
-        raise Skip(_joined(skip.reason, posted), skip.next_step) from None
-    return _joined(outcome, await _post(subject, panel, first, loop.standing))
+        raise Skip(why.model_copy(update={"then": posted})) from None
+    posted = await _post(subject, panel, first, loop.standing)
+    return Reason(code=Code.REVIEWED, detail=outcome, then=posted)
 
 
 async def _fix(subject: Subject, panel: Panel, loop: FixLoop) -> str:
@@ -64,10 +74,9 @@ async def _fix(subject: Subject, panel: Panel, loop: FixLoop) -> str:
             raise
         await _write(panel, loop.standing, record)
     if not record.ending.converged:
-        raise Skip(f"the loop stopped: {outcome}", "The report lists what remains.")
+        raise Skip(Code.LOOP_STOPPED, detail=outcome)
     if record.ending is Ending.NEEDS_DECISION:
-        decide = "The report lists what is yours to decide."
-        task.update(next_step=f"{decide} {task.status.next_step}".strip())
+        task.todo.insert(0, Reason(code=Code.FINDINGS_TO_DECIDE))
     return outcome
 
 
@@ -79,11 +88,10 @@ async def _hand_over(subject: Subject, fixer: Editor[FixerReport], asked: Assess
         describe_work(fixer)
         return "the fixes are pushed" if task.status.commits else "nothing was pushed"
     describe_work(fixer)
-    if not (change := desk.workspace.checkpoint):
+    if not desk.workspace.checkpoint:
         return ""
-    judged = await judge_diff(desk, change, asked, fixer.checks)
-    show = command_for("show", task.status, "--patch")
-    task.update(next_step=f"To take the fixes, run `{show} | git apply` at the repository's root.")
+    judged = await judge_diff(desk, asked, fixer.checks)
+    task.todo.append(Reason(code=Code.TAKE_PATCH))
     patch = f"the fixes are a patch of {judged.risk} risk ({'; '.join(judged.reasons[:3])})"
     return _joined(subject.why_a_patch, patch)
 
@@ -107,6 +115,7 @@ async def _result_in(
         loop=loop,
         cost=task.used.dollars,
         validator_cost=panel.validator_cost,
+        keep_as=None if files.checkpoint else panel.memory,
     )
     return await desk.call(Reviews.write_review, job, "Write the review")
 

@@ -2,15 +2,16 @@
 
 from dataclasses import dataclass
 
-from activities.contracts.review import BackgroundQuery, Backgrounds
+from activities.contracts.review import Background, BackgroundQuery, Backgrounds
 from domain.agent import Material
 from domain.pull_request import PullRequest
 from domain.review.options import ReviewOptions
-from domain.stored import Stored
 from domain.task import Phase
+from domain.tasks.catalogue import say
+from domain.tasks.reason import Code, Reason
 from workflows.steps.deliver import Destination
 from workflows.steps.desk import Desk
-from workflows.steps.pull_request import read_pull_request, remote
+from workflows.steps.pull_request import read_pull_request
 from workflows.task import Skip, Task
 
 
@@ -22,7 +23,8 @@ class Subject:
     destination: Destination | None = None
     """Where fixes are pushed. Without one they become a patch."""
     why_a_patch: str = ""
-    posted: Stored | None = None
+    background: Background | None = None
+    from_a_fork: bool = False
 
 
 async def open_subject(task: Task, options: ReviewOptions) -> Subject:
@@ -32,28 +34,31 @@ async def open_subject(task: Task, options: ReviewOptions) -> Subject:
     if not (repository and repository.path):
         return await _open_pull_request(task, options, intent)
     if not (options.head and options.base):
-        raise Skip("the task names no commits to compare")
+        raise Skip(Code.INCOMPLETE_REQUEST, "commits to compare")
     task.update(
         title=task.status.title or f"Review of {', '.join(options.paths) or repository.name}"
     )
     desk = Desk(task, repository.path)
-    await desk.open(options.head, options.base, set_up=options.fix)
+    await desk.open(options.head, options.base, set_up=options.fix or options.prove)
     return Subject(desk, intent)
 
 
 async def _open_pull_request(task: Task, options: ReviewOptions, intent: list[Material]) -> Subject:
     pr = await read_pull_request(task)
-    if pr.state != "open" and options.post:
-        raise Skip(f"{pr.ref} is {pr.state}", f"To read a review of it: `toban review {pr.ref}`.")
+    if (closed := pr.why_closed()) and options.post:
+        raise Skip(closed)
     query = BackgroundQuery(pull_request=pr.ref, store_prefix=task.status.store_prefix)
     background = await task.call(Backgrounds.read_background, query, "Read the linked issues")
-    desk = Desk(task, pr.base.clone_url)
+    desk = Desk(task, pr.base.clone_url, pr.base.name)
     subject = Subject(desk, [Material(tag="pull_request", content=background.intent), *intent], pr)
-    subject.posted = background.posted
-    obstacle = pr.why_not_writable() if background.own else f"the branch is {pr.author}'s"
-    subject.why_a_patch = obstacle or ""
+    subject.background = background
+    subject.from_a_fork = not pr.head or pr.head.slug != pr.base.slug
+    obstacle = (
+        pr.why_not_writable() if background.own else Reason(code=Code.OTHERS_BRANCH, name=pr.author)
+    )
+    subject.why_a_patch = say(obstacle) if obstacle else ""
     if options.fix and pr.head and not (obstacle or options.head or task.request.dry_run):
-        subject.destination = Destination(remote(pr.head), pr.ref)
+        subject.destination = Destination.of(pr, pr.head)
         task.enter(Phase.QUEUED, f"Waiting for the branch {pr.head.name} and a free slot")
         await task.leases.take_branch(pr.head.slug, pr.head.name)
     await task.take_slot()
@@ -61,5 +66,9 @@ async def _open_pull_request(task: Task, options: ReviewOptions, intent: list[Ma
     if pr.state == "open":
         base = base or await desk.tip(pr.base.clone_url, pr.base.name)
         head = head or (pr.head and await desk.tip(pr.head.clone_url, pr.head.name)) or None
-    await desk.open(head or pr.head_sha, base or background.base_commit, set_up=options.fix)
+    await desk.open(
+        head or pr.head_sha,
+        base or background.base_commit,
+        set_up=options.fix or (options.prove and not subject.from_a_fork),
+    )
     return subject

@@ -90,7 +90,7 @@ async def _look(
         )
     if path := settings.probe_file:
         file = FileProbe(path=path, store_prefix=prefix)
-        found["file"] = await run.on_own_disk(Probes.probe_file, file, f"Look at {path}")
+        found["file"] = await task.call(Probes.probe_file, file, f"Look at {path}", queue=run.disk)
     if settings.probe_command:
         desk = await checkout.open() if checkout else None
         command = CommandProbe(
@@ -103,5 +103,7 @@ async def _look(
         if desk:
             found["command"] = await desk.call(Probes.probe_command, command, command.command)
         else:
-            found["command"] = await run.on_own_disk(Probes.probe_command, command, command.command)
+            found["command"] = await task.call(
+                Probes.probe_command, command, command.command, queue=run.disk
+            )
     return found

@@ -19,6 +19,7 @@ from domain.repository import PullRequestRef
 from domain.routines.digest import digest_repositories
 from domain.routines.report import RoutineReport
 from domain.task import Kind, Phase, TaskRequest, TaskStatus
+from domain.tasks.reason import Code, Reason
 from workflows.change import make_change
 from workflows.lifecycle import TaskWorkflow
 from workflows.routines.probes import Checkout, find_checkout, probe
@@ -26,8 +27,8 @@ from workflows.routines.run import Run
 from workflows.steps.conversation import Conversation
 from workflows.task import Skip, Task
 
-_SILENT = "nothing to report"
-_REPORTED = "reported"
+_SILENT = Reason(code=Code.NOTHING_TO_REPORT)
+_REPORTED = Reason(code=Code.REPORTED)
 _LONGEST_REPORT = 20_000
 
 
@@ -38,15 +39,15 @@ class RoutineTask(TaskWorkflow):
         return await self.live(run_routine)
 
 
-async def run_routine(task: Task) -> str:
+async def run_routine(task: Task) -> Reason:
     if not (routine := task.request.routine):
-        raise Skip("the task names no routine")
+        raise Skip(Code.INCOMPLETE_REQUEST, "routine")
     # The schedule starts one run at a time, but `toban retry` can start another.
     await task.leases.take_branch(Kind.ROUTINE, routine.name)
     # Under `toban pause` the run waits here, and the schedule starts no other meanwhile.
     await task.take_slot()
     if routine.has_expired(workflow.now()):
-        return "the loop expired before this run could begin"
+        return Reason(code=Code.LOOP_EXPIRED)
     memory = await task.call(Routines.recall_routine, routine.name, "Recall the last run")
     run = Run(task, routine, memory)
     task.tidy_ups.append(run.close)
@@ -60,25 +61,27 @@ async def run_routine(task: Task) -> str:
     return reason
 
 
-async def _follow_prompt(run: Run) -> str:
+async def _follow_prompt(run: Run) -> Reason:
     run.task.enter(Phase.READING, "Looking at how things stand")
     checkout = await find_checkout(run)
     changes_code = checkout if run.routine.settings.allow_changes else None
     if changes_code and (earlier := await _unmerged_change(run, changes_code)):
-        return f"waiting for {earlier} to be merged or dropped"
+        return Reason(code=Code.AWAITS_MERGE, name=earlier)
     if (findings := await probe(run, checkout)) is None:
-        return "nothing has changed"
+        return Reason(code=Code.UNCHANGED)
     if changes_code:
         return await _change(run, changes_code)
     return await _ask(run, checkout, findings)
 
 
-async def _ask(run: Run, checkout: Checkout | None, findings: list[Material]) -> str:
+async def _ask(run: Run, checkout: Checkout | None, findings: list[Material]) -> Reason:
     task, routine = run.task, run.routine
     desk = await checkout.open() if checkout else None
     task.enter(Phase.REVIEWING, "Asking the model")
     access = Access.READ if desk else Access.NONE
-    agent = Conversation(task, "routine", "routine", RoutineReport, desk=desk, access=access)
+    agent = Conversation(
+        task, "routine", "routine", RoutineReport, desk=desk, access=access, listens=True
+    )
     agent.tell(*(desk.rules if desk else ()), *findings)
     agent.tell(*(Material(tag="last_report", content=t.text) for t in run.memory.reports[-1:]))
     now = f"{workflow.now():%A %Y-%m-%d %H:%M} UTC. The owner's time zone is {routine.time_zone}."
@@ -108,7 +111,7 @@ async def _unmerged_change(run: Run, checkout: Checkout) -> str | None:
     return None
 
 
-async def _change(run: Run, checkout: Checkout) -> str:
+async def _change(run: Run, checkout: Checkout) -> Reason:
     task = run.task
     if task.request.repository and task.request.repository.path:
         task.request = task.request.model_copy(update={"base": checkout.tip})
@@ -120,7 +123,7 @@ async def _change(run: Run, checkout: Checkout) -> str:
     return reason
 
 
-async def _patrol(run: Run) -> str:
+async def _patrol(run: Run) -> Reason:
     task, settings = run.task, run.routine.settings
     task.enter(Phase.READING, "Reading the new log lines")
     patrol = Patrol(
@@ -131,10 +134,10 @@ async def _patrol(run: Run) -> str:
         language=task.settings.language,
         store_prefix=task.status.store_prefix,
     )
-    found = await run.on_own_disk(Probes.patrol_logs, patrol, "Read the new log lines")
+    found = await task.call(Probes.patrol_logs, patrol, "Read the new log lines", queue=run.disk)
     run.progress["log_position"] = found.position
     if not (found.summary and found.detail):
-        return "no new lines" if patrol.position else "first look: lines from now on are reported"
+        return Reason(code=Code.NO_NEW_LINES if patrol.position else Code.FIRST_LOOK)
     if settings.prompt:
         entries = Material(tag="new_log_entries", content=found.detail)
         return await _ask(run, await find_checkout(run), [entries])
@@ -142,7 +145,7 @@ async def _patrol(run: Run) -> str:
     return _REPORTED
 
 
-async def _digest(run: Run) -> str:
+async def _digest(run: Run) -> Reason:
     task, routine = run.task, run.routine
     task.enter(Phase.READING, "Gathering yesterday's news")
     query = DayQuery(now=workflow.now(), time_zone=routine.time_zone)

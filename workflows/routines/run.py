@@ -1,6 +1,5 @@
 """One run of a routine: what it was told by the last, and what it leaves for the next."""
 
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,18 +12,12 @@ from domain.excerpt import clip
 from domain.remote.notices import reason_text
 from domain.routine import Memory, Routine, Told, routine_prefix
 from domain.settings.routines import DIRECT_MESSAGE, TERMINAL
-from domain.task_text import command_for
-from workflows.calls import ContractT, InputT, ResultT
+from domain.tasks.catalogue import advise, say
+from domain.tasks.reason import Code, Reason
 from workflows.steps.notify import post_to_slack
 from workflows.task import Task
 
 _REASON_LIMIT = 500
-_PAUSED = {
-    "en": "The routine {name} has paused itself (failed runs in a row: {count}). "
-    "Once that is mended, run `toban schedule resume {name}`.",
-    "ja": "定期実行 {name} は {count} 回続けて失敗したため、一時停止しました。"
-    "原因を解消してから `toban schedule resume {name}` を実行してください。",
-}
 
 
 @dataclass
@@ -42,14 +35,10 @@ class Run:
         """For all that the memory refers to."""
         return routine_prefix(self.task.settings.scope, self.routine.name)
 
-    async def on_own_disk(
-        self,
-        activity: Callable[[ContractT, InputT], Awaitable[ResultT]],
-        argument: InputT,
-        summary: str,
-    ) -> ResultT:
-        queue = disk_queue(self.task.settings.task_queue, self.routine.disk, github=False)
-        return await self.task.call(activity, argument, summary, queue=queue)
+    @property
+    def disk(self) -> str:
+        """The task queue of the disk that holds the routine's files."""
+        return disk_queue(self.task.settings.task_queue, self.routine.disk, github=False)
 
     async def tell(self, text: str) -> None:
         """Every report is kept for the terminal, wherever else it goes."""
@@ -67,14 +56,8 @@ class Run:
         changes: dict[str, Any] = {}
         if self.succeeded:
             changes = self.progress | {"failures": 0}
-        else:
-            # A retry would repeat the routine as it was, without what its owner mends in it.
-            again = f"`toban schedule run {self.routine.name}`"
-            task.update(
-                next_step=status.next_step.replace(f"`{command_for('retry', status)}`", again)
-            )
-            if workflow.cancellation_reason() is None:
-                changes = {"failures": await self._count_failure()}
+        elif workflow.cancellation_reason() is None:
+            changes = {"failures": await self._count_failure()}
         # A pull request that stayed red is open all the same.
         if status.commits:
             changes |= {"pr_url": status.pr_url, "branch": status.branch}
@@ -93,10 +76,11 @@ class Run:
         order = PauseOrder(name=name, note=f"failed {count}× in a row: {reason}")
         if await task.call(Routines.pause_routine, order, "Pause the schedule"):
             # The owner hears of every skipped task, with its next step.
-            language = task.settings.language
-            task.update(next_step=(paused := _PAUSED[language].format(name=name, count=count)))
-            if self._channel:
-                await self._post("paused", f"{reason_text(reason, language)}\n\n{paused}")
+            task.todo.append(paused := Reason(code=Code.ROUTINE_PAUSED, name=name, count=count))
+            if self._channel and (why := task.status.why):
+                language = task.settings.language
+                text = f"{reason_text(say(why, language))}\n\n{advise(paused, {}, language)}"
+                await self._post("paused", text)
         return 0
 
     @property

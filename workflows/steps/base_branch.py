@@ -2,6 +2,7 @@
 
 from activities.contracts.github import GitHub
 from domain.pull_request import Branch
+from domain.tasks.reason import Code
 from workflows.steps.desk import Desk
 from workflows.task import Skip, Task
 
@@ -9,7 +10,7 @@ from workflows.task import Skip, Task
 async def read_base(task: Task) -> Branch | None:
     """None for a local repository."""
     if not (repository := task.request.repository):
-        raise Skip("the task names no repository")
+        raise Skip(Code.INCOMPLETE_REQUEST, "repository")
     if repository.path:
         return None
     default = await task.call(
@@ -22,11 +23,11 @@ async def open_desk_at_base(task: Task, base: Branch | None, *, set_up: bool = T
     """At the base branch's tip on GitHub, or at the request's commit in a local repository."""
     request = task.request
     if base:
-        desk = Desk(task, base.clone_url)
+        desk = Desk(task, base.clone_url, base.name)
         commit = await desk.tip(base.clone_url, base.name)
     elif request.repository and request.repository.path and request.base:
         desk, commit = Desk(task, request.repository.path), request.base
     else:
-        raise Skip("the task names no commit to start from")
+        raise Skip(Code.INCOMPLETE_REQUEST, "commit to start from")
     await desk.open(commit, commit, set_up=set_up)
     return desk

@@ -8,20 +8,19 @@ from activities.contracts.budget import Budgets
 from domain.budget import Cap, Payer, PushAsk, Refusal
 from domain.repository import PullRequestRef
 from domain.task import Phase
+from domain.tasks.catalogue import say
+from domain.tasks.reason import Code, Reason
 from workflows.steps.notify import post_to_slack
 from workflows.task import Skip, Task
 
 # The worker that said when the day ends may have a slower clock than the server.
 _SHORTEST_WAIT = timedelta(seconds=1)
-_TOLD = {
-    "en": "Today's cap of {cap} is used up. Work waits, and goes on by itself at {until}.",
-    "ja": "本日の上限 {cap} に達しました。作業は待機し、{until} に自動で再開します。",
-}
 
 
 class CapReached(Skip):
-    def __init__(self, cap: str, whose: str = "the task") -> None:
-        super().__init__(f"{whose} reached its cap of {cap}", "Raise the cap, and retry the task.")
+    def __init__(self, cap: str, pull_request: str = "") -> None:
+        code = Code.PULL_REQUEST_CAP_REACHED if pull_request else Code.CAP_REACHED
+        super().__init__(code, cap, pull_request)
 
 
 async def reserve_push(task: Task, ref: PullRequestRef) -> None:
@@ -46,19 +45,15 @@ async def heed(task: Task, refusal: Refusal) -> None:
     cap = refusal.cap.describe(task.settings.budget)
     if refusal.until is None:
         if refusal.cap is Cap.DAY:
-            raise Skip(
-                f"one call could cost more than the daily cap of {cap}",
-                "Raise the cap, and retry the task.",
-            )
-        raise CapReached(cap, "the task" if refusal.cap is Cap.TASK else "the pull request")
+            raise Skip(Code.CALL_OVER_DAY_CAP, cap)
+        raise CapReached(cap, "" if refusal.cap is Cap.TASK else "the pull request")
     until = f"{refusal.until:%Y-%m-%d %H:%M %z}"
+    why = Reason(code=Code.DAY_CAP_REACHED, name=cap, detail=until)
     if refusal.first:
-        text = _TOLD[task.settings.language].format(cap=cap, until=until)
+        text = say(why, task.settings.language)
         await post_to_slack(task.settings, f"daily-cap/{refusal.until:%Y-%m-%d}", text)
     if not task.used.paused_until:
-        await _pause(
-            task, refusal.until, f"Waiting until {until}: the daily cap of {cap} is used up"
-        )
+        await _pause(task, refusal.until, why)
 
 
 async def wait_while_paused(task: Task) -> None:
@@ -67,14 +62,15 @@ async def wait_while_paused(task: Task) -> None:
         await workflow.wait_condition(lambda: not task.used.paused_until)
 
 
-async def _pause(task: Task, until: datetime, note: str) -> None:
+async def _pause(task: Task, until: datetime, why: Reason) -> None:
     phase = task.status.phase
     task.used = task.used.model_copy(update={"paused_until": until})
     try:
         await task.leases.release_slot()
-        task.enter(Phase.QUEUED, note)
+        note = f"Waiting until {why.detail}: the daily cap of {why.name} is used up"
+        task.enter(Phase.QUEUED, note, why=why)
         await workflow.sleep(max(until - workflow.now(), _SHORTEST_WAIT), summary="The next day")
         await task.take_slot()
     finally:
         task.used = task.used.model_copy(update={"paused_until": None})
-    task.enter(phase, "A new day has begun")
+    task.enter(phase, "A new day has begun", why=None)

@@ -24,5 +24,6 @@ async def wait_for_ci(task: Task, pull_request: PullRequestRef, commit: str) -> 
         id=f"{task.status.id}/ci/{commit[:10]}",
         static_summary=f"CI on {commit[:10]}",
     )
+    task.explain(None)
     task.enter(Phase.AWAITING_CI, f"CI {result.verdict}: {result.reason}")
     return result

@@ -15,8 +15,12 @@ from activities.contracts.agent import (
     Turn,
     Turned,
 )
+from activities.contracts.records import Records, TranscriptCopy
 from domain.agent import LONGEST_CALL, Access, Material, Next, Part, Prompt, Role, why_given_up
 from domain.reports import Report
+from domain.settings.tasks import Effort
+from domain.tasks.reason import Code
+from workflows.calls import Patience
 from workflows.steps.budget import CapReached as CapReached
 from workflows.steps.budget import heed, payer_of, wait_while_paused
 from workflows.steps.desk import Desk
@@ -48,8 +52,16 @@ class Conversation(Generic[ReportT]):
         access: Access = Access.NONE,
         model: str | None = None,
         follows: "Conversation[Any] | None" = None,
+        effort: Effort | None = None,
+        listens: bool = False,
     ) -> None:
-        """`follows` is asked at the same time, and writes the cached prefix that this one reads."""
+        """`follows` is asked at the same time, and writes the cached prefix that this one reads.
+
+        One that `listens` gets what the owner tells the task.
+        """
+        self._listens = listens
+        agent = task.settings.agent
+        self._settings = agent.model_copy(update={"effort": effort or agent.effort})
         self._after = follows._position.transcript if follows else None
         self._task = task
         self._name = name
@@ -66,7 +78,16 @@ class Conversation(Generic[ReportT]):
 
     @property
     def has_news(self) -> bool:
-        return bool(self._unsent)
+        return bool(self._unsent or (self._listens and self._task.status.unheard))
+
+    async def go_on_from(self, store_prefix: str) -> None:
+        copy = TranscriptCopy(
+            from_prefix=store_prefix,
+            to=self._position.transcript,
+            report_schema=self._role.report_schema,
+        )
+        length = await self._task.call(Records.copy_transcript, copy, "Take up the transcript")
+        self._position = self._position.model_copy(update={"length": length})
 
     def tell(self, *parts: Part) -> None:
         self._unsent.extend(parts)
@@ -84,7 +105,7 @@ class Conversation(Generic[ReportT]):
                 if not (flaw := find_flaw(report)):
                     return report
             self.tell(Material(tag="flaw", content=flaw or ""), Prompt(name="report_flawed"))
-        raise AgentFailed(f"the agent's report stayed unusable: {flaw}")
+        raise AgentFailed(Code.REPORT_UNUSABLE, detail=(flaw or "")[:1500])
 
     async def _work(self) -> dict[str, Any] | None:
         slips = 0
@@ -118,11 +139,13 @@ class Conversation(Generic[ReportT]):
         await wait_while_paused(task)
         if cap := task.used.cap_reached(task.settings):
             raise CapReached(cap)
+        if self._listens:
+            self.tell(*task.pass_on_told())
         turn = Turn(
             position=self._position,
             role=None if self._position.length else self._role,
             message=tuple(self._unsent),
-            settings=task.settings.agent,
+            settings=self._settings,
             payer=payer_of(task),
             after=None if self._position.length else self._after,
         )
@@ -130,7 +153,7 @@ class Conversation(Generic[ReportT]):
             turned = await self._run_claude_code(desk, turn)
         else:
             summary = f"{self._name}: think"
-            turned = await task.call(Model.take_turn, turn, summary, timeout=LONGEST_CALL)
+            turned = await task.call(Model.take_turn, turn, summary, Patience(timeout=LONGEST_CALL))
         self._position, self._unsent = turned.position, []
         task.used = task.used.plus(turns=turned.turns, seconds=turned.seconds, dollars=turned.cost)
         task.update(cost=round(task.used.dollars, 6))

@@ -1,30 +1,38 @@
 """From an editor's brief to a pushed, green commit."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from typing import Self
 
 from temporalio import workflow
+from temporalio.exceptions import ActivityError
 
-from activities.contracts.worktrees import Push, RemoteBranch, Worktrees
+from activities.contracts.decisions import TrustedPush
+from activities.contracts.github import PushQuery
+from activities.contracts.worktrees import Push, Pushed, RemoteBranch, Worktrees
 from domain.agent import Material, Prompt
 from domain.ci import CiResult, Verdict
+from domain.feedback import Reply
+from domain.pull_request import Branch, PullRequest
 from domain.repository import PullRequestRef
-from domain.risk.level import Assessment
-from domain.task import Phase
+from domain.risk.level import Assessment, in_order
+from domain.risk.trust import TrustEvent
+from domain.task import Kind, Phase
+from domain.tasks.reason import Code, Reason
 from workflows.steps.budget import reserve_push
 from workflows.steps.ci import wait_for_ci
 from workflows.steps.desk import Desk
 from workflows.steps.editor import Editor, WorkT
-from workflows.steps.gate import work_until_cleared
+from workflows.steps.gate import Clearance, work_until_cleared
+from workflows.steps.judge import UNJUDGED
 from workflows.steps.pull_request import read_writable
 from workflows.steps.review_bots import ask_review_bots
+from workflows.steps.trust import record, suspend
 from workflows.task import Skip, Task
 
 _REDOS = 2
-_ADVICE = {
-    Verdict.ABSENT: "If the repository has no CI, set `ci = false` in its settings.",
-    Verdict.CONFLICT: "Resolve the conflict with the base branch.",
-}
+_UNGREEN = {Verdict.ABSENT: Code.CI_ABSENT, Verdict.CONFLICT: Code.CI_CONFLICT}
 
 
 @dataclass
@@ -36,6 +44,17 @@ class Destination:
     """Called after the first push to a new branch."""
     red_on_base: tuple[str, ...] = ()
     """Checks that fail on the base branch too, which are not sent back to the agent."""
+    head: Branch | None = None
+    co_authors: tuple[str, ...] = ()
+    pushed_replies: tuple[Reply, ...] = ()
+    """The replies as they stood at the last push."""
+    not_green: Reason | None = None
+    """Set from a push that CI did not pass until one that it does."""
+
+    @classmethod
+    def of(cls, pr: PullRequest, head: Branch, red_on_base: tuple[str, ...] = ()) -> Self:
+        branch = RemoteBranch(url=head.clone_url, name=head.name)
+        return cls(branch, pr.ref, red_on_base=red_on_base, head=head)
 
 
 async def deliver(editor: Editor[WorkT], to: Destination, asked: Assessment) -> None:
@@ -43,33 +62,31 @@ async def deliver(editor: Editor[WorkT], to: Destination, asked: Assessment) -> 
 
     What was pushed is in `task.status.commits`: nothing in a dry run, or if nothing was changed.
     """
-    task = editor.desk.task
-    red: CiResult | None = None
-    for _ in range(task.settings.ci.fix_attempts + 1):
-        commit = await _push_cleared_change(editor, to, asked)
-        if commit is None and red:
-            raise Skip(
-                f"CI failed ({red.reason}), and the agent changed nothing: {editor.report.summary}"
-            )
+    task, reds = editor.desk.task, list[CiResult]()
+    while True:
+        commit, cleared = await _push_cleared_change(editor, to, asked) or (None, Clearance())
+        if commit is None and to.not_green:
+            raise Skip(Code.CI_NOT_FIXED, reds[-1].reason, editor.report.summary)
         if commit and to.open_pull_request and not to.pull_request:
             to.pull_request = await to.open_pull_request()
         if commit is None or to.pull_request is None:
             return
-        red = (
-            await _ci_failure(editor.desk, to.branch, to.pull_request, commit)
-            if task.repo.ci
-            else None
-        )
-        if red is None:
+        if task.is_current:  # What follows is judged on its own diff.
+            asked, task.approvals.ever_rejected = UNJUDGED, False
+        was_red = to.not_green or task.request.kind is Kind.CI_FIX
+        if not (red := await ci_failure(editor.desk, to, to.pull_request, commit)):
             await ask_review_bots(task, to.pull_request, commit)
+            if editor.has_news:
+                continue
             return
         if red.failed and set(red.failed) <= set(to.red_on_base):
-            raise Skip(
-                f"the change is pushed, but CI stays red as on the base branch: {red.reason}",
-                "Once the base branch is mended, update this branch.",
-            )
+            to.not_green = Reason(code=Code.CI_RED_AS_BASE, name=red.reason)
+            raise Skip(to.not_green)
+        if cleared.by == "trust" and not was_red:
+            await suspend(task, cleared.classes, commit)
         editor.tell(Material(tag="ci_log", content=red.log or red.reason), Prompt(name="ci_failed"))
-    raise Skip(f"the change is pushed, but CI stays red: {red and red.reason}", "Look at CI's log.")
+        if len(reds := [*reds, red]) > task.settings.ci.fix_attempts:
+            raise Skip(Code.CI_STAYS_RED, red.reason)
 
 
 def describe_work(editor: Editor[WorkT]) -> None:
@@ -78,53 +95,94 @@ def describe_work(editor: Editor[WorkT]) -> None:
     editor.desk.task.report.extend(filter(None, (editor.report.summary, checks)))
 
 
-def dry_run_ending(task: Task) -> str:
-    what = f"a {task.status.risk}-risk change" if task.status.patch else "no change"
-    return f"dry run: {what}, and nothing written"
+def dry_run_ending(task: Task) -> Reason:
+    code = Code.DRY_RUN if task.status.patch or task.status.unpushed else Code.DRY_RUN_NO_CHANGE
+    return Reason(code=code, name=task.status.risk or "")
 
 
 async def _push_cleared_change(
     editor: Editor[WorkT], to: Destination, asked: Assessment
-) -> str | None:
+) -> tuple[str, Clearance] | None:
     desk, task = editor.desk, editor.desk.task
     for _ in range(_REDOS + 1):
-        if not await work_until_cleared(editor, asked) or not (change := desk.workspace.checkpoint):
+        on = None
+        if to.pull_request and to.head:
+            on = PushQuery(
+                pull_request=to.pull_request,
+                head=to.head,
+                since=desk.workspace.branch_tip,
+                patch=None,
+            )
+        if not (cleared := await work_until_cleared(editor, asked, on)):
             return None
-        task.enter(Phase.PUSHING, f"Pushing to {to.branch.name}")
-        if to.pull_request:
-            # It may have been merged while the gate waited.
-            await read_writable(task, to.pull_request)
-            await reserve_push(task, to.pull_request)
-        push = Push(
-            workspace=desk.workspace,
-            branch=to.branch,
-            create=to.pull_request is None,
-            message=editor.report.commit_message.strip() or editor.report.summary,
-            at=workflow.now(),
-            git=task.settings.git,
-        )
-        pushed = await desk.call(
-            Worktrees.ensure_pushed, push, f"Commit and push to {to.branch.name}"
-        )
+        pushed = await _push(editor, to, cleared)
         if pushed.landed:
-            task.update(commits=(*task.status.commits, pushed.commit))
-            desk.continue_from(pushed.commit)
-            return pushed.commit
+            return pushed.commit, cleared
+        if desk.workspace.merge or not (change := desk.workspace.checkpoint):
+            break  # Another head makes another merge.
         task.enter(Phase.PUSHING, "Somebody else pushed first; the change is redone on top")
         await desk.open(pushed.commit, desk.workspace.rules_commit)
         editor.tell(
             Material(tag="your_earlier_diff", content=change.patch), Prompt(name="branch_moved")
         )
-    raise Skip(
-        f"{to.branch.name} kept moving while Toban worked", "Retry the task when it is quiet."
+    raise Skip(Code.BRANCH_KEPT_MOVING, to.branch.name)
+
+
+async def _push(editor: Editor[WorkT], to: Destination, cleared: Clearance) -> Pushed:
+    desk, task = editor.desk, editor.desk.task
+    unasked, names = cleared.by == "trust", ", ".join(cleared.classes)
+    task.enter(
+        Phase.PUSHING, f"Pushing to {to.branch.name}" + f", unasked: {names} is trusted" * unasked
     )
+    if to.pull_request:
+        # It may have been merged while the gate waited.
+        await read_writable(task, to.pull_request)
+        await reserve_push(task, to.pull_request)
+    push = Push(
+        workspace=desk.workspace,
+        branch=to.branch,
+        create=to.pull_request is None,
+        message=editor.report.commit_message.strip() or editor.report.summary,
+        at=workflow.now(),
+        git=task.settings.git,
+        co_authors=to.co_authors,
+        pull_request=to.pull_request,
+        replies=editor.replies,
+    )
+    try:
+        pushed = await desk.call(
+            Worktrees.ensure_pushed, push, f"Commit and push to {to.branch.name}"
+        )
+    except (ActivityError, asyncio.CancelledError):
+        if task.is_current:
+            task.tidy_ups.append(lambda: desk.note_if_pushed(push))
+        raise
+    if not pushed.landed:
+        return pushed
+    task.update(commits=(*task.status.commits, pushed.commit))
+    desk.continue_from(pushed.commit)
+    to.pushed_replies, to.co_authors = editor.replies, ()
+    if unasked:
+        task.update(trusted=in_order((*task.status.trusted, *cleared.classes)))
+        task.report.append(f"Pushed {pushed.commit[:10]} unasked, because you trust: {names}.")
+    watched = TrustedPush(
+        commit=pushed.commit,
+        pull_request=to.pull_request,
+        unasked=unasked,
+        classes=cleared.classes,
+        at=push.at,
+    )
+    await record(task, TrustEvent.UNASKED if unasked else None, cleared.classes, watched)
+    return pushed
 
 
-async def _ci_failure(
-    desk: Desk, branch: RemoteBranch, pull_request: PullRequestRef, commit: str
+async def ci_failure(
+    desk: Desk, to: Destination, pull_request: PullRequestRef, commit: str
 ) -> CiResult | None:
     """None once CI has passed, and the result if it failed on Toban's own commit."""
-    tip = commit
+    tip, branch, to.not_green = commit, to.branch, None
+    if not desk.task.repo.ci:
+        return None
     for _ in range(_REDOS + 1):
         result = await wait_for_ci(desk.task, pull_request, tip)
         if result.verdict is Verdict.PASSED:
@@ -133,9 +191,9 @@ async def _ci_failure(
         if result.closed or (tip := await desk.tip(branch.url, branch.name, commit)) == result.sha:
             break
     if result.verdict is Verdict.FAILED and not result.closed and tip == commit:
+        to.not_green = Reason(code=Code.CI_STAYS_RED, name=result.reason)
         return result
-    where = "" if tip == commit else " on what somebody pushed after it"
-    raise Skip(
-        f"the change is pushed, but CI did not pass{where}: {result.reason}",
-        _ADVICE.get(result.verdict, "Look at the pull request's checks."),
-    )
+    own = _UNGREEN.get(result.verdict, Code.CI_UNFINISHED)
+    why = Reason(code=own if tip == commit else Code.CI_RED_AFTER_OTHERS, name=result.reason)
+    to.not_green = None if result.closed else why
+    raise Skip(why)

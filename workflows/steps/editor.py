@@ -1,13 +1,17 @@
 """Editing until the repository's checks have nothing new to say."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Generic, TypeVar
 
 from activities.contracts.worktrees import CheckJob, Worktrees
 from domain.agent import Access, Material, Part, Prompt
-from domain.checks import AUTOFIX, CheckOutcome, CheckRun
+from domain.checks import AUTOFIX, MERGE, CheckOutcome, CheckRun
+from domain.feedback import FeedbackItem, Outcome, Reply
 from domain.reports import WorkReport
 from domain.task import Phase
+from domain.tasks.reason import Code, Reason
+from domain.tasks.steering import Resume
+from domain.workspace import Checkpoint
 from workflows.steps.conversation import Conversation
 from workflows.steps.desk import Desk
 from workflows.task import Skip
@@ -19,7 +23,9 @@ _TRIES = 3
 
 class ChecksFailed(Skip):
     def __init__(self, check: CheckRun) -> None:
-        super().__init__(f"the checks still fail after {_TRIES} tries. {check}")
+        super().__init__(
+            Reason(code=Code.CHECKS_FAILED, name=check.name, detail=str(check), count=_TRIES)
+        )
         self.check = check
 
 
@@ -34,12 +40,19 @@ class Editor(Generic[WorkT]):
         report_type: type[WorkT],
         *brief: Part,
         find_flaw: Callable[[WorkT], str | None] = lambda _: None,
+        items: Sequence[FeedbackItem] = (),
     ) -> None:
+        self.items = items
+        self.approved_replies: dict[tuple[str, Outcome], Reply] = {}
+        self.on_report: Callable[[], Awaitable[None]] = _nothing
+        self.by_code = self._adopted = False
+        self.suggested: Checkpoint | None = None
+        """The files as verified suggestions made them."""
         self.desk = desk
         self.checks: list[CheckRun] = []
         self._find_flaw = find_flaw
         self._conversation = Conversation(
-            desk.task, "editor", "editor", report_type, desk=desk, access=Access.WRITE
+            desk.task, "editor", "editor", report_type, desk=desk, access=Access.WRITE, listens=True
         )
         commands = "\n".join(
             f"{name}: {command}" for name, command in desk.task.repo.checks.in_order()
@@ -50,37 +63,84 @@ class Editor(Generic[WorkT]):
         self.tell(*brief)
 
     def tell(self, *parts: Part) -> None:
+        self.by_code = False
         self._conversation.tell(*parts)
+
+    def adopt(self, report: WorkT) -> None:
+        """Code has done the work. The agent is asked only if it comes back."""
+        self.report, self.by_code, self._adopted = report, True, True
+
+    @property
+    def has_news(self) -> bool:
+        unheard = bool(self.desk.task.status.unheard)
+        return unheard if self.by_code else self._conversation.has_news
+
+    @property
+    def replies(self) -> tuple[Reply, ...]:
+        """As the owner approved them, where they did."""
+        drafted = self.report.replies(self.items)
+        return tuple(self.approved_replies.get((r.item.id, r.outcome), r) for r in drafted)
 
     async def work(self) -> None:
         """Act on all that it was told since it last worked, if anything."""
         task = self.desk.task
-        if not self._conversation.has_news:
+        if resume := task.resume:
+            task.resume = None
+            await self._take_up(resume)
+        if self._adopted:
+            self._adopted = False
+            await self._verify()
+        if not self.has_news:
             return
+        self.by_code = False
         for attempt in range(1, _TRIES + 1):
             task.enter(Phase.EDITING, "Editing" if attempt == 1 else f"Editing, try {attempt}")
             self.report = await self._conversation.ask(self._find_flaw)
-            self.checks = await verify(self.desk)
-            if not self.checks or (last := self.checks[-1]).outcome is not CheckOutcome.FAILED:
+            await self.on_report()
+            if await self._verify():
                 return
-            failure = Material(tag="failed_check", content=last.log or last.detail)
-            self.tell(failure, Prompt(name="checks_failed"))
-        raise ChecksFailed(last)
+        raise ChecksFailed(self.checks[-1])
+
+    async def _verify(self) -> bool:
+        self.checks = await verify(self.desk)
+        if not self.checks or (last := self.checks[-1]).outcome is not CheckOutcome.FAILED:
+            return True
+        failure = Material(tag="failed_check", content=last.log or last.detail)
+        self.tell(failure, Prompt(name="checks_failed"))
+        return False
+
+    async def _take_up(self, resume: Resume) -> None:
+        await self._conversation.go_on_from(resume.store_prefix)
+        work, patch = resume.unpushed, resume.patch
+        if work and work.commit == self.desk.workspace.commit:
+            self.desk.save(work.checkpoint)
+        elif patch := (work.checkpoint.patch if work and work.checkpoint else patch):
+            self.tell(Material(tag="your_earlier_diff", content=patch), Prompt(name="branch_moved"))
+        if resume.told:
+            self.tell(Material(tag="owner_comment", content=resume.told))
+        self.tell(Prompt(name="resumed"))
+
+
+async def _nothing() -> None:
+    pass
 
 
 async def verify(desk: Desk) -> list[CheckRun]:
     """Run the checks in order, up to the first that the change breaks."""
     task, runs = desk.task, list[CheckRun]()
-    if not desk.workspace.checkpoint:
+    if not desk.workspace.has_change:
         return runs
-    if desk.prepared.failed_setup:
+    merge = desk.workspace.merge
+    # The resolution may be what set-up was missing.
+    resolution = [(MERGE, "settle the conflicts")] if merge and merge.conflicts else []
+    if desk.prepared.failed_setup and not resolution:
         return [desk.prepared.failed_setup]
-    for name, command in task.repo.checks.in_order():
+    for name, command in (*resolution, *task.repo.checks.in_order()):
         await task.take_slot()
         task.enter(Phase.VERIFYING, f"Running {name}: {command}")
         job = CheckJob(workspace=desk.workspace, name=name, command=command)
         checked = await desk.call(Worktrees.run_check, job, f"{name}: {command}")
-        if name == AUTOFIX:
+        if name in (AUTOFIX, MERGE):
             desk.save(checked.checkpoint)
         runs.append(checked.run)
         if checked.run.outcome is not CheckOutcome.PASSED:

@@ -1,80 +1,154 @@
 """The gate before every push."""
 
+import asyncio
 from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Literal
 
 from temporalio import workflow
+from temporalio.exceptions import ActivityError
 
+from activities.contracts.github import Colleague, PushQuery
 from domain.agent import Material, Prompt
-from domain.duration import format_duration
-from domain.risk.level import Assessment, Risk
-from domain.task import Phase
-from domain.task_text import command_for
+from domain.feedback import digest_of
+from domain.reports import ChangeReport
+from domain.risk.level import Assessment, ChangeClass, Risk, needs_a_person
+from domain.risk.trust import TrustEvent
+from domain.tasks.proposal import Proposal
 from workflows.approval import Verdict
+from workflows.calls import BRIEF
+from workflows.steps.asking import as_approved, ask_a_person, rejection, spoken
+from workflows.steps.desk import Desk
 from workflows.steps.editor import Editor, WorkT
-from workflows.steps.judge import judge_diff
-from workflows.steps.notify import tell_owner
+from workflows.steps.judge import OUTSIDERS, judge_diff
 from workflows.steps.own_review import review_own_change
-from workflows.task import Skip, Task
+from workflows.steps.trust import record, trusted_classes
+
+_LONGEST_PAUSE = timedelta(hours=2)
+_POLLS_BEFORE_A_FIRST_LOOK = 60
 
 
-async def work_until_cleared(editor: Editor[WorkT], asked: Assessment) -> bool:
-    """True once the desk holds a change that may be pushed. False if there is none to push."""
+class TakenOver(Exception):
+    """The owner has pushed their own version while the diff waited."""
+
+    def __init__(self, commit: str) -> None:
+        self.commit = commit
+
+
+@dataclass(frozen=True)
+class Clearance:
+    classes: tuple[ChangeClass, ...] = ()
+    by: Literal["low", "trust", "person"] = "low"
+
+
+async def work_until_cleared(
+    editor: Editor[WorkT], asked: Assessment, on: PushQuery | None = None
+) -> Clearance | None:
+    """None if there is no change to push. `on` is the pull request that could be taken over."""
     desk, task = editor.desk, editor.desk.task
     while True:
         await editor.work()
         await review_own_change(editor)
-        if not (change := desk.workspace.checkpoint):
-            return False
-        judged = await judge_diff(desk, change, asked, editor.checks)
-        if task.request.dry_run:
-            return False
-        if judged.risk is Risk.LOW:
-            return True
-        verdict = await _wait_for_a_person(task, desk.workspace.digest, judged)
-        if verdict.approved:
-            return True
-        if not verdict.decision.comment.strip():
-            raise Skip(_said(verdict), "This diff was not pushed.")
-        comment = Material(tag="owner_comment", content=verdict.decision.comment)
-        editor.tell(comment, Prompt(name="rejected"))
-
-
-async def _wait_for_a_person(task: Task, digest: str, judged: Assessment) -> Verdict:
-    limits = task.settings.approval
-    await task.leases.release_slot()
-    request = task.approvals.ask(digest, judged.reasons, workflow.now() + limits.expire_after)
-    approve = command_for("approve", task.status, f"--digest {digest}")
-    task.update(
-        approval=request,
-        next_step=f"Read the diff with `{command_for('show', task.status)}`, then run `{approve}`.",
-    )
-    note = f"Waiting for approval of a {judged.risk}-risk change"
-    while (
-        not task.approvals.verdict
-        and (left := request.expires_at - workflow.now()).total_seconds() > 0
-    ):
-        task.enter(Phase.AWAITING_APPROVAL, note)
-        await tell_owner(task)
-        task.stop_if_cancelled()
-        with suppress(TimeoutError):
-            await workflow.wait_condition(
-                lambda: task.approvals.verdict is not None,
-                timeout=min(left, limits.remind_every),
-                timeout_summary="Waiting for approval",
-            )
-        note = "Reminder: still waiting for approval"
-    task.update(approval=None, next_step="")
-    if not (verdict := task.approvals.verdict):
-        retry = command_for("retry", task.status)
-        raise Skip(
-            f"nobody approved the change within {format_duration(limits.expire_after)}",
-            f"To start again, run `{retry}`.",
+        if not desk.workspace.has_change:
+            if not editor.has_news and await _replies_are_cleared(editor):
+                return None
+            continue
+        suggested = (
+            editor.by_code
+            and bool(editor.suggested)
+            and editor.suggested == desk.workspace.checkpoint
         )
-    task.enter(Phase.PUSHING if verdict.approved else Phase.EDITING, _said(verdict).capitalize())
-    await tell_owner(task)
-    return verdict
+        judged = await judge_diff(
+            desk, asked, editor.checks, by_code=editor.by_code, suggested=suggested
+        )
+        trusted = () if task.request.dry_run else await trusted_classes(task, judged)
+        if editor.has_news:
+            continue
+        if task.request.dry_run:
+            return None
+        if judged.risk is Risk.LOW or trusted:
+            return Clearance(trusted, "trust" if trusted else "low")
+        if await _diff_is_approved(editor, judged, on):
+            return Clearance(judged.classes, "person")
 
 
-def _said(verdict: Verdict) -> str:
-    by = f" by {verdict.decision.by}" if verdict.decision.by else ""
-    return f"{'approved' if verdict.approved else 'rejected'}{by}"
+async def _diff_is_approved(
+    editor: Editor[WorkT], judged: Assessment, on: PushQuery | None
+) -> bool:
+    desk, task = editor.desk, editor.desk.task
+    looking = (
+        asyncio.create_task(_until_taken_over(desk, on))
+        if on and task.is_current
+        else asyncio.Future[str]()
+    )
+    desk.left_alone = task.is_current
+    try:
+        verdict = await ask_a_person(
+            task, "diff", desk.workspace.digest, judged, _proposal(editor), unless=looking.done
+        )
+    finally:
+        looking.cancel()
+    await desk.keep_stray_edits()
+    if verdict is None:
+        raise TakenOver(looking.result())
+    refusal = TrustEvent.SENT_BACK if verdict.decision.comment.strip() else TrustEvent.REJECTED
+    await record(task, TrustEvent.APPROVED if verdict.approved else refusal, judged.classes)
+    return _heed(editor, verdict)
+
+
+async def _replies_are_cleared(editor: Editor[WorkT]) -> bool:
+    task, replies = editor.desk.task, spoken(editor.replies)
+    unseen = [each for each in replies if each not in editor.approved_replies.values()]
+    if not (task.read_outsiders and unseen) or task.request.dry_run:
+        return True
+    digest, judged = digest_of(replies) or "", needs_a_person(OUTSIDERS)
+    verdict = await ask_a_person(task, "replies", digest, judged, _proposal(editor))
+    return verdict is not None and _heed(editor, verdict)
+
+
+def _heed(editor: Editor[WorkT], verdict: Verdict) -> bool:
+    decision = verdict.decision
+    if verdict.approved:
+        approved = as_approved(editor.replies, decision)
+        editor.approved_replies = {(each.item.id, each.outcome): each for each in approved}
+    elif decision.comment.strip():
+        editor.approved_replies = {}
+        editor.tell(
+            Material(tag="owner_comment", content=decision.comment), Prompt(name="rejected")
+        )
+    else:
+        raise rejection(verdict)
+    return verdict.approved
+
+
+def _proposal(editor: Editor[WorkT]) -> Proposal:
+    report = editor.report
+    return Proposal(
+        summary=report.summary,
+        commit_message=report.commit_message,
+        description=f"{report.title}\n\n{report.description}"
+        if isinstance(report, ChangeReport)
+        else "",
+        checks=tuple(editor.checks),
+        replies=spoken(editor.replies),
+    )
+
+
+async def _until_taken_over(desk: Desk, on: PushQuery) -> str:
+    """Looks are rare, and ever rarer, unless the owner has checked the work out."""
+    task, was_checked_out = desk.task, False
+    pause = task.settings.ci.poll * _POLLS_BEFORE_A_FIRST_LOOK
+    while True:
+        with suppress(TimeoutError):
+            await workflow.wait_condition(lambda: task.checked_out, timeout=pause)
+            task.checked_out, was_checked_out, pause = False, True, task.settings.ci.poll
+        pause = min(pause * 1.2, _LONGEST_PAUSE)
+        if not (was_checked_out or task.status.patch):
+            continue  # A clean merge has no version of its own to be replaced.
+        query = on.model_copy(update={"patch": None if was_checked_out else task.status.patch})
+        with suppress(ActivityError):
+            if commit := await task.call(
+                Colleague.find_own_version, query, "Look for a push", BRIEF
+            ):
+                return commit

@@ -5,16 +5,19 @@ from collections.abc import Iterator, Sequence
 from activities.contracts.records import Records, RequestFacts
 from activities.contracts.worktrees import Worktrees
 from domain.agent import Material
-from domain.checks import CheckRun, why_unverified
+from domain.checks import CheckOutcome, CheckRun, why_unverified
 from domain.reports import RiskReport
-from domain.risk.level import Assessment, Risk, highest
+from domain.risk.level import Assessment, Risk, highest, needs_a_person
+from domain.risk.trust import as_suggestion
 from domain.stored import Stored
 from domain.task import Phase
-from domain.task_text import command_for
-from domain.workspace import Checkpoint
+from domain.tasks.reason import Code
 from workflows.steps.conversation import AgentFailed, Conversation
 from workflows.steps.desk import Desk
 from workflows.task import Skip, Task
+
+UNJUDGED = Assessment(risk=Risk.LOW)
+OUTSIDERS = "the agent has read words by somebody whose write access is not proven"
 
 
 async def judge_request(
@@ -27,31 +30,74 @@ async def judge_request(
     """Before money is spent on editing. Only the model reads the `evidence`."""
     await task.take_slot()
     task.enter(Phase.JUDGING, "Judging the request")
+    judged, _ = await weigh_request(task, request, paths, evidence)
+    return refuse_high(task, judged)
+
+
+async def weigh_request(
+    task: Task,
+    request: str | Stored,
+    paths: Sequence[str],
+    evidence: Sequence[Material],
+    *,
+    by_rules_alone: bool = False,
+) -> tuple[Assessment, bool]:
+    """With whether the model takes it for a question."""
     facts = RequestFacts(text=request, paths=tuple(paths), repo=task.repo)
     floor = await task.call(Records.assess_request, facts, "Apply the risk rules")
-    given = Assessment(risk=task.request.min_risk, reasons=("it was asked for at this level",))
-    floor = highest(floor, given) if given.risk is not Risk.LOW else floor
-    return await _judge(task, floor, Material(tag="request", content=request), *evidence)
+    if (least := task.request.min_risk) is not Risk.LOW:
+        given = Assessment(risk=least, reasons=("it was asked for at this level",), objection=True)
+        floor = highest(floor, given)
+    # An earlier run has paid for the model's opinion. What is new is judged in the diff.
+    if (resume := task.request.resume) and resume.risk in (Risk.LOW, Risk.MEDIUM):
+        return highest(
+            floor, Assessment(risk=resume.risk, reasons=("an earlier run was judged so",))
+        ), False
+    if floor.risk is Risk.HIGH or by_rules_alone:
+        return floor, False
+    report = await _opinion(task, Material(tag="request", content=request), *evidence)
+    if report.question and report.risk is Risk.HIGH:
+        return floor, True
+    return highest(floor, _assessment(report)), report.question
 
 
 async def judge_diff(
-    desk: Desk, change: Checkpoint, asked: Assessment, checks: Sequence[CheckRun]
+    desk: Desk,
+    asked: Assessment,
+    checks: Sequence[CheckRun],
+    *,
+    by_code: bool = False,
+    suggested: bool = False,
 ) -> Assessment:
-    """Before the push. A diff is never lower than its request."""
-    task = desk.task
+    """Before the push. A diff is never lower than its request. What code made, rules judge alone."""
+    task, change = desk.task, desk.workspace.checkpoint
     task.enter(Phase.JUDGING, "Judging the diff")
     found = await desk.call(
         Worktrees.inspect_change, desk.workspace, "Apply the risk rules, scan for secrets"
     )
     if found.secrets:
-        raise Skip(
-            f"the change adds what looks like a secret: {'; '.join(found.secrets)}",
-            "This diff was not pushed. If it is no secret, apply the change yourself.",
-        )
-    floor = highest(found.floor, asked)
+        raise Skip(Code.SECRET_ADDED, detail="; ".join(found.secrets))
+    judged = highest(as_suggestion(found.floor) if suggested else found.floor, asked)
     if reasons := tuple(_needs_a_person(task, checks)):
-        floor = highest(floor, Assessment(risk=Risk.MEDIUM, reasons=reasons))
-    return await _judge(task, floor, Material(tag="diff", content=change.patch))
+        judged = highest(judged, needs_a_person(*reasons))
+    # Only checks that passed stand behind trust, whatever else may be left to CI.
+    if why_unverified(checks) or any(each.outcome is not CheckOutcome.PASSED for each in checks):
+        judged = judged.model_copy(update={"objection": True})
+    if change and judged.risk is not Risk.HIGH and not by_code:
+        report = await _opinion(task, Material(tag="diff", content=change.patch))
+        judged = highest(judged, _assessment(report))
+    return refuse_high(task, judged)
+
+
+def refuse_high(task: Task, judged: Assessment) -> Assessment:
+    task.update(risk=judged.risk)
+    if judged.risk is Risk.HIGH and not task.request.allow_high_risk:
+        raise Skip(Code.HIGH_RISK, detail="; ".join(judged.reasons))
+    return judged
+
+
+async def ask_for_risk(task: Task, *subject: Material) -> Assessment:
+    return _assessment(await _ask(task, subject))
 
 
 def _needs_a_person(task: Task, checks: Sequence[CheckRun]) -> Iterator[str]:
@@ -62,29 +108,25 @@ def _needs_a_person(task: Task, checks: Sequence[CheckRun]) -> Iterator[str]:
         yield "an earlier diff of this task was rejected"
     if task.request.allow_high_risk:
         yield "it was started with --allow-high-risk"
+    if task.read_outsiders:
+        yield OUTSIDERS
 
 
-async def _judge(task: Task, floor: Assessment, *subject: Material) -> Assessment:
-    judged = floor if floor.risk is Risk.HIGH else highest(floor, await _opinion(task, subject))
-    task.update(risk=judged.risk)
-    if judged.risk is Risk.HIGH and not task.request.allow_high_risk:
-        rerun = command_for("retry", task.status, "--allow-high-risk")
-        raise Skip(
-            f"high risk: {'; '.join(judged.reasons)}",
-            f"Do it yourself, or run `{rerun}` and approve the diff.",
-        )
-    return judged
-
-
-async def _opinion(task: Task, subject: Sequence[Material]) -> Assessment:
+async def _opinion(task: Task, *subject: Material) -> RiskReport:
     try:
-        return await ask_for_risk(task, *subject)
+        return await _ask(task, subject)
     except AgentFailed as failure:
-        return Assessment(risk=Risk.MEDIUM, reasons=(f"the risk is unknown: {failure.reason}",))
+        return RiskReport(
+            risk=Risk.MEDIUM, reason=f"the risk is unknown: {failure}", objection=True
+        )
 
 
-async def ask_for_risk(task: Task, *subject: Material) -> Assessment:
+async def _ask(task: Task, subject: Sequence[Material]) -> RiskReport:
     judge = Conversation(task, "risk", "risk", RiskReport)
     judge.tell(*subject)
-    report = await judge.ask()
-    return Assessment(risk=report.risk, reasons=(report.reason[:500],))
+    return await judge.ask()
+
+
+def _assessment(report: RiskReport) -> Assessment:
+    said = Assessment(risk=report.risk, reasons=(report.reason[:500],))
+    return highest(said, needs_a_person(*said.reasons)) if report.objection else said

@@ -4,7 +4,6 @@ import asyncio
 import hashlib
 from contextlib import suppress
 from datetime import timedelta
-from weakref import WeakKeyDictionary
 
 from temporalio import workflow
 from temporalio.common import WorkflowIDReusePolicy
@@ -24,7 +23,6 @@ from workflows.task import Task
 _WORTH_DELIVERING = timedelta(days=14)
 
 _CardHandle = workflow.ChildWorkflowHandle[ApprovalCard, None]
-_open_cards: WeakKeyDictionary[Task, asyncio.Task[_CardHandle]] = WeakKeyDictionary()
 
 
 async def post_to_slack(
@@ -56,29 +54,31 @@ async def post_to_slack(
         await asyncio.shield(start)
 
 
-async def tell_owner(task: Task) -> None:
+async def tell_owner(task: Task, *, withdrawn: bool = False) -> None:
     """Called when a task asks for approval, reminds, hears the verdict, and when it has ended."""
     status, settings = task.status, task.settings
     workflow.logger.info("%s: %s. %s", status.id, status.steps[-1].note, status.next_step)
     if settings.slack.owner or settings.slack.approvers:
         try:
             # A task's cancellation must not reach the card, which has yet to show it.
-            await asyncio.shield(_keep_card_current(task))
+            await asyncio.shield(_keep_card_current(task, withdrawn=withdrawn))
         except FailureError as error:
             workflow.logger.warning("The approval's message in Slack is gone: %s", error)
     if status.status.ended and (notice := ending_notice(status, settings.language)):
         await post_to_slack(settings, f"ended/{_run_name(task)}", notice)
 
 
-async def _keep_card_current(task: Task) -> None:
-    request = task.status.approval
-    if request and task in _open_cards:
-        await (await _open_cards[task]).signal(ApprovalCard.remind)
+async def _keep_card_current(task: Task, *, withdrawn: bool) -> None:
+    request, card = task.status.approval, task.card
+    if request and card:
+        await (await card).signal(ApprovalCard.remind)
     elif request:
-        _open_cards[task] = asyncio.create_task(_open_card(task, request))
-        await _open_cards[task]
-    elif opening := _open_cards.pop(task, None):
-        await (await opening).signal(ApprovalCard.settle, _outcome(task))
+        task.card = asyncio.create_task(_open_card(task, request))
+        await task.card
+    elif card:
+        task.card = None
+        outcome = Outcome(ending=Ending.WITHDRAWN) if withdrawn else _outcome(task)
+        await (await card).signal(ApprovalCard.settle, outcome)
 
 
 async def _open_card(task: Task, request: ApprovalRequest) -> _CardHandle:

@@ -7,6 +7,7 @@ from pydantic import ValidationError
 from activities.contracts.outside_reviewer import OutsideJob, OutsideReviewers
 from domain.agent import Part
 from domain.outside_reviewer import Program
+from domain.tasks.reason import Code
 from workflows.steps.budget import CapReached, wait_while_paused
 from workflows.steps.conversation import AgentFailed, ReportT
 from workflows.steps.desk import Desk
@@ -30,12 +31,12 @@ async def ask_outside_reviewer(
     answer = await desk.call(OutsideReviewers.run_outside_reviewer, job, f"Ask {name}")
     task.used = task.used.plus(seconds=answer.seconds)
     if answer.report is None:
-        raise AgentFailed(answer.failure)
+        raise AgentFailed(Code.FAILED, detail=answer.failure)
     try:
         return report_type.model_validate(answer.report)
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))
         raise AgentFailed(
-            f"the output of {name} breaks the schema: {place}: {first['msg']}"
+            Code.FAILED, detail=f"the output of {name} breaks the schema: {place}: {first['msg']}"
         ) from None

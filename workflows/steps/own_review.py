@@ -3,12 +3,12 @@
 from activities.contracts.records import Record, Records
 from activities.contracts.review import ResultJob, Reviews, Standing
 from domain.agent import Material
-from domain.automate.halts import REVIEW_BLOCKS
 from domain.review.ledger import Ledger
 from domain.review.loop import Tally
 from domain.review.result import Ending
 from domain.risk.level import Assessment, Risk
 from domain.task import Kind
+from domain.tasks.reason import Code
 from workflows.review.fix_loop import FixLoop
 from workflows.review.panel import Panel
 from workflows.steps.desk import Desk
@@ -36,7 +36,9 @@ async def review_own_change(editor: Editor[WorkT]) -> None:
     )
     task.report.append((await desk.call(Reviews.write_review, job, "Write the review")).markdown)
     if record.ending is not Ending.CLEAN:
-        raise Skip(": ".join(filter(None, (REVIEW_BLOCKS, record.ending.label, record.detail))))
+        raise Skip(
+            Code.REVIEW_BLOCKS, detail=": ".join(filter(None, (record.ending.label, record.detail)))
+        )
     if loop.fixer:
         editor.checks = loop.fixer.checks
 

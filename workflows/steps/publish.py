@@ -1,5 +1,7 @@
 """Posting a review, and approving where the settings allow it."""
 
+import hashlib
+
 from temporalio import workflow
 from temporalio.exceptions import FailureError
 
@@ -10,17 +12,23 @@ from activities.contracts.publish import (
     Publishing,
     PullRequestDiffs,
 )
+from activities.contracts.queue import TICKET_MEMO
 from domain.agent import Material
 from domain.markdown import inert
 from domain.publish.approval import Clearances, risk_objections
 from domain.pull_request import PullRequest
 from domain.review.options import Profile, ReviewOptions
-from domain.risk.level import Assessment, highest
+from domain.review.panel import profile_of
+from domain.risk.level import Assessment, highest, needs_a_person
 from domain.stored import Stored
 from domain.task import Phase
+from domain.tasks.proposal import Proposal
+from domain.tasks.reason import Code, Reason
 from workflows.calls import cause_of
+from workflows.steps.asking import ask_a_person
+from workflows.steps.budget import CapReached as CapReached
 from workflows.steps.ci import wait_for_ci
-from workflows.steps.conversation import AgentFailed, CapReached
+from workflows.steps.conversation import AgentFailed
 from workflows.steps.desk import Desk
 from workflows.steps.judge import ask_for_risk
 from workflows.task import Skip, Task
@@ -38,8 +46,16 @@ async def publish_review(task: Task, pr: PullRequest, result: Stored) -> str:
         run=workflow.info().run_id,
         repo=task.repo,
         comment_cap=cap,
-        whole=options.profile is Profile.FULL and not (options.paths or options.base),
+        whole=profile_of(task.repo.review, options) is not Profile.CI
+        and not (options.paths or options.base),
     )
+    if task.settings.queue.hold_reviews and workflow.memo_value(TICKET_MEMO, None):
+        held = needs_a_person("posting it takes you off the requested reviewers")
+        digest = hashlib.sha256(result.key.encode()).hexdigest()[:16]
+        verdict = await ask_a_person(task, "review", digest, held, Proposal(review=result))
+        if not verdict or not verdict.approved:
+            return "not posted, as you decided"
+        posting = posting.model_copy(update={"drop": verdict.decision.drop})
     if task.repo.auto_approve.enabled:
         posting = posting.model_copy(update={"clearances": await _clearances(task, posting)})
     task.enter(Phase.REPLYING, "Posting the review")
@@ -50,11 +66,10 @@ async def publish_review(task: Task, pr: PullRequest, result: Stored) -> str:
         task.report.append(inert(f"Not approved: {'; '.join(published.objections)}.", 4000))
     if published.false_alarms:
         task.report.append(published.false_alarms)
-        task.update(next_step="The report offers declined findings for the list of false alarms.")
+        task.todo.append(Reason(code=Code.FALSE_ALARMS))
     if published.capped:
         raise Skip(
-            f"{published}: {pr.ref} has reached its cap of {cap} comments (budget.pr_comments)",
-            "The task's report has the whole review. To post the rest, raise the cap.",
+            Reason(code=Code.REVIEW_CAPPED, name=str(pr.ref), detail=str(published), count=cap)
         )
     return str(published)
 

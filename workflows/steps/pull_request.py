@@ -3,13 +3,14 @@
 import asyncio
 from collections.abc import Awaitable
 
-from activities.contracts.github import GitHub
-from activities.contracts.worktrees import RemoteBranch
+from activities.contracts.github import Colleague, GitHub, SurroundingsQuery
 from domain.agent import Material
 from domain.pull_request import Branch, PullRequest
 from domain.repository import PullRequestRef
-from domain.risk.level import Assessment
+from domain.stored import Stored
 from domain.task import Phase
+from domain.tasks.reason import Code
+from workflows.calls import ResultT
 from workflows.steps.desk import Desk
 from workflows.task import Skip, Task
 
@@ -17,7 +18,7 @@ from workflows.task import Skip, Task
 async def read_pull_request(task: Task, ref: PullRequestRef | None = None) -> PullRequest:
     """By default, the one that the task is about."""
     if not (ref := ref or task.request.pull_request):
-        raise Skip("the task names no pull request")
+        raise Skip(Code.INCOMPLETE_REQUEST, "pull request")
     pr = await task.call(GitHub.read_pull_request, ref, f"Read {ref}")
     task.update(title=pr.title, pr_url=pr.url, branch=pr.head.name if pr.head else None)
     return pr
@@ -29,7 +30,7 @@ async def read_writable(
     pr = await read_pull_request(task, ref)
     obstacle = pr.why_not_writable()
     if pr.head is None or (obstacle and not task.request.dry_run):
-        raise Skip(obstacle or "", "Nothing more was pushed.")
+        raise Skip(obstacle or Code.FORK_GONE)
     return pr, pr.head
 
 
@@ -44,19 +45,14 @@ async def become_the_writer(task: Task) -> tuple[PullRequest, Branch]:
 
 
 async def open_desk_at_head(
-    task: Task, pr: PullRequest, head: Branch, judging: Awaitable[Assessment]
-) -> tuple[Desk, Assessment]:
+    task: Task, pr: PullRequest, head: Branch, judging: Awaitable[ResultT]
+) -> tuple[Desk, ResultT]:
     """At the branch's true tip, which the pull request's `head_sha` can trail.
 
     It is fetched while the request is judged. None of its commands run before the verdict.
     """
-    desk = Desk(task, pr.base.clone_url)
-
-    async def fetch() -> tuple[str, str]:
-        base_tip = await desk.tip(pr.base.clone_url, pr.base.name)
-        return await desk.tip(head.clone_url, head.name), base_tip
-
-    fetching = asyncio.create_task(fetch())
+    desk = Desk(task, pr.base.clone_url, pr.base.name)
+    fetching = asyncio.create_task(fetch_tips(desk, pr, head))
     try:
         asked = await judging
         tips = await fetching
@@ -67,11 +63,32 @@ async def open_desk_at_head(
     return desk, asked
 
 
-def remote(branch: Branch) -> RemoteBranch:
-    return RemoteBranch(url=branch.clone_url, name=branch.name)
+async def fetch_tips(desk: Desk, pr: PullRequest, head: Branch) -> tuple[str, str]:
+    base_tip = await desk.tip(pr.base.clone_url, pr.base.name)
+    return await desk.tip(head.clone_url, head.name), base_tip
 
 
-def describe(pr: PullRequest, desk: Desk) -> Material:
+async def read_surroundings(task: Task, pr: PullRequest, *asked: str | Stored) -> list[Material]:
+    if not task.is_current:
+        return []
+    query = SurroundingsQuery(
+        pull_request=pr,
+        asked=asked,
+        ignored_checks=task.repo.ignored_checks,
+        store_prefix=task.status.store_prefix,
+    )
+    found = await task.call(Colleague.read_surroundings, query, "Read the linked issues and CI")
+    task.read_outsiders |= found.by_outsiders
+    parts: dict[str, str | Stored | None] = {"linked_issues": found.issues, "ci_state": found.ci}
+    return [Material(tag=tag, content=content) for tag, content in parts.items() if content]
+
+
+def describe(pr: PullRequest, desk: Desk) -> list[Material]:
     diff = f"git diff {desk.workspace.rules_commit[:12]}...HEAD"
-    text = f"{pr.ref} by {pr.author}: {pr.title}\nIts changes: `{diff}`\n\n{pr.body}"
-    return Material(tag="pull_request", content=text)
+    text = f"{pr.ref} by {pr.author}, into {pr.base.name}: {pr.title}\nIts changes: `{diff}`\n\n{pr.body}"
+    return [Material(tag="pull_request", content=text), *desk.own_changes]
+
+
+def instruction_of(task: Task) -> list[Material]:
+    text = task.request.instruction
+    return [Material(tag="instruction", content=text)] if text else []

@@ -17,7 +17,7 @@ from activities.agent.turns import summarize
 from activities.contracts.agent import ClaudeCode, Stretch, Stretched
 from activities.errors import Stop
 from activities.git.disk import folder_name
-from activities.git.workshop import Workshop
+from activities.git.worktrees import Workshop
 from domain.agent import Access, Next
 from domain.budget import Refusal
 from domain.workspace import Checkpoint

@@ -13,7 +13,7 @@ from activities.git.checks import check
 from activities.git.clone import Clone
 from activities.git.push import commit_and_push
 from activities.git.rules import read_rules
-from activities.git.workshop import Workshop
+from activities.git.worktrees import Workshop
 from activities.store import Store
 from domain.checks import CheckOutcome
 from domain.settings.repository import RepoSettings

@@ -12,7 +12,7 @@ from activities.notion.board import BoardActivities
 from activities.notion.client import NotionClient
 from activities.store import Store
 from domain.collect.permalink import permalink
-from domain.queue.ticket import RECOVERED, Closing, Progress, Stage, Terms, Ticket, Work, short_key
+from domain.queue.ticket import Closing, Progress, Stage, Terms, Ticket, Work, short_key
 from domain.risk.level import Risk
 from domain.settings import Settings
 from domain.slack_thread import SlackThread

@@ -4,7 +4,7 @@ import pytest
 
 from activities.contracts.review import ClaimsJob, FixJob, MergeJob, PlanJob
 from activities.errors import Stop
-from activities.git.workshop import Workshop
+from activities.git.worktrees import Workshop
 from activities.review.activities import ReviewActivities
 from activities.store import Store
 from domain.review.ledger import Ledger

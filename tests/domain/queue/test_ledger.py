@@ -5,16 +5,7 @@ import pytest
 from domain.queue.belonging import is_allowed
 from domain.queue.ledger import BEHIND, Ledger
 from domain.queue.reconcile import Problem, compare
-from domain.queue.ticket import (
-    RECOVERED,
-    Arrival,
-    Closing,
-    Progress,
-    Stage,
-    Terms,
-    Work,
-    WriteFailure,
-)
+from domain.queue.ticket import Arrival, Closing, Progress, Stage, Terms, Work, WriteFailure
 from domain.repository import Repository
 from domain.risk.level import Risk
 from domain.settings import Settings

@@ -6,7 +6,6 @@ import pytest
 from domain.remote.blocks import rich_texts
 from domain.remote.card import Card, Ending, Outcome, Ticket
 from domain.remote.notices import ending_notice
-from domain.remote.reasons import translated
 from domain.remote.wording import Words
 from domain.task import ApprovalRequest, Decision, Kind, Status, TaskStatus
 from simulator.slack.blocks import check_blocks

@@ -6,10 +6,11 @@ import pytest
 
 from domain.ci import CiLook, Verdict
 from domain.ci.blame import Attempt, Blame, Diagnosis, Failure
+from domain.intake import Snapshot
 from domain.repository import PullRequestRef
 from domain.settings import Settings
 from domain.task import Kind, Status, TaskStatus
-from domain.watch.decision import Snapshot, decide, when_rerun_is_refused, when_unreadable
+from domain.watch.decision import decide, when_rerun_is_refused, when_unreadable
 from domain.watch.journal import Event, Journal, Notice
 from domain.watch.text import describe
 

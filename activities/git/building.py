@@ -1,0 +1,106 @@
+"""Making a worktree what a developer's clone is: submodules, names and set-up."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from filelock import AsyncFileLock
+
+from activities.errors import Stop
+from activities.git.changes import read_files
+from activities.git.disk import folder_name
+from activities.git.setups import SavedSetup, files_holding, setup_inputs
+from activities.git.submodules import fetch_submodules, fill_submodules
+from activities.git.workshop import Bench, Built
+from activities.git.worktree import Worktree
+from activities.sandbox.runner import SetUp
+from activities.secrets import spellings
+from activities.threads import in_thread
+from domain.checks import CheckOutcome, CheckRun
+from domain.excerpt import excerpt
+
+
+async def build(bench: Bench, work: Path) -> Built:
+    workspace, worktree = bench.workspace, bench.worktree
+    clone, repo, base = worktree.clone, workspace.repo, workspace.rules_commit
+    if not workspace.runs_commands:
+        await in_thread(worktree.create, workspace.commit)
+        return Built()
+    await in_thread(clone.fetch, base)
+    await in_thread(clone.mirror_names, workspace.base_branch, base)
+    submodules, notes = await in_thread(fetch_submodules, clone, workspace.commit, base)
+    inputs = await in_thread(setup_inputs, clone.git, workspace.commit, repo) if repo.setup else ""
+    # Run on the base's files, it executes nothing of the pull request's, and so can be shared.
+    shared = repo.setup and inputs == await in_thread(setup_inputs, clone.git, base, repo)
+    await in_thread(worktree.create, base if shared else workspace.commit)
+    await in_thread(fill_submodules, worktree, submodules)
+    if shared:
+        failed = await _shared_setup(bench, SavedSetup.of(work, workspace, inputs), work)
+        await in_thread(worktree.check_out, workspace.commit)
+    else:
+        failed = await run_setup(bench)
+        if repo.setup and repo.setup_secrets:
+            notes.append(
+                "Set-up ran without setup_secrets, since the files that it reads differ from the base's."
+            )
+    if repo.setup:
+        await in_thread(worktree.overlook_untracked)
+    attributes = await in_thread(read_files, clone.git, workspace.commit, [".gitattributes"])
+    if "filter=lfs" in "".join(attributes.values()):
+        notes.append("Files in Git LFS are only pointers in Toban's worktree.")
+    return Built(
+        failed_setup=failed, submodules=tuple(submodules), notes=tuple(notes), inputs=inputs
+    )
+
+
+async def run_setup(
+    bench: Bench, secrets: Mapping[str, str] = {}, downloads: Path | None = None
+) -> CheckRun | None:
+    repo = bench.workspace.repo
+    for command in repo.setup:
+        ran = await bench.execute(command, SetUp(secrets, downloads))
+        if ran.exit_code != 0:
+            log = await bench.store.keep(
+                f"{bench.workspace.store_prefix}/logs", excerpt(ran.output)
+            )
+            outcome = CheckOutcome.COULD_NOT_RUN
+            return CheckRun(
+                name="setup", command=command, outcome=outcome, detail=ran.last_words, log=log
+            )
+    return None
+
+
+async def _shared_setup(bench: Bench, saved: SavedSetup, work: Path) -> CheckRun | None:
+    worktree, secrets = bench.worktree, _secrets(bench.workspace.repo.setup_secrets)
+    saved.folder.parent.mkdir(parents=True, exist_ok=True)
+    async with AsyncFileLock(saved.folder.with_suffix(".lock"), run_in_executor=False):
+        if saved.exists():
+            await in_thread(saved.put_into, worktree)
+            return None
+        # What a registry's client writes down with a secret must be searched, so it stays apart.
+        downloads = None if secrets else work / "downloads" / folder_name(bench.workspace.source)
+        failed = await run_setup(bench, secrets, downloads)
+        await in_thread(_require_none_left, secrets, worktree)
+        if not failed:
+            await in_thread(saved.save, worktree)
+        return failed
+
+
+def _secrets(names: Sequence[str]) -> dict[str, str]:
+    if missing := [name for name in names if not os.environ.get(name, "").strip()]:
+        raise Stop(
+            f"{', '.join(missing)} is in setup_secrets, but not set in the worker's environment"
+        )
+    return {name: os.environ[name].strip() for name in names}
+
+
+def _require_none_left(secrets: Mapping[str, str], worktree: Worktree) -> None:
+    for name, value in secrets.items():
+        forms = [form for form in spellings(value) if len(form) >= len(value) * 3 // 4 and form]
+        if found := files_holding(forms, worktree.path, worktree.cache, binary=True):
+            place = str(found[0]).partition(f"{worktree.path.name}/")[2]
+            worktree.remove()
+            raise Stop(
+                f"set-up left the value of {name} in {place}, where the agent could read it; "
+                "have it write that under $HOME, which is thrown away, or delete the file"
+            )

@@ -1,0 +1,186 @@
+"""Saved set-ups. Only those built from a base branch's files are shared between tasks."""
+
+import hashlib
+import os
+import posixpath
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from filelock import FileLock, Timeout
+from pathspec import GitIgnoreSpec
+
+from activities.git.changes import list_tree
+from activities.git.disk import folder_name
+from activities.git.runner import Git
+from activities.git.worktree import Worktree, remove_folder
+from activities.sandbox.variables import DOWNLOADS
+from domain.risk.paths import is_read_by_installers
+from domain.settings.repository import RepoSettings
+from domain.value import Value
+from domain.workspace import Workspace
+
+_KEPT_FOR_A_REPOSITORY = 3
+# What these make of the source would be stale for any other commit.
+_BUILDS = re.compile(r"\b(?:build|compile|make|cmake|mvnw?|gradlew?|generate|codegen|migrate)\b")
+_EDITABLE = re.compile(r"(?:-e|--editable)[ =]+\S+")
+
+
+def setup_inputs(git: Git, tree: str, repo: RepoSettings) -> str:
+    """Names the files that set-up reads, as this tree has them."""
+    entries, commands = list_tree(git, tree), "\n".join(repo.setup)
+    if repo.setup_files:
+        reads = GitIgnoreSpec.from_lines(repo.setup_files).match_file
+        return _digest([each for each in entries if reads(each.path)])
+    # An editable install only points at the source.
+    words = {
+        posixpath.normpath(word) for word in re.findall(r"[\w./@+-]+", _EDITABLE.sub("", commands))
+    }
+    installs_itself = re.search(r"\binstall\b.* ['\"]?\.(?![\w/])", _EDITABLE.sub("", commands))
+    if installs_itself or _BUILDS.search(commands):
+        return _digest(entries)
+    named = tuple(f"{word}/" for word in words)
+    return _digest(
+        [
+            each
+            for each in entries
+            if f"{each.path}/".startswith(named)
+            or is_read_by_installers(each.path)
+            or each.mode == "160000"
+        ]
+    )
+
+
+class Relocation(Value):
+    """Environments hold their own full path, which has the worktree's name in it."""
+
+    name: str
+    files: tuple[str, ...]
+    untracked: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class SavedSetup:
+    """Its methods block."""
+
+    folder: Path
+
+    @classmethod
+    def of(cls, work: Path, workspace: Workspace, inputs: str) -> Self:
+        repo = workspace.repo
+        programs = (shutil.which(word) for command in repo.setup for word in command.split()[:1])
+        tools = [(os.path.realpath(each), Path(each).stat().st_mtime) for each in programs if each]
+        made_by = (repo.setup, repo.env, repo.setup_network, repo.setup_secrets, workspace.sandbox)
+        return cls(
+            work / "setups" / folder_name(workspace.source) / _digest((inputs, made_by, tools))
+        )
+
+    @property
+    def _record(self) -> Path:
+        """Written last."""
+        return self.folder / "saved.json"
+
+    def exists(self) -> bool:
+        return self._record.exists()
+
+    def save(self, worktree: Worktree) -> None:
+        remove_folder(self.folder)
+        untracked = worktree.untracked()
+        for name in untracked:
+            _copy(worktree.path / name, self.folder / "files" / name)
+        for each in worktree.cache.iterdir():
+            if each.name not in DOWNLOADS.values():
+                _copy(each, self.folder / "cache" / each.name)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        name = worktree.path.name
+        links = (
+            Path(top, each)
+            for top, folders, files in os.walk(self.folder)
+            for each in (*folders, *files)
+            if Path(top, each).is_symlink() and name in str(Path(top, each).readlink())
+        )
+        places = [*files_holding([name], self.folder, binary=False), *links]
+        relative = tuple(str(each.relative_to(self.folder)) for each in places)
+        record = Relocation(name=name, files=relative, untracked=tuple(untracked))
+        draft = self._record.with_suffix(".new")
+        draft.write_text(record.model_dump_json())
+        draft.rename(self._record)
+        self._drop_older()
+
+    def put_into(self, worktree: Worktree) -> None:
+        """The worktree must hold the base's files: a pull request's link could lead the copy out."""
+        record = Relocation.model_validate_json(self._record.read_bytes())
+        self._record.touch()
+        places = {"files": worktree.path, "cache": worktree.cache}
+        for name in record.untracked:
+            if not os.path.lexists(worktree.path / name):
+                _copy(self.folder / "files" / name, worktree.path / name)
+        for each in (self.folder / "cache").glob("*"):
+            _copy(each, worktree.cache / each.name)
+        for top, _, rest in (name.partition("/") for name in record.files):
+            _relocate(places[top] / rest, record.name, worktree.path.name)
+
+    def _drop_older(self) -> None:
+        saved = sorted(
+            self.folder.parent.glob("*/saved.json"), key=lambda each: each.stat().st_mtime
+        )
+        for record in saved[:-_KEPT_FOR_A_REPOSITORY]:
+            with suppress(Timeout), FileLock(record.parent.with_suffix(".lock"), blocking=False):
+                record.unlink()
+                remove_folder(record.parent)
+
+
+def files_holding(texts: Iterable[str], *folders: Path, binary: bool) -> list[Path]:
+    command = [
+        "grep",
+        "-rlF",
+        "--null",
+        "-a" if binary else "-I",
+        "-f",
+        "/dev/stdin",
+        "--",
+        *folders,
+    ]
+    found = subprocess.run(
+        command,
+        input=os.fsencode("\n".join(texts)),
+        capture_output=True,
+        check=False,
+        env={"LC_ALL": "C", "PATH": os.defpath},
+    )
+    return [Path(os.fsdecode(name)) for name in found.stdout.split(b"\0") if name]
+
+
+def _copy(source: Path, target: Path) -> None:
+    """Never hard links, through which one task could write into another's files."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    cheaply = ["--reflink=auto"] if sys.platform == "linux" else []
+    copied = subprocess.run(
+        ["cp", "-a", *cheaply, "--", source, target], capture_output=True, check=False
+    )
+    if copied.returncode:
+        raise OSError(f"a set-up could not be copied: {os.fsdecode(copied.stderr)[:300]}")
+
+
+def _relocate(file: Path, old: str, new: str) -> None:
+    if file.is_symlink():
+        target = str(file.readlink()).replace(old, new)
+        file.unlink()
+        file.symlink_to(target)
+    elif file.is_file():
+        before = file.stat()
+        content = file.read_bytes().replace(old.encode(), new.encode())
+        file.unlink()  # It may be read-only.
+        file.write_bytes(content)
+        file.chmod(before.st_mode)
+        os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:24]

@@ -1,0 +1,87 @@
+"""A disk's worktrees. Whoever opens one finds it in the state that they asked for."""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from filelock import AsyncFileLock, Timeout
+
+from activities.errors import TryAgain
+from activities.git.building import build
+from activities.git.clone import Clone, Credential
+from activities.git.disk import folder_name, work_folder
+from activities.git.merges import fetch_commit
+from activities.git.workshop import Bench, Built
+from activities.git.worktree import Worktree
+from activities.github.client import GitHubClient
+from activities.sandbox import Sandbox
+from activities.secrets import treat_as_secret
+from activities.store import Store
+from activities.threads import in_thread
+from domain.checks import Execution
+from domain.workspace import Workspace
+
+_SECONDS_TO_WAIT_FOR_REMOVAL = 5
+
+
+@dataclass
+class Workshop:
+    home: Path
+    store: Store
+    github: GitHubClient | None = None
+    on_command: Callable[[str, Execution | None], None] = lambda *_: None
+
+    @cached_property
+    def work(self) -> Path:
+        return work_folder(self.home)
+
+    async def clone(self, source: str) -> Clone:
+        github = self.github
+        credential = Credential(await github.token(), github.git_origin) if github else None
+        clone = Clone(self.home, source, credential)
+        await in_thread(clone.create)
+        return clone
+
+    def holds(self, workspace: Workspace) -> bool:
+        return self._path(workspace).exists()
+
+    def _path(self, workspace: Workspace) -> Path:
+        return self.work / "worktrees" / folder_name(workspace.name)
+
+    @asynccontextmanager
+    async def open(self, workspace: Workspace, *, as_it_is: bool = False) -> AsyncIterator[Bench]:
+        if unknown := workspace.repo.unknown_guards() + workspace.sandbox.unknown_guards():
+            raise TryAgain(f"this worker does not know {', '.join(unknown)}; upgrade it")
+        treat_as_secret(workspace.repo.setup_secrets)
+        async with self._hold(workspace) as worktree:
+            clone = worktree.clone
+            sandbox = Sandbox(workspace.sandbox, worktree.path, clone.git.git_dir, worktree.cache)
+            bench = Bench(workspace, worktree, sandbox, self.store, on_command=self.on_command)
+            await in_thread(fetch_commit, clone, workspace)
+            untouched = False
+            if bench.record.exists() and (worktree.path / ".git").exists():
+                bench.built = Built.model_validate_json(bench.record.read_bytes())
+                untouched = as_it_is
+            else:
+                bench.note_built(await build(bench, self.work))
+                untouched = not (workspace.repo.setup or workspace.checkpoint)
+            if not untouched:
+                await bench.restore(workspace.checkpoint)
+            yield bench
+
+    async def remove(self, workspace: Workspace) -> None:
+        """One that a frozen worker holds is left to `reconcile`, so that its task can end."""
+        with suppress(Timeout):
+            async with self._hold(workspace, _SECONDS_TO_WAIT_FOR_REMOVAL) as worktree:
+                await in_thread(worktree.remove)
+                worktree.path.with_suffix(".lock").unlink(missing_ok=True)
+
+    @asynccontextmanager
+    async def _hold(self, workspace: Workspace, patience: float = -1) -> AsyncIterator[Worktree]:
+        """An attempt that Temporal gave up on may still be running, so attempts take turns."""
+        path = self._path(workspace)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        async with AsyncFileLock(path.with_suffix(".lock"), patience, run_in_executor=False):
+            yield Worktree(await self.clone(workspace.source), path)

@@ -1,0 +1,172 @@
+"""Reading a pull request's open feedback."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from activities.github.client import GitHubClient, Json
+from activities.github.discussion import Standing, access_of, may_write, read_discussion
+from activities.github.review_bots import asked_logins
+from activities.secrets import REDACTED
+from activities.store import Store
+from domain.discussion import Comment, Discussion, Request, open_requests, reviewers_of
+from domain.feedback import Draft, FeedbackItem, OpenFeedback, Suggestion
+from domain.feedback_text import (
+    earlier_conversation,
+    earlier_rounds,
+    numbered,
+    sections_of,
+    words_of,
+)
+from domain.repository import PullRequestRef
+from domain.risk.request import what_it_is_about
+from domain.suggestions import suggested_lines
+
+_IGNORED_NAMED = 20
+_EDITOR = """
+query ($id: ID!) { node(id: $id) { ... on PullRequestReviewThread {
+  comments(first: 100) { nodes { fullDatabaseId lastEditedAt editor { __typename login } } }
+} } }
+"""
+
+
+async def read_open_feedback(
+    client: GitHubClient,
+    store: Store,
+    ref: PullRequestRef,
+    allow: Sequence[str],
+    store_prefix: str | None = None,
+) -> OpenFeedback:
+    """Without a `store_prefix` it is only listed, and none of its text is kept."""
+    discussion = await read_versioned_discussion(client, store, ref)
+    voices = discussion.voices()
+    allowed = (*allow, *await asked_logins(store, ref))
+    access = await access_of(client, ref.slug, voices, allowed)
+    trusted = {login for login, level in access.items() if level is not Standing.OUTSIDER}
+    nothing_asked = {key.rpartition("/")[2] for key in await store.keys(nothing_asked_in(ref))}
+    requests = list(open_requests(discussion, trusted, nothing_asked))
+    sections = sections_of(requests, trusted)
+    shown = requests[: len(sections)]
+    listed = OpenFeedback(
+        items=tuple(request.as_item(number) for number, request in enumerate(shown, start=1)),
+        ignored_authors=tuple(sorted(set(access) - trusted - {""})[:_IGNORED_NAMED]),
+        own_comments=len(discussion.by_toban()),
+        left_for_later=len(requests) - len(shown),
+        cleared=discussion.approved and all(thread.resolved for thread in discussion.threads),
+    )
+    if not (store_prefix and shown):
+        return listed
+    reader = _Reader(client, store, ref, store_prefix, access)
+    conversation = earlier_conversation(shown, discussion, trusted)
+    rounds = earlier_rounds(requests, discussion, trusted)
+    items = [
+        await reader.complete(*each) for each in zip(listed.items, shown, sections, strict=True)
+    ]
+    texts = {
+        "items": await reader.with_drafts(items),
+        "text": await store.keep(store_prefix, numbered(sections, conversation)),
+        "words": await store.keep(store_prefix, words_of(shown)),
+        "conversation": await store.keep(store_prefix, conversation) if conversation else None,
+        "earlier_rounds": await store.keep(store_prefix, rounds) if rounds else None,
+        "reviewers": reviewers_of(shown),
+    }
+    return listed.model_copy(update=texts)
+
+
+async def read_versioned_discussion(
+    client: GitHubClient, store: Store, ref: PullRequestRef
+) -> Discussion:
+    """GitHub's times are too coarse to show an edit, and a review has none. So texts are compared."""
+
+    async def versioned(comment: Comment) -> Comment:
+        if comment.by_toban or comment.by_bot:  # Bots rewrite their summaries at every push.
+            return comment
+        key, now = f"{folder_of(ref)}/first-seen/{comment.name}", comment.version.encode()
+        first = await store.get(key) or await store.put_once(key, now)
+        return comment.model_copy(update={"edited": first != now})
+
+    discussion = await read_discussion(client, ref)
+    threads = [
+        thread.model_copy(update={"comments": tuple([await versioned(c) for c in thread.comments])})
+        for thread in discussion.threads
+    ]
+    conversation = [await versioned(each) for each in discussion.conversation]
+    return discussion.model_copy(
+        update={"threads": tuple(threads), "conversation": tuple(conversation)}
+    )
+
+
+@dataclass
+class _Reader:
+    client: GitHubClient
+    store: Store
+    ref: PullRequestRef
+    prefix: str
+    access: Mapping[str, Standing]
+
+    async def complete(self, item: FeedbackItem, request: Request, section: str) -> FeedbackItem:
+        words = words_of([request])
+        fields = {
+            "words": await self.store.keep(self.prefix, words),
+            "section": await self.store.keep(self.prefix, section),
+            "about": what_it_is_about(words, item.path),
+            "unverified": any(
+                self.access[c.author] is Standing.UNVERIFIED for c in request.unanswered
+            ),
+            "suggestion": await self._suggestion(request),
+        }
+        return item.model_copy(update=fields)
+
+    async def with_drafts(self, items: Sequence[FeedbackItem]) -> tuple[FeedbackItem, ...]:
+        """A draft is written before its push, so it counts only if the commit is there."""
+        kept = {each.key: await self.store.get(draft_key(self.ref, each)) for each in items}
+        drafts = {key: Draft.model_validate_json(each) for key, each in kept.items() if each}
+        path = f"/repos/{self.ref.slug}/pulls/{self.ref.number}/commits"
+        pushed = {each["sha"] for each in await self.client.get_all(path)} if drafts else set()
+        landed = {key: each for key, each in drafts.items() if each.commit in pushed}
+        return tuple(each.model_copy(update={"draft": landed.get(each.key)}) for each in items)
+
+    async def _suggestion(self, request: Request) -> Suggestion | None:
+        thread, (comment, *more) = request.thread, request.unanswered
+        lines = suggested_lines(comment.body)
+        if not (thread and thread.origin) or thread.on_old_side or more:
+            return None
+        if lines is None or REDACTED in lines:
+            return None
+        commit, first, last = thread.origin
+        return Suggestion(
+            commit=commit,
+            first=first,
+            last=last,
+            replacement=await self.store.keep(self.prefix, lines),
+            co_author=f"{comment.author} <{self.client.no_reply(comment.author_id, comment.author)}>",
+            verified=await self._is_verified(thread.id, comment),
+        )
+
+    async def _is_verified(self, thread_id: str, comment: Comment) -> bool:
+        """Whoever may write can edit anybody's comment, and so can an App."""
+        if comment.by_bot or not await self._may_write(comment.author):
+            return False
+        found = (await self.client.graphql(_EDITOR, {"id": thread_id}))["node"]["comments"]["nodes"]
+        own: Json | None = next((c for c in found if int(c["fullDatabaseId"]) == comment.id), None)
+        if not own or not own["lastEditedAt"]:
+            return own is not None
+        editor = own["editor"] or {}
+        return editor.get("__typename") == "User" and await self._may_write(editor["login"])
+
+    async def _may_write(self, login: str) -> bool:
+        if self.access.get(login) is Standing.WRITER:
+            return True
+        return bool(await may_write(self.client, self.ref.slug, login))
+
+
+def folder_of(ref: PullRequestRef) -> str:
+    """Outside any task's prefix, since what it holds must outlast the task that recorded it."""
+    return f"pull-requests/{ref.slug}/{ref.number}"
+
+
+def nothing_asked_in(ref: PullRequestRef) -> str:
+    return f"{folder_of(ref)}/nothing-asked"
+
+
+def draft_key(ref: PullRequestRef, item: FeedbackItem) -> str:
+    return f"{folder_of(ref)}/drafts/{item.key}"

@@ -1,0 +1,39 @@
+"""Reading a pull request as the intake takes it, and remembering how the owner's stand."""
+
+from datetime import UTC, datetime
+from urllib.parse import quote
+
+from activities.github.ci import in_pull_request, read_commit_facts
+from activities.github.client import GitHubClient, Json
+from activities.secrets import redact
+from domain.ci import Verdict
+from domain.ci.blame import is_still_running
+from domain.ci.verdict import judge
+from domain.intake import Snapshot
+from domain.repository import PullRequestRef
+from domain.settings import Settings
+
+
+def snapshot_of(ref: PullRequestRef, pull: Json) -> Snapshot:
+    return Snapshot(
+        ref=ref,
+        at=datetime.now(UTC),
+        url=pull["html_url"],
+        title=" ".join(redact(pull["title"]).split()),
+        base=pull["base"]["ref"],
+        sha=pull["head"]["sha"],
+        state="merged" if pull.get("merged_at") else pull["state"],
+        behind=pull.get("mergeable_state") == "behind",
+    )
+
+
+async def with_ci(github: GitHubClient, seen: Snapshot, pull: Json, settings: Settings) -> Snapshot:
+    # The branch's rules are not read. They make nothing red, and a refusal of them is not free.
+    slug, ignored = seen.ref.slug, settings.of(seen.ref.repository).ignored_checks
+    facts = await read_commit_facts(github, slug, seen.sha, ignored)
+    ci, base_sha = judge(in_pull_request(facts, pull)), ""
+    if ci.verdict is Verdict.CONFLICT or seen.behind:
+        base_sha = (await github.get(f"/repos/{slug}/branches/{quote(seen.base)}"))["commit"]["sha"]
+    return seen.model_copy(
+        update={"ci": ci, "still_running": is_still_running(facts), "base_sha": base_sha}
+    )

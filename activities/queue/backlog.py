@@ -1,0 +1,52 @@
+"""Arrivals that the queue has no room for yet, and alerts that have ended."""
+
+from dataclasses import dataclass
+
+from pydantic import TypeAdapter
+from temporalio import activity
+
+from activities.contracts.queue import Backlog, Shelf
+from activities.store import Store
+from domain.queue.ticket import Arrival, Ticket, Work, short_key
+
+_ARRIVALS = TypeAdapter(tuple[Arrival, ...])
+
+
+@dataclass
+class BacklogActivities(Backlog):
+    store: Store
+    scope: str
+
+    @activity.defn
+    async def shelve_arrivals(self, arrivals: list[Arrival]) -> None:
+        # The same in every attempt, and in the order of arrival.
+        name = f"{activity.info().scheduled_time:%Y%m%dT%H%M%S%f}-{arrivals[0].token}"
+        await self.store.put(f"{self._shelves}/{name}", _ARRIVALS.dump_json(tuple(arrivals)))
+
+    @activity.defn
+    async def take_shelf(self, done: str) -> Shelf | None:
+        if done:
+            await self.store.delete(done)
+        for key in await self.store.keys(self._shelves):
+            if stored := await self.store.get(key):
+                return Shelf(key=key, arrivals=_ARRIVALS.validate_json(stored))
+        return None
+
+    @activity.defn
+    async def keep_alerts(self, tickets: list[Ticket]) -> None:
+        for ticket in tickets:
+            known = await self.recall_alerts([ticket.work])
+            if not known or known[0].created_at <= ticket.created_at:
+                await self.store.put(self._alert(ticket.work), ticket.model_dump_json().encode())
+
+    @activity.defn
+    async def recall_alerts(self, works: list[Work]) -> list[Ticket]:
+        kept = [await self.store.get(key) for key in dict.fromkeys(map(self._alert, works))]
+        return [Ticket.model_validate_json(each) for each in kept if each]
+
+    @property
+    def _shelves(self) -> str:
+        return f"queue/{self.scope}/backlog"
+
+    def _alert(self, work: Work) -> str:
+        return f"queue/{self.scope}/alerts/{short_key(work.task_id)}"

@@ -1,0 +1,60 @@
+"""How the owner's open pull requests stood when they were last looked at, for `toban status`."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from activities.store import Store
+from domain.ci import Verdict
+from domain.intake import Snapshot, needs
+from domain.repository import PullRequestRef
+from domain.settings import Settings
+from domain.task import Kind
+from domain.value import Value
+
+_STATES = {Kind.BRANCH_UPDATE: "needs_update", Kind.REVIEW_FIX: "has_feedback", Kind.CI_FIX: "red"}
+
+
+class PullRequestState(Value):
+    pull_request: str
+    url: str
+    title: str
+    state: str
+
+
+@dataclass(frozen=True)
+class MyPullRequests:
+    store: Store
+    settings: Settings
+
+    async def note(self, seen: Snapshot) -> None:
+        key = self._key(seen.ref)
+        if seen.state != "open":
+            await self.store.delete(key)
+            return
+        state = "green" if seen.ci.verdict is Verdict.PASSED else "open"
+        if seen.busy:
+            state = "working"
+        elif needed := needs(seen):
+            state = _STATES.get(needed[0].kind, state)
+        elif seen.is_ready_to_merge(has_ci=self.settings.of(seen.ref.repository).ci):
+            state = "ready_to_merge"
+        now = PullRequestState(
+            pull_request=str(seen.ref), url=seen.url, title=seen.title, state=state
+        )
+        if await self.store.get(key) != (written := now.model_dump_json().encode()):
+            await self.store.put(key, written)
+
+    async def keep_only(self, refs: Iterable[PullRequestRef]) -> None:
+        for key in set(await self.store.keys(self._folder)) - set(map(self._key, refs)):
+            await self.store.delete(key)
+
+    async def all(self) -> list[PullRequestState]:
+        kept = [await self.store.get(key) for key in await self.store.keys(self._folder)]
+        return [PullRequestState.model_validate_json(each) for each in kept if each]
+
+    @property
+    def _folder(self) -> str:
+        return f"watches/{self.settings.scope}/states"
+
+    def _key(self, ref: PullRequestRef) -> str:
+        return f"{self._folder}/{ref.slug}/{ref.number}"

@@ -1,0 +1,34 @@
+"""Proving a finding by running a test. The model writes the test, and code says what it shows."""
+
+import re
+
+from domain.checks import Execution
+from domain.review.finding import Proof, ProofOutcome
+
+_CRASH = re.compile(
+    r"ImportError|ModuleNotFoundError|SyntaxError|IndentationError|NameError|ReferenceError|LoadError"
+    r"|Cannot find (?:module|package)|ERR_MODULE_NOT_FOUND|\[(?:build|setup) failed\]|error TS\d+"
+    r"|could not compile|COMPILATION ERROR|no tests? (?:ran|found|to run)|fixture '\w+' not found",
+    re.IGNORECASE,
+)
+
+
+def what_it_shows(on_head: Execution, on_base: Execution | None) -> tuple[ProofOutcome, str]:
+    """The test is written to pass on right code. `on_base` is None where that run means nothing."""
+    if on_head.exit_code == 0:
+        return ProofOutcome.NOT_REPRODUCED, "the test passes"
+    if on_base and on_base.exit_code == 0 and on_head.exit_code is not None:
+        return ProofOutcome.REPRODUCED, "the test passes on the base, and fails with the change"
+    if _crashed(on_head):
+        return ProofOutcome.NOT_TESTABLE, "the test did not get as far as its assertion"
+    if on_base and not _crashed(on_base):
+        return ProofOutcome.NOT_TESTABLE, "the test fails without the change too"
+    return ProofOutcome.REPRODUCED, "the test fails"
+
+
+def _crashed(ran: Execution) -> bool:
+    return not ran.ran or bool(_CRASH.search(ran.output))
+
+
+def not_testable(why: str) -> Proof:
+    return Proof(outcome=ProofOutcome.NOT_TESTABLE, why=why)

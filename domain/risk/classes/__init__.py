@@ -1,0 +1,67 @@
+"""Showing from two syntax trees which classes a change to one file has. The rest is `logic`."""
+
+from copy import deepcopy
+from itertools import zip_longest
+
+from domain.change import FileChange
+from domain.risk.classes.annotations import without_types
+from domain.risk.classes.atoms import WORDS, Shown, View
+from domain.risk.classes.new_tests import added_tests
+from domain.risk.classes.renames import require_renames
+from domain.risk.classes.wording import require_wording
+from domain.risk.level import ChangeClass
+from domain.risk.lexing import Unproven
+from domain.risk.paths import Role, role_of
+from domain.syntax.trees import NAMES, Source, parse
+
+
+def trees_of(change: FileChange) -> tuple[Source, Source] | None:
+    old, new = parse(change.path, change.old_text), parse(change.path, change.new_text)
+    return (old, new) if old and new and not (old.root.has_error or new.root.has_error) else None
+
+
+def show_classes(path: str, old: Source, new: Source) -> Shown:
+    """Raises `Unproven` for `logic`."""
+    shown, added = Shown(), frozenset[int]()
+    if role_of(path) is Role.TEST and (added := added_tests(path, old, new, shown)):
+        shown.classes.add(ChangeClass.NEW_TESTS)
+    try:
+        return _explained(path, View(old), View(new, added), shown)
+    except Unproven:
+        if not (views := without_types(path, old, new, added)):
+            raise
+    shown.classes.add(ChangeClass.TYPES)
+    return _explained(path, *views, shown)
+
+
+def _explained(path: str, before: View, after: View, so_far: Shown) -> Shown:
+    shown, renamed = deepcopy(so_far), []
+    for old, new in zip_longest(before.atoms, after.atoms):
+        if not (old and new and old.kind == new.kind):
+            raise Unproven(f"the code changes on line {(new or old).line}")
+        if old.text == new.text:
+            continue
+        if old.kind in NAMES:
+            renamed.append((old.node, new.text))
+        elif old.kind == WORDS and role_of(path) is not Role.TEST:
+            require_wording(old, new)
+            shown.messages.add((old.text, new.text))
+            shown.classes.add(ChangeClass.WORDING)
+        else:
+            raise Unproven(f"the code changes on line {new.line}")
+    if renamed:
+        require_renames(before.source, after.source, renamed, shown)
+        shown.classes.add(ChangeClass.RENAME)
+    if before.form != after.form or not shown.classes:
+        shown.classes.add(ChangeClass.FORMAT)
+    return shown
+
+
+def first_new_shape(old: Source, new: Source) -> int | None:
+    """The line where the trees part, if one has more nodes than the other."""
+    before, after = View(old).atoms, View(new).atoms
+    if len(before) == len(after):
+        return None
+    return next(
+        (b or a).line for a, b in zip_longest(before, after) if not (a and b and a[:2] == b[:2])
+    )

@@ -1,0 +1,202 @@
+"""A tree as a flat list in which form has no part: quotes, idle brackets, commas and semicolons."""
+
+import re
+from collections.abc import Iterator, Sequence
+from collections.abc import Set as AbstractSet
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from domain.risk.directives import obeyed
+from domain.risk.level import ChangeClass
+from domain.syntax.trees import INTERPOLATIONS, STRINGS, Source, kinds, text_of
+
+WORDS = "words"
+"""The kind of the text inside a string."""
+
+_TAKES_A_LAST_COMMA = kinds("""
+    argument_list parameters list dictionary set tuple import_from_statement arguments array object
+    formal_parameters named_imports export_clause literal_value parameter_list hash object_pattern
+    enum_body type_parameters
+""")
+_LOOPS = kinds("for_statement for_clause empty_statement")
+_TAKES_ANY_EXPRESSION = kinds("""
+    return_statement assignment variable_declarator argument_list arguments if_statement elif_clause
+    while_statement keyword_argument pair assert_statement parenthesized_expression throw_statement
+    assignment_expression arrow_function
+""")
+_OPERATIONS = kinds("binary_operator boolean_operator comparison_operator binary_expression")
+_TIGHT = kinds("identifier attribute subscript call member_expression selector_expression")
+# Without their brackets these are an error, or something else.
+_NEEDS_BRACKETS = kinds(
+    "yield named_expression sequence_expression list_splat object composite_literal"
+)
+_READ_BY_A_PROGRAM = re.compile(
+    rb'(?m)^(?:from|import) (?:docopt|ply)\b|import "C"|// *(?:Unordered o|O)utput:'
+)
+_PLAIN_QUOTES = re.compile(r"(?s)([a-zA-Z]*)(\"{3}|'{3}|[\"'`])(.*)\2")
+
+
+@dataclass
+class Shown:
+    """Classes that hold if the rest of the repository agrees."""
+
+    classes: set[ChangeClass] = field(default_factory=set)
+    gone_names: set[str] = field(default_factory=set)
+    """No file may still hold one."""
+    new_names: set[str] = field(default_factory=set)
+    """No file may have held one."""
+    messages: set[tuple[str, str]] = field(default_factory=set)
+    """Old and new. No code may match on them."""
+
+
+class Atom(NamedTuple):
+    kind: str
+    text: str
+    node: Node
+
+    @property
+    def line(self) -> int:
+        return self.node.start_point[0] + 1
+
+
+class View:
+    """`skipped` nodes are left out. One that is `transparent` gives way to its parts."""
+
+    def __init__(
+        self,
+        source: Source,
+        skipped: AbstractSet[int] = frozenset(),
+        transparent: AbstractSet[int] = frozenset(),
+    ) -> None:
+        self.source, self._skipped, self._transparent = source, skipped, transparent
+        self._comments_count = bool(_READ_BY_A_PROGRAM.search(source.data))
+        self.atoms: list[Atom] = []
+        self.form: list[tuple[int, str]] = []
+        """What was left out as form, with its place among the atoms."""
+        stack: list[Node | Atom] = [source.root]
+        while stack:
+            if isinstance(item := stack.pop(), Atom):
+                self.atoms.append(item)
+            elif item.id not in skipped:
+                stack.extend(reversed(self._parts(item)))
+
+    def _parts(self, node: Node) -> Sequence[Node | Atom]:
+        kind = node.type
+        if kind == "comment" or self._is_docstring(node):
+            return self._comment(node)
+        if kind in STRINGS:
+            return self._string(node)
+        if not node.child_count and node.parent:
+            return [Atom(kind, text_of(node), node)]
+        inner = [each for each in node.children if not self._is_form(each, node)]
+        if node.id in self._transparent:
+            return inner
+        if self._has_idle_brackets(node):
+            self.form.append((len(self.atoms), "("))
+            return node.named_children
+        if kind in ("jsx_element", "interpolation", "string_array", "symbol_array"):
+            inner_with_gaps = self._with_gaps(node)
+            return [Atom("<", kind, node), *inner_with_gaps, Atom(">", kind, node)]
+        return [Atom("<", kind, node), *inner, Atom(">", kind, node)]
+
+    def _is_form(self, token: Node, parent: Node) -> bool:
+        if token.is_named or token.type not in ",;()":
+            return False
+        if token.type == ";":
+            idle = not {parent.type, parent.parent and parent.parent.type} & _LOOPS
+        elif token.type == ",":
+            earlier, later = token.prev_sibling, token.next_sibling
+            while later and later.type == "comment":
+                later = later.next_sibling
+            is_last = bool(earlier and earlier.is_named and later and later.type in ")]}>")
+            # One element and a comma make a tuple, but then the node's kind says so.
+            idle = parent.type == "object_type" or (is_last and parent.type in _TAKES_A_LAST_COMMA)
+        else:
+            is_ruby_call = self.source.language == "ruby" and parent.type == "argument_list"
+            idle = is_ruby_call or parent.type == "import_from_statement"
+        if idle:
+            self.form.append((len(self.atoms), token.type))
+        return idle
+
+    def _has_idle_brackets(self, node: Node) -> bool:
+        if node.type not in ("parenthesized_expression", "formal_parameters") or not node.parent:
+            return False
+        inner, outer = (
+            [each for each in node.named_children if each.type != "comment"],
+            node.parent.type,
+        )
+        if len(inner) != 1:
+            return False
+        if node.type == "formal_parameters":
+            return outer == "arrow_function" and inner[0].type == "identifier"
+        if inner[0].type in _NEEDS_BRACKETS or b"?." in (node.text or b""):
+            return outer in ("return_statement", "if_statement") and self.source.language != "go"
+        is_tight = inner[0].type in _TIGHT and outer in _OPERATIONS
+        return (
+            is_tight
+            or outer in _TAKES_ANY_EXPRESSION
+            or {outer, inner[0].type} <= _OPERATIONS - {"comparison_operator"}
+            or (outer, inner[0].type) == ("boolean_operator", "comparison_operator")
+        )
+
+    def _is_docstring(self, node: Node) -> bool:
+        if node.type != "expression_statement" or self.source.language != "python":
+            return False
+        first = node.children[0]
+        return (
+            node.child_count == 1
+            and first.type == "string"
+            and text_of(first)[0] in "rR\"'"
+            and text_of(first)[1] not in "fF"
+        )
+
+    def _comment(self, node: Node) -> list[Atom]:
+        text, lines = text_of(node), text_of(node).split("\n")
+        is_obeyed = node.type == "comment" and any(
+            obeyed(line.strip(), self.source.language) for line in lines
+        )
+        if not (
+            is_obeyed or self._comments_count or ">>>" in text or re.search("coding[:=]", text)
+        ):
+            return []
+        # Whether it trails code says which line it governs.
+        line_start = self.source.data.rfind(b"\n", 0, node.start_byte) + 1
+        trails = bool(self.source.data[line_start : node.start_byte].strip())
+        return [Atom("directive", f"{trails} {text}", node)]
+
+    def _string(self, node: Node) -> list[Node | Atom]:
+        """Its texts, with the code between them."""
+        fields = [each for each in node.children if each.type in INTERPOLATIONS]
+        if not (found := _PLAIN_QUOTES.fullmatch(text_of(node))) or node.type in (
+            "regex",
+            "heredoc_body",
+        ):
+            return [Atom("literal", text_of(node), node)]
+        prefix, quote, body = found.groups()
+        # With an escape, or Ruby's `#{`, the kind of quote is part of the meaning.
+        matters = quote == "`" or "\\" in body or "#" in body or self.source.language == "go"
+        self.form.append((len(self.atoms), quote))
+        parts: list[Node | Atom] = [Atom("quote", prefix + quote * matters, node)]
+        data, start = self.source.data, node.start_byte + len(prefix + quote)
+        for each in fields:
+            shows_its_text = any(token.type == "=" for token in each.children)
+            parts += [
+                Atom(WORDS, data[start : each.start_byte].decode(errors="replace"), node),
+                Atom("literal", text_of(each), each) if shows_its_text else each,
+            ]
+            start = each.end_byte
+        return [
+            *parts,
+            Atom(WORDS, data[start : node.end_byte - len(quote)].decode(errors="replace"), node),
+        ]
+
+    def _with_gaps(self, node: Node) -> Iterator[Node | Atom]:
+        """Here a space between two parts is content."""
+        start = node.start_byte
+        for child in node.children:
+            if (gap := self.source.data[start : child.start_byte]) and b"\n" not in gap:
+                yield Atom("literal", gap.decode(errors="replace"), child)
+            yield child
+            start = child.end_byte

@@ -1,0 +1,1 @@
+"""Syntax trees, from tree-sitter grammars that are installed as wheels."""

@@ -1,0 +1,154 @@
+"""Parsing, and the few kinds of node that all grammars have under names of their own."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from importlib import import_module
+from pathlib import PurePosixPath
+
+import tree_sitter
+from tree_sitter import Node
+
+from domain.risk.lines import plain
+
+_GRAMMARS = {
+    ".py .pyi": ("python", "python", "language"),
+    ".js .mjs .cjs .jsx": ("javascript", "javascript", "language"),
+    ".ts .mts .cts": ("typescript", "typescript", "language_typescript"),
+    ".tsx": ("typescript", "typescript", "language_tsx"),
+    ".go": ("go", "go", "language"),
+    ".rb .rake": ("ruby", "ruby", "language"),
+}
+_BY_SUFFIX = {suffix: each for suffixes, each in _GRAMMARS.items() for suffix in suffixes.split()}
+_LARGEST = 1_000_000
+
+
+def kinds(names: str) -> frozenset[str]:
+    return frozenset(names.split())
+
+
+FUNCTIONS = kinds("""
+    function_definition lambda function_declaration function_expression arrow_function
+    generator_function generator_function_declaration method_definition method_declaration
+    func_literal method singleton_method
+""")
+CLASSES = kinds("""
+    class_definition class_declaration abstract_class_declaration class interface_declaration
+    type_declaration enum_declaration type_alias_declaration
+""")
+CALLS = kinds("call call_expression new_expression")
+STRINGS = kinds("""
+    string template_string interpreted_string_literal raw_string_literal heredoc_body regex
+""")
+INTERPOLATIONS = kinds("interpolation template_substitution")
+NAMES = kinds("""
+    identifier property_identifier private_property_identifier field_identifier type_identifier
+    constant instance_variable shorthand_property_identifier shorthand_property_identifier_pattern
+""")
+ASSIGNMENTS = kinds("""
+    assignment augmented_assignment assignment_expression augmented_assignment_expression
+    assignment_statement short_var_declaration operator_assignment variable_declarator var_spec
+    const_spec field_definition public_field_definition named_expression
+""")
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    language: str
+    data: bytes
+    root: Node
+    grammar: tree_sitter.Language
+
+
+@lru_cache(maxsize=64)
+def parse(path: str, text: str) -> Source | None:
+    """None without a grammar. A tree may hold errors, which `root.has_error` tells."""
+    grammar = _BY_SUFFIX.get(PurePosixPath(path.lower()).suffix)
+    if not grammar or len(text) > _LARGEST:
+        return None
+    data = plain(text).encode(errors="replace")
+    language = _language(*grammar[1:])
+    return Source(grammar[0], data, tree_sitter.Parser(language).parse(data).root_node, language)
+
+
+@cache
+def _language(wheel: str, function: str) -> tree_sitter.Language:
+    return tree_sitter.Language(getattr(import_module(f"tree_sitter_{wheel}"), function)())
+
+
+def text_of(node: Node | None) -> str:
+    return (node.text or b"").decode(errors="replace") if node else ""
+
+
+def part(node: Node, *fields: str) -> Node | None:
+    """The first of these fields that it has."""
+    return next(filter(None, map(node.child_by_field_name, fields)), None)
+
+
+def walk(node: Node, into: Callable[[Node], bool] = lambda _: True) -> Iterator[Node]:
+    """Named nodes in the order of the text. Those that `into` refuses are left out, with their parts."""
+    stack = [node]
+    while stack:
+        if into(current := stack.pop()):
+            yield current
+            stack.extend(reversed(current.named_children))
+
+
+def ancestors(node: Node) -> Iterator[Node]:
+    current = node.parent
+    while current:
+        yield current
+        current = current.parent
+
+
+def within(node: Node, outer: Node | None) -> bool:
+    return bool(outer and outer.start_byte <= node.start_byte and node.end_byte <= outer.end_byte)
+
+
+def lines_of(node: Node) -> range:
+    """Counted from 1."""
+    last_row, last_column = node.end_point
+    return range(node.start_point[0] + 1, last_row + (2 if last_column else 1))
+
+
+def touching(lines: Iterable[int]) -> Callable[[Node], bool]:
+    ordered = sorted(lines)
+
+    def touches(node: Node) -> bool:
+        index = bisect_left(ordered, node.start_point[0] + 1)
+        return index < len(ordered) and ordered[index] <= node.end_point[0] + 1
+
+    return touches
+
+
+def callee_of(call: Node) -> str:
+    """Such as `user.posts.delete`, without any arguments on the way."""
+    method = part(call, "method")
+    written = text_of(part(call, "function", "constructor") or part(call, "receiver"))[-300:]
+    while (bare := re.sub(r"\([^()]*\)", "", written)) != written:
+        written = bare
+    return "".join(".".join(filter(None, (written, text_of(method)))).split())
+
+
+def name_of(definition: Node) -> str:
+    """A function that has none takes that of what it is assigned to."""
+    if definition.type == "type_declaration" and definition.named_children:
+        definition = definition.named_children[0]
+    name, parent = part(definition, "name"), definition.parent
+    if not name and parent and parent.type in (*ASSIGNMENTS, "pair"):
+        name = part(parent, "name", "left", "key", "property")
+    return text_of(name).rpartition(".")[2]
+
+
+def comments_of(source: Source) -> list[Node]:
+    """With Python's docstrings."""
+    cursor = tree_sitter.QueryCursor(_comment_query(source.grammar, source.language))
+    return cursor.captures(source.root).get("comment", [])
+
+
+@cache
+def _comment_query(grammar: tree_sitter.Language, language: str) -> tree_sitter.Query:
+    docstrings = "(expression_statement . (string) .) @comment" if language == "python" else ""
+    return tree_sitter.Query(grammar, f"(comment) @comment {docstrings}")

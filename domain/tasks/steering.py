@@ -1,0 +1,47 @@
+"""What a person hands to a task: words, an earlier run's work, or a command in a comment."""
+
+from domain.repository import PullRequestRef
+from domain.risk.level import Risk
+from domain.stored import Stored
+from domain.value import Value
+from domain.workspace import Checkpoint, Merge
+
+
+class Told(Value):
+    """The payload of the `tell` signal. A plain string is the text."""
+
+    text: str
+    id: str = ""
+    """What is sent twice under one id is heard once."""
+    by: str = ""
+
+
+class Unpushed(Value):
+    """Enough to make a task's latest change again, on any disk."""
+
+    source: str
+    commit: str
+    checkpoint: Checkpoint | None = None
+    merge: Merge | None = None
+
+
+class Resume(Value):
+    """An earlier run, whose transcript and patch a new one goes on from."""
+
+    store_prefix: str
+    unpushed: Unpushed | None = None
+    patch: Stored | None = None
+    """Of a run in format v1, which did not note what it applies to."""
+    risk: Risk | None = None
+    told: str = ""
+
+
+class AskedIn(Value):
+    """A `/toban` comment, where the result is to be posted."""
+
+    ref: PullRequestRef
+    """The issue or the pull request."""
+    comment_id: int
+    thread_id: int | None = None
+    """The first comment of its review thread, if it is in one."""
+    url: str

@@ -1,0 +1,67 @@
+"""The base is merged into a pull request's branch. Never a rebase, so reviewers keep their place."""
+
+from temporalio import workflow
+
+from activities.contracts.worktrees import MergeQuery, Worktrees
+from domain.agent import Material, Prompt
+from domain.reports import MergeReport
+from domain.risk.level import Assessment, Risk
+from domain.task import Kind, Phase, TaskRequest, TaskStatus
+from domain.tasks.reason import Code, Reason
+from workflows.lifecycle import TaskWorkflow
+from workflows.steps.deliver import Destination, deliver, describe_work, dry_run_ending
+from workflows.steps.desk import Desk
+from workflows.steps.editor import Editor
+from workflows.steps.pull_request import become_the_writer, describe, fetch_tips, instruction_of
+from workflows.task import Skip, Task
+
+
+@workflow.defn(name=Kind.BRANCH_UPDATE.value)
+class BranchUpdate(TaskWorkflow):
+    @workflow.run
+    async def run(self, request: TaskRequest) -> TaskStatus:
+        return await self.live(update_branch)
+
+
+async def update_branch(task: Task) -> Reason:
+    pr, head = await become_the_writer(task)
+    desk = Desk(task, pr.base.clone_url, pr.base.name)
+    ours, theirs = await fetch_tips(desk, pr, head)
+    task.enter(Phase.PREPARING, f"Merging {pr.base.name} at {theirs[:10]}")
+    query = MergeQuery(
+        source=desk.source,
+        ours=ours,
+        theirs=theirs,
+        repo=task.repo,
+        store_prefix=task.status.store_prefix,
+    )
+    if not (plan := await desk.call(Worktrees.plan_merge, query, f"Merge {pr.base.name}")):
+        return Reason(code=Code.UP_TO_DATE, name=pr.base.name)
+    await desk.open(plan.commit, theirs, merge=plan.merge)
+    editor = Editor(
+        desk,
+        MergeReport,
+        *describe(pr, desk),
+        Material(tag="conflicts", content=plan.brief),
+        *instruction_of(task),
+        Prompt(name="branch_update"),
+        find_flaw=_stop_if_they_disagree,
+    )
+    message = f"Merge {pr.base.name} into {head.name}"
+    if not plan.needs_agent and not task.request.instruction:
+        made = ", ".join(plan.merge.conflicts)
+        summary = f"{message}. " + (f"Code settled {made}." if made else "Nothing conflicts.")
+        editor.adopt(MergeReport(summary=summary, commit_message=message))
+    asked = Assessment(risk=task.request.min_risk, objection=task.request.min_risk is not Risk.LOW)
+    await deliver(editor, Destination.of(pr, head), asked)
+    describe_work(editor)
+    return (
+        dry_run_ending(task)
+        if task.request.dry_run
+        else Reason(code=Code.UPDATED, name=pr.base.name)
+    )
+
+
+def _stop_if_they_disagree(report: MergeReport) -> None:
+    if report.gave_up:
+        raise Skip(Code.SIDES_DISAGREE, detail=report.summary)

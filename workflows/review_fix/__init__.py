@@ -1,0 +1,1 @@
+"""Review feedback becomes a pushed, green, answered fix."""

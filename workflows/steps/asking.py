@@ -1,0 +1,110 @@
+"""Waiting for a person's decision."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import Literal
+
+from temporalio import workflow
+
+from activities.contracts.decisions import Decisions, ProposalJob
+from domain.duration import format_duration
+from domain.feedback import Outcome, Reply, digest_of
+from domain.risk.level import Assessment
+from domain.stored import Stored
+from domain.task import ApprovalRequest, Decision, Phase
+from domain.tasks.proposal import Proposal
+from domain.tasks.reason import Code, Reason
+from workflows.approval import Verdict
+from workflows.steps.notify import tell_owner
+from workflows.task import Skip, Task
+
+_SUBJECTS = {"diff": "a {}-risk change", "replies": "the replies", "review": "the review"}
+
+
+async def ask_a_person(
+    task: Task,
+    subject: Literal["diff", "replies", "review"],
+    digest: str,
+    judged: Assessment,
+    proposal: Proposal,
+    unless: Callable[[], bool] = lambda: False,
+) -> Verdict | None:
+    """None if `unless` came true first. An unanswered request ends the task."""
+    limits = task.settings.approval
+    await task.leases.release_slot()
+    request = task.approvals.ask(
+        ApprovalRequest(
+            digest=digest,
+            number=0,
+            reasons=judged.reasons,
+            subject=subject,
+            classes=judged.classes,
+            replies_digest=digest_of(proposal.replies),
+            proposal=await _keep(task, proposal, judged) if task.is_current else None,
+            asked_at=workflow.now(),
+            expires_at=workflow.now() + limits.expire_after,
+        )
+    )
+    waiting = Reason(code=Code.AWAITING_APPROVAL, name=digest)
+    task.update(approval=request)
+    task.explain(waiting, waiting)
+    # What was said in the moment before is about this diff too.
+    for told in task.status.unheard[:1]:
+        if task.approvals.send_back(told, workflow.now()):
+            task.update(unheard=task.status.unheard[1:])
+
+    def is_settled() -> bool:
+        return task.approvals.verdict is not None or unless()
+
+    note = f"Waiting for approval of {_SUBJECTS[subject].format(judged.risk)}"
+    while not is_settled() and (left := request.expires_at - workflow.now()).total_seconds() > 0:
+        task.enter(Phase.AWAITING_APPROVAL, note)
+        await tell_owner(task)
+        task.stop_if_cancelled()
+        with suppress(TimeoutError):
+            await workflow.wait_condition(
+                is_settled,
+                timeout=min(left, limits.remind_every),
+                timeout_summary="Waiting for approval",
+            )
+        note = "Reminder: still waiting for approval"
+    task.approvals.withdraw()
+    task.update(approval=None)
+    task.explain(None)
+    if not (verdict := task.approvals.verdict):
+        if not unless():
+            raise Skip(Code.APPROVAL_EXPIRED, format_duration(limits.expire_after))
+        await tell_owner(task, withdrawn=True)
+        return None
+    by = f" by {verdict.decision.by}" if verdict.decision.by else ""
+    said = f"{'Approved' if verdict.approved else 'Rejected'}{by}"
+    task.enter(Phase.PUSHING if verdict.approved else Phase.EDITING, said)
+    await tell_owner(task)
+    return verdict
+
+
+def rejection(verdict: Verdict) -> Skip:
+    return Skip(Code.REJECTED, verdict.decision.by or "a signal")
+
+
+def as_approved(replies: Iterable[Reply], decision: Decision) -> tuple[Reply, ...]:
+    """With the owner's own text, where they gave one."""
+    own = {name: text for name, text in decision.replies.items() if text.strip()}
+    return tuple(
+        each.model_copy(update={"text": own.get(each.item.id, each.text)}) for each in replies
+    )
+
+
+def spoken(replies: Iterable[Reply]) -> tuple[Reply, ...]:
+    return tuple(each for each in replies if each.outcome is not Outcome.NOTHING_ASKED)
+
+
+async def _keep(task: Task, proposal: Proposal, judged: Assessment) -> Stored:
+    job = ProposalJob(
+        proposal=proposal,
+        repository=task.request.repository,
+        repo=task.repo,
+        classes=judged.classes,
+        store_prefix=task.status.store_prefix,
+    )
+    return await task.call(Decisions.keep_proposal, job, "Keep what is to be decided")

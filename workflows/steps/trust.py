@@ -1,0 +1,69 @@
+"""A task's side of trust: asking whether it holds, and adding to the record."""
+
+from collections.abc import Sequence
+
+from temporalio import workflow
+from temporalio.exceptions import ActivityError
+
+from activities.contracts.decisions import Decisions, Reverts, TrustedPush, TrustNote
+from domain.remote.blocks import literal
+from domain.repository import Repository
+from domain.risk.level import Assessment, ChangeClass
+from domain.risk.trust import TrustEntry, TrustEvent, to_be_trusted
+from domain.settings import Settings
+from domain.tasks.catalogue import advise, say
+from domain.tasks.reason import Code, Reason
+from workflows.calls import BRIEF, call, cause_of
+from workflows.steps.notify import post_to_slack
+from workflows.task import Task
+
+
+async def trusted_classes(task: Task, judged: Assessment) -> tuple[ChangeClass, ...]:
+    """Those that let the change through unasked, if they do. What cannot be read does not."""
+    classes, repository = to_be_trusted(judged), task.request.repository
+    if not (classes and repository and set(classes) <= set(task.repo.trust)):
+        return ()
+    try:
+        if not repository.path:
+            await look_for_reverts(repository, task.settings)
+        today = await task.call(Decisions.read_trust, repository, "Read today's trust", BRIEF)
+    except ActivityError as error:
+        task.stop_if_cancelled()
+        task.report.append(f"Asked, because the trust record could not be read: {cause_of(error)}")
+        return ()
+    return classes if set(classes) <= set(today) else ()
+
+
+async def look_for_reverts(repository: Repository, settings: Settings) -> None:
+    for why in await call(Reverts.find_reverts, repository, settings, "Look for reverts", BRIEF):
+        await _tell_of_suspension(why, settings)
+
+
+async def record(
+    task: Task,
+    event: TrustEvent | None,
+    classes: Sequence[ChangeClass],
+    push: TrustedPush | None = None,
+) -> None:
+    if not (task.is_current and classes and (repository := task.request.repository)):
+        return
+    entry = event and TrustEntry(
+        id=workflow.uuid4().hex, at=workflow.now(), event=event, classes=tuple(classes)
+    )
+    note = TrustNote(repository=repository, entry=entry, push=push)
+    # Not `task.call`: what was pushed is noted even if the task is cancelled meanwhile.
+    await call(Decisions.note_trust, note, task.settings, "Add to the trust record")
+
+
+async def suspend(task: Task, classes: Sequence[ChangeClass], commit: str) -> None:
+    await record(task, TrustEvent.SUSPENDED, classes)
+    detail = f"{commit[:10]} turned CI red"
+    task.todo.append(
+        why := Reason(code=Code.TRUST_SUSPENDED, name=", ".join(classes), detail=detail)
+    )
+    await _tell_of_suspension(why, task.settings)
+
+
+async def _tell_of_suspension(why: Reason, settings: Settings) -> None:
+    text = f"{say(why, settings.language)}. {advise(why, {}, settings.language)}"
+    await post_to_slack(settings, f"suspended/{why.detail}", literal(text))
