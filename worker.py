@@ -30,7 +30,7 @@ from activities.git.activities import DiskActivities, WorktreeActivities
 from activities.git.commits import CommitActivities
 from activities.git.disk import disk_id
 from activities.git.pull_request_diff import PullRequestDiffActivities
-from activities.git.worktrees import Workshop
+from activities.git.worktrees import WorktreePool
 from activities.github.ci import CiActivities
 from activities.github.client import GitHubClient
 from activities.github.colleague import ColleagueActivities
@@ -74,16 +74,16 @@ from workflows.eval_judge import EvalJudge
 from workflows.ledger import Ledger
 from workflows.queue.passes import Execute, Reconcile
 from workflows.queue.queue import Queue
-from workflows.remote.approval_card import ApprovalCard
-from workflows.remote.courier import Courier
 from workflows.review.pr_review import PullRequestReview
 from workflows.review_fix.story import ReviewFix
 from workflows.routines.routine import RoutineTask
+from workflows.slack.approval_card import ApprovalCard
+from workflows.slack.delivery import SlackDelivery
 from workflows.watch import WatchRound
 
 WORKFLOWS: list[type] = [
     *(AlertTriage, BranchUpdate, Change, CiFix, PullRequestReview, ReviewFix, RoutineTask),
-    *(ApprovalCard, CiWait, Courier, EvalJudge),
+    *(ApprovalCard, CiWait, SlackDelivery, EvalJudge),
     *(Collect, CollectEvent, CollectWebhook, Execute, Reconcile, WatchRound, Automate),
     *(Coordinator, Ledger, Queue),
 ]
@@ -146,7 +146,7 @@ class _Builder:
         self.closing, self.file = closing, file
         self.home, self.lag = environment.toban_home, settings.worker.write_lag
         self.store = Store(settings.worker.store, self.home)
-        self.workshop = Workshop(self.home, self.store)
+        self.pool = WorktreePool(self.home, self.store)
 
     async def build(self) -> list[Contract]:
         built = self._core() + await self._agent()
@@ -161,28 +161,28 @@ class _Builder:
         return built
 
     def _core(self) -> list[Contract]:
-        temporal, settings, store, workshop = (
+        temporal, settings, store, pool = (
             self.temporal,
             self.settings,
             self.store,
-            self.workshop,
+            self.pool,
         )
         return [
             AutomateActivities(temporal, store),
             BacklogActivities(store, settings.scope),
-            CommitActivities(workshop),
+            CommitActivities(pool),
             DecisionActivities(store, settings.scope, self.file.read),
             DispatchActivities(temporal, store, settings.scope),
             InboxActivities(temporal, settings, store),
             LeaseActivities(temporal, settings),
             LeftoverActivities(temporal, store, self.home),
-            OutsideReviewerActivities(workshop),
-            ProbeActivities(workshop, store),
-            PullRequestDiffActivities(workshop),
+            OutsideReviewerActivities(pool),
+            ProbeActivities(pool, store),
+            PullRequestDiffActivities(pool),
             RecordActivities(store),
-            ReviewActivities(workshop),
+            ReviewActivities(pool),
             RoutineActivities(temporal, store, settings.scope),
-            WorktreeActivities(workshop),
+            WorktreeActivities(pool),
         ]
 
     async def _agent(self) -> list[Contract]:
@@ -193,14 +193,14 @@ class _Builder:
         has_model = Needs.MODEL in self.environment.held()
         return [
             BudgetActivities(ledger),
-            ClaudeCodeActivities(self.workshop, meter),
-            ToolActivities(self.workshop),
+            ClaudeCodeActivities(self.pool, meter),
+            ToolActivities(self.pool),
             *([ModelActivities(meter, self.store)] if has_model else []),
         ]
 
     async def _github(self) -> list[Contract]:
         github = await self.closing.enter_async_context(aclosing(GitHubClient(self.environment)))
-        self.workshop.github = github
+        self.pool.github = github
         return [
             BackgroundActivities(github, self.store),
             CiActivities(github, self.store),

@@ -12,8 +12,8 @@ from temporalio.exceptions import ApplicationError
 from temporalio.service import RPCError, RPCStatusCode
 
 from activities.contracts.budget import DAY_MEMO, LEDGER, MUST_WAIT, Budgets, ledger_id
-from domain.budget import Answer, Ask, Books, Day, Payer, PushAsk, Settlement
 from domain.settings import Settings
+from domain.tasks.budget import Allowance, Books, Day, Payer, PushAsk, Settlement, SpendRequest
 
 _T = TypeVar("_T")
 
@@ -33,12 +33,12 @@ class LedgerClient:
 
     async def reserve(
         self, reservation: str, call: str, payer: Payer, least: float, most: float
-    ) -> Answer:
+    ) -> Allowance:
         """Waits for as long as other calls hold the money that this one needs."""
         info, pause = activity.info(), _FIRST_PAUSE_SECONDS
         while True:
             now = datetime.now(UTC)
-            ask = Ask(
+            ask = SpendRequest(
                 id=reservation,
                 call=call,
                 payer=payer,
@@ -50,7 +50,7 @@ class LedgerClient:
                 day_ends=next_midnight(now),
             )
             try:
-                return await self.update("reserve", ask, Answer)
+                return await self.update("reserve", ask, Allowance)
             except WorkflowUpdateFailedError as error:
                 if not (
                     isinstance(error.cause, ApplicationError) and error.cause.type == MUST_WAIT

@@ -7,8 +7,8 @@ from temporalio.client import Client, WorkflowExecutionStatus
 from temporalio.service import RPCError, RPCStatusCode
 
 from activities.contracts.coordinator import COORDINATOR, CoordinatorState, Leases, coordinator_id
-from domain.leases import Claim
 from domain.settings import Settings
+from domain.tasks.leases import Claim
 
 
 async def signal_coordinator(

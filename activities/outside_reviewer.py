@@ -15,14 +15,19 @@ from activities.contracts.outside_reviewer import OutsideAnswer, OutsideJob, Out
 from activities.git.disk import require_room
 from activities.git.runner import Git
 from activities.git.worktree import remove_folder
-from activities.git.worktrees import Workshop
+from activities.git.worktrees import WorktreePool
 from activities.sandbox import Sandbox, SandboxUnavailable
 from activities.secrets import is_secret_name
 from activities.threads import in_thread
-from domain.agent import Material, Prompt
-from domain.checks import Execution
-from domain.duration import format_duration
-from domain.outside_reviewer import configures_an_agent, is_tobans_own, read_answer, strict_schema
+from domain.agent.turns import Material, Prompt
+from domain.review.outside_reviewer import (
+    configures_an_agent,
+    is_tobans_own,
+    read_answer,
+    strict_schema,
+)
+from domain.timing.duration import format_duration
+from domain.worktree.checks import Execution
 
 _NOT_FOUND = 127
 _LONGEST_ANSWER = 200_000
@@ -48,7 +53,7 @@ class _Failed(Exception):
 
 @dataclass
 class OutsideReviewerActivities(OutsideReviewers):
-    workshop: Workshop
+    pool: WorktreePool
 
     @activity.defn
     async def run_outside_reviewer(self, job: OutsideJob) -> OutsideAnswer:
@@ -56,7 +61,7 @@ class OutsideReviewerActivities(OutsideReviewers):
         info = activity.info()
         name = f"{info.workflow_run_id}-{info.activity_id}"
         # A crashed attempt's folder goes with this one's.
-        folder = self.workshop.work / "outside-reviewers" / name
+        folder = self.pool.work / "outside-reviewers" / name
         try:
             report = _report(job, await self._run(job, folder / str(info.attempt)))
         except (_Failed, SandboxUnavailable) as failure:
@@ -71,12 +76,12 @@ class OutsideReviewerActivities(OutsideReviewers):
         await in_thread(folder.mkdir, 0o700, parents=True)
         for inner in ("files", "home"):
             (folder / inner).mkdir()
-        async with self.workshop.open(workspace) as bench:
-            git_dir = bench.worktree.clone.git.git_dir
+        async with self.pool.open(workspace) as opened:
+            git_dir = opened.worktree.clone.git.git_dir
             await in_thread(_copy_files, git_dir, workspace.head, folder)
         schema = json.dumps(job.report_schema, ensure_ascii=False)
         parts = (*job.brief, Material(tag="schema", content=schema), Prompt(name="outside_answer"))
-        brief = "\n\n".join([(await render(part, self.workshop.store))["text"] for part in parts])
+        brief = "\n\n".join([(await render(part, self.pool.store))["text"] for part in parts])
         (folder / "brief.md").write_text(brief, "utf-8", "replace")
         (folder / "schema.json").write_text(json.dumps(strict_schema(job.report_schema)))
         (folder / "variables").write_bytes(os.fsencode(variables))

@@ -8,9 +8,9 @@ from activities.agent.transcript import Transcript, read_conversations
 from activities.contracts.records import Record, Records, RequestFacts, Selection, TranscriptCopy
 from activities.secrets import redact
 from activities.store import Store
-from domain.agent import REPORT_TOOL
-from domain.feedback import OpenFeedback
-from domain.feedback_text import numbered
+from domain.agent.turns import REPORT_TOOL
+from domain.feedback.feedback_text import numbered
+from domain.feedback.items import OpenFeedback
 from domain.risk.level import Assessment
 from domain.risk.request import assess_request
 from domain.stored import Stored

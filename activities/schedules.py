@@ -25,8 +25,8 @@ from temporalio.client import (
 from temporalio.common import SearchAttributeKey, SearchAttributePair, TypedSearchAttributes
 from temporalio.service import RPCError, RPCStatusCode
 
-from domain.cadence import Cadence, Calendar, Cron
 from domain.settings import Settings
+from domain.timing.cadence import Cadence, Calendar, Cron
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
 # The least that Temporal takes.

@@ -10,10 +10,10 @@ from detect_secrets.plugins.high_entropy_strings import Base64HighEntropyString
 from detect_secrets.plugins.keyword import KeywordDetector
 
 from activities.secrets import SAMPLE_LOGIN, hide_own_secrets, redact
-from domain.change import FileChange
 from domain.risk.lines import split_lines
 from domain.risk.paths import is_lock_file
 from domain.risk.words import any_of, words
+from domain.worktree.change import FileChange
 
 # The detectors are called directly. The library's own scan keeps its settings in a global, reads
 # allow-list comments that the change itself could add, and can send what it finds to the network.

@@ -17,10 +17,10 @@ from temporalio.common import (
 from temporalio.service import RPCError, RPCStatusCode
 
 from activities.contracts.queue import TICKET_MEMO
-from domain.search_attributes import Attribute
-from domain.task import STATUS_MEMO, Phase, Status, TaskRequest, TaskStatus
-from domain.task_text import explained
 from domain.tasks.reason import Code, Reason
+from domain.tasks.search_attributes import Attribute
+from domain.tasks.task import STATUS_MEMO, Phase, Status, TaskRequest, TaskStatus
+from domain.tasks.task_text import explained
 
 TaskHandle = WorkflowHandle[object, TaskStatus]
 

@@ -13,7 +13,7 @@ from activities.git.disk import folder_name
 from activities.github.client import GitHubClient
 from activities.github.errors import Refused
 from activities.store import Store
-from domain.repository import Repository
+from domain.github.repository import Repository
 from domain.risk.level import ChangeClass
 from domain.risk.trust import ClassRecord, TrustEntry, TrustEvent, records
 from domain.settings import Settings

@@ -7,12 +7,12 @@ from functools import partial
 from temporalio.client import ScheduleOverlapPolicy
 
 from activities.schedules import schedule_handle, schedule_names
-from activities.watch.book import Entry, WatchBook
+from activities.watch.book import WatchBook, WatchEntry
 from activities.watch.schedule import apply_watches
 from benchmarks.figure import Figure, expect
 from benchmarks.rig import open_rig, until
-from domain.repository import PullRequestRef
-from starter.queue_schedules import apply_queue_schedules
+from domain.github.repository import PullRequestRef
+from starter.service.queue_schedules import apply_queue_schedules
 from starter.session import open_session
 from tests.support.queue import QueueRig
 
@@ -58,7 +58,9 @@ async def _watch_pull_requests(rig, count):
         pull = rig.pull(branch=f"feature-{n}", files={f"app_{n}.py": "a = 1\nb = 2\n"})
         pull.threads[0].resolve("mika")
         rig.repo.checks.add_workflow_run(f"feature-{n}", state="success", jobs={"test": "success"})
-        await WatchBook(rig.store, rig.settings).enter(PullRequestRef.parse(pull.url), Entry.NAMED)
+        await WatchBook(rig.store, rig.settings).enter(
+            PullRequestRef.parse(pull.url), WatchEntry.NAMED
+        )
     async with open_session(None) as session:
         await apply_queue_schedules(session)
         await apply_watches(session.client, session.settings, session.store)

@@ -9,8 +9,8 @@ from githubkit import GitHub
 
 from activities.agent.turns import opening_for
 from benchmarks.figure import expect
-from domain.agent import Access, Prompt, Role
-from domain.reports import FixReport, RiskReport
+from domain.agent.reports import FixReport, RiskReport
+from domain.agent.turns import Access, Prompt, Role
 from tests.support.world import CHECK
 
 

@@ -38,7 +38,7 @@ async def second_round(_quick):
     path, files = "shop/orders_0.py", backend_change(1000)
     flawed = "".join(f"FEE_{n} = {n}\n" for n in range(9)) + "FEE = 0  # must_fix: No fee\n"
     files[path] = flawed + files[path].split("\n", 10)[10]
-    mended = "".join(f"FEE_{n} = {n + 1}\n" for n in range(10))
+    corrected = "".join(f"FEE_{n} = {n + 1}\n" for n in range(10))
     async with open_rig() as rig:
 
         def finish_fix(_request):
@@ -46,7 +46,7 @@ async def second_round(_quick):
             return fixed()
 
         seat_panel(rig)
-        rig.script(edit(flawed, mended, path), finish_fix)
+        rig.script(edit(flawed, corrected, path), finish_fix)
         await _review(rig, files, fix=True)
         calls = rig.model.answered
         fixing = [n for n, each in enumerate(calls) if EDITOR in each.request.system]

@@ -13,10 +13,10 @@ from temporalio.contrib.pydantic import pydantic_data_converter
 
 from activities.git.worktree import remove_folder
 from benchmarks.figure import expect
-from domain.task import Status
+from domain.tasks.task import Status
 from simulator import Simulator
 from starter.server.embedded import ANY_PORTS, EmbeddedServer
-from starter.standing import standing_workers
+from starter.service.standing import standing_workers
 from tests.support.environment import build_environment
 from tests.support.world import CHECK, World
 

@@ -5,10 +5,10 @@ from datetime import datetime
 
 from domain.ci import CiLook, Verdict
 from domain.ci.blame import Diagnosis
+from domain.github.repository import PullRequestRef
 from domain.queue.trigger import feedback_key
-from domain.repository import PullRequestRef
-from domain.task import Kind, Status, TaskRequest, TaskStatus
 from domain.tasks.reason import Reason
+from domain.tasks.task import Kind, Status, TaskRequest, TaskStatus
 from domain.value import Value
 
 
@@ -71,7 +71,7 @@ def needs(seen: Snapshot, tries: Collection[str] = ()) -> list[Need]:
         Kind.CI_FIX: (red_key(ref, seen.sha),) * (seen.ci.verdict is Verdict.FAILED),
         Kind.PR_REVIEW: seen.review_keys,
     }
-    hopeless = found.why_no_edit_helps(seen.base) if found and not found.to_mend else None
+    hopeless = found.why_no_edit_helps(seen.base) if found and not found.to_fix else None
     tried = {*tries, *_given_up_by_tasks(seen)}
     return [
         Need(

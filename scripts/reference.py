@@ -8,7 +8,7 @@ from typing import Any
 import typer
 
 from starter import commands
-from starter.settings_reference import Entry, tables
+from starter.settings.reference import SettingEntry, tables
 
 DOCS = Path(__file__).parent.parent / "docs"
 MARK = "<!-- `make docs` writes everything below this line. -->\n"
@@ -44,7 +44,7 @@ def renewed(page: str) -> str:
     return by_hand + MARK + "".join(f"\n{block}\n" for block in PAGES[page]())
 
 
-def _setting_row(entry: Entry) -> tuple[str, ...]:
+def _setting_row(entry: SettingEntry) -> tuple[str, ...]:
     default = "required" if entry.required else f"`{entry.default}`" if entry.default else "unset"
     choices = ", ".join(f"`{choice}`" for choice in entry.choices)
     return f"`{entry.key}`", default, entry.description + (f" One of {choices}." if choices else "")

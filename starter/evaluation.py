@@ -24,7 +24,7 @@ from domain.evaluation.judge import (
 from domain.review.finding import ProofOutcome
 from domain.review.options import ReviewOptions
 from domain.review.result import ReviewResult
-from domain.task import Kind, TaskRequest, TaskStatus
+from domain.tasks.task import Kind, TaskRequest, TaskStatus
 from domain.value import Value
 from starter import output
 from starter.session import Session

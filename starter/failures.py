@@ -1,4 +1,4 @@
-"""Which exceptions are a user's to mend, and the line that each becomes."""
+"""Which exceptions are a user's to fix, and the line that each becomes."""
 
 import typer
 from obstore.exceptions import BaseError as StoreError

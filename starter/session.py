@@ -20,11 +20,11 @@ from temporalio.client import Client
 from activities.environment import Environment
 from activities.store import Store
 from domain.settings import Settings
-from starter.logs import logging_to
 from starter.server.connection import connect
 from starter.server.daemon import private_folder, rotated
-from starter.settings_file import load_settings, settings_path
-from starter.standing import StandingWorker, standing_workers, workers_folder
+from starter.service.logs import logging_to
+from starter.service.standing import StandingWorker, standing_workers, workers_folder
+from starter.settings.file import load_settings, settings_path
 
 _WATCH_SECONDS = 1
 

@@ -9,18 +9,18 @@ from temporalio.exceptions import ActivityError
 from activities.contracts.commits import Commits
 from activities.contracts.records import Record, Records
 from activities.contracts.slack import Slack, ThreadQuery
-from domain.agent import Access, Material
-from domain.remote.wording import Words
-from domain.slack_thread import SlackThread
-from domain.task import Kind, Phase, TaskRequest, TaskStatus
+from domain.agent.triage import TriageReport
+from domain.agent.turns import Access, Material
+from domain.slack.thread import SlackThread
+from domain.slack.wording import Words
 from domain.tasks.reason import Code, Reason
-from domain.triage import TriageReport
+from domain.tasks.task import Kind, Phase, TaskRequest, TaskStatus
 from workflows.calls import Patience, cause_of
 from workflows.lifecycle import TaskWorkflow
-from workflows.steps.base_branch import open_desk_at_base, read_base
+from workflows.steps.base_branch import open_worktree_at_base, read_base
 from workflows.steps.conversation import Conversation
-from workflows.steps.desk import Desk
 from workflows.steps.notify import post_to_slack
+from workflows.steps.worktree import TaskWorktree
 from workflows.task import Task
 
 # The thread helps, but an alert must not wait for Slack.
@@ -37,7 +37,7 @@ class AlertTriage(TaskWorkflow):
 @dataclass
 class _Sources:
     materials: list[Material]
-    desk: Desk | None = None
+    worktree: TaskWorktree | None = None
     not_read: dict[Words, str] = field(default_factory=dict)
 
 
@@ -46,9 +46,15 @@ async def triage_alert(task: Task) -> Reason:
     await task.take_slot()
     sources = await _gather_sources(task)
     task.enter(Phase.REVIEWING, "Looking into the alert")
-    access = Access.READ if sources.desk else Access.NONE
+    access = Access.READ if sources.worktree else Access.NONE
     agent = Conversation(
-        task, "triage", "triage", TriageReport, desk=sources.desk, access=access, listens=True
+        task,
+        "triage",
+        "triage",
+        TriageReport,
+        worktree=sources.worktree,
+        access=access,
+        listens=True,
     )
     agent.tell(*sources.materials, Material(tag="language", content=language))
     found = await agent.ask(TriageReport.flaw)
@@ -75,13 +81,15 @@ async def _gather_sources(task: Task) -> _Sources:
             sources.not_read[Words.THE_THREAD] = cause_of(error)
     if task.request.repository:
         try:
-            desk = await open_desk_at_base(task, await read_base(task), set_up=False)
-            log = await desk.call(Commits.list_recent_commits, desk.workspace, "List the commits")
+            worktree = await open_worktree_at_base(task, await read_base(task), set_up=False)
+            log = await worktree.call(
+                Commits.list_recent_commits, worktree.workspace, "List the commits"
+            )
         except ActivityError as error:
             sources.not_read[Words.THE_REPOSITORY] = cause_of(error)
         else:
-            sources.desk = desk
-            sources.materials += [*desk.rules, Material(tag="recent_commits", content=log)]
+            sources.worktree = worktree
+            sources.materials += [*worktree.rules, Material(tag="recent_commits", content=log)]
     return sources
 
 

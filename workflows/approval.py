@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from domain.task import ApprovalRequest, Decision
 from domain.tasks.steering import Told
+from domain.tasks.task import ApprovalRequest, Decision
 
 
 @dataclass(frozen=True)
-class Verdict:
+class OwnersVerdict:
     approved: bool
     decision: Decision
 
@@ -19,7 +19,7 @@ class Approvals:
     def __init__(self) -> None:
         self._asked = 0
         self._open: ApprovalRequest | None = None
-        self.verdict: Verdict | None = None
+        self.verdict: OwnersVerdict | None = None
         self.ever_rejected = False
 
     def ask(self, request: ApprovalRequest) -> ApprovalRequest:
@@ -35,10 +35,12 @@ class Approvals:
         """False if nothing waits that an agent could revise."""
         if self._open is None or self._open.subject == "review":
             return False
-        self.hear(Verdict(approved=False, decision=Decision(comment=told.text, by=told.by)), now)
+        self.hear(
+            OwnersVerdict(approved=False, decision=Decision(comment=told.text, by=told.by)), now
+        )
         return self._open is None
 
-    def hear(self, verdict: Verdict, now: datetime) -> None:
+    def hear(self, verdict: OwnersVerdict, now: datetime) -> None:
         if self._open is None or now > self._open.expires_at:
             return
         if verdict.decision.digest is not None:

@@ -3,16 +3,16 @@
 from temporalio import workflow
 
 from activities.contracts.worktrees import MergeQuery, Worktrees
-from domain.agent import Material, Prompt
-from domain.reports import MergeReport
+from domain.agent.reports import MergeReport
+from domain.agent.turns import Material, Prompt
 from domain.risk.level import Assessment, Risk
-from domain.task import Kind, Phase, TaskRequest, TaskStatus
 from domain.tasks.reason import Code, Reason
+from domain.tasks.task import Kind, Phase, TaskRequest, TaskStatus
 from workflows.lifecycle import TaskWorkflow
 from workflows.steps.deliver import Destination, deliver, describe_work, dry_run_ending
-from workflows.steps.desk import Desk
 from workflows.steps.editor import Editor
 from workflows.steps.pull_request import become_the_writer, describe, fetch_tips, instruction_of
+from workflows.steps.worktree import TaskWorktree
 from workflows.task import Skip, Task
 
 
@@ -25,23 +25,23 @@ class BranchUpdate(TaskWorkflow):
 
 async def update_branch(task: Task) -> Reason:
     pr, head = await become_the_writer(task)
-    desk = Desk(task, pr.base.clone_url, pr.base.name)
-    ours, theirs = await fetch_tips(desk, pr, head)
+    worktree = TaskWorktree(task, pr.base.clone_url, pr.base.name)
+    ours, theirs = await fetch_tips(worktree, pr, head)
     task.enter(Phase.PREPARING, f"Merging {pr.base.name} at {theirs[:10]}")
     query = MergeQuery(
-        source=desk.source,
+        source=worktree.source,
         ours=ours,
         theirs=theirs,
         repo=task.repo,
         store_prefix=task.status.store_prefix,
     )
-    if not (plan := await desk.call(Worktrees.plan_merge, query, f"Merge {pr.base.name}")):
+    if not (plan := await worktree.call(Worktrees.plan_merge, query, f"Merge {pr.base.name}")):
         return Reason(code=Code.UP_TO_DATE, name=pr.base.name)
-    await desk.open(plan.commit, theirs, merge=plan.merge)
+    await worktree.open(plan.commit, theirs, merge=plan.merge)
     editor = Editor(
-        desk,
+        worktree,
         MergeReport,
-        *describe(pr, desk),
+        *describe(pr, worktree),
         Material(tag="conflicts", content=plan.brief),
         *instruction_of(task),
         Prompt(name="branch_update"),

@@ -4,16 +4,16 @@ from temporalio import workflow
 
 from activities.contracts.github import ChangeName, GitHub, NewPullRequest
 from activities.contracts.worktrees import RemoteBranch
-from domain.agent import Material, Part, Prompt
+from domain.agent.reports import ChangeReport
+from domain.agent.turns import Material, Part, Prompt
 from domain.automate.issue import issue_number
-from domain.pull_request import Branch
-from domain.reports import ChangeReport
-from domain.repository import PullRequestRef
+from domain.github.pull_request import Branch
+from domain.github.repository import PullRequestRef
 from domain.stored import Stored
-from domain.task import Kind, Phase, TaskRequest, TaskStatus
 from domain.tasks.reason import Code, Reason
+from domain.tasks.task import Kind, Phase, TaskRequest, TaskStatus
 from workflows.lifecycle import TaskWorkflow
-from workflows.steps.base_branch import open_desk_at_base, read_base
+from workflows.steps.base_branch import open_worktree_at_base, read_base
 from workflows.steps.deliver import Destination, deliver, describe_work, dry_run_ending
 from workflows.steps.editor import Editor
 from workflows.steps.judge import judge_request
@@ -40,17 +40,17 @@ async def _unless_open_already(task: Task) -> Reason:
 async def make_change(task: Task) -> Reason:
     base = await read_base(task)
     asked = await judge_request(task, task.request.instruction)
-    desk = await open_desk_at_base(task, base)
+    worktree = await open_worktree_at_base(task, base)
     editor = Editor(
-        desk,
+        worktree,
         ChangeReport,
         *_brief(task.request),
-        *_template(desk.prepared.template if base else None),
+        *_template(worktree.prepared.template if base else None),
         find_flaw=_stop_if_given_up,
     )
     # The run's id makes the branch this task's alone.
     name = f"toban/{task.request.label}-{workflow.info().first_execution_run_id[-4:]}"
-    destination = Destination(RemoteBranch(url=desk.source, name=name))
+    destination = Destination(RemoteBranch(url=worktree.source, name=name))
     if base:
         destination.open_pull_request = lambda: _open_pull_request(editor, base, name)
     await deliver(editor, destination, asked)
@@ -91,7 +91,7 @@ def _stop_if_given_up(report: ChangeReport) -> None:
 async def _open_pull_request(
     editor: Editor[ChangeReport], base: Branch, head: str
 ) -> PullRequestRef:
-    task, report = editor.desk.task, editor.report
+    task, report = editor.worktree.task, editor.report
     task.enter(Phase.PUSHING, "Opening the pull request", branch=head)
     checks = "\n".join(f"- {run}" for run in editor.checks)
     closes = f"Closes #{number}" if (number := issue_number(task.request)) else ""

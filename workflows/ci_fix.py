@@ -3,11 +3,11 @@
 from temporalio import workflow
 
 from activities.contracts.ci import Ci, CiQuery
-from domain.agent import Material, Prompt
+from domain.agent.reports import WorkReport
+from domain.agent.turns import Material, Prompt
 from domain.ci.blame import Blame
-from domain.reports import WorkReport
-from domain.task import Kind, Phase, TaskRequest, TaskStatus
 from domain.tasks.reason import Code, Reason
+from domain.tasks.task import Kind, Phase, TaskRequest, TaskStatus
 from workflows.lifecycle import TaskWorkflow
 from workflows.steps.deliver import Destination, deliver, describe_work, dry_run_ending
 from workflows.steps.editor import Editor
@@ -16,7 +16,7 @@ from workflows.steps.pull_request import (
     become_the_writer,
     describe,
     instruction_of,
-    open_desk_at_head,
+    open_worktree_at_head,
     read_writable,
 )
 from workflows.task import Skip, Task
@@ -42,19 +42,19 @@ async def fix_ci(task: Task) -> Reason:
     found = await task.call(Ci.diagnose_ci, query, "Read the failures, and the base branch's")
     if not found.failures:
         return Reason(code=Code.CI_GREEN)
-    inherited, names = found.names(Blame.BASE), ", ".join(found.to_mend)
-    if not found.to_mend or not found.log:
+    inherited, names = found.names(Blame.BASE), ", ".join(found.to_fix)
+    if not found.to_fix or not found.log:
         raise Skip(found.why_no_edit_helps(pr.base.name))
     log = Material(tag="ci_log", content=found.log)
     # The rules read words, and every log speaks of tokens and of removing things.
     judging = judge_request(task, f"Fix what these CI checks report: {names}", evidence=[log])
-    desk, asked = await open_desk_at_head(task, pr, head, judging)
-    if desk.workspace.commit != pr.head_sha:
+    worktree, asked = await open_worktree_at_head(task, pr, head, judging)
+    if worktree.workspace.commit != pr.head_sha:
         raise Skip(Code.HEAD_MOVED, head.name)
     editor = Editor(
-        desk,
+        worktree,
         WorkReport,
-        *describe(pr, desk),
+        *describe(pr, worktree),
         *instruction_of(task),
         log,
         Material(tag="red_on_base", content="\n".join(inherited) or "None."),

@@ -7,7 +7,7 @@ from temporalio import workflow
 from temporalio.exceptions import FailureError
 
 from activities.contracts.coordinator import COORDINATOR, CoordinatorState, Leases
-from domain.leases import Claim, grantable
+from domain.tasks.leases import Claim, grantable
 
 # A lease that somebody waits for lasts this long, and is renewed only while its holder runs.
 _LEASE_TERM = timedelta(seconds=30)

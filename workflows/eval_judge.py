@@ -3,7 +3,7 @@
 from temporalio import workflow
 from temporalio.exceptions import ApplicationError
 
-from domain.agent import Material
+from domain.agent.turns import Material
 from domain.evaluation.judge import JUDGE_WORKFLOW, Judgement, JudgeRequest, MatchReport
 from workflows.steps.conversation import Conversation
 from workflows.task import Skip, Task

@@ -7,8 +7,8 @@ from datetime import timedelta
 from temporalio import workflow
 
 from activities.contracts.coordinator import Leases
-from domain.leases import SLOT, Claim
 from domain.settings import Settings
+from domain.tasks.leases import SLOT, Claim
 from workflows.calls import call
 
 # Claiming twice is harmless, and brings the claim back to a coordinator that someone terminated.

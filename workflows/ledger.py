@@ -8,9 +8,9 @@ from temporalio.exceptions import ApplicationError
 
 from activities.contracts.budget import DAY_MEMO, LEDGER, MUST_WAIT
 from activities.contracts.coordinator import Leases
-from domain.agent import LONGEST_CALL
-from domain.budget import Answer, Ask, Books, PushAsk, Settlement
-from domain.leases import Claim
+from domain.agent.turns import LONGEST_CALL
+from domain.tasks.budget import Allowance, Books, PushAsk, Settlement, SpendRequest
+from domain.tasks.leases import Claim
 
 _REVIEW_EVERY = timedelta(seconds=30)
 
@@ -37,7 +37,7 @@ class Ledger:
         workflow.continue_as_new(self._books, memo={DAY_MEMO: self._books.day})
 
     @workflow.update
-    def reserve(self, ask: Ask) -> Answer:
+    def reserve(self, ask: SpendRequest) -> Allowance:
         before = self._books.day
         answer = self._books.reserve(ask)
         if self._books.day != before:
@@ -45,7 +45,7 @@ class Ledger:
         return answer
 
     @reserve.validator
-    def _has_its_turn(self, ask: Ask) -> None:
+    def _has_its_turn(self, ask: SpendRequest) -> None:
         """A rejection leaves no history, however often a waiting call asks."""
         if self._books.must_wait(ask):
             raise ApplicationError("other calls hold what is left", type=MUST_WAIT)

@@ -10,12 +10,12 @@ from temporalio.exceptions import FailureError
 from activities.contracts.github import Colleague, CommandAnswer
 from activities.contracts.records import Record, Records
 from activities.contracts.watch import Watching
-from domain.task import Decision, Kind, Phase, Status, TaskRequest, TaskStatus
 from domain.tasks.catalogue import say
 from domain.tasks.reason import Code, Reason
 from domain.tasks.steering import AskedIn, Told
+from domain.tasks.task import Decision, Kind, Phase, Status, TaskRequest, TaskStatus
 from domain.tasks.v1 import reason_from
-from workflows.approval import Verdict
+from workflows.approval import OwnersVerdict
 from workflows.calls import cause_of, reason_of
 from workflows.steps.gate import TakenOver
 from workflows.steps.notify import tell_owner
@@ -34,13 +34,13 @@ class TaskWorkflow:
     def approve(self, decision: Decision | str | None = None) -> None:
         """A plain string is the digest."""
         given = decision if isinstance(decision, Decision) else Decision(digest=decision)
-        self.task.approvals.hear(Verdict(approved=True, decision=given), workflow.now())
+        self.task.approvals.hear(OwnersVerdict(approved=True, decision=given), workflow.now())
 
     @workflow.signal
     def reject(self, decision: Decision | str | None = None) -> None:
         """A plain string is the comment."""
         given = decision if isinstance(decision, Decision) else Decision(comment=decision or "")
-        self.task.approvals.hear(Verdict(approved=False, decision=given), workflow.now())
+        self.task.approvals.hear(OwnersVerdict(approved=False, decision=given), workflow.now())
 
     @workflow.signal
     def tell(self, told: Told | str) -> None:

@@ -9,7 +9,7 @@ from temporalio.exceptions import FailureError
 from activities.contracts.queue import TICKET_MEMO, queue_id
 from domain.queue.ticket import Progress
 from domain.settings import Settings
-from domain.task import TaskStatus
+from domain.tasks.task import TaskStatus
 
 
 class Reporter:

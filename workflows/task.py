@@ -8,13 +8,13 @@ from typing import Any
 from temporalio import workflow
 from temporalio.common import SearchAttributeKey
 
-from domain.agent import Material, Part, Prompt, Usage
+from domain.agent.turns import Material, Part, Prompt, Usage
 from domain.settings.repository import RepoSettings
-from domain.task import STATUS_MEMO, Phase, Status, Step, TaskRequest
-from domain.task_text import describe_for_ui, explained
 from domain.tasks.catalogue import say
 from domain.tasks.reason import Code, Reason
 from domain.tasks.steering import Told
+from domain.tasks.task import STATUS_MEMO, Phase, Status, Step, TaskRequest
+from domain.tasks.task_text import describe_for_ui, explained
 from workflows.approval import Approvals
 from workflows.calls import USUAL, ContractT, InputT, Patience, ResultT, call
 from workflows.leases import HeldLeases

@@ -7,14 +7,14 @@ from temporalio.exceptions import ActivityError
 
 from activities.contracts.inbox import Inbox
 from activities.contracts.watch import WATCH, Rerun, Watching
+from domain.github.repository import PullRequestRef
 from domain.queue.belonging import is_allowed
 from domain.queue.trigger import Trigger
-from domain.remote.blocks import literal
-from domain.repository import PullRequestRef
 from domain.settings import Settings
-from domain.task import Kind, TaskRequest
-from domain.watch.decision import Plan, when_rerun_is_refused
-from domain.watch.journal import Event, Notice
+from domain.slack.blocks import literal
+from domain.tasks.task import Kind, TaskRequest
+from domain.watch.decision import WatchPlan, when_rerun_is_refused
+from domain.watch.journal import Notice, WatchEvent
 from domain.watch.text import describe
 from workflows.calls import Patience, call, cause_of
 from workflows.steps.notify import post_to_slack
@@ -33,7 +33,7 @@ class WatchRound:
                 workflow.logger.warning("%s: %s", plan.ref, cause_of(error))
 
 
-async def _carry_out(plan: Plan, settings: Settings) -> None:
+async def _carry_out(plan: WatchPlan, settings: Settings) -> None:
     reruns = [
         await call(Watching.ensure_rerun, Rerun(slug=plan.ref.slug, attempt=attempt), settings)
         for attempt in plan.rerun
@@ -53,13 +53,13 @@ async def _carry_out(plan: Plan, settings: Settings) -> None:
 
 async def tell_about(ref: PullRequestRef, url: str, notice: Notice, settings: Settings) -> None:
     # A collecting pass sees readiness too, and the key makes the two one message.
-    once = notice.detail if notice.event is Event.READY else f"{notice.at:%Y%m%dT%H%M%S}"
+    once = notice.detail if notice.event is WatchEvent.READY else f"{notice.at:%Y%m%dT%H%M%S}"
     name = f"[{literal(str(ref))}]({url})" if url else literal(str(ref))
     text = f"{name}: {literal(describe(notice, settings.language))}"
     await post_to_slack(settings, f"watch/{ref}/{notice.event}/{once}", text)
 
 
-async def _pass_feedback_on(plan: Plan, settings: Settings) -> None:
+async def _pass_feedback_on(plan: WatchPlan, settings: Settings) -> None:
     """Where the queue may work, it may have this feedback already, and it knows by the keys."""
     if not is_allowed(settings, plan.ref.repository):
         await _start(Kind.REVIEW_FIX, plan, settings)
@@ -75,6 +75,6 @@ async def _pass_feedback_on(plan: Plan, settings: Settings) -> None:
         await call(Inbox.execute_soon, f"feedback on {plan.ref}", settings)
 
 
-async def _start(kind: Kind, plan: Plan, settings: Settings) -> None:
+async def _start(kind: Kind, plan: WatchPlan, settings: Settings) -> None:
     request = TaskRequest.about(plan.ref, kind, settings)
     await call(Watching.start_watch_task, request, settings, request.task_id)

@@ -13,7 +13,7 @@ from activities.agent.prices import Tariff
 from activities.agent.transcript import Block, Entry, Opening
 from activities.environment import Environment
 from activities.errors import Stop, TryAgain
-from domain.agent import Next, after_reply
+from domain.agent.turns import Next, after_reply
 from domain.settings.tasks import AgentSettings, Platform
 
 MAX_TOKENS = 32_000

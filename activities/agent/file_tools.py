@@ -81,7 +81,7 @@ def check_write(worktree: Worktree, file_path: str, given: dict[str, Any]) -> di
     if worktree.ignores(target):
         raise ToolError(
             "Git ignores this path, so it cannot be part of your change. "
-            "Choose another, or mend .gitignore first if the file belongs in the repository."
+            "Choose another, or fix .gitignore first if the file belongs in the repository."
         )
     return _in_the_style_of(target, given)
 

@@ -6,7 +6,7 @@ from importlib.resources import files
 from activities.agent.transcript import Block
 from activities.secrets import hide_own_secrets
 from activities.store import Store
-from domain.agent import Material, Part, Prompt
+from domain.agent.turns import Material, Part, Prompt
 
 _MATERIAL_LIMIT = 400_000
 

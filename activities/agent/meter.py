@@ -9,7 +9,7 @@ from activities.agent.transcript import Entry, Opening, Transcript, as_messages
 from activities.budget import LedgerClient
 from activities.contracts.agent import Turn
 from activities.errors import Stop, TryAgain
-from domain.budget import Refusal
+from domain.tasks.budget import Refusal
 
 _FEWEST_TOKENS = 1024
 # The API adds instructions of its own for tools.

@@ -8,8 +8,8 @@ from activities.agent.messages import read_prompt
 from activities.agent.turns import opening_for
 from activities.environment import Environment
 from activities.errors import Stop
-from domain.agent import Access, Prompt, Role
-from domain.reports import RiskReport
+from domain.agent.reports import RiskReport
+from domain.agent.turns import Access, Prompt, Role
 from domain.settings.tasks import AgentSettings
 
 _MAX_TOKENS = 300

@@ -8,7 +8,7 @@ from typing import Any
 from anthropic import transform_schema
 
 from activities.agent.transcript import Block
-from domain.agent import REPORT_TOOL, Access
+from domain.agent.turns import REPORT_TOOL, Access
 
 _READING = ("read", "glob", "grep")
 TOOLS = {

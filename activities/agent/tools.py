@@ -13,14 +13,14 @@ from activities.agent.tool_definitions import TOOLS
 from activities.agent.transcript import Block, Entry, Transcript, tool_result
 from activities.contracts.agent import ToolRun, Tools, ToolsRan
 from activities.git.disk import require_room
+from activities.git.open_worktree import OpenWorktree
 from activities.git.runner import GitError
-from activities.git.workshop import Bench
-from activities.git.worktrees import Workshop
+from activities.git.worktrees import WorktreePool
 from activities.secrets import hide_own_secrets
 from activities.threads import in_thread
-from domain.agent import REPORT_TOOL, Access
-from domain.excerpt import excerpt
+from domain.agent.turns import REPORT_TOOL, Access
 from domain.guard import check_command
+from domain.text.excerpt import excerpt
 from domain.value import Value
 
 _RESULT_LIMIT = 60_000
@@ -39,11 +39,11 @@ class _HistoryQuery(Value):
 
 @dataclass
 class ToolActivities(Tools):
-    workshop: Workshop
+    pool: WorktreePool
 
     @activity.defn
     async def run_tools(self, run: ToolRun) -> ToolsRan:
-        transcript = Transcript(self.workshop.store, run.position.transcript)
+        transcript = Transcript(self.pool.store, run.position.transcript)
         index = run.position.length
         results = await transcript.find(index)
         if results is None:
@@ -56,19 +56,19 @@ class ToolActivities(Tools):
         opening = (await transcript.entry(0)).opening
         access = opening.access if opening else Access.NONE
         reply = await transcript.entry(run.position.length - 1)
-        async with self.workshop.open(run.workspace) as bench:
+        async with self.pool.open(run.workspace) as opened:
             started = time.monotonic()
-            content = [await answer_call(bench, access, call) for call in reply.calls]
-            checkpoint = await bench.save() if access is Access.WRITE else run.workspace.checkpoint
+            content = [await answer_call(opened, access, call) for call in reply.calls]
+            checkpoint = await opened.save() if access is Access.WRITE else run.workspace.checkpoint
         seconds = time.monotonic() - started
         return Entry(role="user", content=content, checkpoint=checkpoint, seconds=seconds)
 
 
-async def answer_call(bench: Bench, access: Access, call: Block) -> Block:
+async def answer_call(opened: OpenWorktree, access: Access, call: Block) -> Block:
     try:
-        text, failed = await _use(bench, access, call["name"], call["input"]), False
+        text, failed = await _use(opened, access, call["name"], call["input"]), False
     except (ToolError, GitError, OSError, ValueError, TypeError) as error:
-        require_room(bench.worktree.path)
+        require_room(opened.worktree.path)
         # The SDK wraps what is wrong with a tool's input in a ValueError that does not say.
         cause = error.__cause__ if type(error) is ValueError else None
         text, failed = str(cause or error), True
@@ -79,7 +79,7 @@ async def answer_call(bench: Bench, access: Access, call: Block) -> Block:
     return tool_result(call, text if text.strip() else "[empty]", failed=failed)
 
 
-async def _use(bench: Bench, access: Access, name: str, given: dict[str, Any]) -> str:
+async def _use(opened: OpenWorktree, access: Access, name: str, given: dict[str, Any]) -> str:
     if name == REPORT_TOOL:
         raise ToolError(
             "Not accepted. Send the report alone, once you have seen the other results."
@@ -87,37 +87,37 @@ async def _use(bench: Bench, access: Access, name: str, given: dict[str, Any]) -
     if name not in TOOLS[access]:
         raise ToolError("There is no such tool here.")
     if name == "run":
-        return await _run_command(bench, _Command.model_validate(given).command)
+        return await _run_command(opened, _Command.model_validate(given).command)
     if name == "history":
-        return await in_thread(_history, bench, _HistoryQuery.model_validate(given))
-    return await use_file_tool(bench.worktree, name, given)
+        return await in_thread(_history, opened, _HistoryQuery.model_validate(given))
+    return await use_file_tool(opened.worktree, name, given)
 
 
-async def _run_command(bench: Bench, command: str) -> str:
-    verdict = check_command(command, bench.workspace.sandbox.deny)
+async def _run_command(opened: OpenWorktree, command: str) -> str:
+    verdict = check_command(command, opened.workspace.sandbox.deny)
     if not verdict.allowed:
         raise ToolError(f"Refused: {verdict.reason}")
-    before = await in_thread(bench.worktree.snapshot)
-    ran = await bench.execute(command)
-    after = await in_thread(bench.worktree.snapshot)
+    before = await in_thread(opened.worktree.snapshot)
+    ran = await opened.execute(command)
+    after = await in_thread(opened.worktree.snapshot)
     text = f"{excerpt(ran.output, _OUTPUT_LIMIT)}\n[{ran.ending}]"
     if after == before:
         return text
-    paths = await in_thread(bench.worktree.changed_paths, before, after)
+    paths = await in_thread(opened.worktree.changed_paths, before, after)
     named = b", ".join(paths[:_FILES_NAMED]).decode(errors="replace")
     return f"{text}\n[{len(paths)} changed by this command, and now part of your diff: {named}]"
 
 
-def _history(bench: Bench, query: _HistoryQuery) -> str:
+def _history(opened: OpenWorktree, query: _HistoryQuery) -> str:
     log = (
         "log",
         "--max-count=8",
         "--format=%n%h %as %an%n%B",
         "--no-ext-diff",
-        bench.workspace.commit,
+        opened.workspace.commit,
     )
     if query.lines:
-        return bench.worktree.clone.git.text(
+        return opened.worktree.clone.git.text(
             *log, "-L{},{}:{}".format(*query.lines, query.file_path)
         )
-    return bench.worktree.clone.git.text(*log, "--patch", "--follow", "--", query.file_path)
+    return opened.worktree.clone.git.text(*log, "--patch", "--follow", "--", query.file_path)

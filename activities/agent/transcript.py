@@ -7,10 +7,10 @@ from typing import Any, Literal
 
 from activities.contracts.agent import Position
 from activities.store import Store
-from domain.agent import Access
+from domain.agent.turns import Access
 from domain.stored import Stored
 from domain.value import Value
-from domain.workspace import Checkpoint
+from domain.worktree.workspace import Checkpoint
 
 Block = dict[str, Any]
 

@@ -20,8 +20,8 @@ from activities.agent.transcript import (
 from activities.contracts.agent import Model, Turn, Turned
 from activities.secrets import hide_own_secrets, redact
 from activities.store import Store
-from domain.agent import REPORT_TOOL, Next, Role
-from domain.budget import Refusal
+from domain.agent.turns import REPORT_TOOL, Next, Role
+from domain.tasks.budget import Refusal
 
 
 def opening_for(role: Role) -> Opening:

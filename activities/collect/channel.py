@@ -5,10 +5,10 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import aclosing, contextmanager
 from datetime import UTC, datetime, timedelta
 
-from activities.collect.workspace import Workspace
+from activities.collect.workspace import SlackWorkspace
 from activities.errors import Stop, TryAgain
 from activities.slack.client import SlackRefused
-from domain.collect.cursor import Reading
+from domain.collect.cursor import ChannelReading
 from domain.collect.message import Message
 
 _HISTORY, _REPLIES = "conversations.history", "conversations.replies"
@@ -20,7 +20,10 @@ _SEARCH_MARGIN = timedelta(days=2)
 
 class ChannelPass:
     def __init__(
-        self, workspace: Workspace, reading: Reading, save: Callable[[], Awaitable[None]]
+        self,
+        workspace: SlackWorkspace,
+        reading: ChannelReading,
+        save: Callable[[], Awaitable[None]],
     ) -> None:
         self._workspace, self._reading, self._save = workspace, reading, save
         self._cursor, self._channel = reading.cursor, reading.detector.channel

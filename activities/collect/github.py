@@ -10,15 +10,15 @@ from activities.github.feedback import read_open_feedback
 from activities.github.snapshots import snapshot_of, with_ci
 from activities.store import Store
 from activities.watch.mine import MyPullRequests
-from domain.collect.hint import Ask, Hint, slack_time
-from domain.collect.verdict import OwnReview, ReviewFacts, Verdict, review_round, verdict_on
+from domain.collect.hint import Hint, HintKind, slack_time
+from domain.collect.verdict import HintVerdict, OwnReview, ReviewFacts, review_round, verdict_on
+from domain.github.repository import PullRequestRef
 from domain.intake import Snapshot
 from domain.queue.trigger import feedback_keys, review_key
-from domain.repository import PullRequestRef
 from domain.settings import Settings
 
 _FAULTS_OF_AN_OUTAGE = 3
-_SEARCHES = {Ask.REVIEW: "review-requested", Ask.FEEDBACK: "author"}
+_SEARCHES = {HintKind.REVIEW: "review-requested", HintKind.FEEDBACK: "author"}
 
 
 class GitHubFactActivities(GitHubFacts):
@@ -39,25 +39,27 @@ class GitHubFactActivities(GitHubFacts):
                 under="items",
             )
         ]
-        mine = (hint.pull_request for hint in hints if hint.ask is Ask.FEEDBACK)
+        mine = (hint.pull_request for hint in hints if hint.ask is HintKind.FEEDBACK)
         await MyPullRequests(self._store, self._settings).keep_only(filter(None, mine))
         return hints
 
     @activity.defn
-    async def confirm_hints(self, look: Look) -> Verdict:
+    async def confirm_hints(self, look: Look) -> HintVerdict:
         if not (pull := await self._read(look.pull_request)):
-            return Verdict(why_not="GitHub has no such pull request, or the token may not read it")
+            return HintVerdict(
+                why_not="GitHub has no such pull request, or the token may not read it"
+            )
         if pull["state"] != "open":
-            return Verdict(why_not="it is merged" if pull.get("merged_at") else "it is closed")
+            return HintVerdict(why_not="it is merged" if pull.get("merged_at") else "it is closed")
         mine = await self._is_me(pull.get("user"))
-        hints = [hint for hint in look.hints if (hint.ask is Ask.FEEDBACK) == mine]
+        hints = [hint for hint in look.hints if (hint.ask is HintKind.FEEDBACK) == mine]
         if not hints:
-            return Verdict(why_not="it is your own" if mine else "it is not yours")
+            return HintVerdict(why_not="it is your own" if mine else "it is not yours")
         seen = snapshot_of(look.pull_request, pull)
         if mine:
             seen, stale = await self._at_mine(look, seen, pull)
             if stale and not any(hint.thread for hint in hints):
-                return Verdict(why_not="its open feedback is older than slack.look_back")
+                return HintVerdict(why_not="its open feedback is older than slack.look_back")
         else:
             seen = seen.model_copy(
                 update={"review_keys": await self._review_keys(seen.ref, pull, hints)}

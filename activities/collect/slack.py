@@ -9,12 +9,12 @@ from pydantic import TypeAdapter
 from temporalio import activity
 
 from activities.collect.channel import ChannelPass
-from activities.collect.workspace import Workspace
-from activities.contracts.collect import Batch, ChannelQuery, Settlement, SlackHints
+from activities.collect.workspace import SlackWorkspace
+from activities.contracts.collect import Batch, ChannelQuery, HintSettlement, SlackHints
 from activities.errors import Stop, TryAgain
 from activities.slack.client import SlackClient
 from activities.store import Store
-from domain.collect.cursor import Cursor, Reading
+from domain.collect.cursor import ChannelReading, Cursor
 from domain.collect.detection import Detector
 from domain.collect.event import Wake
 from domain.collect.hint import Hint, slack_time
@@ -32,7 +32,7 @@ _TRIES_AT_A_RATE_LIMIT = 30
 
 class SlackHintActivities(SlackHints):
     def __init__(self, client: SlackClient, store: Store) -> None:
-        self._workspace = Workspace(client)
+        self._workspace = SlackWorkspace(client)
         self._store = store
 
     @activity.defn
@@ -52,7 +52,9 @@ class SlackHintActivities(SlackHints):
         if cursor.basis != basis:
             cursor = cursor.anew(basis, floor)
         save = partial(self._save, settings.scope, channel, cursor)
-        reading = Reading(cursor, detector, lambda ref: is_allowed(settings, ref.repository), now)
+        reading = ChannelReading(
+            cursor, detector, lambda ref: is_allowed(settings, ref.repository), now
+        )
         await (this_pass := ChannelPass(self._workspace, reading, save)).run()
         if not (problems := _as_problems(this_pass.faults)):
             cursor.forget_before(floor)
@@ -67,7 +69,7 @@ class SlackHintActivities(SlackHints):
         )
 
     @activity.defn
-    async def settle_hints(self, settlement: Settlement) -> list[Hint]:
+    async def settle_hints(self, settlement: HintSettlement) -> list[Hint]:
         if not (cursor := await self._load(settlement.scope, settlement.channel)):
             return []
         cursor.settle(settlement.settled)

@@ -37,7 +37,7 @@ class _Directory(NamedTuple):
     expires: float
 
 
-class Workspace:
+class SlackWorkspace:
     def __init__(self, client: SlackClient) -> None:
         self._client = client
         self._known: _Directory | None = None

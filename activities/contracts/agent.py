@@ -6,11 +6,11 @@ from typing import Any
 from temporalio import activity
 
 from activities.contracts.base import Contract, Needs
-from domain.agent import Access, Next, Part, Role
-from domain.budget import Payer, Refusal
+from domain.agent.turns import Access, Next, Part, Role
 from domain.settings.tasks import AgentSettings
+from domain.tasks.budget import Payer, Refusal
 from domain.value import Value
-from domain.workspace import Checkpoint, Workspace
+from domain.worktree.workspace import Checkpoint, Workspace
 
 
 class Position(Value):
@@ -45,7 +45,7 @@ class Turned(Value):
     """Set if a budget had no room for the next call."""
 
 
-class Stretch(Value):
+class ClaudeCodeRun(Value):
     """Turns with their tool runs, up to a report, a slip, or these many turns or seconds."""
 
     turn: Turn
@@ -56,7 +56,7 @@ class Stretch(Value):
     seconds: float
 
 
-class Stretched(Value):
+class ClaudeCodeResult(Value):
     turned: Turned
     checkpoint: Checkpoint | None
 
@@ -95,5 +95,5 @@ class ClaudeCode(Contract, ABC):
 
     @activity.defn
     @abstractmethod
-    async def run_claude_code(self, stretch: Stretch) -> Stretched:
+    async def run_claude_code(self, job: ClaudeCodeRun) -> ClaudeCodeResult:
         """Each entry is stored as it comes, and a later attempt goes on after the last."""

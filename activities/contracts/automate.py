@@ -7,7 +7,7 @@ from temporalio import activity
 
 from activities.contracts.base import Contract, Needs
 from activities.contracts.queue import Order
-from domain.task import TaskRequest
+from domain.tasks.task import TaskRequest
 from domain.value import Value
 
 AUTOMATE = "automate"

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from temporalio import activity
 
 from activities.contracts.base import Contract, Needs
-from domain.budget import PushAsk
+from domain.tasks.budget import PushAsk
 
 LEDGER = "ledger"
 DAY_MEMO = "day"

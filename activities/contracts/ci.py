@@ -7,7 +7,7 @@ from temporalio import activity
 from activities.contracts.base import Contract, Needs
 from domain.ci import CiLook
 from domain.ci.blame import Diagnosis
-from domain.repository import PullRequestRef
+from domain.github.repository import PullRequestRef
 from domain.stored import Stored
 from domain.value import Value
 

@@ -9,8 +9,8 @@ from temporalio import activity
 from activities.contracts.base import Contract, Needs
 from domain.collect.event import Wake
 from domain.collect.hint import Hint
-from domain.collect.verdict import Verdict
-from domain.repository import PullRequestRef
+from domain.collect.verdict import HintVerdict
+from domain.github.repository import PullRequestRef
 from domain.settings import Settings
 from domain.value import Value
 
@@ -36,7 +36,7 @@ class Batch(Value):
     problems: tuple[str, ...] = ()
 
 
-class Settlement(Value):
+class HintSettlement(Value):
     scope: str
     channel: str
     settled: tuple[str, ...]
@@ -66,7 +66,7 @@ class SlackHints(Contract, ABC):
 
     @activity.defn
     @abstractmethod
-    async def settle_hints(self, settlement: Settlement) -> list[Hint]:
+    async def settle_hints(self, settlement: HintSettlement) -> list[Hint]:
         """Returns the next batch's hints."""
 
     @activity.defn
@@ -85,7 +85,7 @@ class GitHubFacts(Contract, ABC):
 
     @activity.defn
     @abstractmethod
-    async def confirm_hints(self, look: Look) -> Verdict: ...
+    async def confirm_hints(self, look: Look) -> HintVerdict: ...
 
     @activity.defn
     @abstractmethod

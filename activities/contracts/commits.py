@@ -6,7 +6,7 @@ from temporalio import activity
 
 from activities.contracts.base import Contract, Needs
 from domain.stored import Stored
-from domain.workspace import Workspace
+from domain.worktree.workspace import Workspace
 
 
 class Commits(Contract, ABC):

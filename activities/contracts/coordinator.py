@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from temporalio import activity
 
 from activities.contracts.base import Contract, Needs
-from domain.leases import Claim
+from domain.tasks.leases import Claim
 from domain.value import Value
 
 COORDINATOR = "coordinator"

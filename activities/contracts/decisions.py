@@ -6,7 +6,7 @@ from datetime import datetime
 from temporalio import activity
 
 from activities.contracts.base import Contract, Needs
-from domain.repository import PullRequestRef, Repository
+from domain.github.repository import PullRequestRef, Repository
 from domain.risk.level import ChangeClass
 from domain.risk.trust import TrustEntry
 from domain.settings.repository import RepoSettings

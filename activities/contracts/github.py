@@ -5,10 +5,10 @@ from abc import ABC, abstractmethod
 from temporalio import activity
 
 from activities.contracts.base import Contract, Needs
-from domain.feedback import OpenFeedback, Reply
-from domain.pull_request import Branch, PullRequest
+from domain.feedback.items import OpenFeedback, Reply
+from domain.github.pull_request import Branch, PullRequest
+from domain.github.repository import PullRequestRef
 from domain.queue.trigger import Trigger
-from domain.repository import PullRequestRef
 from domain.settings import Settings
 from domain.stored import Stored
 from domain.tasks.steering import AskedIn

@@ -6,10 +6,10 @@ from typing import Any
 from temporalio import activity
 
 from activities.contracts.base import Contract, Needs
-from domain.agent import Part
-from domain.outside_reviewer import Program
+from domain.agent.turns import Part
+from domain.review.outside_reviewer import Program
 from domain.value import Value
-from domain.workspace import Workspace
+from domain.worktree.workspace import Workspace
 
 
 class OutsideJob(Value):

@@ -5,9 +5,9 @@ from abc import ABC, abstractmethod
 from temporalio import activity
 
 from activities.contracts.base import Contract, Needs
+from domain.github.pull_request import PullRequest
 from domain.publish.approval import Clearances
 from domain.publish.outcome import Published
-from domain.pull_request import PullRequest
 from domain.risk.level import Assessment
 from domain.settings.repository import RepoSettings
 from domain.stored import Stored

@@ -7,14 +7,14 @@ from pydantic import AliasChoices, Field, model_validator
 from temporalio import activity
 
 from activities.contracts.base import Contract, Needs
-from domain.queue.plan import Left
-from domain.queue.reconcile import Finding, Repair
+from domain.queue.plan import LeftRow
+from domain.queue.reconcile import Mismatch, Repair
 from domain.queue.ticket import Arrival, Closing, Progress, Terms, Ticket, Work
 from domain.risk.level import Risk
 from domain.settings import Settings
 from domain.settings.queue import BoardSettings
-from domain.task import Status
 from domain.tasks.reason import Reason
+from domain.tasks.task import Status
 from domain.tasks.v1 import with_why
 from domain.value import Value
 
@@ -56,7 +56,7 @@ class Started(Value):
 
 class Executed(Value):
     started: tuple[Started, ...] = ()
-    left: tuple[Left, ...] = ()
+    left: tuple[LeftRow, ...] = ()
     ready: tuple[Ticket, ...] = ()
     """Those that only the order's `only` held back."""
     board_trouble: str | None = None
@@ -68,7 +68,7 @@ class Comparison(Value):
 
 
 class Reconciled(Value):
-    findings: tuple[Finding, ...]
+    findings: tuple[Mismatch, ...]
     fixed: bool
     unchecked: tuple[str, ...]
     """What could not be compared or repaired, and why."""
@@ -170,7 +170,7 @@ class Leftovers(Contract, ABC):
 
     @activity.defn
     @abstractmethod
-    async def sweep_leftovers(self, sweep: Sweep) -> list[Finding]:
+    async def sweep_leftovers(self, sweep: Sweep) -> list[Mismatch]:
         """In the store, and on the disk of whichever worker answers."""
 
 
@@ -195,7 +195,7 @@ class BoardReading(Value):
     """The status of each watched page where it has changed. One in the trash is skipped."""
     new_terms: dict[str, Terms] = {}  # noqa: RUF012
     """By page, where a person has changed those of a running task."""
-    left: tuple[Left, ...] = ()
+    left: tuple[LeftRow, ...] = ()
 
 
 class RowUpdate(Value):

@@ -6,7 +6,7 @@ from typing import Any
 from temporalio import activity
 
 from activities.contracts.base import Contract, Needs
-from domain.feedback import OpenFeedback
+from domain.feedback.items import OpenFeedback
 from domain.risk.level import Assessment
 from domain.settings.repository import RepoSettings
 from domain.stored import Stored

@@ -6,15 +6,15 @@ from pydantic import Field
 from temporalio import activity
 
 from activities.contracts.base import Contract, Needs
-from domain.repository import PullRequestRef
+from domain.github.repository import PullRequestRef
 from domain.review.loop import Tally
 from domain.review.panel import Seat, Size
-from domain.review.reports import FixAnswer, ProofTest, ReviewerReport, Verdict
-from domain.review.result import Ending, FailedReviewer, FileClass, Round
+from domain.review.reports import FixAnswer, ProofTest, ReviewerReport, ValidatorVerdict
+from domain.review.result import FailedReviewer, FileClass, LoopEnding, Round
 from domain.settings.tasks import AgentSettings
 from domain.stored import Stored
 from domain.value import Value
-from domain.workspace import Workspace
+from domain.worktree.workspace import Workspace
 
 
 class BackgroundQuery(Value):
@@ -51,7 +51,7 @@ class PlanJob(Value):
     notes: tuple[str, ...] = ()
 
 
-class Plan(Value):
+class RoundPlan(Value):
     ledger: Stored
     overview: Stored
     earlier_rounds: Stored | None
@@ -107,7 +107,7 @@ class Merged(Value):
 class SettleJob(Value):
     workspace: Workspace
     ledger: Stored
-    verdicts: dict[str, Verdict]
+    verdicts: dict[str, ValidatorVerdict]
     """By finding id."""
     reviewers: tuple[str, ...]
     failed: tuple[FailedReviewer, ...]
@@ -115,7 +115,7 @@ class SettleJob(Value):
     left_out: dict[str, str] = Field(default_factory=dict)
 
 
-class Standing(Value):
+class ReviewProgress(Value):
     """How a review stands."""
 
     ledger: Stored
@@ -133,7 +133,7 @@ class FixJob(Value):
 
 
 class FixFacts(Value):
-    standing: Standing
+    standing: ReviewProgress
     """With the fixer's answers, and still about the files before the fix."""
     trees: tuple[str, ...]
     """What each round began with, and last the files as they are now."""
@@ -144,7 +144,7 @@ class FixFacts(Value):
 
 
 class LoopRecord(Value):
-    ending: Ending
+    ending: LoopEnding
     detail: str
     rounds: tuple[Round, ...]
 
@@ -159,7 +159,7 @@ class ResultJob(Value):
     """For the review of the next push."""
 
 
-class Written(Value):
+class WrittenReview(Value):
     result: Stored
     markdown: str
     summary: str
@@ -178,7 +178,7 @@ class Reviews(Contract, ABC):
 
     @activity.defn
     @abstractmethod
-    async def plan_review(self, job: PlanJob) -> Plan: ...
+    async def plan_review(self, job: PlanJob) -> RoundPlan: ...
 
     @activity.defn
     @abstractmethod
@@ -191,11 +191,11 @@ class Reviews(Contract, ABC):
 
     @activity.defn
     @abstractmethod
-    async def settle_findings(self, job: SettleJob) -> Standing: ...
+    async def settle_findings(self, job: SettleJob) -> ReviewProgress: ...
 
     @activity.defn
     @abstractmethod
-    async def run_proofs(self, job: ProofJob) -> Standing:
+    async def run_proofs(self, job: ProofJob) -> ReviewProgress:
         """The new tests, and again those of the findings that seem fixed."""
 
     @activity.defn
@@ -208,5 +208,5 @@ class Reviews(Contract, ABC):
 
     @activity.defn
     @abstractmethod
-    async def write_review(self, job: ResultJob) -> Written:
+    async def write_review(self, job: ResultJob) -> WrittenReview:
         """The result, with its places in the workspace's files as they are now."""

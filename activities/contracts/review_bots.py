@@ -5,8 +5,8 @@ from abc import ABC, abstractmethod
 from temporalio import activity
 
 from activities.contracts.base import Contract, Needs
-from domain.repository import PullRequestRef
-from domain.review_bots import Bot
+from domain.github.repository import PullRequestRef
+from domain.github.review_bots import Bot
 from domain.value import Value
 
 

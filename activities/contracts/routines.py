@@ -6,13 +6,13 @@ from datetime import datetime
 from temporalio import activity
 
 from activities.contracts.base import Contract, Needs
-from domain.remote.wording import Language
-from domain.routine import Memory, Sighting
-from domain.routines.digest import Day, RepositoryNews
+from domain.routines.digest import DigestDay, RepositoryNews
+from domain.routines.routine import Memory, Sighting
 from domain.settings.tasks import SandboxSettings
+from domain.slack.wording import Language
 from domain.stored import Stored
 from domain.value import Value
-from domain.workspace import Workspace
+from domain.worktree.workspace import Workspace
 
 
 class Remembrance(Value):
@@ -32,12 +32,12 @@ class DayQuery(Value):
 
 class NewsQuery(Value):
     slug: str
-    day: Day
+    day: DigestDay
     priority_labels: tuple[str, ...]
 
 
 class DigestJob(Value):
-    day: Day
+    day: DigestDay
     news: tuple[RepositoryNews, ...]
     language: Language
 
@@ -69,7 +69,7 @@ class LocalTipQuery(Value):
     """None for HEAD."""
 
 
-class MergeQuery(Value):
+class BranchMergedQuery(Value):
     path: str
     branch: str
     into: str
@@ -111,7 +111,7 @@ class Routines(Contract, ABC):
 
     @activity.defn
     @abstractmethod
-    async def find_yesterday(self, query: DayQuery) -> Day:
+    async def find_yesterday(self, query: DayQuery) -> DigestDay:
         """As an activity it is recorded, so new time zone rules never upset a replay."""
 
     @activity.defn
@@ -149,7 +149,7 @@ class Probes(Contract, ABC):
 
     @activity.defn
     @abstractmethod
-    async def branch_awaits_merge(self, query: MergeQuery) -> bool: ...
+    async def branch_awaits_merge(self, query: BranchMergedQuery) -> bool: ...
 
     @activity.defn
     @abstractmethod

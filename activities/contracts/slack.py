@@ -6,9 +6,9 @@ from datetime import datetime
 from temporalio import activity
 
 from activities.contracts.base import Contract, Needs
-from domain.remote.card import Card
-from domain.remote.wording import Language
-from domain.slack_thread import SlackThread
+from domain.slack.card import Card
+from domain.slack.thread import SlackThread
+from domain.slack.wording import Language
 from domain.stored import Stored
 from domain.value import Value
 

@@ -7,10 +7,10 @@ from temporalio import activity
 from activities.contracts.base import Contract, Needs
 from domain.ci.blame import Attempt
 from domain.settings import Settings
-from domain.task import TaskRequest
 from domain.tasks.reason import Reason
+from domain.tasks.task import TaskRequest
 from domain.value import Value
-from domain.watch.decision import Plan
+from domain.watch.decision import WatchPlan
 
 WATCH = "watch"
 
@@ -25,7 +25,7 @@ class Watching(Contract, ABC):
 
     @activity.defn
     @abstractmethod
-    async def look_at_watched(self, settings: Settings) -> list[Plan]:
+    async def look_at_watched(self, settings: Settings) -> list[WatchPlan]:
         """A plan for each pull request whose journal would change. None for an idle one."""
 
     @activity.defn
@@ -49,4 +49,4 @@ class Watching(Contract, ABC):
 
     @activity.defn
     @abstractmethod
-    async def keep_watch_journal(self, plan: Plan) -> None: ...
+    async def keep_watch_journal(self, plan: WatchPlan) -> None: ...

@@ -6,15 +6,15 @@ from datetime import datetime
 from temporalio import activity
 
 from activities.contracts.base import Contract, Needs
-from domain.checks import CheckRun
-from domain.feedback import FeedbackItem, Reply
-from domain.repository import PullRequestRef
+from domain.feedback.items import FeedbackItem, Reply
+from domain.github.repository import PullRequestRef
 from domain.risk.level import Assessment
 from domain.settings.repository import RepoSettings
 from domain.settings.tasks import GitSettings
 from domain.stored import Stored
 from domain.value import Value
-from domain.workspace import Checkpoint, Merge, Workspace
+from domain.worktree.checks import CheckRun
+from domain.worktree.workspace import Checkpoint, Merge, Workspace
 
 
 class RemoteBranch(Value):

@@ -30,16 +30,16 @@ from activities.git.push import NOBODY, commit_and_push, find_pushed
 from activities.git.rules import read_rules, read_template
 from activities.git.suggestions import apply_suggestions
 from activities.git.worktree import Worktree
-from activities.git.worktrees import Workshop
+from activities.git.worktrees import WorktreePool
 from activities.review.context import describe_change
 from activities.secret_scan import find_secrets
 from activities.secrets import REDACTED, hide_own_secrets, redact
 from activities.threads import in_thread
-from domain.merging import is_changelog
 from domain.risk.level import Assessment, ChangeClass, Risk, highest, needs_a_person
 from domain.stored import Stored
 from domain.tasks.reason import Code, Reason
-from domain.workspace import Workspace
+from domain.worktree.merging import is_changelog
+from domain.worktree.workspace import Workspace
 
 _SECRETS_NAMED = 10
 _LONGEST_IN_A_REPORT = 100_000
@@ -56,11 +56,11 @@ class DiskActivities(Disks):
 
 @dataclass
 class WorktreeActivities(Worktrees):
-    workshop: Workshop
+    pool: WorktreePool
 
     @activity.defn
     async def fetch_tip(self, query: TipQuery) -> str:
-        clone = await self.workshop.clone(query.source)
+        clone = await self.pool.clone(query.source)
         tip = await in_thread(clone.fetch_branch, query.branch.url, query.branch.name)
         if tip is None:
             raise Stop(f"{query.branch.url} has no branch {query.branch.name}")
@@ -70,14 +70,14 @@ class WorktreeActivities(Worktrees):
 
     @activity.defn
     async def prepare_worktree(self, workspace: Workspace) -> Prepared:
-        async with self.workshop.open(workspace) as bench:
-            clone, base = bench.worktree.clone, workspace.rules_commit
+        async with self.pool.open(workspace) as opened:
+            clone, base = opened.worktree.clone, workspace.rules_commit
             await in_thread(clone.fetch, base)
 
             async def kept(read: Callable[..., str], *arguments: object) -> Stored | None:
                 text = hide_own_secrets(await in_thread(read, clone.git, *arguments))
                 return (
-                    await bench.store.keep(f"{workspace.store_prefix}/rules", text)
+                    await opened.store.keep(f"{workspace.store_prefix}/rules", text)
                     if text
                     else None
                 )
@@ -85,67 +85,67 @@ class WorktreeActivities(Worktrees):
             is_new, edits = workspace.commit == base, workspace.runs_commands
             return Prepared(
                 rules=await kept(read_rules, base),
-                failed_setup=bench.failed_setup,
-                notes=bench.built.notes,
+                failed_setup=opened.failed_setup,
+                notes=opened.built.notes,
                 change=await kept(describe_change, workspace) if edits and not is_new else None,
                 template=await kept(read_template, base) if edits and is_new else None,
             )
 
     @activity.defn
     async def plan_merge(self, query: MergeQuery) -> MergePlan | None:
-        clone = await self.workshop.clone(query.source)
+        clone = await self.pool.clone(query.source)
         for side in (query.ours, query.theirs):
             await in_thread(clone.fetch, side)
         if not (found := await in_thread(plan_merge, clone, query.ours, query.theirs, query.repo)):
             return None
-        brief = await self.workshop.store.keep(query.store_prefix, hide_own_secrets(found.brief))
+        brief = await self.pool.store.keep(query.store_prefix, hide_own_secrets(found.brief))
         return MergePlan(
             commit=found.commit, merge=found.merge, brief=brief, needs_agent=found.needs_agent
         )
 
     @activity.defn
     async def apply_suggestions(self, job: SuggestionJob) -> Applied:
-        async with self.workshop.open(job.workspace) as bench:
-            return await apply_suggestions(bench, job.items)
+        async with self.pool.open(job.workspace) as opened:
+            return await apply_suggestions(opened, job.items)
 
     @activity.defn
     async def read_stray_edits(self, workspace: Workspace) -> str:
-        if not self.workshop.holds(workspace):
+        if not self.pool.holds(workspace):
             return ""
-        async with self.workshop.open(workspace, as_it_is=True) as bench:
-            tree = await in_thread(bench.worktree.snapshot)
-            patch = await in_thread(bench.worktree.patch, workspace.head, tree)
+        async with self.pool.open(workspace, as_it_is=True) as opened:
+            tree = await in_thread(opened.worktree.snapshot)
+            patch = await in_thread(opened.worktree.patch, workspace.head, tree)
         if len(patch) <= _LONGEST_IN_A_REPORT:
             return redact(patch.decode(errors="replace")).rstrip("\n")
-        kept = await self.workshop.store.keep(f"{workspace.store_prefix}/patches", patch)
+        kept = await self.pool.store.keep(f"{workspace.store_prefix}/patches", patch)
         return f"Too long to show. The store has the patch under {kept.key}"
 
     @activity.defn
     async def find_pushed(self, push: Push) -> str | None:
         return await find_pushed(
-            await self.workshop.clone(push.workspace.source), self.workshop.store, push
+            await self.pool.clone(push.workspace.source), self.pool.store, push
         )
 
     @activity.defn
     async def run_check(self, job: CheckJob) -> Checked:
-        async with self.workshop.open(job.workspace) as bench:
-            return await check(bench, job.name, job.command)
+        async with self.pool.open(job.workspace) as opened:
+            return await check(opened, job.name, job.command)
 
     @activity.defn
     async def inspect_change(self, workspace: Workspace) -> Inspection:
-        async with self.workshop.open(workspace) as bench:
-            return await in_thread(_inspect, bench.worktree, workspace)
+        async with self.pool.open(workspace) as opened:
+            return await in_thread(_inspect, opened.worktree, workspace)
 
     @activity.defn
     async def ensure_pushed(self, push: Push) -> Pushed:
-        github, is_local = self.workshop.github, Path(push.workspace.source).is_absolute()
+        github, is_local = self.pool.github, Path(push.workspace.source).is_absolute()
         account = await github.author() if github and not is_local else NOBODY
-        async with self.workshop.open(push.workspace) as bench:
-            return await commit_and_push(bench, push, account)
+        async with self.pool.open(push.workspace) as opened:
+            return await commit_and_push(opened, push, account)
 
     @activity.defn
     async def remove_worktree(self, workspace: Workspace) -> None:
-        await self.workshop.remove(workspace)
+        await self.pool.remove(workspace)
 
 
 def _inspect(worktree: Worktree, workspace: Workspace) -> Inspection:

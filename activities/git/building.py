@@ -9,19 +9,19 @@ from filelock import AsyncFileLock
 from activities.errors import Stop
 from activities.git.changes import read_files
 from activities.git.disk import folder_name
+from activities.git.open_worktree import Built, OpenWorktree
 from activities.git.setups import SavedSetup, files_holding, setup_inputs
 from activities.git.submodules import fetch_submodules, fill_submodules
-from activities.git.workshop import Bench, Built
 from activities.git.worktree import Worktree
 from activities.sandbox.runner import SetUp
 from activities.secrets import spellings
 from activities.threads import in_thread
-from domain.checks import CheckOutcome, CheckRun
-from domain.excerpt import excerpt
+from domain.text.excerpt import excerpt
+from domain.worktree.checks import CheckOutcome, CheckRun
 
 
-async def build(bench: Bench, work: Path) -> Built:
-    workspace, worktree = bench.workspace, bench.worktree
+async def build(opened: OpenWorktree, work: Path) -> Built:
+    workspace, worktree = opened.workspace, opened.worktree
     clone, repo, base = worktree.clone, workspace.repo, workspace.rules_commit
     if not workspace.runs_commands:
         await in_thread(worktree.create, workspace.commit)
@@ -35,10 +35,10 @@ async def build(bench: Bench, work: Path) -> Built:
     await in_thread(worktree.create, base if shared else workspace.commit)
     await in_thread(fill_submodules, worktree, submodules)
     if shared:
-        failed = await _shared_setup(bench, SavedSetup.of(work, workspace, inputs), work)
+        failed = await _shared_setup(opened, SavedSetup.of(work, workspace, inputs), work)
         await in_thread(worktree.check_out, workspace.commit)
     else:
-        failed = await run_setup(bench)
+        failed = await run_setup(opened)
         if repo.setup and repo.setup_secrets:
             notes.append(
                 "Set-up ran without setup_secrets, since the files that it reads differ from the base's."
@@ -54,14 +54,14 @@ async def build(bench: Bench, work: Path) -> Built:
 
 
 async def run_setup(
-    bench: Bench, secrets: Mapping[str, str] = {}, downloads: Path | None = None
+    opened: OpenWorktree, secrets: Mapping[str, str] = {}, downloads: Path | None = None
 ) -> CheckRun | None:
-    repo = bench.workspace.repo
+    repo = opened.workspace.repo
     for command in repo.setup:
-        ran = await bench.execute(command, SetUp(secrets, downloads))
+        ran = await opened.execute(command, SetUp(secrets, downloads))
         if ran.exit_code != 0:
-            log = await bench.store.keep(
-                f"{bench.workspace.store_prefix}/logs", excerpt(ran.output)
+            log = await opened.store.keep(
+                f"{opened.workspace.store_prefix}/logs", excerpt(ran.output)
             )
             outcome = CheckOutcome.COULD_NOT_RUN
             return CheckRun(
@@ -70,16 +70,16 @@ async def run_setup(
     return None
 
 
-async def _shared_setup(bench: Bench, saved: SavedSetup, work: Path) -> CheckRun | None:
-    worktree, secrets = bench.worktree, _secrets(bench.workspace.repo.setup_secrets)
+async def _shared_setup(opened: OpenWorktree, saved: SavedSetup, work: Path) -> CheckRun | None:
+    worktree, secrets = opened.worktree, _secrets(opened.workspace.repo.setup_secrets)
     saved.folder.parent.mkdir(parents=True, exist_ok=True)
     async with AsyncFileLock(saved.folder.with_suffix(".lock"), run_in_executor=False):
         if saved.exists():
             await in_thread(saved.put_into, worktree)
             return None
         # What a registry's client writes down with a secret must be searched, so it stays apart.
-        downloads = None if secrets else work / "downloads" / folder_name(bench.workspace.source)
-        failed = await run_setup(bench, secrets, downloads)
+        downloads = None if secrets else work / "downloads" / folder_name(opened.workspace.source)
+        failed = await run_setup(opened, secrets, downloads)
         await in_thread(_require_none_left, secrets, worktree)
         if not failed:
             await in_thread(saved.save, worktree)

@@ -7,15 +7,15 @@ from io import BytesIO
 from typing import NamedTuple
 
 from activities.git.runner import Git, GitError
-from domain.change import FileChange, Status
 from domain.risk.diff import conclude, examine
 from domain.risk.level import Assessment
 from domain.settings.repository import RepoSettings
+from domain.worktree.change import FileChange, FileStatus
 
 _LARGEST_FILE = 2_000_000
 _ABSENT = "000000"
 _NOT_FILES = {"120000": "is a symbolic link", "160000": "is a submodule pointer"}
-_STATUSES = {"A": Status.ADDED, "D": Status.DELETED, "R": Status.RENAMED}
+_STATUSES = {"A": FileStatus.ADDED, "D": FileStatus.DELETED, "R": FileStatus.RENAMED}
 
 
 class _Content(NamedTuple):
@@ -49,7 +49,7 @@ def read_changes(git: Git, base: str, head: str, paths: Collection[str] = ()) ->
         changes.append(
             FileChange(
                 path=new.path,
-                old_path=old.path if status is Status.RENAMED else None,
+                old_path=old.path if status is FileStatus.RENAMED else None,
                 status=status,
                 old_mode=None if old.mode == _ABSENT else old.mode,
                 new_mode=None if new.mode == _ABSENT else new.mode,
@@ -101,13 +101,13 @@ def assess_diff(
     )
 
 
-def _entries(listing: bytes) -> Iterator[tuple[Status, _Side, _Side]]:
+def _entries(listing: bytes) -> Iterator[tuple[FileStatus, _Side, _Side]]:
     fields = iter(_fields(listing))
     for header in fields:
         old_mode, new_mode, old_blob, new_blob, letter = header.removeprefix(":").split()
-        status = _STATUSES.get(letter[0], Status.MODIFIED)
+        status = _STATUSES.get(letter[0], FileStatus.MODIFIED)
         old_path = next(fields)
-        new_path = next(fields) if status is Status.RENAMED else old_path
+        new_path = next(fields) if status is FileStatus.RENAMED else old_path
         yield status, _Side(old_path, old_mode, old_blob), _Side(new_path, new_mode, new_blob)
 
 

@@ -3,46 +3,56 @@
 import hashlib
 
 from activities.contracts.worktrees import Checked
+from activities.git.open_worktree import OpenWorktree
 from activities.git.resolution import settle_merge
-from activities.git.workshop import Bench
 from activities.threads import in_thread
-from domain.checks import AUTOFIX, MERGE, CheckOutcome, CheckRun, Execution, blame, new_failures
-from domain.excerpt import excerpt
+from domain.text.excerpt import excerpt
+from domain.worktree.checks import (
+    AUTOFIX,
+    MERGE,
+    CheckOutcome,
+    CheckRun,
+    Execution,
+    blame,
+    new_failures,
+)
 
 
-async def check(bench: Bench, name: str, command: str) -> Checked:
+async def check(opened: OpenWorktree, name: str, command: str) -> Checked:
     """What a check leaves behind is never saved, so it is gone when the worktree is next opened."""
-    checkpoint = bench.workspace.checkpoint
-    if name == MERGE and bench.workspace.merge:
-        return await settle_merge(bench, bench.workspace.merge, command)
-    if failed_setup := bench.failed_setup:
+    checkpoint = opened.workspace.checkpoint
+    if name == MERGE and opened.workspace.merge:
+        return await settle_merge(opened, opened.workspace.merge, command)
+    if failed_setup := opened.failed_setup:
         return Checked(run=failed_setup, checkpoint=checkpoint)
-    after = await bench.execute(command)
+    after = await opened.execute(command)
     if name == AUTOFIX and checkpoint:
         touched = await in_thread(
-            bench.worktree.changed_paths, bench.workspace.commit, checkpoint.tree
+            opened.worktree.changed_paths, opened.workspace.commit, checkpoint.tree
         )
-        checkpoint = await bench.save(only=set(touched))
+        checkpoint = await opened.save(only=set(touched))
     run = CheckRun(name=name, command=command, outcome=CheckOutcome.PASSED)
     if after.exit_code != 0:
-        before = await _without_the_change(bench, command) if bench.workspace.has_change else after
-        log = await bench.store.keep(
-            f"{bench.workspace.store_prefix}/logs", _log(run, after, before)
+        before = (
+            await _without_the_change(opened, command) if opened.workspace.has_change else after
+        )
+        log = await opened.store.keep(
+            f"{opened.workspace.store_prefix}/logs", _log(run, after, before)
         )
         verdict = {"outcome": blame(after, before), "detail": after.last_words, "log": log}
         run = run.model_copy(update=verdict | {"passed_in_part": after.passed_in_part})
     return Checked(run=run, checkpoint=checkpoint)
 
 
-async def _without_the_change(bench: Bench, command: str) -> Execution:
+async def _without_the_change(opened: OpenWorktree, command: str) -> Execution:
     """Run only once a check fails, and only once for each commit."""
-    name = hashlib.sha256(f"{bench.workspace.commit} {command}".encode()).hexdigest()[:24]
-    key = f"{bench.workspace.store_prefix}/baselines/{name}"
-    if known := await bench.store.get(key):
+    name = hashlib.sha256(f"{opened.workspace.commit} {command}".encode()).hexdigest()[:24]
+    key = f"{opened.workspace.store_prefix}/baselines/{name}"
+    if known := await opened.store.get(key):
         return Execution.model_validate_json(known)
-    await bench.restore(None, bench.workspace.branch_tip)
-    before = await bench.execute(command)
-    await bench.store.put(key, before.model_dump_json().encode())
+    await opened.restore(None, opened.workspace.branch_tip)
+    before = await opened.execute(command)
+    await opened.store.put(key, before.model_dump_json().encode())
     return before
 
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from temporalio import activity
 
 from activities.contracts.commits import Commits
-from activities.git.worktrees import Workshop
+from activities.git.worktrees import WorktreePool
 from activities.secrets import redact
 from activities.threads import in_thread
-from domain.excerpt import clip
 from domain.stored import Stored
-from domain.workspace import Workspace
+from domain.text.excerpt import clip
+from domain.worktree.workspace import Workspace
 
 _LONGEST = 20_000
 # Along the first parent, a commit's time is when it reached the branch.
@@ -22,11 +22,11 @@ _LOG = (
 
 @dataclass
 class CommitActivities(Commits):
-    workshop: Workshop
+    pool: WorktreePool
 
     @activity.defn
     async def list_recent_commits(self, workspace: Workspace) -> Stored:
-        async with self.workshop.open(workspace) as bench:
-            log = await in_thread(bench.worktree.clone.git.text, *_LOG, workspace.commit)
+        async with self.pool.open(workspace) as opened:
+            log = await in_thread(opened.worktree.clone.git.text, *_LOG, workspace.commit)
         prefix = f"{workspace.store_prefix}/commits"
-        return await self.workshop.store.keep(prefix, clip(redact(log), _LONGEST))
+        return await self.pool.store.keep(prefix, clip(redact(log), _LONGEST))

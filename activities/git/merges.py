@@ -9,13 +9,18 @@ from activities.errors import Stop
 from activities.git.changes import list_tree, read_files
 from activities.git.clone import Clone
 from activities.git.runner import TIMELESS, Git, GitError
-from domain.excerpt import clip
-from domain.merging import clashing_migrations, conflicted_lines, is_changelog, with_both_entries
 from domain.review.classify import says_generated
 from domain.risk.paths import is_lock_file
 from domain.settings.repository import RepoSettings
 from domain.tasks.reason import Code, Reason
-from domain.workspace import Merge, Workspace
+from domain.text.excerpt import clip
+from domain.worktree.merging import (
+    clashing_migrations,
+    conflicted_lines,
+    is_changelog,
+    with_both_entries,
+)
+from domain.worktree.workspace import Merge, Workspace
 
 _COMMITS_SHOWN = 6
 

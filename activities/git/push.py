@@ -10,22 +10,22 @@ from temporalio import activity
 from activities.contracts.worktrees import Push, Pushed
 from activities.errors import Stop
 from activities.git.clone import Clone
+from activities.git.open_worktree import OpenWorktree
 from activities.git.runner import GitError
-from activities.git.workshop import Bench
 from activities.github.feedback import draft_key
 from activities.repeat import require_current_attempt
 from activities.secrets import redact
 from activities.store import Store
 from activities.threads import in_thread
-from domain.feedback import Draft
-from domain.task import pushed_by
+from domain.feedback.items import Draft
+from domain.tasks.task import pushed_by
 
 NOBODY = ("Toban", "toban@localhost")
 
 
-async def commit_and_push(bench: Bench, push: Push, account: tuple[str, str]) -> Pushed:
+async def commit_and_push(opened: OpenWorktree, push: Push, account: tuple[str, str]) -> Pushed:
     """`account` is the author, unless the settings name one."""
-    clone, workspace, store = bench.worktree.clone, push.workspace, bench.store
+    clone, workspace, store = opened.worktree.clone, push.workspace, opened.store
     if not workspace.has_change:
         raise Stop("there is no change to push")
     # A signature differs each time. Storing the first commit gives every attempt the same one.

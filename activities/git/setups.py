@@ -24,7 +24,7 @@ from activities.sandbox.variables import DOWNLOADS
 from domain.risk.paths import is_read_by_installers
 from domain.settings.repository import RepoSettings
 from domain.value import Value
-from domain.workspace import Workspace
+from domain.worktree.workspace import Workspace
 
 _KEPT_FOR_A_REPOSITORY = 3
 # What these make of the source would be stale for any other commit.

@@ -6,17 +6,17 @@ from collections.abc import Sequence
 from activities.contracts.worktrees import Applied
 from activities.errors import Stop
 from activities.git.changes import read_files
-from activities.git.workshop import Bench
+from activities.git.open_worktree import OpenWorktree
 from activities.threads import in_thread
-from domain.feedback import FeedbackItem
-from domain.suggestions import Edit, apply_edits, follow, overlap
+from domain.feedback.items import FeedbackItem
+from domain.feedback.suggestions import Edit, apply_edits, follow, overlap
 
 
-async def apply_suggestions(bench: Bench, items: Sequence[FeedbackItem]) -> Applied:
+async def apply_suggestions(opened: OpenWorktree, items: Sequence[FeedbackItem]) -> Applied:
     """One that no longer fits, or overlaps another, is left out."""
     by_path = defaultdict[str, dict[str, Edit]](dict)
     for item in items:
-        if item.path and (edit := await _fitted(bench, item, item.path)):
+        if item.path and (edit := await _fitted(opened, item, item.path)):
             by_path[item.path][item.id] = edit
     applied: list[str] = []
     for path, edits in by_path.items():
@@ -25,16 +25,16 @@ async def apply_suggestions(bench: Bench, items: Sequence[FeedbackItem]) -> Appl
             for n, e in edits.items()
             if sum(overlap(e, other) for other in edits.values()) == 1
         }
-        if alone and (file := bench.worktree.plain_file(path)):
+        if alone and (file := opened.worktree.plain_file(path)):
             before = file.read_bytes().decode(errors="surrogateescape")
             if (after := apply_edits(before, alone.values())) != before:
                 file.write_bytes(after.encode(errors="surrogateescape"))
                 applied += alone
-    return Applied(ids=tuple(applied), checkpoint=await bench.save() if applied else None)
+    return Applied(ids=tuple(applied), checkpoint=await opened.save() if applied else None)
 
 
-async def _fitted(bench: Bench, item: FeedbackItem, path: str) -> Edit | None:
-    clone, suggestion = bench.worktree.clone, item.suggestion
+async def _fitted(opened: OpenWorktree, item: FeedbackItem, path: str) -> Edit | None:
+    clone, suggestion = opened.worktree.clone, item.suggestion
     if not suggestion:
         return None
     try:
@@ -42,9 +42,9 @@ async def _fitted(bench: Bench, item: FeedbackItem, path: str) -> Edit | None:
             await in_thread(clone.fetch, suggestion.commit)
     except Stop:  # A force-push has taken it away.
         return None
-    sides = (suggestion.commit, bench.workspace.commit)
+    sides = (suggestion.commit, opened.workspace.commit)
     then, now = [(await in_thread(read_files, clone.git, side, [path])).get(path) for side in sides]
     edit = Edit(
-        suggestion.first, suggestion.last, await bench.store.read_text(suggestion.replacement)
+        suggestion.first, suggestion.last, await opened.store.read_text(suggestion.replacement)
     )
     return follow(edit, then, now) if then and now else None

@@ -7,15 +7,15 @@ from contextlib import AsyncExitStack
 from activities.environment import Environment
 from activities.errors import Stop
 from activities.git.checks import check
-from activities.git.worktrees import Workshop
+from activities.git.worktrees import WorktreePool
 from activities.github.client import GitHubClient
 from activities.github.pull_requests import GitHubActivities
 from activities.store import Store
 from activities.threads import in_thread
-from domain.checks import CheckOutcome, CheckRun, Execution
-from domain.repository import Repository
+from domain.github.repository import Repository
 from domain.settings import Settings
-from domain.workspace import Workspace
+from domain.worktree.checks import CheckOutcome, CheckRun, Execution
+from domain.worktree.workspace import Workspace
 
 
 async def try_commands(
@@ -26,7 +26,7 @@ async def try_commands(
 ) -> tuple[list[CheckRun], tuple[str, ...]]:
     """On the local repository's HEAD, or on GitHub's default branch. With the worktree's notes."""
     store = Store(settings.worker.store, environment.toban_home)
-    workshop = Workshop(environment.toban_home, store, on_command=on_command)
+    pool = WorktreePool(environment.toban_home, store, on_command=on_command)
     async with AsyncExitStack() as stack:
         source, ref, base_branch = repository.path, "HEAD", None
         if source is None:
@@ -35,8 +35,8 @@ async def try_commands(
             github = GitHubActivities(client, store, settings.worker.write_lag)
             branch = await github.read_default_branch(repository.name)
             source, ref = branch.clone_url, f"refs/heads/{branch.name}"
-            workshop.github, base_branch = client, branch.name
-        commit = await in_thread((await workshop.clone(source)).resolve, source, ref)
+            pool.github, base_branch = client, branch.name
+        commit = await in_thread((await pool.clone(source)).resolve, source, ref)
         if commit is None:
             raise Stop(f"{repository.name} has no commit yet")
         workspace = Workspace(
@@ -49,22 +49,22 @@ async def try_commands(
             sandbox=settings.sandbox,
             base_branch=base_branch,
         )
-        stack.push_async_callback(workshop.remove, workspace)
-        return await _try(workshop, workspace)
+        stack.push_async_callback(pool.remove, workspace)
+        return await _try(pool, workspace)
 
 
-async def _try(workshop: Workshop, workspace: Workspace) -> tuple[list[CheckRun], tuple[str, ...]]:
-    async with workshop.open(workspace) as bench:
-        if bench.failed_setup:
-            return [bench.failed_setup], bench.built.notes
+async def _try(pool: WorktreePool, workspace: Workspace) -> tuple[list[CheckRun], tuple[str, ...]]:
+    async with pool.open(workspace) as opened:
+        if opened.failed_setup:
+            return [opened.failed_setup], opened.built.notes
         passed = CheckOutcome.PASSED
         runs = [
             CheckRun(name="setup", command=each, outcome=passed) for each in workspace.repo.setup
         ]
         for name, command in workspace.repo.checks.in_order():
-            await bench.restore(None)
-            run = (await check(bench, name, command)).run
+            await opened.restore(None)
+            run = (await check(opened, name, command)).run
             if run.outcome is CheckOutcome.FAILED_BEFORE:  # With no change, there is no before.
                 run = run.model_copy(update={"outcome": CheckOutcome.FAILED})
             runs.append(run)
-        return runs, bench.built.notes
+        return runs, opened.built.notes

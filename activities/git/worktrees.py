@@ -13,21 +13,21 @@ from activities.git.building import build
 from activities.git.clone import Clone, Credential
 from activities.git.disk import folder_name, work_folder
 from activities.git.merges import fetch_commit
-from activities.git.workshop import Bench, Built
+from activities.git.open_worktree import Built, OpenWorktree
 from activities.git.worktree import Worktree
 from activities.github.client import GitHubClient
 from activities.sandbox import Sandbox
 from activities.secrets import treat_as_secret
 from activities.store import Store
 from activities.threads import in_thread
-from domain.checks import Execution
-from domain.workspace import Workspace
+from domain.worktree.checks import Execution
+from domain.worktree.workspace import Workspace
 
 _SECONDS_TO_WAIT_FOR_REMOVAL = 5
 
 
 @dataclass
-class Workshop:
+class WorktreePool:
     home: Path
     store: Store
     github: GitHubClient | None = None
@@ -51,25 +51,29 @@ class Workshop:
         return self.work / "worktrees" / folder_name(workspace.name)
 
     @asynccontextmanager
-    async def open(self, workspace: Workspace, *, as_it_is: bool = False) -> AsyncIterator[Bench]:
+    async def open(
+        self, workspace: Workspace, *, as_it_is: bool = False
+    ) -> AsyncIterator[OpenWorktree]:
         if unknown := workspace.repo.unknown_guards() + workspace.sandbox.unknown_guards():
             raise TryAgain(f"this worker does not know {', '.join(unknown)}; upgrade it")
         treat_as_secret(workspace.repo.setup_secrets)
         async with self._hold(workspace) as worktree:
             clone = worktree.clone
             sandbox = Sandbox(workspace.sandbox, worktree.path, clone.git.git_dir, worktree.cache)
-            bench = Bench(workspace, worktree, sandbox, self.store, on_command=self.on_command)
+            opened = OpenWorktree(
+                workspace, worktree, sandbox, self.store, on_command=self.on_command
+            )
             await in_thread(fetch_commit, clone, workspace)
             untouched = False
-            if bench.record.exists() and (worktree.path / ".git").exists():
-                bench.built = Built.model_validate_json(bench.record.read_bytes())
+            if opened.record.exists() and (worktree.path / ".git").exists():
+                opened.built = Built.model_validate_json(opened.record.read_bytes())
                 untouched = as_it_is
             else:
-                bench.note_built(await build(bench, self.work))
+                opened.note_built(await build(opened, self.work))
                 untouched = not (workspace.repo.setup or workspace.checkpoint)
             if not untouched:
-                await bench.restore(workspace.checkpoint)
-            yield bench
+                await opened.restore(workspace.checkpoint)
+            yield opened
 
     async def remove(self, workspace: Workspace) -> None:
         """One that a frozen worker holds is left to `reconcile`, so that its task can end."""

@@ -15,11 +15,11 @@ from activities.secrets import redact
 from activities.store import Store
 from domain.ci import CiLook, Verdict
 from domain.ci.blame import Blame, Diagnosis, blame, failed_checks, last_outcome
-from domain.ci.facts import CheckRun, CiFacts, CommitStatus, RequiredCheck, WorkflowRun
+from domain.ci.facts import CiCheckRun, CiFacts, CommitStatus, RequiredCheck, WorkflowRun
 from domain.ci.verdict import Check, judge
-from domain.excerpt import clip, excerpt, plain_log
-from domain.repository import PullRequestRef
+from domain.github.repository import PullRequestRef
 from domain.stored import Stored
+from domain.text.excerpt import clip, excerpt, plain_log
 
 _LOG_BYTES = 8 * 2**20
 # For a moment after a push to a fork, the base repository does not know the commit.
@@ -87,7 +87,7 @@ class CiActivities(Ci):
         jobs = [check.source for check in failed_checks(facts) if check.detail == "cancelled"]
         late = set[int]()
         for job in jobs[:_FAILURES_NAMED]:
-            if isinstance(job, CheckRun) and job.is_actions_job:
+            if isinstance(job, CiCheckRun) and job.is_actions_job:
                 with suppress(Refused):
                     if any(_OUT_OF_TIME in note for note in await self._annotations(slug, job)):
                         late.add(job.id)
@@ -97,7 +97,7 @@ class CiActivities(Ci):
         )
         return facts.model_copy(update={"check_runs": check_runs})
 
-    async def _annotations(self, slug: str, run: CheckRun) -> list[str]:
+    async def _annotations(self, slug: str, run: CiCheckRun) -> list[str]:
         path = f"/repos/{slug}/check-runs/{run.id}/annotations"
         return list(map(_annotation, await self._client.get(path, {"per_page": 100})))
 
@@ -127,7 +127,7 @@ class CiActivities(Ci):
         source = check.source
         if isinstance(source, CommitStatus):
             return source.description
-        if not isinstance(source, CheckRun):
+        if not isinstance(source, CiCheckRun):
             return "The workflow run ended this way although no job did. Its file may be invalid."
         said = [source.output]
         try:
@@ -265,9 +265,9 @@ def _required_by_rulesets(rules: list[Json]) -> Iterator[RequiredCheck]:
                 yield RequiredCheck(name=check["context"], app_id=check.get("integration_id"))
 
 
-def _check_run(run: Json) -> CheckRun:
+def _check_run(run: Json) -> CiCheckRun:
     app, output = run.get("app") or {}, run.get("output") or {}
-    return CheckRun(
+    return CiCheckRun(
         id=run["id"],
         name=redact(run["name"]),
         status=run["status"],

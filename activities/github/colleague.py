@@ -21,23 +21,23 @@ from activities.github.ci import read_check_runs
 from activities.github.client import GitHubClient, Json
 from activities.github.errors import Refused
 from activities.github.issues import read_issue, ref_of
-from activities.queue.memory import Memory
+from activities.queue.memory import QueueMemory
 from activities.repeat import let_earlier_write_show
 from activities.secrets import redact
 from activities.store import Store
 from domain.automate.issue import command_trigger
 from domain.ci.verdict import judge
-from domain.discussion import command_in
-from domain.excerpt import clip
-from domain.markdown import inert
-from domain.marker import marked, read_marker
-from domain.pull_request import PullRequest
+from domain.feedback.discussion import command_in
+from domain.feedback.marker import marked, read_marker
+from domain.github.pull_request import PullRequest
+from domain.github.repository import PullRequestRef, Repository, plain_login
 from domain.queue.belonging import scope_of
 from domain.queue.trigger import Trigger
-from domain.repository import PullRequestRef, Repository, plain_login
 from domain.review.links import linked_issues
 from domain.settings import Settings
 from domain.tasks.steering import AskedIn
+from domain.text.excerpt import clip
+from domain.text.markdown import inert
 from domain.value import BadInput
 
 _LONGEST_ISSUE = 6000
@@ -102,7 +102,7 @@ class ColleagueActivities(Colleague):
         floor = max(min(since.values()), datetime.now(UTC) - settings.slack.look_back)
         # A whole day keeps the address the same from pass to pass, so that GitHub can answer 304.
         query = {"since": f"{floor:%Y-%m-%d}T00:00:00Z"}
-        memory, triggers = Memory(self.store, settings.scope), []
+        memory, triggers = QueueMemory(self.store, settings.scope), []
         for slug in await self._places(settings, query["since"]):
             for kind in ("issues", "pulls"):
                 for comment in await self.client.get_all(f"/repos/{slug}/{kind}/comments", query):

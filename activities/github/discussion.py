@@ -10,8 +10,8 @@ from urllib.parse import quote
 from activities.github.client import GitHubClient, Json
 from activities.github.errors import Refused
 from activities.secrets import redact
-from domain.discussion import Comment, Discussion, Thread, is_allowed
-from domain.repository import PullRequestRef
+from domain.feedback.discussion import Comment, Discussion, Thread, is_allowed
+from domain.github.repository import PullRequestRef
 
 _MAINTAINERS = ("OWNER", "MEMBER", "COLLABORATOR")
 # Only GraphQL knows threads. Their comments come from REST, which needs no nested paging.
@@ -60,7 +60,7 @@ async def read_discussion(client: GitHubClient, ref: PullRequestRef) -> Discussi
     )
 
 
-class Standing(Enum):
+class AuthorAccess(Enum):
     WRITER = auto()
     ALLOWED = auto()
     """On the allow list."""
@@ -71,17 +71,17 @@ class Standing(Enum):
 
 async def access_of(
     client: GitHubClient, slug: str, comments: Collection[Comment], allow: Collection[str]
-) -> dict[str, Standing]:
-    async def standing(comment: Comment) -> Standing:
+) -> dict[str, AuthorAccess]:
+    async def standing(comment: Comment) -> AuthorAccess:
         if is_allowed(comment, allow):
-            return Standing.ALLOWED
+            return AuthorAccess.ALLOWED
         if not comment.author or comment.by_bot:
-            return Standing.OUTSIDER
+            return AuthorAccess.OUTSIDER
         if (writes := await may_write(client, slug, comment.author)) is not None:
-            return Standing.WRITER if writes else Standing.OUTSIDER
+            return AuthorAccess.WRITER if writes else AuthorAccess.OUTSIDER
         if comment.by_token_user:
-            return Standing.ALLOWED
-        return Standing.UNVERIFIED if comment.seems_a_maintainer else Standing.OUTSIDER
+            return AuthorAccess.ALLOWED
+        return AuthorAccess.UNVERIFIED if comment.seems_a_maintainer else AuthorAccess.OUTSIDER
 
     by_author = {comment.author: comment for comment in comments}
     return {login: await standing(comment) for login, comment in by_author.items()}
@@ -92,7 +92,11 @@ async def trusted_authors(
 ) -> set[str]:
     """Those with write access, or on the allow list."""
     access = await access_of(client, slug, comments, allow)
-    return {login for login, each in access.items() if each in (Standing.WRITER, Standing.ALLOWED)}
+    return {
+        login
+        for login, each in access.items()
+        if each in (AuthorAccess.WRITER, AuthorAccess.ALLOWED)
+    }
 
 
 def is_approved(reviews: Iterable[Json]) -> bool:

@@ -1,4 +1,4 @@
-"""Sorting GitHub's failures into those to try again and those that a person must mend."""
+"""Sorting GitHub's failures into those to try again and those that a person must fix."""
 
 import re
 from datetime import timedelta
@@ -7,8 +7,8 @@ import httpx
 from githubkit.exception import GraphQLFailed, RateLimitExceeded, RequestError, RequestFailed
 
 from activities.errors import Stop, TryAgain
-from domain.duration import format_duration
-from domain.excerpt import clip
+from domain.text.excerpt import clip
+from domain.timing.duration import format_duration
 
 NO_TOKEN = "GitHub needs a token for this; set GITHUB_TOKEN or GH_TOKEN"
 

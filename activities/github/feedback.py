@@ -4,22 +4,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from activities.github.client import GitHubClient, Json
-from activities.github.discussion import Standing, access_of, may_write, read_discussion
+from activities.github.discussion import AuthorAccess, access_of, may_write, read_discussion
 from activities.github.review_bots import asked_logins
 from activities.secrets import REDACTED
 from activities.store import Store
-from domain.discussion import Comment, Discussion, Request, open_requests, reviewers_of
-from domain.feedback import Draft, FeedbackItem, OpenFeedback, Suggestion
-from domain.feedback_text import (
+from domain.feedback.discussion import Comment, Discussion, Request, open_requests, reviewers_of
+from domain.feedback.feedback_text import (
     earlier_conversation,
     earlier_rounds,
     numbered,
     sections_of,
     words_of,
 )
-from domain.repository import PullRequestRef
+from domain.feedback.items import Draft, FeedbackItem, OpenFeedback, Suggestion
+from domain.feedback.suggestions import suggested_lines
+from domain.github.repository import PullRequestRef
 from domain.risk.request import what_it_is_about
-from domain.suggestions import suggested_lines
 
 _IGNORED_NAMED = 20
 _EDITOR = """
@@ -41,7 +41,7 @@ async def read_open_feedback(
     voices = discussion.voices()
     allowed = (*allow, *await asked_logins(store, ref))
     access = await access_of(client, ref.slug, voices, allowed)
-    trusted = {login for login, level in access.items() if level is not Standing.OUTSIDER}
+    trusted = {login for login, level in access.items() if level is not AuthorAccess.OUTSIDER}
     nothing_asked = {key.rpartition("/")[2] for key in await store.keys(nothing_asked_in(ref))}
     requests = list(open_requests(discussion, trusted, nothing_asked))
     sections = sections_of(requests, trusted)
@@ -101,7 +101,7 @@ class _Reader:
     store: Store
     ref: PullRequestRef
     prefix: str
-    access: Mapping[str, Standing]
+    access: Mapping[str, AuthorAccess]
 
     async def complete(self, item: FeedbackItem, request: Request, section: str) -> FeedbackItem:
         words = words_of([request])
@@ -110,7 +110,7 @@ class _Reader:
             "section": await self.store.keep(self.prefix, section),
             "about": what_it_is_about(words, item.path),
             "unverified": any(
-                self.access[c.author] is Standing.UNVERIFIED for c in request.unanswered
+                self.access[c.author] is AuthorAccess.UNVERIFIED for c in request.unanswered
             ),
             "suggestion": await self._suggestion(request),
         }
@@ -154,7 +154,7 @@ class _Reader:
         return editor.get("__typename") == "User" and await self._may_write(editor["login"])
 
     async def _may_write(self, login: str) -> bool:
-        if self.access.get(login) is Standing.WRITER:
+        if self.access.get(login) is AuthorAccess.WRITER:
             return True
         return bool(await may_write(self.client, self.ref.slug, login))
 

@@ -6,9 +6,9 @@ from activities.github.client import GitHubClient, Json
 from activities.github.discussion import trusted_authors
 from activities.secrets import redact
 from domain.automate.issue import Issue, Listed, label_of
-from domain.discussion import Comment
-from domain.marker import read_marker
-from domain.repository import PullRequestRef
+from domain.feedback.discussion import Comment
+from domain.feedback.marker import read_marker
+from domain.github.repository import PullRequestRef
 from domain.value import BadInput
 
 _LAST_EDIT = """

@@ -25,13 +25,13 @@ from activities.github.feedback import (
 from activities.repeat import let_earlier_write_show
 from activities.secrets import redact
 from activities.store import Store
-from domain.discussion import Discussion, has_follow_up
-from domain.excerpt import clip
-from domain.feedback import OpenFeedback, Outcome, Reply
-from domain.markdown import inert
-from domain.pull_request import Branch, PullRequest
-from domain.reply_text import LONGEST_BODY, conversation_reply, past_the_cap, thread_reply
-from domain.repository import PullRequestRef
+from domain.feedback.discussion import Discussion, has_follow_up
+from domain.feedback.items import OpenFeedback, Outcome, Reply
+from domain.feedback.reply_text import LONGEST_BODY, conversation_reply, past_the_cap, thread_reply
+from domain.github.pull_request import Branch, PullRequest
+from domain.github.repository import PullRequestRef
+from domain.text.excerpt import clip
+from domain.text.markdown import inert
 
 _BODY_KEPT = 4000
 _LONGEST_TITLE = 256

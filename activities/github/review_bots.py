@@ -11,9 +11,9 @@ from activities.github.client import GitHubClient, Json
 from activities.github.discussion import read_discussion
 from activities.repeat import let_earlier_write_show
 from activities.store import Store
-from domain.marker import marked
-from domain.repository import PullRequestRef
-from domain.review_bots import CODEX_MENTION, COPILOT, logins_of
+from domain.feedback.marker import marked
+from domain.github.repository import PullRequestRef
+from domain.github.review_bots import CODEX_MENTION, COPILOT, logins_of
 
 
 @dataclass

@@ -7,10 +7,10 @@ from typing import Self
 from activities.github.client import GitHubClient, Json
 from activities.github.discussion import read_discussion, trusted_authors
 from activities.github.errors import Refused
-from domain.discussion import Discussion
-from domain.marker import read_marker
+from domain.feedback.discussion import Discussion
+from domain.feedback.marker import read_marker
+from domain.github.repository import PullRequestRef
 from domain.publish.history import Mark, keys_of, posted_findings
-from domain.repository import PullRequestRef
 from domain.review.posted import Posted
 
 

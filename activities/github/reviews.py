@@ -16,11 +16,11 @@ from activities.github.review_history import History, Post, read_history
 from activities.repeat import let_earlier_write_show
 from activities.secrets import redact
 from activities.store import Store
-from domain.publish.approval import Standing, first_objections, why_not_approve
+from domain.publish.approval import ApprovalFacts, first_objections, why_not_approve
 from domain.publish.history import Mark, keys_of, verdict_keys
 from domain.publish.hunks import read_hunks
 from domain.publish.outcome import Published
-from domain.publish.plan import Inline, Plan, plan
+from domain.publish.plan import Inline, PostingPlan, plan
 from domain.publish.text import Sorted, false_alarm_offer, opening
 from domain.review.posted import recognise
 from domain.review.result import FileClass, ReviewResult
@@ -33,7 +33,7 @@ class _Scene:
     """The review, and the pull request as it is now."""
 
     result: ReviewResult
-    standing: Standing
+    standing: ApprovalFacts
     earlier: list[Post]
     own: list[Post]
     """This task's, from any attempt."""
@@ -117,7 +117,7 @@ class PublishActivities(Publishing):
         await self._comment(posting, scene, plan((), rest, {}, run=posting.run, room=room).bodies)
 
     async def _send_review(
-        self, posting: Posting, commit: str, planned: Plan, approves: bool
+        self, posting: Posting, commit: str, planned: PostingPlan, approves: bool
     ) -> Post:
         review = {
             "commit_id": commit,
@@ -167,10 +167,12 @@ class PublishActivities(Publishing):
             why_not_approve(posting.repo.auto_approve, standing, posting.clearances),
         )
 
-    async def _standing(self, posting: Posting, result: ReviewResult, history: History) -> Standing:
+    async def _standing(
+        self, posting: Posting, result: ReviewResult, history: History
+    ) -> ApprovalFacts:
         earlier_keys = keys_of(post.body for post in history.earlier)
         pull = await self.client.get(_path(posting))
-        return Standing(
+        return ApprovalFacts(
             commit=result.head,
             whole=posting.whole
             and not (result.left_out or posting.drop)

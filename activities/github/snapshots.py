@@ -9,8 +9,8 @@ from activities.secrets import redact
 from domain.ci import Verdict
 from domain.ci.blame import is_still_running
 from domain.ci.verdict import judge
+from domain.github.repository import PullRequestRef
 from domain.intake import Snapshot
-from domain.repository import PullRequestRef
 from domain.settings import Settings
 
 

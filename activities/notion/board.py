@@ -7,10 +7,10 @@ from temporalio import activity
 from activities.contracts.queue import Board, BoardQuery, BoardReading, RowUpdate, Written
 from activities.errors import TryAgain
 from activities.notion.client import Invalid, NotionClient
-from activities.notion.layout import Layout
+from activities.notion.layout import BoardLayout
 from activities.notion.reading import Reader
 from activities.notion.writing import Writer
-from activities.queue.memory import Memory
+from activities.queue.memory import QueueMemory
 from activities.store import Store
 
 
@@ -19,20 +19,22 @@ class BoardActivities(Board):
         self._notion = notion
         self._store = store
         self._write_lag = write_lag
-        self._layout: Layout | None = None
+        self._layout: BoardLayout | None = None
 
     @activity.defn
     async def read_board(self, query: BoardQuery) -> BoardReading:
         settings = query.settings
-        self._layout = await Layout.read(self._notion, settings.notion)
-        memory = Memory(self._store, settings.scope)
+        self._layout = await BoardLayout.read(self._notion, settings.notion)
+        memory = QueueMemory(self._store, settings.scope)
         return await Reader(self._notion, self._layout, memory, settings).read(query)
 
     @activity.defn
     async def ensure_row(self, update: RowUpdate) -> Written:
         kept = self._layout if self._layout and self._layout.settings == update.board else None
-        self._layout = layout = kept or await Layout.read(self._notion, update.board)
-        writer = Writer(self._notion, layout, Memory(self._store, update.scope), self._write_lag)
+        self._layout = layout = kept or await BoardLayout.read(self._notion, update.board)
+        writer = Writer(
+            self._notion, layout, QueueMemory(self._store, update.scope), self._write_lag
+        )
         try:
             return await writer.ensure(update)
         except Invalid as refusal:

@@ -11,7 +11,7 @@ from activities.notion.client import Json, NotionClient
 from domain.queue.rows import Row, plain_name
 from domain.risk.level import Risk
 from domain.settings.queue import BoardSettings
-from domain.task import Status
+from domain.tasks.task import Status
 
 ChoiceT = TypeVar("ChoiceT", Status, Risk)
 
@@ -57,7 +57,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Layout:
+class BoardLayout:
     source_id: str
     title: str
     columns: Mapping[str, Column]

@@ -8,15 +8,15 @@ from activities.contracts.queue import BoardQuery, BoardReading
 from activities.errors import TryAgain
 from activities.notion import blocks
 from activities.notion.client import Invalid, Json, NotFound, NotionClient
-from activities.notion.layout import Layout
-from activities.queue.memory import Memory
-from domain.queue.plan import Left
+from activities.notion.layout import BoardLayout
+from activities.queue.memory import QueueMemory
+from domain.queue.plan import LeftRow
 from domain.queue.rows import Row, new_terms, why_not_mine, work_of
 from domain.queue.ticket import Closing, Stage, Ticket, Work, one_line, short_key
 from domain.risk.level import Risk
 from domain.settings import Settings
-from domain.task import Kind, Status
 from domain.tasks.reason import Code, Reason
+from domain.tasks.task import Kind, Status
 from domain.value import BadInput
 
 # These keep a reading within what Temporal carries. The next pass takes the rest.
@@ -24,13 +24,13 @@ _MOST_ROWS = 300
 _MOST_LEFT = 1000
 
 
-async def fresh_row(notion: NotionClient, layout: Layout, page_id: str) -> Row:
+async def fresh_row(notion: NotionClient, layout: BoardLayout, page_id: str) -> Row:
     """A query can lag, and a page does not."""
     try:
         return layout.row(await notion.send("GET", f"pages/{page_id}"))
     except NotFound:
         # If it is the board that is no longer shared, nobody has meant to cancel this task.
-        await Layout.read(notion, layout.settings)
+        await BoardLayout.read(notion, layout.settings)
         return Row(page_id=page_id, status=Status.SKIPPED, gone=True, created_at=datetime.now(UTC))
 
 
@@ -41,8 +41,8 @@ class _NotMine(Exception):
 @dataclass
 class Reader:
     notion: NotionClient
-    layout: Layout
-    memory: Memory
+    layout: BoardLayout
+    memory: QueueMemory
     settings: Settings
 
     async def read(self, query: BoardQuery) -> BoardReading:
@@ -73,7 +73,7 @@ class Reader:
 
     async def _take_or_leave(
         self, rows: list[Row], known: set[str]
-    ) -> tuple[list[Ticket], list[Left]]:
+    ) -> tuple[list[Ticket], list[LeftRow]]:
         tickets, left, hold_up = list[Ticket](), [], ""
         for row in rows:
             past = await self.memory.ticket_at(row.page_id)
@@ -92,7 +92,7 @@ class Reader:
             if not why and hold_up and row.page_id not in known:
                 why = f"the next pass reads it: {hold_up}"
             if why and row.status is Status.PENDING:
-                left.append(Left(title=one_line(row.title), why=why, page_id=row.page_id))
+                left.append(LeftRow(title=one_line(row.title), why=why, page_id=row.page_id))
         return tickets, left
 
     async def _open_rows(self) -> dict[str, Row]:

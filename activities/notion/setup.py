@@ -6,12 +6,12 @@ from activities.environment import Environment
 from activities.errors import Stop
 from activities.notion.blocks import plain, runs
 from activities.notion.client import Invalid, Json, NotFound, NotionClient
-from activities.notion.layout import TYPES, Layout
+from activities.notion.layout import TYPES, BoardLayout
 from domain.queue.rows import ROW_KINDS, plain_name
 from domain.risk.level import Risk
 from domain.settings import Settings
 from domain.settings.queue import BoardSettings
-from domain.task import Status
+from domain.tasks.task import Status
 from domain.value import Value
 
 TITLE = "AI Task Queue"
@@ -56,7 +56,7 @@ async def ensure_board(
                 return None
             database = await notion.send("POST", "databases", _new_board(parent, settings))
         chosen = settings.notion.model_copy(update={"database": database["id"]})
-        layout = await Layout.read(notion, chosen)
+        layout = await BoardLayout.read(notion, chosen)
         missing = tuple(role for role in TYPES if role not in layout.columns)
         return Chosen(
             database=database["id"], url=database["url"], created=created, missing=missing
@@ -68,7 +68,7 @@ async def probe_notion(environment: Environment, settings: BoardSettings) -> str
         seen = f"signed in as {(await notion.me())['name']}"
         if not settings.database:
             return seen
-        layout = await Layout.read(notion, settings)
+        layout = await BoardLayout.read(notion, settings)
         await notion.send("POST", f"data_sources/{layout.source_id}/query", {"page_size": 1})
         return f"{seen}; {layout.title or 'the board'} has {', '.join(layout.columns)}"
 

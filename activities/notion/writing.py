@@ -11,13 +11,13 @@ from activities.contracts.queue import RowUpdate, Written
 from activities.errors import Stop
 from activities.notion import blocks
 from activities.notion.client import Invalid, Json, NotFound, NotionClient, SavedAnyway
-from activities.notion.layout import Layout
+from activities.notion.layout import BoardLayout
 from activities.notion.reading import fresh_row
-from activities.queue.memory import Memory
+from activities.queue.memory import QueueMemory
 from activities.secrets import redact
 from domain.queue.belonging import is_same_scope
 from domain.queue.rows import Row, new_terms, tagged_title
-from domain.queue.ticket import Ticket, View, sentences
+from domain.queue.ticket import RowView, Ticket, sentences
 from domain.risk.level import Risk
 
 # Notion rounds times down to the minute, and clocks differ.
@@ -29,8 +29,8 @@ Values = dict[str, str | float | None]
 @dataclass
 class Writer:
     notion: NotionClient
-    layout: Layout
-    memory: Memory
+    layout: BoardLayout
+    memory: QueueMemory
     write_lag: timedelta
 
     async def ensure(self, update: RowUpdate) -> Written:
@@ -159,7 +159,7 @@ class Writer:
         nowhere_else = work.repository and "repository" not in self.layout.columns
         return work.repository.name if work.repository and nowhere_else else None
 
-    def _progress(self, view: View, workflow_url: str | None) -> Values:
+    def _progress(self, view: RowView, workflow_url: str | None) -> Values:
         reason = redact(view.reason)
         return {"phase": view.phase, "reason": reason, "cost": view.cost, "workflow": workflow_url}
 
@@ -167,7 +167,7 @@ class Writer:
         name = risk and self.layout.option("risk_level", risk)
         return {"risk_level": name} if name else {}
 
-    async def _with_report(self, page_id: str, ticket: Ticket, view: View) -> View:
+    async def _with_report(self, page_id: str, ticket: Ticket, view: RowView) -> RowView:
         """A page that takes no report, as at a workspace's block limit, still gets its status."""
         try:
             await self._ensure_report(page_id, ticket, view)
@@ -177,7 +177,7 @@ class Writer:
             return view.model_copy(update={"reason": sentences(view.reason, note)})
         return view
 
-    async def _ensure_report(self, page_id: str, ticket: Ticket, view: View) -> None:
+    async def _ensure_report(self, page_id: str, ticket: Ticket, view: RowView) -> None:
         """One callout for each attempt, with the report inside."""
         head = f"{blocks.REPORT_LINE}{ticket.attempt} ("
         line = redact(f"{head}{view.status}, ${view.cost:.2f}): {view.reason}")

@@ -6,7 +6,7 @@ from temporalio import activity
 from temporalio.client import Client
 
 from activities.contracts.automate import Automating, Launch, Launching
-from activities.queue.memory import Memory
+from activities.queue.memory import QueueMemory
 from activities.queue.messages import execute
 from activities.store import Store
 from activities.tasks import describe, start_task, status_of
@@ -26,7 +26,7 @@ class AutomateActivities(Automating):
             await execute(self.client, order.model_copy(update={"only": (launch.ticket_id,)}))
             if not await self._has_begun(launching):
                 return False
-        await Memory(self.store, order.settings.scope).note_tries(launch.keys)
+        await QueueMemory(self.store, order.settings.scope).note_tries(launch.keys)
         await self.store.put(launch.record, b"")
         return True
 

@@ -24,16 +24,16 @@ from activities.contracts.queue import (
     Starting,
 )
 from activities.errors import Stop
-from activities.queue.memory import Memory
+from activities.queue.memory import QueueMemory
 from activities.queue.messages import execute, is_paused, queue_state
 from activities.store import Store
 from activities.tasks import describe, read_status, request_of, start_task
 from domain.queue.ledger import BEHIND
 from domain.queue.ticket import Arrival, Closing, Progress, Ticket, short_key
-from domain.search_attributes import Attribute
 from domain.settings import Settings
-from domain.task import TaskRequest
 from domain.tasks.reason import Code, Reason
+from domain.tasks.search_attributes import Attribute
+from domain.tasks.task import TaskRequest
 
 # A task reports its ending just before its workflow closes.
 _CLOSING_SECONDS = 20
@@ -47,7 +47,7 @@ class DispatchActivities(Dispatch):
 
     @activity.defn
     async def claim_arrivals(self, arrivals: list[Arrival]) -> list[str | None]:
-        memory, ids = Memory(self.store, self.scope), list[str | None]()
+        memory, ids = QueueMemory(self.store, self.scope), list[str | None]()
         for arrival in arrivals:
             keys = map(short_key, arrival.keys)
             new = [key for key in keys if await memory.claim(key, arrival.token)]
@@ -133,7 +133,9 @@ class DispatchActivities(Dispatch):
     async def _request(self, ticket: Ticket, settings: Settings, *, known: bool) -> TaskRequest:
         work = ticket.work
         if ticket.origin != "hand":
-            return work.request(settings, await Memory(self.store, self.scope).instruction(work))
+            return work.request(
+                settings, await QueueMemory(self.store, self.scope).instruction(work)
+            )
         if not known:
             raise Stop("Temporal has forgotten what this task was asked; add a new row")
         request = await request_of(self.client, work.task_id)

@@ -8,7 +8,7 @@ from temporalio.client import Client
 
 from activities.contracts.inbox import Inbox
 from activities.contracts.queue import Order
-from activities.queue.memory import Memory
+from activities.queue.memory import QueueMemory
 from activities.queue.messages import signal_queue
 from activities.store import Store
 from domain.queue.ticket import Arrival, Work
@@ -26,7 +26,7 @@ class InboxActivities(Inbox):
 
     @activity.defn
     async def hand_over(self, triggers: list[Trigger]) -> list[Trigger]:
-        memory = Memory(self.store, self.settings.scope)
+        memory = QueueMemory(self.store, self.settings.scope)
         # The queue has the last word. This only keeps what is old out of its history.
         new, arrivals, handed = [], [], set[str]()
         for trigger in triggers:

@@ -16,7 +16,7 @@ from activities.git.disk import folder_name
 from activities.git.worktree import remove_folder
 from activities.store import Store
 from activities.threads import in_thread
-from domain.queue.reconcile import Finding, Problem
+from domain.queue.reconcile import Mismatch, Problem
 
 _RUN_FOLDER = re.compile(r"tasks/[^/]+/[0-9a-f-]{36}(?=/)")
 _RUNS_IN_ONE_QUERY = 100
@@ -30,16 +30,16 @@ class LeftoverActivities(Leftovers):
     home: Path
 
     @activity.defn
-    async def sweep_leftovers(self, sweep: Sweep) -> list[Finding]:
+    async def sweep_leftovers(self, sweep: Sweep) -> list[Mismatch]:
         return [*await self._worktrees(sweep), *await self._files(sweep)]
 
-    async def _worktrees(self, sweep: Sweep) -> list[Finding]:
+    async def _worktrees(self, sweep: Sweep) -> list[Mismatch]:
         folders = sorted(each for each in (self.home / "worktrees").glob("*") if each.is_dir())
         # Of every scope, since several may share this home.
         running = self.client.list_workflows("ExecutionStatus = 'Running'")
         in_use = {_stem(folder_name(f"{each.id}/000000")) async for each in running}
         return [
-            Finding(
+            Mismatch(
                 problem=Problem.LEFTOVER_WORKTREE, subject=str(folder), detail="no task uses it"
             )
             for folder in folders
@@ -61,7 +61,7 @@ class LeftoverActivities(Leftovers):
             return False
         return True
 
-    async def _files(self, sweep: Sweep) -> list[Finding]:
+    async def _files(self, sweep: Sweep) -> list[Mismatch]:
         by_run = defaultdict[str, dict[str, datetime]](dict)
         for key, written in (await self.store.dates("tasks")).items():
             if folder := _RUN_FOLDER.match(key):
@@ -73,7 +73,7 @@ class LeftoverActivities(Leftovers):
             files = by_run[old[run_id]]
             detail = f"Temporal has forgotten the task of these files ({len(files)})"
             findings.append(
-                Finding(problem=Problem.LEFTOVER_FILES, subject=old[run_id], detail=detail)
+                Mismatch(problem=Problem.LEFTOVER_FILES, subject=old[run_id], detail=detail)
             )
             for key in files if sweep.remove else ():
                 await self.store.delete(key)

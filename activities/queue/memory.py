@@ -9,7 +9,7 @@ from domain.queue.ticket import Ticket, Work, short_key
 
 
 @dataclass(frozen=True)
-class Memory:
+class QueueMemory:
     store: Store
     scope: str
 

@@ -13,28 +13,27 @@ from activities.contracts.review import (
     FixJob,
     Merged,
     MergeJob,
-    Plan,
     PlanJob,
     ProofJob,
     ResultJob,
+    ReviewProgress,
     Reviews,
+    RoundPlan,
     SettleJob,
-    Standing,
-    Written,
+    WrittenReview,
 )
 from activities.git.changes import read_changes
 from activities.git.runner import Git
-from activities.git.worktrees import Workshop
+from activities.git.worktrees import WorktreePool
 from activities.review.estimate import estimate
 from activities.review.files import begin_round, compare_fixes, files_named, size_of
 from activities.review.proving import ask_the_tools, prove, run_test
 from activities.secrets import redact
 from activities.threads import in_thread
-from domain.excerpt import clip
 from domain.review import briefs
 from domain.review.evidence import check_claim, path_of
 from domain.review.finding import Dropped, Finding
-from domain.review.ledger import Ledger, enter, hear_fixer, move_to, settle, with_proofs
+from domain.review.ledger import ReviewState, enter, hear_fixer, move_to, settle, with_proofs
 from domain.review.loop import Tally
 from domain.review.measures import past_the_limits
 from domain.review.posted import POSTED_LIST
@@ -42,7 +41,8 @@ from domain.review.result import Loop, ReviewResult
 from domain.review_output import markdown
 from domain.review_output.words import verdict
 from domain.stored import Stored
-from domain.workspace import Workspace
+from domain.text.excerpt import clip
+from domain.worktree.workspace import Workspace
 
 _CHECKED = TypeAdapter(list[Finding | Dropped])
 _FINDINGS_PER_VALIDATOR = 20
@@ -52,14 +52,14 @@ _LONGEST_REPORT = 100_000
 
 @dataclass
 class ReviewActivities(Reviews):
-    workshop: Workshop
+    pool: WorktreePool
 
     @activity.defn
-    async def plan_review(self, job: PlanJob) -> Plan:
+    async def plan_review(self, job: PlanJob) -> RoundPlan:
         space = job.workspace
         earlier = await self._ledger(job.ledger) if job.ledger else None
-        kept = await self.workshop.store.get(job.last_push) if job.last_push else None
-        last_push = Ledger.model_validate_json(kept) if kept else None
+        kept = await self.pool.store.get(job.last_push) if job.last_push else None
+        last_push = ReviewState.model_validate_json(kept) if kept else None
         begun = await in_thread(
             begin_round, await self._git(space, earlier), job, earlier, last_push
         )
@@ -68,17 +68,17 @@ class ReviewActivities(Reviews):
             await in_thread(past_the_limits, changes, space.repo.review) if job.context else []
         )
         if job.run_tools and not earlier:
-            async with self.workshop.open(space) as bench:
-                found = await ask_the_tools(bench, ledger.merge_base, changes)
+            async with self.pool.open(space) as opened:
+                found = await ask_the_tools(opened, ledger.merge_base, changes)
             ledger = ledger.having(tool_findings=tuple(found))
         if job.posted:
-            posted = POSTED_LIST.validate_json(await self.workshop.store.read(job.posted))
+            posted = POSTED_LIST.validate_json(await self.pool.store.read(job.posted))
             ledger = ledger.having(posted=posted)
         portions = [
             {kind: await self._keep(space, "\n\n".join(files)) for kind, files in portion.items()}
             for portion in reading.portions
         ]
-        return Plan(
+        return RoundPlan(
             ledger=await self._keep(space, ledger.model_dump_json()),
             overview=await self._keep(space, overview),
             earlier_rounds=await self._keep(space, briefs.earlier_rounds(ledger))
@@ -95,7 +95,7 @@ class ReviewActivities(Reviews):
         claims, ledger = job.report.findings, await self._ledger(job.ledger)
         git = await self._git(job.workspace, ledger)
         files = await in_thread(files_named, git, ledger, set(map(path_of, claims)))
-        rules = await self.workshop.store.read_text(job.rules or "")
+        rules = await self.pool.store.read_text(job.rules or "")
         checked = await in_thread(
             lambda: [check_claim(c, job.reviewer, files.get(path_of(c)), rules) for c in claims]
         )
@@ -103,7 +103,7 @@ class ReviewActivities(Reviews):
 
     @activity.defn
     async def merge_findings(self, job: MergeJob) -> Merged:
-        space, store = job.workspace, self.workshop.store
+        space, store = job.workspace, self.pool.store
         checked = [
             each
             for stored in job.checked
@@ -130,7 +130,7 @@ class ReviewActivities(Reviews):
         )
 
     @activity.defn
-    async def settle_findings(self, job: SettleJob) -> Standing:
+    async def settle_findings(self, job: SettleJob) -> ReviewProgress:
         ledger = settle(await self._ledger(job.ledger), job.verdicts)
         reviewers = tuple(dict.fromkeys((*ledger.reviewers, *job.reviewers)))
         left_out = ledger.left_out | job.left_out
@@ -141,15 +141,15 @@ class ReviewActivities(Reviews):
         return await self._standing(job.workspace, ledger)
 
     @activity.defn
-    async def run_proofs(self, job: ProofJob) -> Standing:
+    async def run_proofs(self, job: ProofJob) -> ReviewProgress:
         ledger, passing = await self._ledger(job.ledger), []
-        async with self.workshop.open(job.workspace) as bench:
+        async with self.pool.open(job.workspace) as opened:
             proofs = {
-                name: await prove(bench, test, ledger.merge_base)
+                name: await prove(opened, test, ledger.merge_base)
                 for name, test in job.tests.items()
             }
             for finding in ledger.awaiting_their_test:
-                ran = await run_test(bench, finding.proof) if finding.proof else None
+                ran = await run_test(opened, finding.proof) if finding.proof else None
                 passing += [finding.id] * bool(ran and ran.exit_code == 0)
         return await self._standing(job.workspace, with_proofs(ledger, proofs, passing))
 
@@ -169,7 +169,7 @@ class ReviewActivities(Reviews):
         return FixFacts(standing=standing, trees=trees, touched=tuple(touched), undone=undone)
 
     @activity.defn
-    async def write_review(self, job: ResultJob) -> Written:
+    async def write_review(self, job: ResultJob) -> WrittenReview:
         space, ledger = job.workspace, await self._ledger(job.ledger)
         if ledger.head != space.head:
             changes = await in_thread(
@@ -194,40 +194,40 @@ class ReviewActivities(Reviews):
         }
         result = ReviewResult(**fields)
         if job.keep_as and result.complete:
-            await self.workshop.store.put(
+            await self.pool.store.put(
                 job.keep_as, ledger.having(stages=()).model_dump_json().encode()
             )
-        return Written(
+        return WrittenReview(
             result=await self._keep(space, result.model_dump_json()),
             markdown=clip(markdown(result), _LONGEST_REPORT),
             summary=verdict(result).removesuffix("."),
         )
 
-    async def _git(self, workspace: Workspace, ledger: Ledger | None) -> Git:
+    async def _git(self, workspace: Workspace, ledger: ReviewState | None) -> Git:
         """Git on the clone. After a failover, every round's files are made again."""
-        clone = await self.workshop.clone(workspace.source)
+        clone = await self.pool.clone(workspace.source)
         await in_thread(clone.fetch, workspace.rules_commit)
         for stage in (*(ledger.stages if ledger else ()), workspace):
             await in_thread(clone.fetch, stage.commit)
             if stage.checkpoint and not await in_thread(
                 clone.git.succeeds, "cat-file", "-e", stage.head
             ):
-                async with self.workshop.open(stage):
+                async with self.pool.open(stage):
                     pass
         return clone.git
 
-    async def _ledger(self, stored: Stored) -> Ledger:
-        return Ledger.model_validate_json(await self.workshop.store.read(stored))
+    async def _ledger(self, stored: Stored) -> ReviewState:
+        return ReviewState.model_validate_json(await self.pool.store.read(stored))
 
     async def _keep(self, workspace: Workspace, content: str | bytes) -> Stored:
-        return await self.workshop.store.keep(f"{workspace.store_prefix}/review", content)
+        return await self.pool.store.keep(f"{workspace.store_prefix}/review", content)
 
-    async def _standing(self, workspace: Workspace, ledger: Ledger) -> Standing:
+    async def _standing(self, workspace: Workspace, ledger: ReviewState) -> ReviewProgress:
         docket = None
         if workspace.runs_commands and (unproven := ledger.unproven[:_FINDINGS_PER_VALIDATOR]):
             text = await self._keep(workspace, briefs.for_fixer(unproven))
             docket = Docket(text=text, ids=tuple(each.id for each in unproven))
-        return Standing(
+        return ReviewProgress(
             unproven=docket,
             ledger=await self._keep(workspace, ledger.model_dump_json()),
             tally=Tally.of(ledger),

@@ -10,10 +10,10 @@ from activities.github.discussion import read_discussion
 from activities.github.errors import Refused
 from activities.github.review_history import read_history
 from activities.store import Store
-from domain.discussion import Discussion
-from domain.excerpt import clip
+from domain.feedback.discussion import Discussion
 from domain.review.links import linked_issues
 from domain.review.posted import POSTED_LIST
+from domain.text.excerpt import clip
 
 _LONGEST_DESCRIPTION = 12_000
 _LONGEST_ISSUE = 6000

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 from activities.git.changes import paths_holding, read_changes, read_files
 from activities.git.runner import Git, GitError
-from domain.change import FileChange
-from domain.excerpt import clip
 from domain.review.classify import Generated, generated_paths, why_left_out
 from domain.review.context import Context, choose_context, names_in
 from domain.review.rows import diff_lines, heading
 from domain.risk.paths import is_lock_file
-from domain.workspace import Workspace
+from domain.text.excerpt import clip
+from domain.worktree.change import FileChange
+from domain.worktree.workspace import Workspace
 
 _FILES_READ = 150
 _LONGEST_CHANGE = 40_000

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from activities.agent.messages import read_prompt
 from activities.agent.prices import Tariff
 from activities.agent.turns import opening_for
-from domain.agent import Access, Material, Part, Prompt, Role
-from domain.review.ledger import Ledger
+from domain.agent.turns import Access, Material, Part, Prompt, Role
+from domain.review.ledger import ReviewState
 from domain.review.panel import Seat
 from domain.review.reports import ReviewerReport
 from domain.review.result import Estimate
@@ -38,7 +38,7 @@ def usage_of(seat: Seat, effort: str) -> dict[str, int]:
 
 
 def estimate(
-    ledger: Ledger, portions: Sequence[Sequence[Seat]], settings: AgentSettings
+    ledger: ReviewState, portions: Sequence[Sequence[Seat]], settings: AgentSettings
 ) -> Estimate:
     seats = [seat for seats in portions for seat in seats]
     paid = [

@@ -12,8 +12,6 @@ from activities.git.changes import assess_diff, read_changes, read_files
 from activities.git.runner import Git, GitError
 from activities.review.context import read_context
 from activities.review.past import commit_messages, past_fixes
-from domain.change import FileChange, Status
-from domain.excerpt import clip
 from domain.review.classify import (
     Generated,
     class_of,
@@ -21,17 +19,19 @@ from domain.review.classify import (
     says_generated,
     why_left_out,
 )
-from domain.review.ledger import Ledger, move_to
+from domain.review.ledger import ReviewState, move_to
 from domain.review.panel import Size
 from domain.review.reading import Reading, plan_reading
 from domain.review.result import FileClass
 from domain.review.undo import undone_file
-from domain.risk.paths import Role, role_of
-from domain.workspace import Workspace
+from domain.risk.paths import FileRole, role_of
+from domain.text.excerpt import clip
+from domain.worktree.change import FileChange, FileStatus
+from domain.worktree.workspace import Workspace
 
 
-class Round(NamedTuple):
-    ledger: Ledger
+class RoundFiles(NamedTuple):
+    ledger: ReviewState
     reading: Reading
     overview: str
     changes: list[FileChange]
@@ -39,8 +39,8 @@ class Round(NamedTuple):
 
 
 def begin_round(
-    git: Git, job: PlanJob, earlier: Ledger | None, last_push: Ledger | None = None
-) -> Round:
+    git: Git, job: PlanJob, earlier: ReviewState | None, last_push: ReviewState | None = None
+) -> RoundFiles:
     """`earlier` is this review's last round, and `last_push` the review of an earlier push."""
     workspace, paths = job.workspace, job.paths
     head, messages, past = workspace.head, "", dict[str, str]()
@@ -55,7 +55,7 @@ def begin_round(
         since = last_push.head if last_push and going_on else since
         changes = _whole_files(git, since, head, paths) if paths else read_changes(git, since, head)
         risk = assess_diff(git, base, head, workspace.repo, changes if since == base else None)
-        ledger = Ledger(head=head, merge_base=base, since=since, risk=risk, notes=job.notes)
+        ledger = ReviewState(head=head, merge_base=base, since=since, risk=risk, notes=job.notes)
         if last_push and going_on:
             ledger = _after_a_push(ledger, last_push, changes)
         elif last_push and last_push.head != head:
@@ -78,7 +78,7 @@ def begin_round(
     )
     reading = plan_reading(changes, job.classes, generated, past, context)
     biggest = max(
-        read, key=lambda c: (role_of(c.path) is Role.CODE, len(c.lines.both())), default=None
+        read, key=lambda c: (role_of(c.path) is FileRole.CODE, len(c.lines.both())), default=None
     )
     ledger = ledger.having(
         stages=(*ledger.stages, workspace),
@@ -93,7 +93,7 @@ def begin_round(
         "Lines that the tests lose": _lost_by_tests(read) if context else "",
         "Related code, which did not change": reading.related,
     }
-    return Round(
+    return RoundFiles(
         ledger,
         reading,
         "\n\n".join(f"{k}:\n{text}" for k, text in sections.items() if text or k == "Files"),
@@ -101,17 +101,19 @@ def begin_round(
     )
 
 
-def _builds_on(git: Git, reviewed: Ledger, base: str, head: str) -> bool:
+def _builds_on(git: Git, reviewed: ReviewState, base: str, head: str) -> bool:
     is_later = reviewed.head != head and git.succeeds(
         "merge-base", "--is-ancestor", reviewed.head, head
     )
     return is_later and reviewed.merge_base == base
 
 
-def _after_a_push(ledger: Ledger, reviewed: Ledger, changes: Sequence[FileChange]) -> Ledger:
+def _after_a_push(
+    ledger: ReviewState, reviewed: ReviewState, changes: Sequence[FileChange]
+) -> ReviewState:
     """The earlier findings stay open until the validator sees them fixed, which any code may have done."""
     moved = move_to(reviewed, ledger.head, changes)
-    code_changed = any(role_of(each.path) is not Role.PROSE for each in changes)
+    code_changed = any(role_of(each.path) is not FileRole.PROSE for each in changes)
     return ledger.having(
         findings=tuple(each.model_copy(update={"proof": None}) for each in moved.findings),
         dropped=moved.dropped,
@@ -124,7 +126,7 @@ def _after_a_push(ledger: Ledger, reviewed: Ledger, changes: Sequence[FileChange
 
 def _lost_by_tests(changes: Sequence[FileChange]) -> str:
     """For the reviewers that read no tests: an assertion that is dropped often hides the bug."""
-    tests = [each for each in changes if role_of(each.path) is Role.TEST]
+    tests = [each for each in changes if role_of(each.path) is FileRole.TEST]
     lost = (
         f"{each.path}: -{line.strip()}"
         for each in (tests if len(tests) < len(changes) else ())
@@ -135,21 +137,21 @@ def _lost_by_tests(changes: Sequence[FileChange]) -> str:
     return clip("\n".join(lost), 800)
 
 
-def size_of(begun: Round, *, has_long_functions: bool) -> Size:
+def size_of(begun: RoundFiles, *, has_long_functions: bool) -> Size:
     source = [c for c in begun.changes if class_of(c.path) not in (FileClass.TEST, FileClass.DOCS)]
     return Size(
         lines=sum(
             max(map(len, c.lines)) for c in begun.changes if class_of(c.path) is not FileClass.DOCS
         ),
         source_lines=sum(max(map(len, each.lines)) for each in source),
-        new_source_files=sum(each.status is Status.ADDED for each in source),
+        new_source_files=sum(each.status is FileStatus.ADDED for each in source),
         judged=begun.ledger.risk,
         has_long_functions=has_long_functions,
         kinds=frozenset(file.file_class for file in begun.reading.read),
     )
 
 
-def files_named(git: Git, ledger: Ledger, paths: Collection[str]) -> dict[str, FileChange]:
+def files_named(git: Git, ledger: ReviewState, paths: Collection[str]) -> dict[str, FileChange]:
     """With the latest round's changes. A finding may also be about a file that did not change."""
     old_paths = {path: ledger.renamed_from.get(path, path) for path in paths}
     before = read_files(git, ledger.since, set(old_paths.values()))
@@ -157,7 +159,7 @@ def files_named(git: Git, ledger: Ledger, paths: Collection[str]) -> dict[str, F
     return {
         path: FileChange(
             path=path,
-            status=Status.MODIFIED if path in after else Status.DELETED,
+            status=FileStatus.MODIFIED if path in after else FileStatus.DELETED,
             old_text=before.get(old_path, ""),
             new_text=after.get(path, ""),
         )

@@ -6,10 +6,10 @@ from contextlib import suppress
 from itertools import islice
 
 from activities.git.runner import Git, GitError
-from domain.change import FileChange
-from domain.excerpt import clip
 from domain.review.rows import hunks, rows_of
-from domain.risk.paths import Role, role_of
+from domain.risk.paths import FileRole, role_of
+from domain.text.excerpt import clip
+from domain.worktree.change import FileChange
 
 # For git and for Python alike.
 _TROUBLE = (
@@ -38,7 +38,7 @@ def past_fixes(git: Git, base: str, changes: Sequence[FileChange]) -> dict[str, 
     edited = {
         change.old_path or change.path: change
         for change in changes
-        if change.lines.removed and role_of(change.path) is Role.CODE
+        if change.lines.removed and role_of(change.path) is FileRole.CODE
     }
     paths = list(edited)[:_FILES_SEARCHED]
     if not paths:

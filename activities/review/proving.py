@@ -4,43 +4,45 @@ import posixpath
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from activities.git.workshop import Bench
-from domain.change import FileChange
-from domain.checks import Execution
-from domain.excerpt import clip, excerpt
+from activities.git.open_worktree import OpenWorktree
 from domain.guard import check_command
 from domain.review.finding import Proof
 from domain.review.measures import new_complaints
 from domain.review.proof import not_testable, what_it_shows
 from domain.review.reports import ProofTest
+from domain.text.excerpt import clip, excerpt
+from domain.worktree.change import FileChange
+from domain.worktree.checks import Execution
 
 _LONGEST_OUTPUT = 3000
 
 
-async def ask_the_tools(bench: Bench, base: str, changes: Sequence[FileChange]) -> list[str]:
-    checks, found = bench.workspace.repo.checks, []
-    for command in () if bench.failed_setup else filter(None, (checks.lint, checks.types)):
-        await bench.restore(bench.workspace.checkpoint)
-        if (after := await bench.execute(command)).exit_code:
-            await bench.restore(None, base)
-            found += new_complaints(after.output, (await bench.execute(command)).output, changes)
+async def ask_the_tools(
+    opened: OpenWorktree, base: str, changes: Sequence[FileChange]
+) -> list[str]:
+    checks, found = opened.workspace.repo.checks, []
+    for command in () if opened.failed_setup else filter(None, (checks.lint, checks.types)):
+        await opened.restore(opened.workspace.checkpoint)
+        if (after := await opened.execute(command)).exit_code:
+            await opened.restore(None, base)
+            found += new_complaints(after.output, (await opened.execute(command)).output, changes)
     return found
 
 
-async def prove(bench: Bench, test: ProofTest, base: str) -> Proof:
+async def prove(opened: OpenWorktree, test: ProofTest, base: str) -> Proof:
     if test.why_not or not (test.path and test.content and test.command):
         return not_testable(clip(test.why_not, 300) or "no test was written")
-    if bench.failed_setup:
-        return not_testable(f"set-up failed: {bench.failed_setup.detail}")
-    if not (guarded := check_command(test.command, bench.workspace.sandbox.deny)).allowed:
+    if opened.failed_setup:
+        return not_testable(f"set-up failed: {opened.failed_setup.detail}")
+    if not (guarded := check_command(test.command, opened.workspace.sandbox.deny)).allowed:
         return not_testable(f"its command is refused: {guarded.reason}")
     proof = not_testable("").model_copy(
         update={"path": test.path, "test": test.content, "command": test.command}
     )
-    if not (on_head := await run_test(bench, proof)):
+    if not (on_head := await run_test(opened, proof)):
         return not_testable(f"{clip(test.path, 200)} is not a new file of the repository")
     on_base = (
-        await run_test(bench, proof, base)
+        await run_test(opened, proof, base)
         if test.holds_on_base and on_head.exit_code != 0
         else None
     )
@@ -50,14 +52,16 @@ async def prove(bench: Bench, test: ProofTest, base: str) -> Proof:
     )
 
 
-async def run_test(bench: Bench, proof: Proof, commit: str | None = None) -> Execution | None:
+async def run_test(
+    opened: OpenWorktree, proof: Proof, commit: str | None = None
+) -> Execution | None:
     """On that commit, or else on the files under review. None if it would replace one of them."""
-    await bench.restore(None if commit else bench.workspace.checkpoint, commit)
+    await opened.restore(None if commit else opened.workspace.checkpoint, commit)
     path = PurePosixPath(posixpath.normpath(proof.path))
     is_inside = (
         not path.is_absolute() and not {"..", ".git"} & set(path.parts) and "\0" not in proof.path
     )
-    file = bench.worktree.plain_file(str(path)) if is_inside else None
+    file = opened.worktree.plain_file(str(path)) if is_inside else None
     if not file or file.exists():
         return None
     try:
@@ -66,7 +70,7 @@ async def run_test(bench: Bench, proof: Proof, commit: str | None = None) -> Exe
     except (NotADirectoryError, FileExistsError):
         return None
     try:
-        return await bench.execute(proof.command)
+        return await opened.execute(proof.command)
     finally:
-        if bench.worktree.plain_file(str(path)):
+        if opened.worktree.plain_file(str(path)):
             file.unlink(missing_ok=True)

@@ -34,7 +34,7 @@ _COMPRESSED: dict[str, Callable[[Path], Any]] = {
 _ENDING = r"(?:\.gz|\.bz2|\.xz)?"
 
 
-class Mark(Value):
+class FileOffset(Value):
     """How far one file has been read."""
 
     inode: int
@@ -46,15 +46,15 @@ class Mark(Value):
     """With `head`, digests of the first and the last bytes that were read."""
 
 
-class Position(Value):
+class LogPosition(Value):
     logs: dict[str, tuple[Path, ...]] = {}  # noqa: RUF012
     """The names that each log, which may have wildcards, stood for."""
-    marks: tuple[Mark, ...] = ()
+    marks: tuple[FileOffset, ...] = ()
 
 
 @dataclass(frozen=True)
-class Look:
-    position: Position
+class LogRead:
+    position: LogPosition
     unread_bytes: int
 
 
@@ -71,8 +71,8 @@ class _File:
 
 
 def read_new_lines(
-    logs: Sequence[str], since: Position, take: Callable[[str, bytes], None]
-) -> Look:
+    logs: Sequence[str], since: LogPosition, take: Callable[[str, bytes], None]
+) -> LogRead:
     """Give `take` each file's name and new lines. The first look at a log only notes its end."""
     names = {log: _names(log, since) for log in logs}
     files = _find(names, since)
@@ -93,7 +93,7 @@ def read_new_lines(
         unread += passed_over
         if lines:
             take(file.path.name, lines)
-    return Look(Position(logs=names, marks=tuple(marks)), unread)
+    return LogRead(LogPosition(logs=names, marks=tuple(marks)), unread)
 
 
 def matching_files(log: str) -> list[Path]:
@@ -102,14 +102,14 @@ def matching_files(log: str) -> list[Path]:
     return [path for path in map(Path, names) if path.is_file()]
 
 
-def _names(log: str, since: Position) -> tuple[Path, ...]:
+def _names(log: str, since: LogPosition) -> tuple[Path, ...]:
     """A file that was rotated away counts on: it may come back only with its next line."""
     present = set(matching_files(log))
     away = {path for path in since.logs.get(log, (Path(log),)) if path not in present}
     return tuple(sorted(present | set(filter(_rotations, away))))
 
 
-def _find(names: dict[str, tuple[Path, ...]], since: Position) -> list[_File]:
+def _find(names: dict[str, tuple[Path, ...]], since: LogPosition) -> list[_File]:
     """Oldest first, and each file once however many names it has."""
     found: dict[tuple[int, int], _File] = {}
     for log in sorted(names, key=lambda each: each not in since.logs):
@@ -134,14 +134,14 @@ def _rotations(live: Path) -> list[Path]:
     ]
 
 
-def _read(file: _File, unclaimed: list[Mark]) -> tuple[Mark, bytes, int]:
+def _read(file: _File, unclaimed: list[FileOffset]) -> tuple[FileOffset, bytes, int]:
     """The file's new mark, its new lines, and how many bytes were passed over."""
     inode, unpack = file.stat.st_ino, _COMPRESSED.get(file.path.suffix)
     if unpack:
         # An archive never grows, and unpacking each at every look would be slow.
         same = [mark for mark in unclaimed if (mark.inode, mark.stamp) == (inode, file.stamp)]
         if same or file.first_look:
-            return Mark(inode=inode, stamp=file.stamp, offset=0, head="", tail=""), b"", 0
+            return FileOffset(inode=inode, stamp=file.stamp, offset=0, head="", tail=""), b"", 0
     with unpack(file.path) if unpack else file.path.open("rb") as stream:
         start = _claim(stream, inode, unclaimed)
         size = stream.seek(0, os.SEEK_END)
@@ -152,13 +152,13 @@ def _read(file: _File, unclaimed: list[Mark]) -> tuple[Mark, bytes, int]:
             data = data[: data.rfind(b"\n") + 1]  # The rest of the line is yet to be written.
         end = begin + len(data)
         head, tail = _sample(stream, min(end, _SAMPLE_BYTES)), _sample(stream, end)
-    mark = Mark(inode=inode, stamp=file.stamp, offset=end, head=head, tail=tail)
+    mark = FileOffset(inode=inode, stamp=file.stamp, offset=end, head=head, tail=tail)
     if file.first_look:
         return mark, b"", 0
     return mark, data.partition(b"\n")[2] if begin > start else data, begin - start
 
 
-def _claim(stream: BinaryIO, inode: int, unclaimed: list[Mark]) -> int:
+def _claim(stream: BinaryIO, inode: int, unclaimed: list[FileOffset]) -> int:
     """Where reading goes on. A mark serves one file: a new log may begin as the old one did."""
     for mark in sorted(unclaimed, key=lambda mark: (mark.inode != inode, -mark.offset)):
         if (

@@ -11,7 +11,7 @@ from activities.github.client import GitHubClient, Json
 from activities.secrets import redact
 from domain.routines.digest import (
     LISTED,
-    Item,
+    DigestItem,
     RepositoryNews,
     ReviewState,
     most_pressing,
@@ -47,9 +47,11 @@ class NewsActivities(News):
             variables = {"search": f"repo:{repo['full_name']} {terms}"}
             return await self.client.graphql_all(_SEARCH, variables, "search")
 
-        def item(node: Json, review: ReviewState | None = None) -> Item:
+        def item(node: Json, review: ReviewState | None = None) -> DigestItem:
             name = f"{repo['name']}#{node['number']}"
-            return Item(name=name, title=redact(node["title"]), url=node["url"], review=review)
+            return DigestItem(
+                name=name, title=redact(node["title"]), url=node["url"], review=review
+            )
 
         first, last = query.day.start, query.day.end - timedelta(seconds=1)
         merged = await search(f"is:pr merged:{first:%Y-%m-%dT%H:%M:%SZ}..{last:%Y-%m-%dT%H:%M:%SZ}")

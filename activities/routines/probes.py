@@ -10,28 +10,28 @@ from pathlib import Path
 from temporalio import activity
 
 from activities.contracts.routines import (
+    BranchMergedQuery,
     CommandProbe,
     CommitProbe,
     FileProbe,
     LocalTipQuery,
-    MergeQuery,
     Patrol,
     Patrolled,
     Probes,
 )
 from activities.errors import Stop
 from activities.git.clone import Clone
-from activities.git.worktrees import Workshop
-from activities.routines.log_files import Position, read_new_lines
+from activities.git.worktrees import WorktreePool
+from activities.routines.log_files import LogPosition, read_new_lines
 from activities.sandbox import Sandbox, SandboxUnavailable
 from activities.secrets import REDACTED, redact
 from activities.store import Store
 from activities.threads import in_thread
-from domain.checks import Execution
-from domain.excerpt import excerpt, plain_log
-from domain.routine import Sighting
 from domain.routines.log_patterns import Patterns
 from domain.routines.log_report import describe_logs
+from domain.routines.routine import Sighting
+from domain.text.excerpt import excerpt, plain_log
+from domain.worktree.checks import Execution
 
 _COMMAND_TIME = timedelta(minutes=5)
 _NOT_STARTED = (None, 126, 127)
@@ -50,15 +50,15 @@ _NAMED_SECRET = re.compile(
 
 @dataclass
 class ProbeActivities(Probes):
-    workshop: Workshop
+    pool: WorktreePool
     store: Store
 
     @activity.defn
     async def probe_command(self, probe: CommandProbe) -> Sighting:
         try:
             if probe.workspace:
-                async with self.workshop.open(probe.workspace) as bench:
-                    ran = await _run(bench.sandbox, probe, probe.workspace.repo.env)
+                async with self.pool.open(probe.workspace) as opened:
+                    ran = await _run(opened.sandbox, probe, probe.workspace.repo.env)
             else:
                 with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
                     (folder := Path(scratch, "work")).mkdir()
@@ -83,12 +83,12 @@ class ProbeActivities(Probes):
 
     @activity.defn
     async def probe_commits(self, probe: CommitProbe) -> Sighting:
-        log = await in_thread(_commits, await self.workshop.clone(probe.source), probe)
+        log = await in_thread(_commits, await self.pool.clone(probe.source), probe)
         return await self._sighting(probe.tip, redact(log)[:_DETAIL_LIMIT], probe.store_prefix)
 
     @activity.defn
     async def fetch_local_tip(self, query: LocalTipQuery) -> str:
-        clone = await self.workshop.clone(query.path)
+        clone = await self.pool.clone(query.path)
         ref = f"refs/heads/{query.branch}" if query.branch else "HEAD"
         if not (tip := await in_thread(clone.resolve, query.path, ref)):
             raise Stop(f"{query.path} has no branch {query.branch or 'checked out'}")
@@ -96,8 +96,8 @@ class ProbeActivities(Probes):
         return tip
 
     @activity.defn
-    async def branch_awaits_merge(self, query: MergeQuery) -> bool:
-        clone = await self.workshop.clone(query.path)
+    async def branch_awaits_merge(self, query: BranchMergedQuery) -> bool:
+        clone = await self.pool.clone(query.path)
         if not (tip := await in_thread(clone.tip, query.path, query.branch)):
             return False
         await in_thread(clone.fetch, tip)
@@ -105,9 +105,9 @@ class ProbeActivities(Probes):
 
     @activity.defn
     async def patrol_logs(self, patrol: Patrol) -> Patrolled:
-        since, patterns = Position(), Patterns(patrol.match)
+        since, patterns = LogPosition(), Patterns(patrol.match)
         if patrol.position:
-            since = Position.model_validate_json(await self.store.read(patrol.position))
+            since = LogPosition.model_validate_json(await self.store.read(patrol.position))
 
         def take(file: str, lines: bytes) -> None:
             patterns.add(file, _without_secrets(plain_log(lines.decode(errors="replace"))))

@@ -10,10 +10,10 @@ from activities.contracts.routines import DayQuery, DigestJob, PauseOrder, Remem
 from activities.schedules import describe_schedule, schedule_handle
 from activities.store import Store
 from activities.tasks import read_status
-from domain.routine import Memory, routine_prefix
 from domain.routines import digest
-from domain.search_attributes import Attribute
-from domain.task import Phase, TaskStatus
+from domain.routines.routine import Memory, routine_prefix
+from domain.tasks.search_attributes import Attribute
+from domain.tasks.task import Phase, TaskStatus
 
 OWNER = "routine/"
 """In front of a routine's name, among the scope's schedules."""
@@ -60,7 +60,7 @@ class RoutineActivities(Routines):
         return True
 
     @activity.defn
-    async def find_yesterday(self, query: DayQuery) -> digest.Day:
+    async def find_yesterday(self, query: DayQuery) -> digest.DigestDay:
         return digest.yesterday(query.now, ZoneInfo(query.time_zone))
 
     @activity.defn

@@ -7,7 +7,7 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
-from activities.sandbox.layout import Access, Layout
+from activities.sandbox.layout import MountMode, SandboxLayout
 from activities.sandbox.result import SandboxUnavailable
 
 _SYSTEM = (
@@ -23,7 +23,7 @@ _DNS_RELAY = "198.51.100.53"
 
 
 def bubblewrap(
-    layout: Layout, scratch: Path, *, network: bool, unprivileged: bool = False
+    layout: SandboxLayout, scratch: Path, *, network: bool, unprivileged: bool = False
 ) -> list[str]:
     return [
         _program("bwrap", 'install bubblewrap, or set sandbox.kind to "wrapper" or "none"'),
@@ -66,23 +66,27 @@ def _program(name: str, cure: str) -> str:
     raise SandboxUnavailable(f"the sandbox needs {name}, which is not on PATH; {cure}")
 
 
-def _mounts(layout: Layout) -> Iterator[str]:
-    rules = [*layout.rules(_SYSTEM), *((path, Access.NONE) for path in _root_only("/etc"))]
-    made: dict[Path, Access] = {}
+def _mounts(layout: SandboxLayout) -> Iterator[str]:
+    rules = [*layout.rules(_SYSTEM), *((path, MountMode.NONE) for path in _root_only("/etc"))]
+    made: dict[Path, MountMode] = {}
     for path, access in sorted(rules, key=lambda rule: rule[0].parts):
-        around = next((made[outer] for outer in path.parents if outer in made), Access.NONE)
+        around = next((made[outer] for outer in path.parents if outer in made), MountMode.NONE)
         if access is around and path != layout.worktree:
             continue
         # Inside another mount, a link is the host's, and its target has a rule of its own.
-        if around is Access.READ and path.is_symlink():
+        if around is MountMode.READ and path.is_symlink():
             continue
         made[path] = access
-        if access is Access.NONE:
+        if access is MountMode.NONE:
             yield from (
                 ("--tmpfs", str(path)) if path.is_dir() else ("--ro-bind", os.devnull, str(path))
             )
         else:
-            yield from ("--bind" if access is Access.WRITE else "--ro-bind", str(path), str(path))
+            yield from (
+                "--bind" if access is MountMode.WRITE else "--ro-bind",
+                str(path),
+                str(path),
+            )
 
 
 def _root_only(folder: str) -> Iterator[Path]:

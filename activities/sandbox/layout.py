@@ -17,21 +17,21 @@ _SHARED = ("/tmp", "/var/tmp", "/run", "/var/run", "/proc", "/dev")
 _CREDENTIALS = ("credentials", "credentials.toml", ".condarc", "pip.conf", "etc/npmrc")
 
 
-class Access(Enum):
+class MountMode(Enum):
     NONE = auto()
     READ = auto()
     WRITE = auto()
 
 
 @dataclass(frozen=True)
-class Layout:
+class SandboxLayout:
     worktree: Path
     git_dir: Path
     cache: Path
     read_only: Sequence[str]
     downloads: Path | None = None
 
-    def rules(self, system: Sequence[str]) -> list[tuple[Path, Access]]:
+    def rules(self, system: Sequence[str]) -> list[tuple[Path, MountMode]]:
         """Outermost first: a rule overrides those before it. What has no rule is out of reach."""
         state = Environment().toban_home
         private = {Path.home(), Path.home().resolve(), state, work_folder(state)} - {Path("/")}
@@ -46,13 +46,13 @@ class Layout:
         ]
         logins = [tool / name for tool in tools for name in _CREDENTIALS]
         rules = {
-            **dict.fromkeys([*map(Path, system), *tools], Access.READ),
-            **dict.fromkeys([*private, *filter(os.path.isfile, logins)], Access.NONE),
-            **dict.fromkeys(self._configured(), Access.READ),
-            **dict.fromkeys(filter(None, (self.cache, self.downloads)), Access.WRITE),
-            self.worktree: Access.WRITE,
-            self.git_dir: Access.READ,
-            self.worktree / ".git": Access.READ,
+            **dict.fromkeys([*map(Path, system), *tools], MountMode.READ),
+            **dict.fromkeys([*private, *filter(os.path.isfile, logins)], MountMode.NONE),
+            **dict.fromkeys(self._configured(), MountMode.READ),
+            **dict.fromkeys(filter(None, (self.cache, self.downloads)), MountMode.WRITE),
+            self.worktree: MountMode.WRITE,
+            self.git_dir: MountMode.READ,
+            self.worktree / ".git": MountMode.READ,
         }
         present = [rule for rule in rules.items() if os.access(rule[0], os.F_OK)]
         return sorted(present, key=lambda rule: rule[0].parts)

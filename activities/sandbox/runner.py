@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from activities.sandbox.bubblewrap import apparmor_cure, bubblewrap, pasta
-from activities.sandbox.layout import Layout
+from activities.sandbox.layout import SandboxLayout
 from activities.sandbox.result import CommandResult, Output, SandboxUnavailable
 from activities.sandbox.seatbelt import seatbelt
 from activities.sandbox.variables import build_variables, launcher_variables, proxies
@@ -56,7 +56,7 @@ class Sandbox:
         self, settings: SandboxSettings, worktree: Path, git_dir: Path, cache: Path
     ) -> None:
         self._wrapper = settings.wrapper
-        self._layout = Layout(
+        self._layout = SandboxLayout(
             worktree.resolve(), git_dir.resolve(), cache.resolve(), settings.read_only
         )
         native = "seatbelt" if platform.system() == "Darwin" else "bubblewrap"
@@ -133,7 +133,7 @@ class Sandbox:
         ]
 
     def _confinement(
-        self, layout: Layout, scratch: Path, network: bool, unprivileged: bool
+        self, layout: SandboxLayout, scratch: Path, network: bool, unprivileged: bool
     ) -> list[str]:
         if self._kind == "bubblewrap":
             return bubblewrap(layout, scratch, network=network, unprivileged=unprivileged)

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from activities.environment import Environment
-from activities.sandbox.layout import Access, Layout
+from activities.sandbox.layout import MountMode, SandboxLayout
 
 _SYSTEM = (
     *("/usr", "/bin", "/sbin", "/opt", "/System", "/Library", "/Applications/Xcode.app", "/dev"),
@@ -26,18 +26,18 @@ _NETWORK = """(allow network-outbound (remote ip) (literal "/private/var/run/mDN
 _TEMPORARY = (Path("/private/tmp"), Path("/private/var/folders"))
 # A rule on one operation outranks a later one on a wildcard, so all of these name the same two.
 _RULES = {
-    Access.NONE: "(deny file-read* file-write* {0})",
-    Access.READ: "(allow file-read* {0}) (deny file-write* {0})",
-    Access.WRITE: "(allow file-read* file-write* {0})",
+    MountMode.NONE: "(deny file-read* file-write* {0})",
+    MountMode.READ: "(allow file-read* {0}) (deny file-write* {0})",
+    MountMode.WRITE: "(allow file-read* file-write* {0})",
 }
 
 
-def seatbelt(layout: Layout, scratch: Path, *, network: bool) -> list[str]:
+def seatbelt(layout: SandboxLayout, scratch: Path, *, network: bool) -> list[str]:
     """Paths go in as parameters, so no name can change the profile. The last matching rule wins."""
     rules = [
-        *((place, Access.WRITE) for place in _TEMPORARY),
+        *((place, MountMode.WRITE) for place in _TEMPORARY),
         *layout.rules(_SYSTEM),
-        (scratch, Access.WRITE),
+        (scratch, MountMode.WRITE),
     ]
     profile, parameters = [_BASE, _NETWORK if network else ""], []
     # On any host, since `::ffff:127.0.0.1` is not `localhost` to a profile.

@@ -3,8 +3,8 @@
 import shlex
 from collections.abc import Sequence
 
-from domain.excerpt import clip
 from domain.settings.repository import Service
+from domain.text.excerpt import clip
 
 _TENTHS_OF_A_SECOND = 900
 # Without a `ready` command, a service is ready once one more socket listens.

@@ -10,14 +10,14 @@ from activities.errors import TryAgain
 from activities.repeat import let_earlier_write_show
 from activities.secrets import hide_own_secrets, redact
 from activities.slack.client import SlackClient
-from activities.slack.posting import Place, find_channel, is_tobans
+from activities.slack.posting import SlackPlace, find_channel, is_tobans
 from activities.store import Store
 from domain.collect.message import Message, plain
-from domain.excerpt import clip
-from domain.remote.blocks import rich_texts
-from domain.remote.wording import Words
-from domain.slack_thread import SlackThread
+from domain.slack.blocks import rich_texts
+from domain.slack.thread import SlackThread
+from domain.slack.wording import Words
 from domain.stored import Stored
+from domain.text.excerpt import clip
 
 _MOST_MESSAGES = 5
 _REPLIES_READ, _LONGEST_REPLY = 40, 3000
@@ -40,7 +40,7 @@ class SlackActivities(Slack):
         await let_earlier_write_show(self.write_lag)
         for number, blocks in enumerate(messages):
             ts = await place.ensure_posted(f"{post.key}#{number}", blocks, post.since)
-            place = Place(self.slack, place.channel, place.thread or ts)
+            place = SlackPlace(self.slack, place.channel, place.thread or ts)
 
     @activity.defn
     async def ensure_card_shown(self, copy: CardCopy) -> SlackThread:
@@ -50,7 +50,7 @@ class SlackActivities(Slack):
         # An approver must see what will be pushed, so what only looks like a secret stays.
         blocks = card.blocks(hide_own_secrets(patch.decode(errors="replace")) if patch else None)
         if copy.posted:
-            await Place(self.slack, copy.posted.channel).update(copy.posted.ts, blocks)
+            await SlackPlace(self.slack, copy.posted.channel).update(copy.posted.ts, blocks)
             return copy.posted
         place = await self._place(copy.member)
         await let_earlier_write_show(self.write_lag)
@@ -72,10 +72,10 @@ class SlackActivities(Slack):
         if not self.slack.has("bot"):
             raise TryAgain("posting to Slack needs a worker with SLACK_BOT_TOKEN")
 
-    async def _place(self, to: SlackThread | str) -> Place:
+    async def _place(self, to: SlackThread | str) -> SlackPlace:
         if isinstance(to, SlackThread):
-            return Place(self.slack, to.channel, to.ts)
-        return Place(self.slack, await find_channel(self.slack, to))
+            return SlackPlace(self.slack, to.channel, to.ts)
+        return SlackPlace(self.slack, await find_channel(self.slack, to))
 
 
 def _entry(message: Message) -> str:

@@ -9,10 +9,10 @@ from temporalio.client import WorkflowUpdateRPCTimeoutOrCancelledError as Update
 from temporalio.service import RPCError, RPCStatusCode
 
 from activities.slack.client import Json, SlackClient
-from domain.remote.card import APPROVE_ACTION, REJECT_ACTION, Click, Ticket, card_prefix
-from domain.remote.wording import Words
 from domain.settings import Settings
-from domain.task import Decision
+from domain.slack.card import APPROVE_ACTION, REJECT_ACTION, ButtonValue, Click, card_prefix
+from domain.slack.wording import Words
+from domain.tasks.task import Decision
 
 _PATIENCE = timedelta(seconds=30)
 
@@ -38,7 +38,7 @@ class Clicks:
 
     async def _pass_on(self, action: Json, user: Json) -> Words | None:
         try:
-            ticket = Ticket.model_validate_json(action.get("value", ""))
+            ticket = ButtonValue.model_validate_json(action.get("value", ""))
         except ValidationError:
             return Words.ALREADY_DECIDED
         if not ticket.card.startswith(card_prefix(self.settings.scope)):

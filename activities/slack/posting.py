@@ -10,8 +10,8 @@ from temporalio import activity
 from activities.errors import Stop
 from activities.repeat import require_current_attempt
 from activities.slack.client import Json, SlackClient, SlackRefused
-from domain.remote.blocks import preview
 from domain.settings.slack import is_channel_id, is_member_id
+from domain.slack.blocks import preview
 
 _EVENT_TYPE = "toban_message"
 # Slack's clock is not Temporal's.
@@ -19,7 +19,7 @@ _CLOCK_MARGIN = timedelta(minutes=10)
 
 
 @dataclass(frozen=True)
-class Place:
+class SlackPlace:
     """A channel, or a thread in it."""
 
     slack: SlackClient

@@ -10,19 +10,19 @@ from activities.contracts.watch import Rerun, Watching
 from activities.errors import Stop, TryAgain
 from activities.github.client import GitHubClient
 from activities.github.errors import Refused
-from activities.queue.memory import Memory
+from activities.queue.memory import QueueMemory
 from activities.repeat import let_earlier_write_show
 from activities.store import Store
 from activities.tasks import start_task
-from activities.watch.book import Entry, WatchBook
-from activities.watch.lookout import Lookout
+from activities.watch.book import WatchBook, WatchEntry
 from activities.watch.schedule import apply_watches
+from activities.watch.snapshots import SnapshotReader
+from domain.github.repository import PullRequestRef
 from domain.intake import Snapshot, needs, next_request
-from domain.repository import PullRequestRef
 from domain.settings import Settings
-from domain.task import Kind, TaskRequest, TaskStatus
 from domain.tasks.reason import Code, Reason
-from domain.watch.decision import Plan, decide, when_unreadable
+from domain.tasks.task import Kind, TaskRequest, TaskStatus
+from domain.watch.decision import WatchPlan, decide, when_unreadable
 from domain.watch.journal import Journal
 
 _PLANS_IN_A_ROUND = 50
@@ -36,18 +36,18 @@ class WatchActivities(Watching):
     settings: Settings
 
     @activity.defn
-    async def look_at_watched(self, settings: Settings) -> list[Plan]:
+    async def look_at_watched(self, settings: Settings) -> list[WatchPlan]:
         book = WatchBook(self.store, settings)
         if await book.is_empty():
             await apply_watches(self.temporal, settings, self.store)
             return []
-        lookout = Lookout(self.github, self.temporal, self.store, settings)
+        snapshots = SnapshotReader(self.github, self.temporal, self.store, settings)
         if await book.watches_mine():
-            await _enter_mine(book, lookout)
-        open_tasks, plans = await lookout.open_tasks(), []
+            await _enter_mine(book, snapshots)
+        open_tasks, plans = await snapshots.open_tasks(), []
         for ref in await book.watched():
             journal = await book.journal(ref)
-            plan = await _plan_for(ref, journal, lookout, open_tasks)
+            plan = await _plan_for(ref, journal, snapshots, open_tasks)
             if plan.journal != journal or journal.closed:
                 plans.append(plan)
             if len(plans) == _PLANS_IN_A_ROUND:
@@ -72,8 +72,8 @@ class WatchActivities(Watching):
         await start_task(self.temporal, request)
 
     @activity.defn
-    async def keep_watch_journal(self, plan: Plan) -> None:
-        await Memory(self.store, self.settings.scope).note_tries(plan.tried)
+    async def keep_watch_journal(self, plan: WatchPlan) -> None:
+        await QueueMemory(self.store, self.settings.scope).note_tries(plan.tried)
         await WatchBook(self.store, self.settings).keep(plan.ref, plan.journal)
 
     @activity.defn
@@ -95,34 +95,34 @@ class WatchActivities(Watching):
     async def _look_past(self, request: TaskRequest) -> Snapshot:
         if not request.pull_request:
             raise Stop(Reason(code=Code.INCOMPLETE_REQUEST, name="pull request"))
-        lookout = Lookout(self.github, self.temporal, self.store, request.settings)
-        return await lookout.look_closely(request.pull_request, with_tasks=False)
+        snapshots = SnapshotReader(self.github, self.temporal, self.store, request.settings)
+        return await snapshots.look_closely(request.pull_request, with_tasks=False)
 
 
-async def _enter_mine(book: WatchBook, lookout: Lookout) -> None:
+async def _enter_mine(book: WatchBook, snapshots: SnapshotReader) -> None:
     try:
-        for ref in await lookout.my_pull_requests():
-            await book.enter(ref, Entry.FOUND)
+        for ref in await snapshots.my_pull_requests():
+            await book.enter(ref, WatchEntry.FOUND)
     except (Stop, TryAgain) as trouble:  # Those found earlier are still looked at.
         activity.logger.warning("Could not search for your pull requests: %s", trouble.message)
 
 
 async def _plan_for(
-    ref: PullRequestRef, journal: Journal, lookout: Lookout, open_tasks: list[TaskStatus]
-) -> Plan:
+    ref: PullRequestRef, journal: Journal, snapshots: SnapshotReader, open_tasks: list[TaskStatus]
+) -> WatchPlan:
     """Trouble with one pull request keeps no other waiting."""
     try:
-        seen = await lookout.look(ref, await lookout.tasks(ref, open_tasks), journal.talk)
-        tries = await lookout.tries(seen)
-        plan = decide(seen, journal, tries, lookout.settings)
+        seen = await snapshots.look(ref, await snapshots.tasks(ref, open_tasks), journal.talk)
+        tries = await snapshots.tries(seen)
+        plan = decide(seen, journal, tries, snapshots.settings)
         if plan.wants_diagnosis:
-            seen = seen.model_copy(update={"diagnosis": await lookout.diagnose(seen)})
-            plan = decide(seen, journal, tries, lookout.settings)
+            seen = seen.model_copy(update={"diagnosis": await snapshots.diagnose(seen)})
+            plan = decide(seen, journal, tries, snapshots.settings)
     except Stop as refusal:
         return when_unreadable(ref, journal, refusal.message, datetime.now(UTC))
     except TryAgain as trouble:
         if trouble.next_retry_delay:  # GitHub has said how long to keep away.
             raise
         activity.logger.warning("%s waits for the next round: %s", ref, trouble.message)
-        return Plan(ref=ref, journal=journal)
+        return WatchPlan(ref=ref, journal=journal)
     return plan

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from activities.store import Store
-from domain.repository import PullRequestRef
+from domain.github.repository import PullRequestRef
 from domain.settings import Settings
 from domain.watch.journal import Journal
 
 
-class Entry(StrEnum):
+class WatchEntry(StrEnum):
     NAMED = "named"
     FOUND = "found"
     """One of the owner's open pull requests."""
@@ -28,7 +28,11 @@ class WatchBook:
         return self.settings.watch.mine or await self.store.get(self._mine) is not None
 
     async def watched(self) -> list[PullRequestRef]:
-        wanted = (Entry.NAMED, Entry.FOUND) if await self.watches_mine() else (Entry.NAMED,)
+        wanted = (
+            (WatchEntry.NAMED, WatchEntry.FOUND)
+            if await self.watches_mine()
+            else (WatchEntry.NAMED,)
+        )
         refs = []
         for key in await self.store.keys(self._entries):
             if (await self.store.get(key) or b"").decode() in wanted:
@@ -42,8 +46,8 @@ class WatchBook:
     async def watch_mine(self) -> None:
         await self.store.put(self._mine, b"")
 
-    async def enter(self, ref: PullRequestRef, entry: Entry) -> None:
-        write = self.store.put_once if entry is Entry.FOUND else self.store.put
+    async def enter(self, ref: PullRequestRef, entry: WatchEntry) -> None:
+        write = self.store.put_once if entry is WatchEntry.FOUND else self.store.put
         await write(self._entry(ref), entry.encode())
 
     async def clear(self) -> None:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from activities.store import Store
 from domain.ci import Verdict
+from domain.github.repository import PullRequestRef
 from domain.intake import Snapshot, needs
-from domain.repository import PullRequestRef
 from domain.settings import Settings
-from domain.task import Kind
+from domain.tasks.task import Kind
 from domain.value import Value
 
 _STATES = {Kind.BRANCH_UPDATE: "needs_update", Kind.REVIEW_FIX: "has_feedback", Kind.CI_FIX: "red"}

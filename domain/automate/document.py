@@ -6,7 +6,7 @@ import textwrap
 
 from markdown_it import MarkdownIt
 
-from domain.task import TaskRequest
+from domain.tasks.task import TaskRequest
 from domain.value import Value
 
 WHERE_TO_ANSWER = "answer in the document, and leave the item's first line as it is"
@@ -14,7 +14,7 @@ WHERE_TO_ANSWER = "answer in the document, and leave the item's first line as it
 _BOX = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+\[([\sxX]?)\](?!\()\s*")
 
 
-class Item(Value):
+class ChecklistItem(Value):
     line: int
     text: str
     name: str
@@ -42,10 +42,10 @@ class Item(Value):
         return blank.model_copy(update={"key": f"{label}{place}", "instruction": self.instruction})
 
 
-def items_of(markdown: str) -> list[Item]:
+def items_of(markdown: str) -> list[ChecklistItem]:
     """Each open item of a checklist, with what is nested in it. With no checklist, the whole."""
     lines = [line.rstrip() for line in re.split(r"\r\n?|\n", markdown)]
-    items: list[Item] = []
+    items: list[ChecklistItem] = []
     first_to_begin_with: dict[str, str] = {}
     listed: set[int] = set()
     for token in MarkdownIt().parse("\n".join(lines)):
@@ -60,10 +60,10 @@ def items_of(markdown: str) -> list[Item]:
             is_first = first_to_begin_with.setdefault(_first_line(text), text) == text
             if text and not box[1].strip():
                 name = _first_line(text) if is_first else text
-                items.append(Item(line=start + 1, text=text, name=name))
+                items.append(ChecklistItem(line=start + 1, text=text, name=name))
     prose = "\n".join(line for number, line in enumerate(lines) if number not in listed).strip()
     if not listed:
-        return [Item(line=1, text=prose, name=_first_line(prose))] if prose else []
+        return [ChecklistItem(line=1, text=prose, name=_first_line(prose))] if prose else []
     return [item.model_copy(update={"background": prose}) for item in items]
 
 

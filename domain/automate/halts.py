@@ -4,8 +4,8 @@ import re
 import shlex
 from enum import StrEnum
 
-from domain.task import Phase, Status, TaskStatus
 from domain.tasks.reason import Code
+from domain.tasks.task import Phase, Status, TaskStatus
 from domain.value import Value
 
 _END_TO_END = re.compile(r"\b(?:integration|e2e|end.to.end|playwright|cypress)\b", re.IGNORECASE)

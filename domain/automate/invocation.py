@@ -4,9 +4,9 @@ import shlex
 
 from domain.automate.halts import toban_command
 from domain.automate.state import Subject
+from domain.github.review_bots import Bot
 from domain.review.options import LocalAgent, ReviewOptions
-from domain.review_bots import Bot
-from domain.task import TaskRequest
+from domain.tasks.task import TaskRequest
 from domain.value import Value
 
 

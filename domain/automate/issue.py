@@ -6,12 +6,12 @@ import unicodedata
 from collections.abc import Iterable
 
 from domain.automate.halts import Cause, Halt
-from domain.excerpt import clip
+from domain.github.repository import PullRequestRef
 from domain.queue.trigger import Trigger
-from domain.repository import PullRequestRef
 from domain.settings import Settings
-from domain.task import Kind, TaskRequest
 from domain.tasks.steering import AskedIn
+from domain.tasks.task import Kind, TaskRequest
+from domain.text.excerpt import clip
 from domain.value import BadInput, Value
 
 WHERE_TO_ANSWER = "somebody with write access must answer in a comment; no others are read"

@@ -2,14 +2,14 @@
 
 import re
 
-from domain.automate.state import Candidate, Outcome, Result
-from domain.markdown import fenced
+from domain.automate.state import Candidate, Result, RunOutcome
+from domain.text.markdown import fenced
 
 _HEADLINES = {
-    Outcome.NO_OP: "No-op: there is nothing to do.",
-    Outcome.DRY_RUN: "Dry run: nothing was started.",
-    Outcome.COMPLETED: "Completed.",
-    Outcome.STOPPED: "Stopped.",
+    RunOutcome.NO_OP: "No-op: there is nothing to do.",
+    RunOutcome.DRY_RUN: "Dry run: nothing was started.",
+    RunOutcome.COMPLETED: "Completed.",
+    RunOutcome.STOPPED: "Stopped.",
 }
 
 

@@ -8,10 +8,10 @@ from typing import Final, Literal, Self
 from pydantic import ConfigDict, Field, PositiveInt
 
 from domain.automate.halts import Cause, Halt, WayOn, halt_of
+from domain.github.review_bots import Bot
 from domain.review.options import LocalAgent
-from domain.review_bots import Bot
-from domain.task import Kind, Status, TaskStatus
 from domain.tasks.reason import Code
+from domain.tasks.task import Kind, Status, TaskStatus
 from domain.value import BadInput, Value
 
 SCHEMA: Final = "loop-state.v1"
@@ -25,7 +25,7 @@ class Subject(Value):
     """Where a document's work is done."""
 
 
-class Standing(StrEnum):
+class CandidateState(StrEnum):
     READY = "ready"
     RUNNING = "running"
     STOPPED = "stopped"
@@ -40,21 +40,25 @@ class Candidate(Value):
     kind: Kind
     title: str = ""
     source: str = ""
-    standing: Standing = Standing.READY
+    standing: CandidateState = CandidateState.READY
     note: str = ""
     stop: Halt | None = None
     pr_url: str | None = None
     cost: float = 0.0
 
     def stopped_by(self, halt: Halt) -> Self:
-        return self.model_copy(update={"standing": Standing.STOPPED, "stop": halt})
+        return self.model_copy(update={"standing": CandidateState.STOPPED, "stop": halt})
 
     def needless(self, note: str) -> Self:
-        update = {"standing": Standing.NOTHING_TO_DO, "note": note, "stop": None}
+        update = {"standing": CandidateState.NOTHING_TO_DO, "note": note, "stop": None}
         return self.model_copy(update=update)
 
     def as_its_task_stands(self, status: TaskStatus, way_on: WayOn) -> Self:
-        standing = Standing.COMPLETED if status.status is Status.COMPLETED else Standing.RUNNING
+        standing = (
+            CandidateState.COMPLETED
+            if status.status is Status.COMPLETED
+            else CandidateState.RUNNING
+        )
         update = {"standing": standing, "stop": None, "pr_url": status.pr_url, "cost": status.cost}
         known = self.model_copy(update=update)
         if halt := halt_of(status, way_on):
@@ -75,7 +79,7 @@ class LoopState(Value):
     candidates: tuple[Candidate, ...]
 
 
-class Outcome(StrEnum):
+class RunOutcome(StrEnum):
     NO_OP = "no_op"
     DRY_RUN = "dry_run"
     COMPLETED = "completed"
@@ -83,7 +87,7 @@ class Outcome(StrEnum):
 
 
 class Result(Value):
-    outcome: Outcome
+    outcome: RunOutcome
     dry_run: bool
     candidates: tuple[Candidate, ...] = ()
     """The targets."""
@@ -94,7 +98,7 @@ class Result(Value):
     @classmethod
     def halted(cls, halt: Halt, *, dry_run: bool) -> Self:
         return cls(
-            outcome=Outcome.STOPPED, dry_run=dry_run, stops=(halt,), next_command=halt.command
+            outcome=RunOutcome.STOPPED, dry_run=dry_run, stops=(halt,), next_command=halt.command
         )
 
     @property
@@ -105,18 +109,18 @@ class Result(Value):
         return 3 if causes == {Cause.NEEDS_APPROVAL} else int(bool(causes))
 
 
-def outcome_of(before: Sequence[Candidate], after: Sequence[Candidate], *, yes: bool) -> Outcome:
+def outcome_of(before: Sequence[Candidate], after: Sequence[Candidate], *, yes: bool) -> RunOutcome:
     """`before` is the same targets as they stood once checked."""
     if any(each.stop for each in after):
-        return Outcome.STOPPED
+        return RunOutcome.STOPPED
     worked = [new for old, new in zip(before, after, strict=True) if is_due(old)]
-    if all(each.standing is Standing.NOTHING_TO_DO for each in worked):
-        return Outcome.NO_OP
-    return Outcome.COMPLETED if yes else Outcome.DRY_RUN
+    if all(each.standing is CandidateState.NOTHING_TO_DO for each in worked):
+        return RunOutcome.NO_OP
+    return RunOutcome.COMPLETED if yes else RunOutcome.DRY_RUN
 
 
 def is_due(candidate: Candidate) -> bool:
-    return candidate.standing in (Standing.READY, Standing.RUNNING)
+    return candidate.standing in (CandidateState.READY, CandidateState.RUNNING)
 
 
 def choose(candidates: Sequence[Candidate], target: str) -> list[Candidate]:

@@ -3,7 +3,7 @@
 from datetime import datetime
 from enum import StrEnum
 
-from domain.repository import PullRequestRef
+from domain.github.repository import PullRequestRef
 from domain.settings import Settings
 from domain.stored import Stored
 from domain.value import Value

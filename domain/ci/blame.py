@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from enum import StrEnum
 
 from domain.ci import Verdict
-from domain.ci.facts import CheckRun, CiFacts, WorkflowRun
+from domain.ci.facts import CiCheckRun, CiFacts, WorkflowRun
 from domain.ci.verdict import Check, current_checks, short_name
 from domain.stored import Stored
 from domain.tasks.reason import Code, Reason
@@ -30,7 +30,7 @@ class Blame(StrEnum):
     BASE = "base"
     CHANCE = "chance"
     NOT_RUN = "not_run"
-    """Cancelled, or waiting for a person. No edit can mend that."""
+    """Cancelled, or waiting for a person. No edit can fix that."""
 
 
 class Attempt(Value):
@@ -56,7 +56,7 @@ class Diagnosis(Value):
         return tuple(dict.fromkeys(each.name for each in self.failures if each.blame in blames))
 
     @property
-    def to_mend(self) -> tuple[str, ...]:
+    def to_fix(self) -> tuple[str, ...]:
         """What looks like chance may not be, so it counts."""
         return self.names(Blame.CHANGE, Blame.CHANCE)
 
@@ -119,7 +119,7 @@ def blame(check: Check, said: str, facts: CiFacts, base: Sequence[CiFacts]) -> F
 
 def _run_of(check: Check, facts: CiFacts) -> WorkflowRun | None:
     source = check.source
-    if isinstance(source, CheckRun) and source.suite_id:
+    if isinstance(source, CiCheckRun) and source.suite_id:
         return next((run for run in facts.workflow_runs if run.suite_id == source.suite_id), None)
     return source if isinstance(source, WorkflowRun) else None
 

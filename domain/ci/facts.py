@@ -5,7 +5,7 @@ from datetime import datetime
 from domain.value import Value
 
 
-class CheckRun(Value):
+class CiCheckRun(Value):
     id: int
     name: str
     status: str
@@ -47,7 +47,7 @@ class RequiredCheck(Value):
 
 class CiFacts(Value):
     sha: str
-    check_runs: tuple[CheckRun, ...] = ()
+    check_runs: tuple[CiCheckRun, ...] = ()
     statuses: tuple[CommitStatus, ...] = ()
     """The newest of each context."""
     workflow_runs: tuple[WorkflowRun, ...] = ()

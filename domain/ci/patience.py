@@ -3,8 +3,8 @@
 from datetime import datetime, timedelta
 
 from domain.ci import CiLook, CiProgress, Verdict
-from domain.duration import format_duration
 from domain.settings.tasks import CiSettings
+from domain.timing.duration import format_duration
 
 _SLOWEST_POLL = timedelta(minutes=5)
 _SLOWDOWN = 10

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from domain.ci import CiLook, Verdict
-from domain.ci.facts import CheckRun, CiFacts, CommitStatus, RequiredCheck, WorkflowRun
-from domain.excerpt import clip
+from domain.ci.facts import CiCheckRun, CiFacts, CommitStatus, RequiredCheck, WorkflowRun
+from domain.text.excerpt import clip
 from domain.value import Value
 
 _PASSING = ("success", "neutral", "skipped")
@@ -25,7 +25,7 @@ class Check(Value):
     detail: str
     """GitHub's own word, such as `timed_out`."""
     url: str = ""
-    source: CheckRun | CommitStatus | WorkflowRun | RequiredCheck
+    source: CiCheckRun | CommitStatus | WorkflowRun | RequiredCheck
 
 
 def judge(facts: CiFacts) -> CiLook:
@@ -115,7 +115,7 @@ def _current_workflow_runs(runs: Sequence[WorkflowRun]) -> list[WorkflowRun]:
     return list({(run.workflow_id, run.event): run for run in ranked}.values())
 
 
-def _current_check_runs(facts: CiFacts, runs: list[WorkflowRun]) -> list[CheckRun]:
+def _current_check_runs(facts: CiFacts, runs: list[WorkflowRun]) -> list[CiCheckRun]:
     run_of_suite = {run.suite_id: run for run in runs if run.suite_id}
     superseded = {run.suite_id for run in facts.workflow_runs if run.suite_id} - set(run_of_suite)
     # Workflows can share job names, so a name identifies a check only within its suite.
@@ -131,7 +131,7 @@ def _current_check_runs(facts: CiFacts, runs: list[WorkflowRun]) -> list[CheckRu
     ]
 
 
-def _is_being_rerun(check: CheckRun, run: WorkflowRun | None) -> bool:
+def _is_being_rerun(check: CiCheckRun, run: WorkflowRun | None) -> bool:
     """An earlier attempt's failure stays listed until the new attempt reaches that job."""
     if not run or run.attempt == 1 or run.status == "completed" or _state(check) is Verdict.PASSED:
         return False
@@ -139,7 +139,7 @@ def _is_being_rerun(check: CheckRun, run: WorkflowRun | None) -> bool:
 
 
 def _has_reported(
-    required: RequiredCheck, check_runs: list[CheckRun], statuses: Sequence[CommitStatus]
+    required: RequiredCheck, check_runs: list[CiCheckRun], statuses: Sequence[CommitStatus]
 ) -> bool:
     name = required.name.strip().casefold()
     return any(status.context.casefold() == name for status in statuses) or any(
@@ -148,13 +148,13 @@ def _has_reported(
     )
 
 
-def _state(run: CheckRun | WorkflowRun) -> Verdict:
+def _state(run: CiCheckRun | WorkflowRun) -> Verdict:
     if run.status != "completed":
         return Verdict.PENDING
     return Verdict.PASSED if run.conclusion in _PASSING else Verdict.FAILED
 
 
-def _of_run(run: CheckRun | WorkflowRun) -> Check:
+def _of_run(run: CiCheckRun | WorkflowRun) -> Check:
     detail = (run.conclusion or "no conclusion") if run.status == "completed" else run.status
     return Check(name=run.name, state=_state(run), detail=detail, url=run.url, source=run)
 
@@ -168,7 +168,7 @@ def _of_status(status: CommitStatus) -> Check:
     )
 
 
-def _of_workflow_runs(runs: list[WorkflowRun], check_runs: list[CheckRun]) -> Iterator[Check]:
+def _of_workflow_runs(runs: list[WorkflowRun], check_runs: list[CiCheckRun]) -> Iterator[Check]:
     """The runs that say more than their jobs do: jobs may be yet to come, or never have started."""
     for run in runs:
         check = _of_run(run)

@@ -5,8 +5,8 @@ import re
 import unicodedata
 
 from domain.collect.message import Message, plain
-from domain.excerpt import clip
 from domain.settings.slack import RuleSettings
+from domain.text.excerpt import clip
 from domain.value import Value
 
 _LONGEST_NAME = 200

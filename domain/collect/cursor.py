@@ -9,9 +9,9 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 
 from domain.collect.detection import Detector, subjects_of
-from domain.collect.hint import Ask, Hint
+from domain.collect.hint import Hint, HintKind
 from domain.collect.message import Message
-from domain.repository import PullRequestRef
+from domain.github.repository import PullRequestRef
 
 # Slack allows 50 a minute. Those left out are the first in the next pass.
 _POLLED_PER_PASS = 40
@@ -19,7 +19,7 @@ _CHECKED_PER_PASS = 200
 
 
 @dataclass
-class Thread:
+class FollowedThread:
     latest_reply: str = ""
     read_to: str = ""
     resume_after: str = ""
@@ -81,7 +81,7 @@ class Cursor:
     first_page_ends: str = ""
     sweep_below: str = ""
     swept_at: str = ""
-    threads: dict[str, Thread] = field(default_factory=dict)
+    threads: dict[str, FollowedThread] = field(default_factory=dict)
     noted: set[str] = field(default_factory=set)
     waiting: list[Hint] = field(default_factory=list)
 
@@ -92,7 +92,7 @@ class Cursor:
     def anew(self, basis: str, floor: str) -> "Cursor":
         fresh = self.beginning(basis, min(floor, self.floor), self.alerts_from)
         fresh.threads = {
-            ts: Thread(pull_request=thread.pull_request)
+            ts: FollowedThread(pull_request=thread.pull_request)
             for ts, thread in self.threads.items()
             if thread.pull_request
         }
@@ -103,7 +103,7 @@ class Cursor:
 
     def see_reply(self, thread_ts: str, ts: str) -> None:
         if ts > self.floor:
-            thread = self.threads.setdefault(thread_ts, Thread())
+            thread = self.threads.setdefault(thread_ts, FollowedThread())
             thread.latest_reply = max(thread.latest_reply, ts)
 
     def note(self, hints: Iterable[Hint]) -> None:
@@ -167,7 +167,7 @@ class Cursor:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ChannelReading:
     """One pass's way of taking messages into a cursor."""
 
     cursor: Cursor
@@ -185,7 +185,7 @@ class Reading:
             cursor.note(self.detector.hints(message))
             is_new = message.ts not in cursor.threads and message.ts > cursor.floor
             if is_new and (ref := self._subject(message)):
-                cursor.threads[message.ts] = Thread(pull_request=ref)
+                cursor.threads[message.ts] = FollowedThread(pull_request=ref)
             cursor.see_reply(message.ts, message.latest_reply)
             if thread := cursor.threads.get(message.ts):
                 thread.listed_at = self.now
@@ -215,4 +215,4 @@ class Reading:
 
 def _is_undone(hint: Hint, change: Message) -> bool:
     in_thread = hint.thread is not None and hint.thread.ts == change.thread_ts
-    return in_thread and hint.ask is Ask.REVIEW and change.thread_ts < hint.ts < change.ts
+    return in_thread and hint.ask is HintKind.REVIEW and change.thread_ts < hint.ts < change.ts

@@ -4,11 +4,11 @@ import re
 from dataclasses import dataclass
 
 from domain.collect.alerts import Alert, alert_by_rule, known_alert
-from domain.collect.hint import Ask, Hint
+from domain.collect.hint import Hint, HintKind
 from domain.collect.message import Message, plain, pull_requests_in
-from domain.repository import PullRequestRef
+from domain.github.repository import PullRequestRef
 from domain.settings.slack import RuleSettings
-from domain.slack_thread import SlackThread
+from domain.slack.thread import SlackThread
 from domain.value import Value
 
 _MOST_PULL_REQUESTS = 20
@@ -70,7 +70,7 @@ class Detector:
         thread = SlackThread(channel=self.channel, ts=message.thread_ts)
         rule = next((rule for rule in self.rules if _matches(rule, message)), None)
         if alert := self._alert(message, rule):
-            ask = Ask.RECOVERY if alert.recovery else Ask.TRIAGE
+            ask = HintKind.RECOVERY if alert.recovery else HintKind.TRIAGE
             return [Hint(ask=ask, ts=message.ts, thread=thread, alert=alert)]
         asks = self._by_rule(message, rule) if rule else self._built_in(message, parent)
         own, of_thread = subjects_of(message), subjects_of(parent) if parent else []
@@ -78,7 +78,9 @@ class Detector:
         return [
             Hint(ask=ask, ts=message.ts, thread=thread, pull_request=ref)
             for ask in dict.fromkeys(asks)
-            for ref in dict.fromkeys(own + of_thread if ask is Ask.FEEDBACK else own or of_thread)
+            for ref in dict.fromkeys(
+                own + of_thread if ask is HintKind.FEEDBACK else own or of_thread
+            )
         ]
 
     def relieves_me(self, message: Message) -> bool:
@@ -96,31 +98,33 @@ class Detector:
             return None
         return known_alert(message, self.channel)
 
-    def _by_rule(self, message: Message, rule: RuleSettings) -> list[Ask]:
+    def _by_rule(self, message: Message, rule: RuleSettings) -> list[HintKind]:
         if rule.kind == "pr_review":
             for_me = not rule.needs_mention or self.me.is_named_in(message.text)
-            return [Ask.REVIEW] if for_me else []
-        return [Ask.FEEDBACK] if rule.kind == "review_fix" else []
+            return [HintKind.REVIEW] if for_me else []
+        return [HintKind.FEEDBACK] if rule.kind == "review_fix" else []
 
-    def _built_in(self, message: Message, parent: Message | None) -> list[Ask]:
-        asks = [Ask.FEEDBACK] if message.has_speech_balloon else []
+    def _built_in(self, message: Message, parent: Message | None) -> list[HintKind]:
+        asks = [HintKind.FEEDBACK] if message.has_speech_balloon else []
         text = message.text
         if not message.by_bot:
             if message.user != self.me.owner and self.me.is_named_in(text) and subjects_of(message):
                 # Which of the two it is depends on whose pull request it is.
-                return [Ask.REVIEW, Ask.FEEDBACK]
-            return [Ask.FEEDBACK] if message.is_reply and _FEEDBACK.search(text) else asks
+                return [HintKind.REVIEW, HintKind.FEEDBACK]
+            return [HintKind.FEEDBACK] if message.is_reply and _FEEDBACK.search(text) else asks
         if _NOTIFY_URL.search(text):
             called = _NOTIFY_AUTHOR.split(text.partition("\n")[0])[0]
-            return [Ask.REVIEW] if self.me.is_named_in(called) and not _is_over(message) else []
+            return (
+                [HintKind.REVIEW] if self.me.is_named_in(called) and not _is_over(message) else []
+            )
         if _FEEDBACK.search(text):
-            asks.append(Ask.FEEDBACK)
+            asks.append(HintKind.FEEDBACK)
         if parent and _is_over(parent):
             return asks
         if self.me.is_named_in(_reviewers_in(text)):
-            asks.append(Ask.REVIEW)
+            asks.append(HintKind.REVIEW)
         elif _RE_REVIEW.search(text) or _REVIEW_WANTED.search(text):
-            asks.append(Ask.REVIEW_IF_REQUESTED)
+            asks.append(HintKind.REVIEW_IF_REQUESTED)
         return asks
 
 

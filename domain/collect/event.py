@@ -8,7 +8,7 @@ from domain.value import Value
 EVENT_WORKFLOW = "collect_event"
 
 
-class Event(Value):
+class SlackEvent(Value):
     channel: str
     ts: str
     """Of the message."""
@@ -18,10 +18,10 @@ class Event(Value):
 
 class Wake(Value):
     settings: Settings
-    event: Event
+    event: SlackEvent
 
 
-def read_event(sent: Json, slack: SlackSettings) -> Event | None:
+def read_event(sent: Json, slack: SlackSettings) -> SlackEvent | None:
     """None for what cannot be work, such as people's talk, so that it costs no workflow."""
     match sent:
         case {
@@ -29,13 +29,13 @@ def read_event(sent: Json, slack: SlackSettings) -> Event | None:
             "reaction": "speech_balloon",
             "item": {"channel": str(channel), "ts": str(ts)},
         }:
-            event = Event(channel=channel, ts=ts)
+            event = SlackEvent(channel=channel, ts=ts)
         case {"type": "message", "channel": str(channel), "ts": str()}:
             message = Message.parse(sent.get("message") or sent)
             telling = message.by_bot or message.has_speech_balloon or pull_requests_in(message.text)
             if not (message.text and (telling or slack.rules)):
                 return None
-            event = Event(channel=channel, ts=message.ts, message=message)
+            event = SlackEvent(channel=channel, ts=message.ts, message=message)
         case _:
             return None
     # Only Slack can tell which ID a channel's name stands for.

@@ -3,12 +3,12 @@
 from enum import StrEnum
 
 from domain.collect.alerts import Alert
-from domain.repository import PullRequestRef
-from domain.slack_thread import SlackThread
+from domain.github.repository import PullRequestRef
+from domain.slack.thread import SlackThread
 from domain.value import Value
 
 
-class Ask(StrEnum):
+class HintKind(StrEnum):
     REVIEW = "review"
     REVIEW_IF_REQUESTED = "review_if_requested"
     """The message names nobody, so it counts only if GitHub names the owner."""
@@ -18,7 +18,7 @@ class Ask(StrEnum):
 
 
 class Hint(Value):
-    ask: Ask
+    ask: HintKind
     ts: str
     """When it was given, as Slack writes times."""
     thread: SlackThread | None = None

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any, Self
 
-from domain.repository import PullRequestRef
+from domain.github.repository import PullRequestRef
 from domain.value import BadInput, Value
 
 Json = Mapping[str, Any]

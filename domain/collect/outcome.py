@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from domain.task import Kind
+from domain.tasks.task import Kind
 from domain.value import Value
 
 COLLECT_WORKFLOW = "collect"

@@ -2,7 +2,7 @@
 
 import re
 
-from domain.slack_thread import SlackThread
+from domain.slack.thread import SlackThread
 
 _PERMALINK = re.compile(
     r"https?://\S+/archives/(?P<channel>\w+)/p(?P<seconds>\d+)(?P<fraction>\d{6})"

@@ -3,14 +3,14 @@
 from datetime import datetime
 
 from domain.collect.alerts import Alert
-from domain.collect.hint import Ask, Hint
+from domain.collect.hint import Hint, HintKind
 from domain.collect.permalink import permalink
+from domain.github.repository import Repository
 from domain.intake import Snapshot, needs
 from domain.queue.trigger import Trigger, alert_key
-from domain.repository import Repository
 from domain.settings import Settings
 from domain.settings.slack import ChannelSettings
-from domain.task import Kind
+from domain.tasks.task import Kind
 from domain.value import Value
 
 # An announcement can come this many seconds before GitHub's reads show what it announces.
@@ -32,14 +32,14 @@ class ReviewFacts(Value):
     last_review: OwnReview | None = None
 
 
-class Verdict(Value):
+class HintVerdict(Value):
     triggers: tuple[Trigger, ...] = ()
     why_not: str = ""
     ready: Snapshot | None = None
     """Set for a pull request of the owner's that is ready to merge."""
 
 
-def verdict_on(seen: Snapshot, scope: str | None, hint: Hint, settings: Settings) -> Verdict:
+def verdict_on(seen: Snapshot, scope: str | None, hint: Hint, settings: Settings) -> HintVerdict:
     """Conflicts and red CI are left to a watch, which has the limits for them."""
     triggers = tuple(
         Trigger(
@@ -55,11 +55,11 @@ def verdict_on(seen: Snapshot, scope: str | None, hint: Hint, settings: Settings
         if need.kind in (Kind.REVIEW_FIX, Kind.PR_REVIEW)
     )
     if triggers:
-        return Verdict(triggers=triggers)
+        return HintVerdict(triggers=triggers)
     if seen.is_ready_to_merge(has_ci=settings.of(seen.ref.repository).ci):
-        return Verdict(why_not="it is ready to merge", ready=seen)
-    mine = hint.ask is Ask.FEEDBACK
-    return Verdict(why_not="it has no open feedback" if mine else "no review of yours is due")
+        return HintVerdict(why_not="it is ready to merge", ready=seen)
+    mine = hint.ask is HintKind.FEEDBACK
+    return HintVerdict(why_not="it has no open feedback" if mine else "no review of yours is due")
 
 
 def review_round(facts: ReviewFacts, hint: Hint) -> str | None:
@@ -68,7 +68,7 @@ def review_round(facts: ReviewFacts, hint: Hint) -> str | None:
     if facts.requested:
         again = review and review.commit == facts.head
         return f"{facts.head}-after-{review.id}" if review and again else facts.head
-    if hint.ask is Ask.REVIEW_IF_REQUESTED:
+    if hint.ask is HintKind.REVIEW_IF_REQUESTED:
         return None
     done = review and (review.commit == facts.head or review.at.timestamp() > float(hint.ts))
     return None if done else facts.head

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import StringConstraints, TypeAdapter, ValidationError, field_validator
 from pydantic_core import ErrorDetails
 
-from domain.repository import PullRequestRef
+from domain.github.repository import PullRequestRef
 from domain.value import BadInput, Value
 
 _FORMAT = 'a JSON list of {"url": …, "comments": [{"comment": …, "severity": …}]}'

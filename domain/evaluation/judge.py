@@ -3,13 +3,13 @@
 import json
 from collections.abc import Sequence
 
+from domain.agent.reports import Report
 from domain.evaluation.golden import Case
 from domain.evaluation.score import Score, score
-from domain.reports import Report
 from domain.review.finding import DroppedBy, Finding
 from domain.review.result import ReviewResult
 from domain.stored import Stored
-from domain.task import TaskRequest
+from domain.tasks.task import TaskRequest
 from domain.value import Value
 
 JUDGE_WORKFLOW = "eval_judge"

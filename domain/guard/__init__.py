@@ -3,23 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from domain.guard.inspection import Inspection
-from domain.guard.refusal import Refusal
+from domain.guard.inspection import CommandInspection
+from domain.guard.refusal import CommandRefused
 
 __all__ = ["Verdict", "check_command"]
 
 
 @dataclass(frozen=True)
-class Verdict:
+class GuardVerdict:
     allowed: bool
     reason: str
     """For a refusal: why, and what to do instead."""
 
 
-def check_command(command: str, deny: Sequence[str] = ()) -> Verdict:
+def check_command(command: str, deny: Sequence[str] = ()) -> GuardVerdict:
     """`deny` holds regular expressions, tried on the text and on each command that it runs."""
     try:
-        Inspection(command, deny).run()
-    except Refusal as refusal:
-        return Verdict(allowed=False, reason=str(refusal))
-    return Verdict(allowed=True, reason="No rule refuses this command.")
+        CommandInspection(command, deny).run()
+    except CommandRefused as refusal:
+        return GuardVerdict(allowed=False, reason=str(refusal))
+    return GuardVerdict(allowed=True, reason="No rule refuses this command.")

@@ -8,7 +8,7 @@ from itertools import pairwise
 from domain.guard import databases, wrappers
 from domain.guard.git import check_gh, check_git, check_variable
 from domain.guard.one_liners import INTERPRETER, TAKES_VALUE, check_code, code_option
-from domain.guard.refusal import UNKNOWN, Opaque, Refusal, hidden, unreadable
+from domain.guard.refusal import UNKNOWN, CommandRefused, Opaque, hidden, unreadable
 from domain.guard.syntax import MAX_DEPTH, Command, Substitution, Text, Word, parse
 from domain.guard.words import fields, printed, program_name, without_braces
 
@@ -30,7 +30,7 @@ _SAVED = "\n: a saved file\n"
 """Stands for the contents of a file that was there before, which the guard does not open."""
 
 
-class Inspection:
+class CommandInspection:
     """One command line. `run` raises a Refusal or returns."""
 
     def __init__(self, source: str, deny: Sequence[str]) -> None:
@@ -53,12 +53,12 @@ class Inspection:
     def _spend(self, work: int) -> None:
         self._allowance -= work
         if self._allowance < 0:
-            raise Refusal(str(unreadable("it expands to too much text")))
+            raise CommandRefused(str(unreadable("it expands to too much text")))
 
     @contextmanager
     def _deeper(self) -> Iterator[None]:
         if self._depth >= MAX_DEPTH:
-            raise Refusal(str(unreadable("it is nested too deeply")))
+            raise CommandRefused(str(unreadable("it is nested too deeply")))
         self._depth += 1
         try:
             yield
@@ -68,7 +68,7 @@ class Inspection:
     def _check_patterns(self, text: str) -> None:
         for pattern in self._deny:
             if re.search(pattern, text):
-                raise Refusal(
+                raise CommandRefused(
                     f"The owner's settings forbid commands that match `{pattern}` (sandbox.deny). "
                     "Do the work without it, or say in your answer that it is needed."
                 )

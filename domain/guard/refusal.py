@@ -4,11 +4,11 @@ UNKNOWN = "\0"
 """Stands for text that is only known at run time. No real argument can hold it."""
 
 
-class Refusal(Exception):
+class CommandRefused(Exception):
     """Ends an inspection. The message is the reason."""
 
 
-class Opaque(Refusal):
+class Opaque(CommandRefused):
     """The guard cannot tell what would run."""
 
 
@@ -23,22 +23,22 @@ def hidden(what: str) -> Opaque:
     )
 
 
-def push(*, forced: bool = False) -> Refusal:
+def push(*, forced: bool = False) -> CommandRefused:
     kind = "A force push can destroy other people's commits and" if forced else "A push"
-    return Refusal(
+    return CommandRefused(
         f"{kind} is not allowed. Leave your changes in the working tree: they are pushed for you "
         "once they have been checked."
     )
 
 
-def github_write(what: str) -> Refusal:
-    return Refusal(
+def github_write(what: str) -> CommandRefused:
+    return CommandRefused(
         f"`{what}` writes to GitHub, which is not allowed. Say in your answer what should be done."
     )
 
 
-def destructive(what: str) -> Refusal:
-    return Refusal(
+def destructive(what: str) -> CommandRefused:
+    return CommandRefused(
         f"{what} is a destructive database operation, which is not allowed. Limit it to the rows "
         "that you mean with a WHERE clause, or write a migration for a person to review."
     )

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from domain.ci import CiResult, Verdict
+from domain.github.repository import plain_login
 from domain.publish.evidence import shows_screenshots, shows_test_results
-from domain.repository import plain_login
 from domain.risk.level import Assessment, Risk
 from domain.settings.publish import AutoApproveSettings
 from domain.value import Value
 
 
-class Standing(Value):
+class ApprovalFacts(Value):
     """The review and the pull request, as they are now."""
 
     commit: str
@@ -46,7 +46,7 @@ class Clearances(Value):
 
 
 def why_not_approve(
-    settings: AutoApproveSettings, standing: Standing, clearances: Clearances
+    settings: AutoApproveSettings, standing: ApprovalFacts, clearances: Clearances
 ) -> list[str]:
     """Empty when it approves."""
     return (
@@ -57,7 +57,7 @@ def why_not_approve(
     )
 
 
-def first_objections(settings: AutoApproveSettings, standing: Standing) -> list[str]:
+def first_objections(settings: AutoApproveSettings, standing: ApprovalFacts) -> list[str]:
     if not settings.enabled:
         return ["approval is off"]
     return [*_of_review(standing), *_of_pull_request(settings, standing)]
@@ -79,7 +79,7 @@ def _ci_objections(commit: str, ci: CiResult | None) -> list[str]:
     return [] if ci.verdict is Verdict.PASSED else [f"CI did not pass: {ci.reason}"]
 
 
-def _of_review(standing: Standing) -> Iterator[str]:
+def _of_review(standing: ApprovalFacts) -> Iterator[str]:
     if not standing.whole:
         yield "the review was a partial one"
     if not standing.complete:
@@ -95,7 +95,7 @@ def _of_review(standing: Standing) -> Iterator[str]:
         yield "this commit was approved before"
 
 
-def _of_pull_request(settings: AutoApproveSettings, standing: Standing) -> Iterator[str]:
+def _of_pull_request(settings: AutoApproveSettings, standing: ApprovalFacts) -> Iterator[str]:
     if not standing.ready:
         yield "it is a draft, or no longer open"
     if standing.changes_requested_by:

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from enum import StrEnum
 
-from domain.discussion import Comment, Discussion, Thread
-from domain.marker import read_marker
+from domain.feedback.discussion import Comment, Discussion, Thread
+from domain.feedback.marker import read_marker
 from domain.publish.replies import declining_lines
 from domain.review.finding import Finding
 from domain.review.posted import Posted

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from domain.marker import marked
+from domain.feedback.marker import marked
+from domain.feedback.reply_text import LONGEST_BODY
 from domain.publish.history import Mark, finding_keys
 from domain.publish.hunks import within_one_hunk
-from domain.reply_text import LONGEST_BODY
 from domain.review.finding import Finding
 from domain.review_output.as_markdown import finding_block, finding_comment
 
@@ -26,7 +26,7 @@ class Inline(NamedTuple):
     body: str
 
 
-class Plan(NamedTuple):
+class PostingPlan(NamedTuple):
     inline: list[Inline]
     bodies: list[str]
     """The review's body, and then conversation comments for what that has no room for."""
@@ -39,7 +39,7 @@ def plan(
     *,
     run: str,
     room: int,
-) -> Plan:
+) -> PostingPlan:
     """In at most `room` comments. What has to give way is first a finding's place in the diff."""
     run_key = Mark.RUN.of(run)
     blocks = {each.id: Block(finding_block(each), finding_keys(each)) for each in findings}
@@ -55,7 +55,7 @@ def plan(
         Inline(each, marked([run_key, *blocks[each.id].keys], finding_comment(each)))
         for each in inline
     ]
-    return Plan(comments, bodies[: max(room, 0)])
+    return PostingPlan(comments, bodies[: max(room, 0)])
 
 
 def _fits_the_diff(finding: Finding, hunks: Mapping[str, Sequence[range]]) -> bool:

@@ -4,7 +4,6 @@ import json
 from collections.abc import Collection, Sequence
 from typing import NamedTuple, Self
 
-from domain.markdown import fenced
 from domain.publish.history import verdict_keys
 from domain.publish.plan import Block
 from domain.review.false_alarms import entry_for
@@ -19,6 +18,7 @@ from domain.review_output.as_markdown import (
     introduction,
     unread_list,
 )
+from domain.text.markdown import fenced
 
 _LISTED = 15
 

@@ -2,7 +2,7 @@
 
 import unicodedata
 
-from domain.repository import Repository
+from domain.github.repository import Repository
 from domain.settings import Settings
 
 

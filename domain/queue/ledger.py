@@ -16,8 +16,8 @@ from domain.queue.ticket import (
     Work,
 )
 from domain.settings import Settings
-from domain.task import Kind, Status, TaskStatus
 from domain.tasks.reason import Code, Reason
+from domain.tasks.task import Kind, Status, TaskStatus
 
 BEHIND = Reason(code=Code.BEHIND_OPEN_TASK)
 MOST_OPEN = 400
@@ -27,7 +27,7 @@ MOST_OPEN = 400
 _WORTH_WRITING = timedelta(days=14)
 
 
-class Ledger:
+class Tickets:
     def __init__(self, settings: Settings, tickets: Iterable[Ticket] = ()) -> None:
         self.settings = settings
         self.tickets = {ticket.id: ticket for ticket in tickets}

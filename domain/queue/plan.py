@@ -2,14 +2,14 @@
 
 from collections.abc import Collection, Sequence
 
-from domain.queue.ledger import Ledger
+from domain.queue.ledger import Tickets
 from domain.queue.ticket import Stage, Ticket
 from domain.tasks.catalogue import say
 from domain.tasks.reason import Reason
 from domain.value import Value
 
 
-class Left(Value):
+class LeftRow(Value):
     """A pending row that a pass did not start."""
 
     title: str
@@ -17,7 +17,7 @@ class Left(Value):
     page_id: str | None = None
 
 
-def plan_pass(tickets: Ledger, only: Collection[str] | None) -> list[tuple[Ticket, Reason | None]]:
+def plan_pass(tickets: Tickets, only: Collection[str] | None) -> list[tuple[Ticket, Reason | None]]:
     """Each waiting ticket that the pass is for, with what keeps it from starting, if anything."""
     busy, plan = tickets.busy(), []
     for ticket in tickets:
@@ -29,8 +29,8 @@ def plan_pass(tickets: Ledger, only: Collection[str] | None) -> list[tuple[Ticke
 
 
 def still_waiting(
-    tickets: Ledger, only: Collection[str] | None, rows: Sequence[Left]
-) -> tuple[tuple[Left, ...], tuple[Ticket, ...]]:
+    tickets: Tickets, only: Collection[str] | None, rows: Sequence[LeftRow]
+) -> tuple[tuple[LeftRow, ...], tuple[Ticket, ...]]:
     """After a pass: what was left and why, and what only `only` held back."""
     left, ready, busy = list(rows), [], tickets.busy()
     told = {each.page_id for each in rows if each.page_id}
@@ -40,5 +40,5 @@ def still_waiting(
         if not why:
             ready.append(ticket)
         elif ticket.page_id not in told:
-            left.append(Left(title=ticket.work.title, why=say(why), page_id=ticket.page_id))
+            left.append(LeftRow(title=ticket.work.title, why=say(why), page_id=ticket.page_id))
     return tuple(left), tuple(ready)

@@ -6,11 +6,11 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Self
 
-from domain.queue.ledger import Ledger
+from domain.queue.ledger import Tickets
 from domain.queue.ticket import Closing, Progress, Stage, Ticket
-from domain.task import Kind, Status
 from domain.tasks.catalogue import say
 from domain.tasks.reason import Code, Reason
+from domain.tasks.task import Kind, Status
 from domain.tasks.v1 import reason_from
 from domain.value import Value
 
@@ -24,7 +24,7 @@ class Problem(StrEnum):
     LEFTOVER_FILES = "leftover_files"
 
 
-class Finding(Value):
+class Mismatch(Value):
     problem: Problem
     subject: str
     detail: str
@@ -45,11 +45,13 @@ class Repair(Value):
         return cls(problem=problem, ticket=ticket, detail=say(why), why=why)
 
     @property
-    def finding(self) -> Finding:
+    def finding(self) -> Mismatch:
         work = self.ticket.work
-        return Finding(problem=self.problem, subject=work.task_id or work.title, detail=self.detail)
+        return Mismatch(
+            problem=self.problem, subject=work.task_id or work.title, detail=self.detail
+        )
 
-    def apply(self, ledger: Ledger, now: datetime) -> None:
+    def apply(self, ledger: Tickets, now: datetime) -> None:
         known = ledger.tickets.setdefault(self.ticket.id, self.ticket)
         if (known.attempt, known.run_id) != (self.ticket.attempt, self.ticket.run_id):
             return  # It has moved on since the comparison.

@@ -6,12 +6,12 @@ from contextlib import suppress
 from datetime import datetime
 
 from domain.collect.permalink import thread_linked_by
+from domain.github.repository import PullRequestRef, Repository
 from domain.queue.belonging import is_allowed, is_same_scope, scope_of
 from domain.queue.ticket import Terms, Ticket, Work, one_line
-from domain.repository import PullRequestRef, Repository
 from domain.risk.level import Risk
 from domain.settings import Settings
-from domain.task import Kind, Status
+from domain.tasks.task import Kind, Status
 from domain.value import BadInput, Value
 
 ROW_KINDS = (Kind.REVIEW_FIX, Kind.PR_REVIEW, Kind.CHANGE, Kind.ALERT_TRIAGE, Kind.CI_FIX)

@@ -8,19 +8,19 @@ from typing import Any, Literal, Self, TypedDict, Unpack
 
 from pydantic import model_validator
 
+from domain.github.repository import PullRequestRef, Repository
 from domain.queue.belonging import is_same_scope, scope_of
 from domain.queue.trigger import Trigger, not_worked_on
-from domain.repository import PullRequestRef, Repository
 from domain.review.options import ReviewOptions
 from domain.risk.level import Risk
 from domain.settings import Settings
-from domain.slack_thread import SlackThread
+from domain.slack.thread import SlackThread
 from domain.stored import Stored
-from domain.task import Kind, Phase, Status, TaskRequest, TaskStatus
-from domain.task_text import explained
 from domain.tasks.catalogue import say
 from domain.tasks.reason import Code, Reason
 from domain.tasks.steering import AskedIn
+from domain.tasks.task import Kind, Phase, Status, TaskRequest, TaskStatus
+from domain.tasks.task_text import explained
 from domain.tasks.v1 import with_why
 from domain.value import BadInput, Value
 
@@ -179,7 +179,7 @@ class WriteFailure(Value):
     since: datetime
 
 
-class View(Value):
+class RowView(Value):
     """What a row should show."""
 
     status: Status
@@ -363,12 +363,12 @@ class Ticket(Value):
         )
         return explained(task, why, why) if why else task
 
-    def view(self) -> View:
-        view = View(status=Status.PENDING, phase=Phase.QUEUED, reason=self.waits_because)
+    def view(self) -> RowView:
+        view = RowView(status=Status.PENDING, phase=Phase.QUEUED, reason=self.waits_because)
         if self.progress:
             task = self.progress.task
             said = task.reason or "; ".join(task.approval.reasons if task.approval else ())
-            view = View(
+            view = RowView(
                 status=task.status,
                 phase=task.phase,
                 reason=sentences(said, task.next_step),

@@ -21,11 +21,11 @@ from collections.abc import Iterable
 
 from pydantic import Field
 
-from domain.feedback import FeedbackItem
-from domain.repository import PullRequestRef, Repository
-from domain.slack_thread import SlackThread
-from domain.task import Kind, TaskStatus
+from domain.feedback.items import FeedbackItem
+from domain.github.repository import PullRequestRef, Repository
+from domain.slack.thread import SlackThread
 from domain.tasks.steering import AskedIn
+from domain.tasks.task import Kind, TaskStatus
 from domain.value import Value
 
 

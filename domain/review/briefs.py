@@ -3,12 +3,12 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from domain.change import FileChange
-from domain.excerpt import clip
 from domain.review.finding import Finding
-from domain.review.ledger import Ledger
+from domain.review.ledger import ReviewState
 from domain.review.reports import labels
 from domain.review.rows import hunks, rows_of
+from domain.text.excerpt import clip
+from domain.worktree.change import FileChange
 
 _AROUND = 12
 _LONGEST_CODE = 8000
@@ -17,13 +17,13 @@ _LONGEST_RECORD = 20_000
 
 def for_validator(
     findings: Sequence[Finding],
-    ledger: Ledger,
+    ledger: ReviewState,
     files: Mapping[str, FileChange],
     changes: Sequence[FileChange] = (),
 ) -> str:
     sections = []
     for label, finding in zip(labels(len(findings)), findings, strict=True):
-        again = ["Found in an earlier round. Does the latest fix mend it?"]
+        again = ["Found in an earlier round. Does the latest fix fix it?"]
         lines = _described(label, finding) + again * (finding.id in ledger.doubtful)
         if file := files.get(finding.place.path):
             lines.append(f"The code there:\n{_surroundings(finding, file)}")
@@ -78,12 +78,12 @@ def for_fixer(findings: Sequence[Finding]) -> str:
     return "\n\n".join(sections)
 
 
-def posted_findings(ledger: Ledger) -> str:
+def posted_findings(ledger: ReviewState) -> str:
     lines = (f"{label}: {old.place}: {old.title}" for label, old in ledger.posted_by_label.items())
     return clip("\n".join(lines), _LONGEST_RECORD)
 
 
-def earlier_rounds(ledger: Ledger) -> str:
+def earlier_rounds(ledger: ReviewState) -> str:
     def state(finding: Finding) -> str:
         if finding.id in ledger.doubtful:
             return "Addressed by the latest fix"

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from pathspec import GitIgnoreSpec
 
-from domain.change import FileChange, Status
 from domain.review.result import FileClass, Unread
-from domain.risk.paths import Role, is_lock_file, role_of
+from domain.risk.paths import FileRole, is_lock_file, role_of
+from domain.worktree.change import FileChange, FileStatus
 
 _LONGEST_LINE = 20_000
 _HEADER_LINES = 5
@@ -42,11 +42,11 @@ _ATTRIBUTE = re.compile(r"^(\S+)\s(?:.*\s)?(-)?linguist-generated(?:=(\w+))?(?!\
 
 def class_of(path: str) -> FileClass:
     role = role_of(path)
-    if role in (Role.PROSE, Role.LICENCE):
+    if role in (FileRole.PROSE, FileRole.LICENCE):
         return FileClass.DOCS
-    if role is Role.TEST:
+    if role is FileRole.TEST:
         return FileClass.TEST
-    if role is not Role.CODE or _CONFIG.search(path):
+    if role is not FileRole.CODE or _CONFIG.search(path):
         return FileClass.CONFIG
     return FileClass.FRONTEND if _FRONTEND.search(path) else FileClass.BACKEND
 
@@ -82,7 +82,7 @@ def why_left_out(change: FileChange, generated: Generated) -> Unread | None:
     if generated.covers(change):
         return Unread(path=path, reason="is generated", source=False)
     if change.unreadable:
-        is_code = not _MEDIA.search(path) and change.status is not Status.DELETED
+        is_code = not _MEDIA.search(path) and change.status is not FileStatus.DELETED
         return Unread(path=path, reason=change.unreadable, source=is_code)
     if any(len(line) > _LONGEST_LINE for line in change.lines.both()):
         return Unread(path=path, reason="has a line that is too long to read", source=True)

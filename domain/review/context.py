@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from domain.change import FileChange, Status
 from domain.review.rows import hunks, rows_of
-from domain.risk.paths import Role, role_of
+from domain.risk.paths import FileRole, role_of
 from domain.syntax.outline import Outline
+from domain.worktree.change import FileChange, FileStatus
 
 BUDGET = 5200
 """Characters. A change that is longer than this gets as much again, up to `_MOST`."""
@@ -74,7 +74,9 @@ def choose_context(
     changes: Sequence[FileChange], names: Names, texts: Mapping[str, str]
 ) -> Context:
     """`texts` are the head's files that hold one of the names."""
-    edited = [each for each in changes if each.status is not Status.DELETED and each.lines.both()]
+    edited = [
+        each for each in changes if each.status is not FileStatus.DELETED and each.lines.both()
+    ]
     files = {**texts, **{each.path: each.new_text for each in edited}}
     outlines = {path: Outline(path, text) for path, text in files.items()}
     in_diff = {
@@ -106,9 +108,9 @@ def _candidates(
     edited: Sequence[FileChange], names: Names, outlines: Mapping[str, Outline]
 ) -> Iterator[Excerpt]:
     """The most telling first."""
-    sources = sorted(edited, key=lambda each: role_of(each.path) is not Role.CODE)
+    sources = sorted(edited, key=lambda each: role_of(each.path) is not FileRole.CODE)
     places = [(each.path, line) for each in sources for line in _anchors(each)]
-    code = [(path, line) for path, line in places if role_of(path) is Role.CODE]
+    code = [(path, line) for path, line in places if role_of(path) is FileRole.CODE]
     yield from (Excerpt(path, outlines[path].heads(line)) for path, line in places)
     yield from _uses(names.gone, outlines, "still has")
     # The inner function first, and the shorter ones first, so that one giant takes no other's room.
@@ -149,14 +151,14 @@ def _uses(
     in_tests: bool = False,
 ) -> Iterator[Excerpt]:
     roles = (
-        (Role.TEST,)
+        (FileRole.TEST,)
         if in_tests
-        else (Role.CODE, Role.BUILD, Role.CI)
+        else (FileRole.CODE, FileRole.BUILD, FileRole.CI)
         if most < _USES_OF_A_NAME
-        else tuple(Role)
+        else tuple(FileRole)
     )
     searched = sorted(
-        (p for p in outlines if role_of(p) in roles), key=lambda p: role_of(p) is not Role.CODE
+        (p for p in outlines if role_of(p) in roles), key=lambda p: role_of(p) is not FileRole.CODE
     )
     for name in names:
         whole = re.compile(rf"(?<![\w$]){re.escape(name)}(?![\w$])")
@@ -180,7 +182,7 @@ def _definitions(
         found = [
             (path, each.lines)
             for path, outline in outlines.items()
-            if role_of(path) is Role.CODE and name in outline.text
+            if role_of(path) is FileRole.CODE and name in outline.text
             for each in outline.definitions
             if each.name == name
         ]

@@ -7,18 +7,18 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
 
-from domain.change import FileChange, Status
-from domain.excerpt import clip
 from domain.review.finding import Dropped, DroppedBy, Finding, Place
-from domain.review.reports import Claim
-from domain.review.rows import Row, rows_of
+from domain.review.reports import ClaimedFinding
+from domain.review.rows import DiffRow, rows_of
+from domain.text.excerpt import clip
+from domain.worktree.change import FileChange, FileStatus
 
 _LONGEST_TITLE = 200
 _LONGEST_TEXT = 4000
 _NUMBER_AND_MARK = re.compile(r"^(?:\d+[+ ]|[+-])", re.MULTILINE)
 
 
-def path_of(claim: Claim) -> str:
+def path_of(claim: ClaimedFinding) -> str:
     return posixpath.normpath(claim.path.strip())
 
 
@@ -27,9 +27,9 @@ def identity(*parts: object) -> str:
 
 
 def check_claim(
-    claim: Claim, reviewer: str, file: FileChange | None, rules: str
+    claim: ClaimedFinding, reviewer: str, file: FileChange | None, rules: str
 ) -> Finding | Dropped:
-    """`file` is None if neither side has it. A wrong line number is mended, a wrong quote is not."""
+    """`file` is None if neither side has it. A wrong line number is corrected, a wrong quote is not."""
     first = max(claim.line, 1)
     claimed = Finding(
         id=identity(claim.path, claim.title, claim.evidence),
@@ -55,7 +55,7 @@ def check_claim(
     return Dropped(finding=claimed, by=DroppedBy.CHECK, reason=reason)
 
 
-def _locate(claim: Claim, claimed: Finding, file: FileChange) -> Finding | None:
+def _locate(claim: ClaimedFinding, claimed: Finding, file: FileChange) -> Finding | None:
     rows = rows_of(file)
     head = [row for row in rows if row.mark != "-"]
     base = [row for row in rows if row.mark != "+"]
@@ -76,7 +76,11 @@ def _locate(claim: Claim, claimed: Finding, file: FileChange) -> Finding | None:
 
 
 def _in_the_head(
-    claim: Claim, place: Place, head: Sequence[Row], quoted: Sequence[Row], quote: str
+    claim: ClaimedFinding,
+    place: Place,
+    head: Sequence[DiffRow],
+    quoted: Sequence[DiffRow],
+    quote: str,
 ) -> dict[str, object]:
     first, last = quoted[0].new, quoted[-1].new
     if not place.line <= first <= last <= place.end_line <= len(head):
@@ -94,9 +98,11 @@ def _in_the_head(
     }
 
 
-def _among_removed_lines(file: FileChange, quoted: Sequence[Row], length: int) -> dict[str, object]:
+def _among_removed_lines(
+    file: FileChange, quoted: Sequence[DiffRow], length: int
+) -> dict[str, object]:
     """The place is where the lines were."""
-    deleted = file.status is Status.DELETED
+    deleted = file.status is FileStatus.DELETED
     first, last = (
         row.old if deleted else max(min(row.new, length), 1) for row in (quoted[0], quoted[-1])
     )
@@ -107,7 +113,7 @@ def _among_removed_lines(file: FileChange, quoted: Sequence[Row], length: int) -
     }
 
 
-def _nearest(rows: Sequence[Row], quote: str, line: int) -> slice | None:
+def _nearest(rows: Sequence[DiffRow], quote: str, line: int) -> slice | None:
     if not quote:
         return None
     texts = [_squeezed(row.text) for row in rows]
@@ -119,7 +125,7 @@ def _nearest(rows: Sequence[Row], quote: str, line: int) -> slice | None:
     return min(spans, key=lambda span: abs(rows[span.start].new - line), default=None)
 
 
-def _name(path: str, finding: Finding, rows: Sequence[Row], index: int) -> str:
+def _name(path: str, finding: Finding, rows: Sequence[DiffRow], index: int) -> str:
     """From the first quoted line, since reviewers quote more or less from one run to the next."""
     anchor = _squeezed(rows[index].text)
     twins_above = sum(_squeezed(row.text) == anchor for row in rows[:index])

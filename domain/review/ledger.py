@@ -5,21 +5,21 @@ from typing import Self
 
 from pydantic import Field
 
-from domain.change import FileChange, Status
 from domain.review.false_alarms import entry_naming
 from domain.review.finding import Dropped, DroppedBy, Finding, Proof
 from domain.review.merge import absorb, likeness, merge, named_apart
 from domain.review.posted import Posted, recognise
-from domain.review.reports import FixAnswer, Verdict, labels
+from domain.review.reports import FixAnswer, ValidatorVerdict, labels
 from domain.review.result import ReviewResult
 from domain.review.rows import rows_of
 from domain.risk.lines import split_lines
-from domain.workspace import Workspace
+from domain.worktree.change import FileChange, FileStatus
+from domain.worktree.workspace import Workspace
 
 _DROPS = {"false_alarm": DroppedBy.FALSE_ALARM, "contradicts": DroppedBy.LOOP}
 
 
-class Ledger(ReviewResult):
+class ReviewState(ReviewResult):
     """It lives in the store. Workflows pass a reference."""
 
     since: str
@@ -32,7 +32,7 @@ class Ledger(ReviewResult):
     fresh: tuple[str, ...] = ()
     """Findings of the latest round."""
     doubtful: tuple[str, ...] = ()
-    """Earlier findings that a fix may have mended."""
+    """Earlier findings that a fix may have corrected."""
     found: int = 0
     """In all rounds, after merging."""
     posted: tuple[Posted, ...] = ()
@@ -64,8 +64,8 @@ class Ledger(ReviewResult):
 
 
 def enter(
-    ledger: Ledger, checked: Sequence[Finding | Dropped], false_alarms: Collection[str]
-) -> Ledger:
+    ledger: ReviewState, checked: Sequence[Finding | Dropped], false_alarms: Collection[str]
+) -> ReviewState:
     """Add a round's findings. What was dropped before stays dropped."""
     known = {each.finding.id: each.finding for each in ledger.dropped}
     unfounded = {each.finding.id: each for each in checked if isinstance(each, Dropped)}
@@ -99,7 +99,9 @@ def _repeats(finding: Finding, earlier: Finding) -> bool:
     return not graver and likeness(finding.title, earlier.title) > 0
 
 
-def _refusal(ledger: Ledger, finding: Finding, false_alarms: Collection[str]) -> Dropped | None:
+def _refusal(
+    ledger: ReviewState, finding: Finding, false_alarms: Collection[str]
+) -> Dropped | None:
     if listed := entry_naming(finding, false_alarms):
         return Dropped(finding=finding, by=DroppedBy.FALSE_ALARM, reason=f"it is listed: {listed}")
     settled = (*ledger.fixed, *(each for each in ledger.to_fix if each.id in ledger.doubtful))
@@ -110,7 +112,7 @@ def _refusal(ledger: Ledger, finding: Finding, false_alarms: Collection[str]) ->
     return None
 
 
-def settle(ledger: Ledger, verdicts: Mapping[str, Verdict]) -> Ledger:
+def settle(ledger: ReviewState, verdicts: Mapping[str, ValidatorVerdict]) -> ReviewState:
     """Apply verdicts, given by finding id. A finding that has none stays open."""
     kept: dict[str, Finding] = {}
     dropped, fixed, awaiting = list(ledger.dropped), list(ledger.fixed), []
@@ -146,13 +148,15 @@ def settle(ledger: Ledger, verdicts: Mapping[str, Verdict]) -> Ledger:
     return recognise(settled, ledger.posted)
 
 
-def _holds(finding: Finding, verdict: Verdict) -> bool:
+def _holds(finding: Finding, verdict: ValidatorVerdict) -> bool:
     if verdict.verdict == "contradicts":
         return not finding.category.low_priority
     return verdict.verdict in ("keep", "duplicate")
 
 
-def _as_judged(finding: Finding, verdict: Verdict, posted: Mapping[str, Posted]) -> Finding:
+def _as_judged(
+    finding: Finding, verdict: ValidatorVerdict, posted: Mapping[str, Posted]
+) -> Finding:
     """The validator can lower a grade but never raise one. A contradiction goes to a person."""
     for_a_person = verdict.design_decision or verdict.verdict == "contradicts"
     fields: dict[str, object] = {
@@ -167,7 +171,9 @@ def _as_judged(finding: Finding, verdict: Verdict, posted: Mapping[str, Posted])
     return finding.model_copy(update=fields)
 
 
-def with_proofs(ledger: Ledger, proofs: Mapping[str, Proof], passing: Collection[str]) -> Ledger:
+def with_proofs(
+    ledger: ReviewState, proofs: Mapping[str, Proof], passing: Collection[str]
+) -> ReviewState:
     """`passing` are those of the findings that await their test whose test passes now."""
     still = [each for each in ledger.awaiting_their_test if each.id not in passing]
     proven = [
@@ -181,7 +187,7 @@ def with_proofs(ledger: Ledger, proofs: Mapping[str, Proof], passing: Collection
     )
 
 
-def hear_fixer(ledger: Ledger, answers: Sequence[FixAnswer]) -> Ledger:
+def hear_fixer(ledger: ReviewState, answers: Sequence[FixAnswer]) -> ReviewState:
     """What the fixer says it fixed is in doubt until it is tested. What it left goes to a person."""
     ids = dict(zip(labels(len(ledger.fixable)), (each.id for each in ledger.fixable), strict=True))
     left = {ids[each.id]: each.note for each in answers if each.outcome != "fixed"}
@@ -200,7 +206,7 @@ def hear_fixer(ledger: Ledger, answers: Sequence[FixAnswer]) -> Ledger:
     return ledger.having(findings=findings, doubtful=doubtful)
 
 
-def move_to(ledger: Ledger, head: str, changes: Sequence[FileChange]) -> Ledger:
+def move_to(ledger: ReviewState, head: str, changes: Sequence[FileChange]) -> ReviewState:
     """Let every place follow its lines. `changes` lead from the ledger's head to the new one."""
     by_path = {change.old_path or change.path: change for change in changes}
 
@@ -232,7 +238,7 @@ def move_to(ledger: Ledger, head: str, changes: Sequence[FileChange]) -> Ledger:
 
 def _follow(finding: Finding, change: FileChange) -> Finding:
     place, lines = finding.place, split_lines(change.new_text)
-    if change.status is Status.DELETED or not lines:
+    if change.status is FileStatus.DELETED or not lines:
         gone = place.model_copy(update={"deleted": True})
         return finding.model_copy(update={"place": gone, "replacement": None})
     rows = rows_of(change)

@@ -2,7 +2,7 @@
 
 import re
 
-from domain.repository import PullRequestRef
+from domain.github.repository import PullRequestRef
 
 _MOST = 3
 _TEMPLATE_HINTS = re.compile(r"<!--.*?-->", re.DOTALL)

@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple, Self
 
 from domain.review.finding import Grade
-from domain.review.ledger import Ledger
-from domain.review.result import Ending
+from domain.review.ledger import ReviewState
+from domain.review.result import LoopEnding
 from domain.settings.review import ReviewSettings
 from domain.value import Value
 
@@ -26,7 +26,7 @@ class Tally(Value):
     failures: str = ""
 
     @classmethod
-    def of(cls, ledger: Ledger) -> Self:
+    def of(cls, ledger: ReviewState) -> Self:
         grades = [finding.grade for finding in ledger.findings]
         news = (f"{each.place}: {each.title}" for each in ledger.to_fix if each.id in ledger.fresh)
         return cls(
@@ -46,53 +46,55 @@ class Tally(Value):
         return self.must_fix + self.should_fix
 
 
-class Stop(NamedTuple):
-    ending: Ending
+class LoopStop(NamedTuple):
+    ending: LoopEnding
     detail: str = ""
 
 
 def before_fix(
     tally: Tally, number: int, touched: Collection[str], limits: ReviewSettings
-) -> Stop | None:
+) -> LoopStop | None:
     """`touched` are the files that earlier rounds changed."""
     if tally.failures:
-        return Stop(Ending.INCOMPLETE, tally.failures)
+        return LoopStop(LoopEnding.INCOMPLETE, tally.failures)
     if not tally.fixable:
-        return Stop(Ending.NEEDS_DECISION if tally.to_fix else Ending.CLEAN)
+        return LoopStop(LoopEnding.NEEDS_DECISION if tally.to_fix else LoopEnding.CLEAN)
     if number >= limits.max_rounds:
-        return Stop(Ending.MAX_ROUNDS, f"{limits.max_rounds} rounds (review.max_rounds)")
+        return LoopStop(LoopEnding.MAX_ROUNDS, f"{limits.max_rounds} rounds (review.max_rounds)")
     return _too_wide({*touched, *tally.paths}, limits)
 
 
 def after_fix(
     trees: Sequence[str], touched: Collection[str], undone: str | None, limits: ReviewSettings
-) -> Stop | None:
+) -> LoopStop | None:
     """`trees` names the files that each round began with, and last those after this fix."""
     *earlier, latest = trees
     if latest == earlier[-1]:
-        return Stop(Ending.NO_PROGRESS, "the fixer changed nothing")
+        return LoopStop(LoopEnding.NO_PROGRESS, "the fixer changed nothing")
     if latest in earlier:
-        return Stop(Ending.SEEN_BEFORE, f"those that round {earlier.index(latest) + 1} began with")
+        return LoopStop(
+            LoopEnding.SEEN_BEFORE, f"those that round {earlier.index(latest) + 1} began with"
+        )
     if undone:
-        return Stop(Ending.UNDONE, f"in {undone}")
+        return LoopStop(LoopEnding.UNDONE, f"in {undone}")
     return _too_wide(touched, limits)
 
 
-def after_review(before: Tally, after: Tally) -> Stop | None:
+def after_review(before: Tally, after: Tally) -> LoopStop | None:
     """Why the fix between two reviews does not count, if it does not."""
     if after.failures:
-        return Stop(Ending.INCOMPLETE, after.failures)
+        return LoopStop(LoopEnding.INCOMPLETE, after.failures)
     was, now = ((each.must_fix, each.should_fix) for each in (before, after))
     if now > was:
-        return Stop(Ending.WORSE, f"its fix brought {after.gravest_news}")
+        return LoopStop(LoopEnding.WORSE, f"its fix brought {after.gravest_news}")
     if now == was and after.fixed == before.fixed:
-        return Stop(Ending.NO_PROGRESS, "the next review found nothing mended")
+        return LoopStop(LoopEnding.NO_PROGRESS, "the next review found nothing corrected")
     return None
 
 
-def _too_wide(paths: Collection[str], limits: ReviewSettings) -> Stop | None:
+def _too_wide(paths: Collection[str], limits: ReviewSettings) -> LoopStop | None:
     if len(paths) <= limits.max_fix_files:
         return None
-    return Stop(
-        Ending.SCOPE, f"{len(paths)}, more than {limits.max_fix_files} (review.max_fix_files)"
+    return LoopStop(
+        LoopEnding.SCOPE, f"{len(paths)}, more than {limits.max_fix_files} (review.max_fix_files)"
     )

@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from domain.change import FileChange
 from domain.settings.review import ReviewSettings
 from domain.syntax.outline import Outline, measure
+from domain.worktree.change import FileChange
 
 _PLACE = re.compile(r"([\w./@+-]+\.\w+)[:(](\d+)")
 _UNDER_A_HEADING = re.compile(r"\s+(\d+):\d+\s")

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
-from domain.agent import Material, Part, Prompt
-from domain.outside_reviewer import Preset, Program, preset_command
+from domain.agent.turns import Material, Part, Prompt
 from domain.review.options import Profile, ReviewOptions
+from domain.review.outside_reviewer import Preset, Program, preset_command
 from domain.review.result import FileClass
 from domain.risk.level import Assessment, ChangeClass, Risk
 from domain.settings.review import BUILT_IN_REVIEWERS, ReviewerSettings, ReviewSettings

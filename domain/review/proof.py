@@ -2,8 +2,8 @@
 
 import re
 
-from domain.checks import Execution
 from domain.review.finding import Proof, ProofOutcome
+from domain.worktree.checks import Execution
 
 _CRASH = re.compile(
     r"ImportError|ModuleNotFoundError|SyntaxError|IndentationError|NameError|ReferenceError|LoadError"

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from domain.change import FileChange
 from domain.review.classify import Generated, class_of, why_left_out
 from domain.review.context import Context
 from domain.review.result import FileClass, ReadFile, Unread
 from domain.review.rows import diff_lines, heading
+from domain.worktree.change import FileChange
 
 PORTION = 120_000
 """Characters: about 2,500 lines."""

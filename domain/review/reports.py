@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Literal
 
-from domain.reports import Report, WorkReport
+from domain.agent.reports import Report, WorkReport
 from domain.review.finding import Category, Grade
 
 
-class Claim(Report):
+class ClaimedFinding(Report):
     path: str
     line: int
     """The first line, numbered as in the new file."""
@@ -20,7 +20,7 @@ class Claim(Report):
     reason: str
     """The input or situation that goes wrong, and what then happens."""
     fix: str
-    """The smallest change that mends it, in words."""
+    """The smallest change that fixes it, in words."""
     replacement: str | None = None
     """New text for exactly the quoted lines, indented to fit, if that alone is the whole fix."""
     category: Category
@@ -31,12 +31,12 @@ class Claim(Report):
 
 
 class ReviewerReport(Report):
-    findings: tuple[Claim, ...]
+    findings: tuple[ClaimedFinding, ...]
     summary: str = ""
     """What the change does, in one or two sentences."""
 
 
-class Verdict(Report):
+class ValidatorVerdict(Report):
     id: str
     """Such as F1."""
     reason: str
@@ -48,11 +48,11 @@ class Verdict(Report):
     posted_as: str | None = None
     """Such as P1."""
     design_decision: bool = False
-    """True if mending it takes a choice that is a person's to make."""
+    """True if fixing it takes a choice that is a person's to make."""
 
 
 class ValidatorReport(Report):
-    verdicts: tuple[Verdict, ...]
+    verdicts: tuple[ValidatorVerdict, ...]
 
     def flaw(self, findings: int) -> str | None:
         return _not_one_each((verdict.id for verdict in self.verdicts), findings)

@@ -37,7 +37,7 @@ class FailedReviewer(Value):
     reason: str
 
 
-class Ending(StrEnum):
+class LoopEnding(StrEnum):
     """Why the fix loop ended."""
 
     CLEAN = "clean"
@@ -60,22 +60,22 @@ class Ending(StrEnum):
     @property
     def converged(self) -> bool:
         """Whether the loop did all that it may do. Any other ending stopped it."""
-        return self in (Ending.CLEAN, Ending.NEEDS_DECISION)
+        return self in (LoopEnding.CLEAN, LoopEnding.NEEDS_DECISION)
 
 
 _ENDINGS = {
-    Ending.CLEAN: "nothing is left to fix",
-    Ending.NEEDS_DECISION: "what is left needs a person's decision",
-    Ending.MAX_ROUNDS: "the last round is over",
-    Ending.SCOPE: "the fixes would touch too many files",
-    Ending.CHECKS_FAILED: "the checks failed three times",
-    Ending.BUDGET: "the budget is used up",
-    Ending.NO_PROGRESS: "a round made no progress",
-    Ending.SEEN_BEFORE: "a fix led back to files seen before",
-    Ending.UNDONE: "a fix undid an earlier one",
-    Ending.WORSE: "a round made things worse",
-    Ending.INCOMPLETE: "a review was incomplete",
-    Ending.FIXER_FAILED: "the fixer gave no usable answer",
+    LoopEnding.CLEAN: "nothing is left to fix",
+    LoopEnding.NEEDS_DECISION: "what is left needs a person's decision",
+    LoopEnding.MAX_ROUNDS: "the last round is over",
+    LoopEnding.SCOPE: "the fixes would touch too many files",
+    LoopEnding.CHECKS_FAILED: "the checks failed three times",
+    LoopEnding.BUDGET: "the budget is used up",
+    LoopEnding.NO_PROGRESS: "a round made no progress",
+    LoopEnding.SEEN_BEFORE: "a fix led back to files seen before",
+    LoopEnding.UNDONE: "a fix undid an earlier one",
+    LoopEnding.WORSE: "a round made things worse",
+    LoopEnding.INCOMPLETE: "a review was incomplete",
+    LoopEnding.FIXER_FAILED: "the fixer gave no usable answer",
 }
 
 
@@ -95,7 +95,7 @@ class Round(Value):
 
 
 class Loop(Value):
-    ending: Ending
+    ending: LoopEnding
     detail: str = ""
     rounds: tuple[Round, ...]
     fixed: tuple[Finding, ...] = ()

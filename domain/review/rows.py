@@ -4,13 +4,13 @@ from collections.abc import Container, Iterator, Sequence
 from itertools import groupby
 from typing import Literal, NamedTuple
 
-from domain.change import FileChange, Status
 from domain.risk.lines import split_lines
+from domain.worktree.change import FileChange, FileStatus
 
 _CONTEXT = 3
 
 
-class Row(NamedTuple):
+class DiffRow(NamedTuple):
     """On the side that lacks the line, its number is that of the next line."""
 
     mark: Literal["+", "-", " "]
@@ -22,23 +22,23 @@ class Row(NamedTuple):
         return f"{'' if self.mark == '-' else self.new}{self.mark}{self.text}"
 
 
-def rows_of(change: FileChange) -> list[Row]:
+def rows_of(change: FileChange) -> list[DiffRow]:
     old, new = split_lines(change.old_text), split_lines(change.new_text)
     removed, added = change.lines
     rows, i, j = [], 1, 1
     while i <= len(old) or j <= len(new):
         if i in removed:
-            rows.append(Row("-", i, j, old[i - 1]))
+            rows.append(DiffRow("-", i, j, old[i - 1]))
         else:
-            rows.append(Row("+" if j in added else " ", i, j, new[j - 1]))
+            rows.append(DiffRow("+" if j in added else " ", i, j, new[j - 1]))
         i += rows[-1].mark != "+"
         j += rows[-1].mark != "-"
     return rows
 
 
 def hunks(
-    rows: Sequence[Row], context: int = _CONTEXT, also: Container[int] = ()
-) -> Iterator[list[Row]]:
+    rows: Sequence[DiffRow], context: int = _CONTEXT, also: Container[int] = ()
+) -> Iterator[list[DiffRow]]:
     """`also` are more lines of the head to show."""
     shown = {
         index + step
@@ -57,7 +57,7 @@ def heading(change: FileChange) -> str:
     notes = [f"renamed from {change.old_path}" if change.old_path else change.status.value]
     if change.old_mode and change.new_mode and change.old_mode != change.new_mode:
         notes.append(f"mode {change.old_mode} becomes {change.new_mode}")
-    if change.status is Status.MODIFIED and change.old_text != change.new_text:
+    if change.status is FileStatus.MODIFIED and change.old_text != change.new_text:
         notes += ["only its line endings or BOM differ"] * (not change.lines.both())
     return f"## {change.path} ({', '.join(notes)})"
 

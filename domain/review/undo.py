@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from domain.change import FileChange
 from domain.review.rows import hunks, rows_of
+from domain.worktree.change import FileChange
 
 _Lines = Counter[str]
 

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from domain.excerpt import clip
-from domain.markdown import fenced, inert
 from domain.review.finding import Dropped, Finding
 from domain.review.result import Loop, ReviewResult, Unread
 from domain.review_output import words
+from domain.text.excerpt import clip
+from domain.text.markdown import fenced, inert
 
 # With these, the longest finding still fits into one comment on GitHub.
 _LINE = 400

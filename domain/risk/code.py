@@ -6,24 +6,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
 
-from domain.change import FileChange
 from domain.risk.declarations import Declarations
 from domain.risk.directives import directives
 from domain.risk.languages import Language, language_of
 from domain.risk.layout import Piece, meaningful
-from domain.risk.lexing import Guarded, Kind, Token, Unproven, tokenize, without_comments
+from domain.risk.lexing import Guarded, Token, TokenKind, Unproven, tokenize, without_comments
 from domain.risk.lines import BOM, plain
 from domain.risk.names import Rename, check_respelled_name, holds_name
-from domain.risk.paths import Role, role_of
+from domain.risk.paths import FileRole, role_of
 from domain.risk.strings import check_respelled_string
+from domain.worktree.change import FileChange
 
 _MOST_STRINGS = 20
 _WHAT_CHANGES = {
-    Kind.NUMBER: "a number",
-    Kind.KEYWORD: "a keyword or built-in name",
-    Kind.SYMBOL: "an operator or punctuation",
-    Kind.PREPROCESSOR: "a preprocessor line or attribute",
-    Kind.LITERAL: "a key or literal",
+    TokenKind.NUMBER: "a number",
+    TokenKind.KEYWORD: "a keyword or built-in name",
+    TokenKind.SYMBOL: "an operator or punctuation",
+    TokenKind.PREPROCESSOR: "a preprocessor line or attribute",
+    TokenKind.LITERAL: "a key or literal",
 }
 
 
@@ -58,11 +58,11 @@ def compare_code(change: FileChange) -> Respellings:
         raise Unproven("text changes inside a here-document or another literal block")
 
     found = Respellings()
-    names = [index for index in places if new[index].kind is Kind.NAME]
-    strings = [index for index in places if new[index].kind is not Kind.NAME]
+    names = [index for index in places if new[index].kind is TokenKind.NAME]
+    strings = [index for index in places if new[index].kind is not TokenKind.NAME]
     if len(strings) > _MOST_STRINGS:
         raise Unproven(f"{len(strings)} strings change")
-    in_test = role_of(change.path) is Role.TEST
+    in_test = role_of(change.path) is FileRole.TEST
     for index in strings:
         check_respelled_string(old[index].text, new, index, language, in_test=in_test)
         found.old_phrases.add(_phrase(old[index].text, new[index].text))
@@ -110,7 +110,10 @@ def _differences(old: list[Piece], new: list[Piece]) -> list[int]:
                 raise Unproven(f"white space that carries meaning changes on line {after.line}")
         elif len(old) != len(new) or before.kind is not after.kind:
             raise Unproven(f"the code changes on line {after.line}")
-        elif after.kind in (Kind.NAME, Kind.STRING, Kind.TEXT) and before.gap == after.gap:
+        elif (
+            after.kind in (TokenKind.NAME, TokenKind.STRING, TokenKind.TEXT)
+            and before.gap == after.gap
+        ):
             places.append(index)
         else:
             what = _WHAT_CHANGES.get(after.kind, "the code")

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from domain.change import FileChange
 from domain.risk.actions import actions_in_lines, actions_in_tree
 from domain.risk.languages import language_of
 from domain.risk.lexing import Unproven, tokenize, without_comments
 from domain.risk.lines import changed_lines, plain, split_lines
-from domain.risk.paths import Role, role_of
+from domain.risk.paths import FileRole, role_of
 from domain.risk.topics import STATEMENTS, Mention, is_exempt, possible_topic, sure_topic
 from domain.settings.repository import RepoSettings
 from domain.syntax.trees import comments_of, parse
+from domain.worktree.change import FileChange
 
 _CLOSER = re.compile(r"[\s)\]};,]*")
 
@@ -35,7 +35,7 @@ class Topics(NamedTuple):
 
 def content_causes(change: FileChange, repo: RepoSettings) -> Topics:
     """Comments, prose, tests and style sheets only speak of things."""
-    speaks = (Role.PROSE, Role.TEST, Role.AGENT, Role.LICENCE)
+    speaks = (FileRole.PROSE, FileRole.TEST, FileRole.AGENT, FileRole.LICENCE)
     if all(
         role_of(path) in speaks or is_exempt(path, repo) for path in change.paths
     ) or change.path.lower().endswith((".css", ".scss", ".less")):
@@ -74,7 +74,7 @@ def _code_lines(path: str, text: str) -> list[str]:
             span = slice(node.start_byte, node.end_byte)
             code[span] = re.sub(rb"[^\n]", b" ", code[span])
         return [line.rstrip() for line in code.decode(errors="replace").split("\n")]
-    if role_of(path) is not Role.DEPENDENCIES and (language := language_of(path, text)):
+    if role_of(path) is not FileRole.DEPENDENCIES and (language := language_of(path, text)):
         with suppress(Unproven):
             return without_comments(tokenize(plain(text), language))
     return split_lines(text)

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 
-from domain.change import FileChange
 from domain.risk.classes.atoms import Shown
 from domain.risk.classes.wording import matches_on, search_terms
 from domain.risk.code import Respellings
@@ -13,11 +12,12 @@ from domain.risk.content import content_causes, pattern_causes
 from domain.risk.files import FileVerdict, judge_file
 from domain.risk.level import Assessment, ChangeClass, Risk, in_order
 from domain.risk.names import Rename, holds_name, is_test_name, uses_name
-from domain.risk.paths import Role, role_of
+from domain.risk.paths import FileRole, role_of
 from domain.risk.reasons import because
 from domain.risk.topics import path_topic, sensitive_path_causes
 from domain.risk.weakened_tests import weakenings
 from domain.settings.repository import RepoSettings
+from domain.worktree.change import FileChange
 
 _MOST_FILES = 20
 _MOST_LINES = 400
@@ -128,10 +128,10 @@ def _why_not_shown(shown: Shown, before: Mapping[str, str], after: Mapping[str, 
         (shown.new_names, before, "is already in"),
     ):
         for name, (path, text) in product(sorted(names), texts.items()):
-            if role_of(path) is not Role.PROSE and holds_name(text, name):
+            if role_of(path) is not FileRole.PROSE and holds_name(text, name):
                 return f"the name `{name}` {how} {path}"
     for (old, new), (path, text) in product(sorted(shown.messages), after.items()):
-        if role_of(path) is not Role.PROSE and matches_on(text, old, new):
+        if role_of(path) is not FileRole.PROSE and matches_on(text, old, new):
             return f"a message changes, and {path} may match on its words"
     return ""
 
@@ -149,7 +149,7 @@ def _doubted_respellings(
         reasons += (
             f"{path}: a string is respelled, but {other} still has the old spelling"
             for other, text in after.items()
-            if role_of(other) is not Role.PROSE
+            if role_of(other) is not FileRole.PROSE
             and any(holds_name(text, p) for p in each.old_phrases)
         )
         if reasons:
@@ -189,7 +189,7 @@ def _size_causes(changes: Sequence[FileChange]) -> Iterator[str]:
 
 
 def _what_changed(path: str, found: Respellings) -> str:
-    if role_of(path) is Role.PROSE:
+    if role_of(path) is FileRole.PROSE:
         return "only prose changes"
     parts = [f"`{old}` is respelled `{new}` everywhere" for old, new in sorted(found.renames)]
     parts += ["a message is respelled"] * bool(found.old_phrases)

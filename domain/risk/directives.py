@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from domain.risk.languages import Language
-from domain.risk.lexing import Kind, Token
+from domain.risk.lexing import Token, TokenKind
 
 _TAGS_FOR_PEOPLE = (
     "param|returns?|throws|exception|author|see|since|version|example|brief|details|note|remarks?"
@@ -41,7 +41,7 @@ _AT_THE_START = re.compile(
     """,
     re.VERBOSE,
 )
-_COMMENTS = (Kind.COMMENT, Kind.DOCSTRING)
+_COMMENTS = (TokenKind.COMMENT, TokenKind.DOCSTRING)
 _ABOUT_THE_NEXT_LINE = re.compile(r"next|@ts-", re.IGNORECASE)
 _CODING = re.compile(r"coding[:=]")
 # From a line that matches the first to one that matches the second, a comment is a test or data.
@@ -63,18 +63,18 @@ class Directive(NamedTuple):
 
 def directives(tokens: Sequence[Token], language: Language) -> Iterator[Directive]:
     opening, closing = _PASSAGES.get(language.name, (None, None))
-    code = [token for token in tokens if token.kind not in (Kind.SPACE, *_COMMENTS)]
+    code = [token for token in tokens if token.kind not in (TokenKind.SPACE, *_COMMENTS)]
     count, inside = 0, False
     for token in tokens:
         if token.kind not in _COMMENTS:
-            if token.kind is not Kind.SPACE:
+            if token.kind is not TokenKind.SPACE:
                 count, inside = count + 1, False
             continue
         for number, line in enumerate(token.text.split("\n"), token.line):
             was_inside = inside
             if opening and closing:
                 inside = not closing.match(line) if inside else bool(opening.match(line))
-            if inside or (token.kind is Kind.COMMENT and obeyed(line.strip(), language.name)):
+            if inside or (token.kind is TokenKind.COMMENT and obeyed(line.strip(), language.name)):
                 yield Directive(line.strip(), _place(line, number, code, count))
             elif was_inside and "`" in line:
                 yield Directive("```", (count,))

@@ -4,15 +4,15 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 
-from domain.change import FileChange, Status
 from domain.risk.classes import first_new_shape, show_classes, trees_of
 from domain.risk.classes.atoms import Shown
 from domain.risk.code import Respellings, check_encoding, compare_code
 from domain.risk.languages import language_of
 from domain.risk.level import ChangeClass
 from domain.risk.lexing import Guarded, Unproven
-from domain.risk.paths import Role, role_of
+from domain.risk.paths import FileRole, role_of
 from domain.risk.prose import compare_prose
+from domain.worktree.change import FileChange, FileStatus
 
 _MIGRATION = re.compile(r"(?:^|/)migrations?/.*\.sql$", re.IGNORECASE)
 # Controls, direction marks and characters without width. A joiner inside an emoji is none of these.
@@ -41,10 +41,10 @@ def judge_file(change: FileChange) -> FileVerdict:
     verdict = FileVerdict()
     try:
         _require_unguarded(change)
-        if all(role_of(path) is Role.PROSE for path in change.paths):
+        if all(role_of(path) is FileRole.PROSE for path in change.paths):
             compare_prose(change)
             return FileVerdict(cosmetic=Respellings())
-        if change.status is Status.RENAMED:
+        if change.status is FileStatus.RENAMED:
             raise Guarded(f"is renamed from {change.old_path}")
         _judge_code(change, verdict)
     except Unproven as cause:
@@ -53,7 +53,7 @@ def judge_file(change: FileChange) -> FileVerdict:
 
 
 def _judge_code(change: FileChange, verdict: FileVerdict) -> None:
-    trees, is_new = trees_of(change), change.status is Status.ADDED
+    trees, is_new = trees_of(change), change.status is FileStatus.ADDED
     if trees:
         with suppress(Unproven):
             if language := language_of(change.path, change.new_text):
@@ -80,7 +80,7 @@ def _require_unguarded(change: FileChange) -> None:
         raise Guarded(change.unreadable)
     if role := next((r for r in map(role_of, change.paths) if r.always_needs_a_person), None):
         raise Guarded(f"is {role}")
-    if change.status is Status.DELETED:
+    if change.status is FileStatus.DELETED:
         raise Guarded("is deleted")
     if (old_mode := change.old_mode or "100644") != change.new_mode:
         changes = f"its mode changes from {old_mode} to {change.new_mode}"

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from domain.risk.languages import Language, Layout
-from domain.risk.lexing import Kind, Token, Unproven, bracket_step
+from domain.risk.lexing import Token, TokenKind, Unproven, bracket_step
 
 # Characters that become another token when the space between them goes.
 _MERGES = re.compile(
@@ -16,7 +16,7 @@ _MERGES = re.compile(
 
 
 class Piece(NamedTuple):
-    kind: Kind
+    kind: TokenKind
     text: str
     line: int
     gap: str
@@ -26,7 +26,7 @@ class Piece(NamedTuple):
 def meaningful(tokens: Sequence[Token], language: Language) -> list[Piece]:
     pieces: list[Piece] = []
     blocks = _Blocks()
-    previous = Token(Kind.SPACE, "\n", 0)
+    previous = Token(TokenKind.SPACE, "\n", 0)
     for token, space, column in _spaced(tokens, language):
         if language.layout is Layout.EXACT or _is_inside_scalar(previous, token, language):
             gap = space
@@ -43,7 +43,7 @@ def meaningful(tokens: Sequence[Token], language: Language) -> list[Piece]:
             # The keys of an item line up with its first key, not with the dash.
             blocks.depth_of(" " * column, token.line)
         blocks.brackets += bracket_step(token.kind, token.text)
-        text = re.sub(r"[ \t\n]+", " ", token.text) if token.kind is Kind.TEXT else token.text
+        text = re.sub(r"[ \t\n]+", " ", token.text) if token.kind is TokenKind.TEXT else token.text
         pieces.append(Piece(token.kind, text, token.line, gap))
         previous = token
     return list(_without_docstrings(pieces))
@@ -67,11 +67,11 @@ def _spaced(tokens: Sequence[Token], language: Language) -> Iterator[tuple[Token
     """Each token of code, with the white space before it and its column."""
     space, column, joined = ["\n"], 0, False
     for token in tokens:
-        if token.kind is Kind.COMMENT:
+        if token.kind is TokenKind.COMMENT:
             space.append("\n" if "\n" in token.text else " ")
             if language.layout is Layout.EXACT:
                 space = ["".join(space[:-1]).rstrip(" \t").removesuffix("\n")]
-        elif token.kind is Kind.SPACE:
+        elif token.kind is TokenKind.SPACE:
             space.append(re.sub("^\n", " ", token.text) if joined else token.text)
             joined = False
         elif language.name == "python" and token.text == "\\":
@@ -86,7 +86,7 @@ def _spaced(tokens: Sequence[Token], language: Language) -> Iterator[tuple[Token
 def _is_inside_scalar(previous: Token, token: Token, language: Language) -> bool:
     """Within a YAML scalar of several lines, indentation and blank lines are content."""
     return language.name == "yaml" and (
-        token.kind is Kind.LITERAL or token.kind is previous.kind is Kind.STRING
+        token.kind is TokenKind.LITERAL or token.kind is previous.kind is TokenKind.STRING
     )
 
 
@@ -94,9 +94,9 @@ def _gap(previous: Token, space: str, token: Token, language: Language) -> str:
     if not space:
         return ""
     left, right = previous.text[-1], token.text[0]
-    if Kind.PREPROCESSOR in (previous.kind, token.kind):
+    if TokenKind.PREPROCESSOR in (previous.kind, token.kind):
         return "\n" if "\n" in space else " "
-    if language.name == "tsx" and Kind.TEXT in (previous.kind, token.kind):
+    if language.name == "tsx" and TokenKind.TEXT in (previous.kind, token.kind):
         return "" if "\n" in space else " "  # JSX drops white space that holds a line break
     if "\n" in space and language.layout is Layout.LINES:
         after, before = language.wraps
@@ -109,8 +109,8 @@ def _gap(previous: Token, space: str, token: Token, language: Language) -> str:
 
 def _without_docstrings(pieces: list[Piece]) -> Iterator[Piece]:
     """A docstring leaves its mark only where a block would be empty or broken without it."""
-    for piece, following in pairwise([*pieces, Piece(Kind.SPACE, "", 0, "\n1")]):
-        if piece.kind is not Kind.DOCSTRING:
+    for piece, following in pairwise([*pieces, Piece(TokenKind.SPACE, "", 0, "\n1")]):
+        if piece.kind is not TokenKind.DOCSTRING:
             yield piece
         elif piece.gap != following.gap:
             yield piece._replace(text='""')

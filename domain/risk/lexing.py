@@ -33,7 +33,7 @@ class Guarded(Unproven):
     """And no trust may ever cover it."""
 
 
-class Kind(Enum):
+class TokenKind(Enum):
     SPACE = auto()
     COMMENT = auto()
     DOCSTRING = auto()
@@ -50,41 +50,41 @@ class Kind(Enum):
 
 
 class Token(NamedTuple):
-    kind: Kind
+    kind: TokenKind
     text: str
     line: int
 
 
-_KINDS: dict[tuple[str, ...], Kind] = {
-    pygments.Comment.Preproc: Kind.PREPROCESSOR,
-    pygments.Comment.PreprocFile: Kind.PREPROCESSOR,
-    pygments.Comment: Kind.COMMENT,
-    pygments.String.Regex: Kind.LITERAL,
-    pygments.String.Symbol: Kind.LITERAL,
-    pygments.String: Kind.STRING,
-    pygments.Number: Kind.NUMBER,
-    pygments.Keyword: Kind.KEYWORD,
-    pygments.Operator.Word: Kind.KEYWORD,
-    pygments.Name.Builtin: Kind.KEYWORD,
-    pygments.Name: Kind.NAME,
-    pygments.Other: Kind.LITERAL,
+_KINDS: dict[tuple[str, ...], TokenKind] = {
+    pygments.Comment.Preproc: TokenKind.PREPROCESSOR,
+    pygments.Comment.PreprocFile: TokenKind.PREPROCESSOR,
+    pygments.Comment: TokenKind.COMMENT,
+    pygments.String.Regex: TokenKind.LITERAL,
+    pygments.String.Symbol: TokenKind.LITERAL,
+    pygments.String: TokenKind.STRING,
+    pygments.Number: TokenKind.NUMBER,
+    pygments.Keyword: TokenKind.KEYWORD,
+    pygments.Operator.Word: TokenKind.KEYWORD,
+    pygments.Name.Builtin: TokenKind.KEYWORD,
+    pygments.Name: TokenKind.NAME,
+    pygments.Other: TokenKind.LITERAL,
 }
-_KINDS_BY_LANGUAGE: dict[str, dict[tuple[str, ...], Kind]] = {
-    "rust": {pygments.String.Doc: Kind.COMMENT},
-    "php": {pygments.String.Doc: Kind.COMMENT},
+_KINDS_BY_LANGUAGE: dict[str, dict[tuple[str, ...], TokenKind]] = {
+    "rust": {pygments.String.Doc: TokenKind.COMMENT},
+    "php": {pygments.String.Doc: TokenKind.COMMENT},
     "html": {
-        pygments.Text: Kind.TEXT,
-        pygments.Name.Entity: Kind.TEXT,
-        pygments.Whitespace: Kind.SYMBOL,
+        pygments.Text: TokenKind.TEXT,
+        pygments.Name.Entity: TokenKind.TEXT,
+        pygments.Whitespace: TokenKind.SYMBOL,
     },
     "yaml": {
-        pygments.Literal: Kind.STRING,
-        pygments.Name.Variable: Kind.STRING,
-        pygments.Name.Constant: Kind.LITERAL,
+        pygments.Literal: TokenKind.STRING,
+        pygments.Name.Variable: TokenKind.STRING,
+        pygments.Name.Constant: TokenKind.LITERAL,
     },
 }
-_JOINED = (Kind.COMMENT, Kind.STRING, Kind.TEXT, Kind.PREPROCESSOR)
-_TRIMMED = (Kind.COMMENT, Kind.TEXT, Kind.PREPROCESSOR)
+_JOINED = (TokenKind.COMMENT, TokenKind.STRING, TokenKind.TEXT, TokenKind.PREPROCESSOR)
+_TRIMMED = (TokenKind.COMMENT, TokenKind.TEXT, TokenKind.PREPROCESSOR)
 
 
 @lru_cache(maxsize=2)  # both sides of a file are asked for twice in a row
@@ -107,18 +107,18 @@ def without_comments(tokens: Iterable[Token]) -> list[str]:
     """The lines of the text with comments and docstrings left out. Line numbers stay."""
     code = "".join(
         "\n" * token.text.count("\n")
-        if token.kind in (Kind.COMMENT, Kind.DOCSTRING)
+        if token.kind in (TokenKind.COMMENT, TokenKind.DOCSTRING)
         else token.text
         for token in tokens
     )
     return [line.rstrip() for line in code.split("\n")]
 
 
-def bracket_step(kind: Kind, text: str) -> int:
-    return (text in "([{") - (text in ")]}") if kind is Kind.SYMBOL else 0
+def bracket_step(kind: TokenKind, text: str) -> int:
+    return (text in "([{") - (text in ")]}") if kind is TokenKind.SYMBOL else 0
 
 
-def _lex(text: str, language: Language) -> list[tuple[Kind, str]]:
+def _lex(text: str, language: Language) -> list[tuple[TokenKind, str]]:
     if max(map(len, text.split("\n"))) > _LONGEST_LINE:
         raise Guarded("has a line too long to compare")
     shown = text
@@ -134,44 +134,48 @@ def _lex(text: str, language: Language) -> list[tuple[Kind, str]]:
     pieces, at = [], 0
     for _, type_, value in found:
         kind, real = _kind(type_, language.name), text[at : at + len(value)]
-        pieces.append((Kind.TEXT if kind is Kind.SYMBOL and real != value else kind, real))
+        pieces.append(
+            (TokenKind.TEXT if kind is TokenKind.SYMBOL and real != value else kind, real)
+        )
         at += len(value)
     return pieces
 
 
 @cache
-def _kind(type_: tuple[str, ...], language: str) -> Kind:
+def _kind(type_: tuple[str, ...], language: str) -> TokenKind:
     kinds = _KINDS | _KINDS_BY_LANGUAGE.get(language, {})
     lineage = (type_[:length] for length in range(len(type_), 0, -1))
-    return next((kinds[each] for each in lineage if each in kinds), Kind.SYMBOL)
+    return next((kinds[each] for each in lineage if each in kinds), TokenKind.SYMBOL)
 
 
-def _even_out(pieces: list[tuple[Kind, str]]) -> Iterator[tuple[Kind, str]]:
+def _even_out(pieces: list[tuple[TokenKind, str]]) -> Iterator[tuple[TokenKind, str]]:
     for kind, group in groupby(pieces, key=lambda piece: piece[0]):
         texts = [text for _, text in group]
         for text in ["".join(texts)] if kind in _JOINED else texts:
             if kind in _TRIMMED:
                 body = text.lstrip(_BLANK)
-                yield Kind.SPACE, text[: len(text) - len(body)]
+                yield TokenKind.SPACE, text[: len(text) - len(body)]
                 yield kind, body.rstrip(_BLANK)
-                yield Kind.SPACE, body[len(body.rstrip(_BLANK)) :]
-            elif kind in (Kind.STRING, Kind.LITERAL, Kind.NUMBER):
+                yield TokenKind.SPACE, body[len(body.rstrip(_BLANK)) :]
+            elif kind in (TokenKind.STRING, TokenKind.LITERAL, TokenKind.NUMBER):
                 yield kind, text
             elif _HOLDS_TEXT.search(text):
-                yield Kind.LITERAL, text
+                yield TokenKind.LITERAL, text
             else:
                 yield from ((_kind_of_atom(atom, kind), atom) for atom in _ATOM.findall(text))
 
 
-def _kind_of_atom(atom: str, kind: Kind) -> Kind:
+def _kind_of_atom(atom: str, kind: TokenKind) -> TokenKind:
     if atom[0] in _BLANK:
-        return Kind.SPACE
-    return kind if atom[0].isalnum() or atom[0] == "_" else Kind.SYMBOL
+        return TokenKind.SPACE
+    return kind if atom[0].isalnum() or atom[0] == "_" else TokenKind.SYMBOL
 
 
 def _mark_docstrings(tokens: list[Token]) -> None:
     """A string that is a whole statement. Pygments says so of any that starts a line."""
-    code = [(i, t) for i, t in enumerate(tokens) if t.kind not in (Kind.SPACE, Kind.COMMENT)]
+    code = [
+        (i, t) for i, t in enumerate(tokens) if t.kind not in (TokenKind.SPACE, TokenKind.COMMENT)
+    ]
     depth, free_line = 0, 1
     for place, (index, token) in enumerate(code):
         last_line = token.line + token.text.count("\n")
@@ -181,10 +185,10 @@ def _mark_docstrings(tokens: list[Token]) -> None:
         if (
             alone
             and not depth
-            and token.kind is Kind.STRING
+            and token.kind is TokenKind.STRING
             and re.match("[rRuU]?['\"]", token.text)
         ):
-            tokens[index] = token._replace(kind=Kind.DOCSTRING)
+            tokens[index] = token._replace(kind=TokenKind.DOCSTRING)
         depth += bracket_step(token.kind, token.text)
         free_line = last_line + (2 if token.text == "\\" else 1)
 
@@ -193,13 +197,13 @@ def _mark_rendered_comments(tokens: list[Token]) -> None:
     """Among the children of a JSX element, `// this` is text on the page."""
     before, waiting = "", []
     for index, token in enumerate(tokens):
-        if token.kind is Kind.COMMENT:
+        if token.kind is TokenKind.COMMENT:
             waiting.append(index)
-        elif token.kind is not Kind.SPACE:
+        elif token.kind is not TokenKind.SPACE:
             after_tag = before.endswith(">") and before != "=>"
             if after_tag or (before.endswith("}") and token.text in ("<", "{")):
                 for each in waiting:
-                    tokens[each] = tokens[each]._replace(kind=Kind.LITERAL)
+                    tokens[each] = tokens[each]._replace(kind=TokenKind.LITERAL)
             before, waiting = before[-1:] + token.text[-1], []
 
 
@@ -207,7 +211,7 @@ def _doubt_comments(tokens: list[Token], language: Language, text: str) -> None:
     """Take for code whatever only looks like a comment, as in `url=a#b`."""
     all_are_code = language.comments_are_code and re.search(language.comments_are_code, text)
     for index, token in enumerate(tokens):
-        if token.kind not in (Kind.COMMENT, Kind.DOCSTRING):
+        if token.kind not in (TokenKind.COMMENT, TokenKind.DOCSTRING):
             continue
         before = "\n" * (index < 2) + "".join(t.text for t in tokens[max(index - 2, 0) : index])
         if (
@@ -219,4 +223,4 @@ def _doubt_comments(tokens: list[Token], language: Language, text: str) -> None:
                 and not token.text.startswith("/*")
             )
         ):
-            tokens[index] = token._replace(kind=Kind.LITERAL)
+            tokens[index] = token._replace(kind=TokenKind.LITERAL)

@@ -1,12 +1,12 @@
-"""Whether a changed name only had its spelling mended, and who else uses it."""
+"""Whether a changed name only had its spelling corrected, and who else uses it."""
 
 import re
 from typing import NamedTuple
 
 from domain.risk.languages import language_of
-from domain.risk.lexing import Kind, Unproven, tokenize
+from domain.risk.lexing import TokenKind, Unproven, tokenize
 from domain.risk.lines import plain
-from domain.risk.paths import Role, role_of
+from domain.risk.paths import FileRole, role_of
 from domain.risk.spelling import is_respelling
 from domain.risk.words import words
 
@@ -52,7 +52,7 @@ def holds_name(text: str, name: str) -> bool:
 
 def uses_name(path: str, text: str, name: str) -> bool:
     """Whether the file's code has the name. The same word in a comment or a sentence is no use."""
-    if not holds_name(text, name) or role_of(path) is Role.PROSE:
+    if not holds_name(text, name) or role_of(path) is FileRole.PROSE:
         return False
     if not (language := language_of(path, text)):
         return True
@@ -63,10 +63,10 @@ def uses_name(path: str, text: str, name: str) -> bool:
     return any(
         holds_name(token.text, name)
         and not (
-            token.kind in (Kind.STRING, Kind.TEXT)
+            token.kind in (TokenKind.STRING, TokenKind.TEXT)
             and re.search(r"\w \w", token.text)
             and "{" not in token.text
         )
         for token in tokens
-        if name in token.text and token.kind not in (Kind.COMMENT, Kind.DOCSTRING)
+        if name in token.text and token.kind not in (TokenKind.COMMENT, TokenKind.DOCSTRING)
     )

@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathspec import GitIgnoreSpec
 
 
-class Role(StrEnum):
+class FileRole(StrEnum):
     AGENT = "agent configuration"
     CI = "CI configuration"
     DEPENDENCIES = "dependency configuration"
@@ -19,7 +19,7 @@ class Role(StrEnum):
 
     @property
     def always_needs_a_person(self) -> bool:
-        return self not in (Role.TEST, Role.PROSE, Role.CODE)
+        return self not in (FileRole.TEST, FileRole.PROSE, FileRole.CODE)
 
 
 def _spec(patterns: str) -> GitIgnoreSpec:
@@ -32,7 +32,7 @@ _LOCK_FILES = """
 """
 _LOCKS = _spec(_LOCK_FILES)
 _CONFIGURATION = {
-    Role.AGENT: _spec("""
+    FileRole.AGENT: _spec("""
         claude.md claude.*.md agents.md agents.*.md agent.md gemini.md skill.md llms*.txt
         .claude/ .claude-plugin/ .agents/ .codex/ .gemini/ .cursor/ .cursorrules .windsurf/
         .windsurfrules .clinerules .roo/ .kiro/ .junie/ .continue/ .aider* .mcp.json *.mdc
@@ -41,13 +41,13 @@ _CONFIGURATION = {
         **/prompt/*.txt **/prompts/**/*.y*ml **/prompts/**/*.j* **/skills/**/*.md **/agents/*.md
         .github/instructions/ .coderabbit.y*ml toban.toml
     """),
-    Role.CI: _spec("""
+    FileRole.CI: _spec("""
         **/.github/workflows/ **/.github/actions/ action.y*ml codeowners .gitlab-ci.y*ml
         .gitlab/ci/ .circleci/ .buildkite/ .ci/ /ci/ .travis.yml jenkinsfile* azure-pipelines*
         bitbucket-pipelines.yml .drone.yml .woodpecker* *appveyor.yml cloudbuild*.y*ml
         buildspec*.y*ml *codecov.y*ml .pre-commit-config.y*ml .husky/ .githooks/ *lefthook.y*ml
     """),
-    Role.DEPENDENCIES: _spec(f"""
+    FileRole.DEPENDENCIES: _spec(f"""
         {_LOCK_FILES} *requirements*.txt *requirements*.in **/requirements/*.txt
         **/requirements/*.in *constraints*.txt pyproject.toml setup.py setup.cfg pipfile
         environment.y*ml package.json pnpm-workspace.yaml deno.json* .npmrc .yarnrc* go.mod go.work
@@ -56,7 +56,7 @@ _CONFIGURATION = {
         .gitmodules dependabot.y*ml renovate.json* .tool-versions .nvmrc .*-version runtime.txt
         rust-toolchain* /vendor/ node_modules/
     """),
-    Role.BUILD: _spec("""
+    FileRole.BUILD: _spec("""
         makefile makefile.* gnumakefile *.mk cmakelists.txt *.cmake meson.build meson_options.txt
         configure.ac *.bazel *.bzl justfile taskfile.y*ml rakefile *.gradle *.gradle.kts
         gradle*.properties gradlew mvnw *.sbt build.rs *.csproj *.sln *.props *.targets *.pbxproj
@@ -92,15 +92,15 @@ _DOCS_FOLDER = re.compile(r"(?:^|/)docs?/", re.IGNORECASE)
 
 
 @lru_cache(maxsize=1024)
-def role_of(path: str) -> Role:
+def role_of(path: str) -> FileRole:
     for role, spec in _CONFIGURATION.items():
         if spec.match_file(path.lower()):
             return role
     if _LICENCE.search(path):
-        return Role.LICENCE
+        return FileRole.LICENCE
     if _is_prose(path):
-        return Role.PROSE
-    return Role.TEST if _TEST.search(path) else Role.CODE
+        return FileRole.PROSE
+    return FileRole.TEST if _TEST.search(path) else FileRole.CODE
 
 
 def is_lock_file(path: str) -> bool:
@@ -114,7 +114,7 @@ _READ_BY_INSTALLERS = _spec(
 
 @lru_cache(maxsize=65536)
 def is_read_by_installers(path: str) -> bool:
-    specs = (_CONFIGURATION[Role.DEPENDENCIES], _READ_BY_INSTALLERS)
+    specs = (_CONFIGURATION[FileRole.DEPENDENCIES], _READ_BY_INSTALLERS)
     return any(spec.match_file(path.lower()) for spec in specs)
 
 

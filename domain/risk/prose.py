@@ -2,9 +2,9 @@
 
 import re
 
-from domain.change import FileChange
 from domain.risk.lexing import Unproven
 from domain.risk.lines import plain
+from domain.worktree.change import FileChange
 
 _FRONT_MATTER = re.compile(r"(---|\+\+\+)\n(.*?\n)\1\n", re.DOTALL)
 _SPOKEN_KEY = re.compile(r"(?:title|description|summary|subtitle) ?[:=]")

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from domain.risk.level import Assessment, Risk
-from domain.risk.paths import Role, role_of
+from domain.risk.paths import FileRole, role_of
 from domain.risk.reasons import because
 from domain.risk.spelling import is_respelling
 from domain.risk.topics import (
@@ -111,7 +111,7 @@ def assess_request(text: str, paths: Sequence[str], repo: RepoSettings) -> Asses
     high = [f"{path}: {cause}" for path in paths for cause in sensitive_path_causes(path, repo)]
     roles = {path: role_of(path) for path in paths}
     exempt = bool(paths) and all(is_exempt(path, repo) for path in paths)
-    if set(roles.values()) != {Role.PROSE} and not exempt:
+    if set(roles.values()) != {FileRole.PROSE} and not exempt:
         high += _sensitive_words(text, repo)
     if high:
         return because(Risk.HIGH, high)
@@ -130,7 +130,7 @@ def _sensitive_words(text: str, repo: RepoSettings) -> Iterator[str]:
 
 
 def _is_about_wording(clause: str) -> bool:
-    """It says so, or it only sets a slip beside its mending: `pasword -> password`."""
+    """It says so, or it only sets a slip beside its fixing: `pasword -> password`."""
     corrections = _CORRECTION.findall(clause)
     return bool(_ABOUT_WORDING.search(clause)) or any(is_respelling(*pair) for pair in corrections)
 
@@ -144,5 +144,5 @@ def what_it_is_about(text: str, path: str | None) -> Literal["question", "wordin
         _QUESTION.fullmatch(s) and not _POLITE_REQUEST.search(s) for s in sentences
     ):
         return "question"
-    in_prose = path is not None and role_of(path) is Role.PROSE
+    in_prose = path is not None and role_of(path) is FileRole.PROSE
     return "wording" if in_prose or _is_about_wording(text) else "other"

@@ -1,11 +1,11 @@
-"""Whether a changed string is a message for people that only had its spelling mended."""
+"""Whether a changed string is a message for people that only had its spelling corrected."""
 
 import re
 from collections.abc import Sequence
 
 from domain.risk.languages import Language
 from domain.risk.layout import Piece
-from domain.risk.lexing import Kind, Unproven, bracket_step
+from domain.risk.lexing import TokenKind, Unproven, bracket_step
 from domain.risk.spelling import is_japanese_respelling, is_respelling
 from domain.risk.words import any_of, words
 
@@ -59,11 +59,11 @@ _SPOKEN_ATTRIBUTES = {"alt", "title", "placeholder", "label"}
 def check_respelled_string(
     old: str, pieces: Sequence[Piece], index: int, language: Language, *, in_test: bool
 ) -> None:
-    """Raise Unproven unless `pieces[index]` is prose, and `old` with a slip mended."""
+    """Raise Unproven unless `pieces[index]` is prose, and `old` with a slip corrected."""
     piece = pieces[index]
     if not _only_respelled(old, piece.text):
         raise Unproven(f"a string on line {piece.line} changes in more than its spelling")
-    if piece.kind is Kind.TEXT and not in_test:
+    if piece.kind is TokenKind.TEXT and not in_test:
         return
     context = _context(pieces, index)
     owners = _owners(context, piece)
@@ -143,7 +143,7 @@ def _owners(context: list[Piece], string: Piece) -> list[str]:
         elif piece.text in (",", ";") or (following.text == "=" and previous.text[-1] in "\"'}"):
             levels[-1].clear()
         takes_it = following.text in ("(", "=", ":", "!", ".") or following is string
-        if takes_it and piece.kind in (Kind.NAME, Kind.KEYWORD, Kind.LITERAL):
+        if takes_it and piece.kind in (TokenKind.NAME, TokenKind.KEYWORD, TokenKind.LITERAL):
             levels[-1].append(piece.text)
     return [name for level in levels for name in level]
 
@@ -167,9 +167,9 @@ def _is_data(name: str) -> bool:
 
 def _code_of(context: list[Piece]) -> str:
     return "".join(
-        f" {piece.text}" if piece.kind in (Kind.NAME, Kind.KEYWORD) else piece.text
+        f" {piece.text}" if piece.kind in (TokenKind.NAME, TokenKind.KEYWORD) else piece.text
         for piece in context
-        if piece.kind not in (Kind.STRING, Kind.TEXT, Kind.LITERAL)
+        if piece.kind not in (TokenKind.STRING, TokenKind.TEXT, TokenKind.LITERAL)
     )
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pathspec import GitIgnoreSpec
 
 from domain.risk.actions import Action, Does
-from domain.risk.paths import Role, role_of
+from domain.risk.paths import FileRole, role_of
 from domain.risk.words import any_of, words
 from domain.settings.repository import RepoSettings
 from domain.value import BadInput
@@ -259,7 +259,7 @@ def is_exempt(path: str, repo: RepoSettings) -> bool:
 
 def path_topic(path: str, repo: RepoSettings) -> Mention | None:
     # A page about payments moves no money.
-    if role_of(path) is Role.PROSE or is_exempt(path, repo):
+    if role_of(path) is FileRole.PROSE or is_exempt(path, repo):
         return None
     return first_mention(_IN_PATHS, telling_words(path, repo))
 
@@ -276,7 +276,7 @@ def _matches(path: str, patterns: Sequence[str], setting: str) -> bool:
 def sensitive_path_causes(path: str, repo: RepoSettings) -> Iterator[str]:
     if _matches(path, repo.sensitive_paths, "sensitive_paths"):
         yield "is one of the repository's sensitive paths"
-    is_source = role_of(path) is not Role.TEST and not _NO_CODE.search(path)
+    is_source = role_of(path) is not FileRole.TEST and not _NO_CODE.search(path)
     if is_source and (mention := path_topic(path, repo)):
         yield f"its path speaks of {mention}"
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from domain.change import FileChange, Status
-from domain.risk.paths import Role, role_of
+from domain.risk.paths import FileRole, role_of
+from domain.worktree.change import FileChange, FileStatus
 
 _COMMENT = re.compile(r"\s*(?://|/?\*|#(?!\[)|-- )")
 _SKIP = re.compile(
@@ -38,22 +38,24 @@ def weakenings(change: FileChange) -> Iterator[str]:
         return added - removed
 
     role = role_of(change.old_path or change.path)
-    if role is Role.TEST and (change.status is Status.DELETED or role_of(change.path) is not role):
+    if role is FileRole.TEST and (
+        change.status is FileStatus.DELETED or role_of(change.path) is not role
+    ):
         yield "weakens the tests: a test file is deleted or moved away"
-    elif role is Role.TEST or (role is Role.CODE and _TEST.search(change.old_text)):
+    elif role is FileRole.TEST or (role is FileRole.CODE and _TEST.search(change.old_text)):
         if growth(_SKIP) > 0:
             yield "weakens the tests: a test is skipped"
         if growth(_TEST) < 0:
             yield "weakens the tests: a test is deleted"
         elif growth(_ASSERTION) < 0:
             yield "weakens the tests: an assertion is dropped"
-    elif role is not Role.PROSE and _RUNNER.search(change.old_text):
+    elif role is not FileRole.PROSE and _RUNNER.search(change.old_text):
         runs_tests = role.always_needs_a_person or change.path.endswith(".sh")
         if runs_tests and (growth(_NARROWING) > 0 or growth(_RUNNER) < 0):
             yield "weakens the tests: the test command is narrowed"
         elif (
             runs_tests
-            and role is not Role.DEPENDENCIES
+            and role is not FileRole.DEPENDENCIES
             and any(map(_RUNNER.search, change.lines.removed.values()))
         ):
             yield "may weaken the tests: the test command changes"

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Sequence
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from enum import StrEnum
 
-from domain.excerpt import clip
-from domain.markdown import inert
-from domain.remote.wording import Language
-from domain.repository import Repository
-from domain.task import Kind, Status, TaskStatus
+from domain.github.repository import Repository
+from domain.slack.wording import Language
 from domain.tasks.catalogue import say
+from domain.tasks.task import Kind, Status, TaskStatus
+from domain.text.excerpt import clip
+from domain.text.markdown import inert
 from domain.value import Value
 
 LISTED = 5
@@ -54,7 +54,7 @@ _WORDS = {
 }
 
 
-class Day(Value):
+class DigestDay(Value):
     day: date
     start: datetime
     end: datetime
@@ -70,7 +70,7 @@ class ReviewState(StrEnum):
     DRAFT = "draft"
 
 
-class Item(Value):
+class DigestItem(Value):
     name: str
     """Such as `shop#12`."""
     title: str
@@ -81,11 +81,11 @@ class Item(Value):
 class RepositoryNews(Value):
     """Only the first few items of each list travel. The counts are of all."""
 
-    merged: tuple[Item, ...] = ()
+    merged: tuple[DigestItem, ...] = ()
     merged_count: int = 0
-    open: tuple[Item, ...] = ()
+    open: tuple[DigestItem, ...] = ()
     open_counts: dict[ReviewState, int] = {}  # noqa: RUF012
-    urgent: tuple[Item, ...] = ()
+    urgent: tuple[DigestItem, ...] = ()
     urgent_count: int = 0
 
 
@@ -96,12 +96,12 @@ def digest_repositories(named: Repository | None, configured: Iterable[str]) -> 
     return [key for key in configured if not key.startswith("/")]
 
 
-def yesterday(now: datetime, zone: tzinfo) -> Day:
+def yesterday(now: datetime, zone: tzinfo) -> DigestDay:
     """From midnight to midnight, which is 23 or 25 hours when the clocks change."""
     today = now.astimezone(zone).date()
     day = today - timedelta(days=1)
     start, end = (datetime.combine(each, time(), zone).astimezone(UTC) for each in (day, today))
-    return Day(day=day, start=start, end=end)
+    return DigestDay(day=day, start=start, end=end)
 
 
 def review_state(
@@ -117,7 +117,7 @@ def review_state(
     return ReviewState.APPROVED if "APPROVED" in verdicts else ReviewState.AWAITING_REVIEW
 
 
-def most_pressing(pulls: Iterable[Item]) -> list[Item]:
+def most_pressing(pulls: Iterable[DigestItem]) -> list[DigestItem]:
     order: list[ReviewState | None] = [*ReviewState]
     return sorted(pulls, key=lambda pull: order.index(pull.review))
 
@@ -138,7 +138,7 @@ def write(
 
 
 def _github(news: Sequence[RepositoryNews], words: dict[str, str]) -> list[str]:
-    def section(key: str, items: Iterable[Item], total: int, detail: str = "") -> str:
+    def section(key: str, items: Iterable[DigestItem], total: int, detail: str = "") -> str:
         lines = [_item(item, words) for item in items]
         heading = f"**{words[key]}: {total}** {detail}".strip()
         return _section(heading, lines, total, words) if total else ""
@@ -178,7 +178,7 @@ def _section(heading: str, lines: Sequence[str], total: int, words: dict[str, st
     return "\n".join([heading, *(f"- {line}" for line in shown)])
 
 
-def _item(item: Item, words: dict[str, str]) -> str:
+def _item(item: DigestItem, words: dict[str, str]) -> str:
     state = f" ({words[item.review]})" if item.review else ""
     return f"[{item.name}]({item.url}) {_plain(item.title, _TITLE_WIDTH)}{state}"
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from domain.excerpt import clip
+from domain.text.excerpt import clip
 
 _LEVELS = (r"fatal|panic|crit(?:ical)?|emerg", r"error|exception|traceback|fail", r"warn")
 _SEVERITIES = tuple(re.compile(level, re.IGNORECASE) for level in _LEVELS)

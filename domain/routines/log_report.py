@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from domain.excerpt import clip
-from domain.markdown import fenced
-from domain.remote.wording import Language
 from domain.routines.log_patterns import Group
+from domain.slack.wording import Language
+from domain.text.excerpt import clip
+from domain.text.markdown import fenced
 
 _WORDS = {
     "en": {

@@ -1,6 +1,6 @@
 """What the agent of a routine hands in. The model reads these descriptions."""
 
-from domain.reports import Report
+from domain.agent.reports import Report
 
 
 class RoutineReport(Report):

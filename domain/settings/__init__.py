@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field
 
-from domain.repository import Repository
+from domain.github.repository import Repository
 from domain.settings.operations import OperationsSettings
 from domain.settings.queue import BoardSettings, QueueSettings
 from domain.settings.repository import RepoSettings

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator
 
-from domain.duration import Duration
 from domain.settings.section import Section
+from domain.timing.duration import Duration
 
 _HIGHEST_PORT = 65535
 

@@ -8,7 +8,7 @@ from uuid import UUID
 
 from pydantic import AfterValidator, StringConstraints
 
-from domain.repository import Repository, plain_login
+from domain.github.repository import Repository, plain_login
 from domain.settings.section import Period, Section, added
 from domain.value import BadInput
 

@@ -14,7 +14,7 @@ from pydantic import (
     model_validator,
 )
 
-from domain.outside_reviewer import checked_variable
+from domain.review.outside_reviewer import checked_variable
 from domain.risk.level import ChangeClass
 from domain.settings.publish import AutoApproveSettings
 from domain.settings.review import ReviewSettings
@@ -28,7 +28,7 @@ class Checks(Section):
     guards = True
 
     lint_fix: Command | None = None
-    """Mends what a linter can. Only its edits to files that the change touches are kept."""
+    """Fixes what a linter can. Only its edits to files that the change touches are kept."""
     types: Command | None = None
     """The type checker."""
     unit: Command | None = None

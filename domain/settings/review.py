@@ -11,7 +11,7 @@ from pydantic import (
     model_validator,
 )
 
-from domain.outside_reviewer import Preset, checked_variable
+from domain.review.outside_reviewer import Preset, checked_variable
 from domain.review.result import FileClass
 from domain.settings.section import Section, added
 

@@ -4,8 +4,8 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, PositiveInt, StringConstraints, model_validator
 
-from domain.cadence import format_cadence, parse_cadence
 from domain.settings.section import Command, Pattern, Section
+from domain.timing.cadence import format_cadence, parse_cadence
 
 TERMINAL = "terminal"
 DIRECT_MESSAGE = "dm"

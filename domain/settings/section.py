@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar, TypeVar
 
 from pydantic import AfterValidator, ConfigDict, Field, StringConstraints
 
-from domain.duration import Duration
+from domain.timing.duration import Duration
 from domain.value import Value
 
 _T = TypeVar("_T")

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from domain.repository import Repository
+from domain.github.repository import Repository
 from domain.settings.section import Pattern, Period, Scope, Section
 
 

@@ -5,8 +5,8 @@ from typing import Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
-from domain.duration import Duration
 from domain.settings.section import Pattern, Period, Section, added
+from domain.timing.duration import Duration
 
 Platform = Literal["anthropic", "bedrock", "vertex"]
 Effort = Literal["low", "medium", "high", "xhigh", "max"]

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from domain.remote.wording import Language
+from domain.slack.wording import Language
 from domain.tasks import english, japanese
 from domain.tasks.reason import Reason
 

@@ -1,6 +1,6 @@
 """Each code's reason and next step in English."""
 
-from domain.feedback import Outcome
+from domain.feedback.items import Outcome
 from domain.tasks.reason import Code
 
 _NOTHING = "Nothing is left to do."

@@ -1,6 +1,6 @@
 """Each code's reason and next step in Japanese."""
 
-from domain.feedback import Outcome
+from domain.feedback.items import Outcome
 from domain.tasks.reason import Code
 
 _NOTHING = "対応は不要です。"

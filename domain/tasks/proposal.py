@@ -1,10 +1,10 @@
 """All that an approval lets out, besides the diff."""
 
-from domain.checks import CheckRun
-from domain.feedback import Reply
+from domain.feedback.items import Reply
 from domain.risk.level import ChangeClass
 from domain.stored import Stored
 from domain.value import Value
+from domain.worktree.checks import CheckRun
 
 
 class Proposal(Value):

@@ -4,7 +4,7 @@ from enum import StrEnum, auto
 
 from pydantic import Field
 
-from domain.feedback import Outcome
+from domain.feedback.items import Outcome
 from domain.value import Value
 
 

@@ -1,10 +1,10 @@
 """What a person hands to a task: words, an earlier run's work, or a command in a comment."""
 
-from domain.repository import PullRequestRef
+from domain.github.repository import PullRequestRef
 from domain.risk.level import Risk
 from domain.stored import Stored
 from domain.value import Value
-from domain.workspace import Checkpoint, Merge
+from domain.worktree.workspace import Checkpoint, Merge
 
 
 class Told(Value):

@@ -4,14 +4,14 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Self
 
+from domain.github.repository import PullRequestRef
 from domain.intake import red_key
-from domain.repository import PullRequestRef
 from domain.value import Value
 
 _NOTICES_KEPT = 20
 
 
-class Event(StrEnum):
+class WatchEvent(StrEnum):
     FIX_STARTED = "fix_started"
     FEEDBACK = "feedback"
     RERUN = "rerun"
@@ -29,18 +29,18 @@ class Event(StrEnum):
     def needs_the_owner(self) -> bool:
         """These go to Slack too. Tasks speak for themselves."""
         return self in (
-            Event.CONFLICT,
-            Event.BASE_IS_RED,
-            Event.NOT_RUN,
-            Event.GAVE_UP,
-            Event.UNREADABLE,
-            Event.READY,
+            WatchEvent.CONFLICT,
+            WatchEvent.BASE_IS_RED,
+            WatchEvent.NOT_RUN,
+            WatchEvent.GAVE_UP,
+            WatchEvent.UNREADABLE,
+            WatchEvent.READY,
         )
 
 
 class Notice(Value):
     at: datetime
-    event: Event
+    event: WatchEvent
     detail: str = ""
 
 
@@ -56,7 +56,7 @@ class CommitNotes(Value):
     rerun: bool = False
     fix_started: bool = False
     """Format v1's record of a try. It is only read."""
-    told: tuple[Event, ...] = ()
+    told: tuple[WatchEvent, ...] = ()
 
 
 class Journal(Value):

@@ -13,7 +13,7 @@ from domain.automate.halts import Cause, Halted
 from domain.automate.report import as_markdown
 from domain.automate.state import SCHEMA, LoopState, Result
 from domain.value import BadInput
-from starter.checkout import checkout_here, find_checkout
+from starter.checkout.find import checkout_here, find_checkout
 
 STATE_FILE = "loop-state.json"
 

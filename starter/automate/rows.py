@@ -7,9 +7,9 @@ from activities.contracts.queue import BoardReading, Executed
 from activities.errors import Stop, TryAgain
 from activities.notion.board import BoardActivities
 from activities.notion.client import NotionClient
-from activities.queue.memory import Memory
+from activities.queue.memory import QueueMemory
 from activities.queue.messages import queue_state
-from domain.queue.ledger import Ledger
+from domain.queue.ledger import Tickets
 from domain.queue.plan import still_waiting
 from domain.queue.ticket import short_key
 from starter.session import Session
@@ -21,7 +21,7 @@ async def preview_rows(session: Session) -> Executed:
     settings = session.settings
     async with session.answering_queries():
         state = await queue_state(session.client, settings)
-    ledger, memory = Ledger(settings, state.tickets), Memory(session.store, settings.scope)
+    ledger, memory = Tickets(settings, state.tickets), QueueMemory(session.store, settings.scope)
     for arrival in state.arrivals:
         if new := [key for key in arrival.keys if not await memory.has_seen(key)]:
             ledger.admit(short_key(new[0]), arrival, datetime.now(UTC))
@@ -33,7 +33,7 @@ async def preview_rows(session: Session) -> Executed:
     return Executed(ready=ready, left=left)
 
 
-async def _read_board(session: Session, ledger: Ledger) -> BoardReading:
+async def _read_board(session: Session, ledger: Tickets) -> BoardReading:
     if not ledger.has_board:
         return BoardReading()
     async with aclosing(NotionClient(session.environment)) as notion:

@@ -24,9 +24,9 @@ from domain.automate.issue import Listed, covering
 from domain.automate.state import (
     SCHEMA,
     Candidate,
+    CandidateState,
     LoopState,
     Result,
-    Standing,
     choose,
     is_due,
     outcome_of,
@@ -35,15 +35,15 @@ from domain.queue.belonging import scope_of
 from domain.risk.level import Risk
 from domain.risk.request import assess_request
 from domain.settings.repository import RepoSettings
-from domain.task import Kind, Status, TaskStatus
+from domain.tasks.task import Kind, Status, TaskStatus
 from domain.value import BadInput
 from starter import output
 from starter.automate.files import STATE_FILE, write_state
-from starter.automate.search import Search, Work
-from starter.credentials import require_credentials
-from starter.follow import follow
+from starter.automate.search import CandidateWork, Search
 from starter.queue import order_of
 from starter.session import Session
+from starter.tasks.credentials import require_credentials
+from starter.tasks.follow import follow
 
 
 class Runner:
@@ -83,15 +83,15 @@ class Runner:
             else next((halt.command for halt in stops), None),
         )
 
-    async def _check(self, listed: Candidate, work: Work | None) -> Candidate:
-        if listed.standing is Standing.COMPLETED:
+    async def _check(self, listed: Candidate, work: CandidateWork | None) -> Candidate:
+        if listed.standing is CandidateState.COMPLETED:
             return listed
         again, way_on = self._search.again(listed.id), self._search.way_on(listed.id, work)
         status = await status_of(self._session.client, listed.id)
         if status and not status.status.ended:
             return listed.as_its_task_stands(status, way_on)
         if work is None:
-            if status and listed.standing in (Standing.RUNNING, Standing.STOPPED):
+            if status and listed.standing in (CandidateState.RUNNING, CandidateState.STOPPED):
                 return listed.as_its_task_stands(status, way_on)
             return listed.needless("its source no longer asks for it")
         candidate = _candidate(listed.index, work)
@@ -108,7 +108,7 @@ class Runner:
         )
         return candidate.stopped_by(halt) if halt else candidate
 
-    async def _is_answered(self, status: TaskStatus, work: Work) -> bool:
+    async def _is_answered(self, status: TaskStatus, work: CandidateWork) -> bool:
         """Any new word may be the answer, even one that makes no new version."""
         if not asks_its_author(status):
             return False
@@ -121,7 +121,7 @@ class Runner:
                 self._paused = await is_paused(self._session.client, self._session.settings.scope)
         return self._paused
 
-    async def _why_not_here(self, work: Work, again: str) -> Halt | None:
+    async def _why_not_here(self, work: CandidateWork, again: str) -> Halt | None:
         session, repository = self._session, work.request.repository
         reason = ""
         try:
@@ -149,7 +149,7 @@ class Runner:
             )
         return Halt(cause=Cause.NOT_HERE, reason=reason, command=again) if reason else None
 
-    async def _why_not(self, work: Work, again: str) -> Halt | None:
+    async def _why_not(self, work: CandidateWork, again: str) -> Halt | None:
         request, repository = work.request, work.request.repository
         if request.kind is not Kind.CHANGE:
             return None
@@ -178,10 +178,12 @@ class Runner:
         )
 
     async def _launch(
-        self, targets: Sequence[Candidate], found: Mapping[str, Work]
+        self, targets: Sequence[Candidate], found: Mapping[str, CandidateWork]
     ) -> tuple[WorkflowHandle[Any, None], list[Candidate]]:
         session = self._session
-        ready = [found[c.id] for c in targets if c.standing is Standing.READY and c.id in found]
+        ready = [
+            found[c.id] for c in targets if c.standing is CandidateState.READY and c.id in found
+        ]
         start = WithStartWorkflowOperation[Any, None](
             AUTOMATE,
             AutomateRun(order=order_of(session), launches=tuple(map(self._launch_of, ready))),
@@ -200,7 +202,7 @@ class Runner:
         after = {work.request.task_id: work.request.task_id in started for work in ready}
         return await start.workflow_handle(), [
             (
-                each.model_copy(update={"standing": Standing.RUNNING})
+                each.model_copy(update={"standing": CandidateState.RUNNING})
                 if after[each.id]
                 else each.stopped_by(refused)
             )
@@ -209,7 +211,7 @@ class Runner:
             for each in targets
         ]
 
-    def _launch_of(self, work: Work) -> Launch:
+    def _launch_of(self, work: CandidateWork) -> Launch:
         request, row = self._asked.with_reviewers(work.request), work.ticket
         return Launch(
             request=request,
@@ -219,8 +221,8 @@ class Runner:
             record=self._record(work),
         )
 
-    async def _see_through(self, candidate: Candidate, work: Work | None) -> Candidate:
-        if candidate.standing is not Standing.RUNNING:
+    async def _see_through(self, candidate: Candidate, work: CandidateWork | None) -> Candidate:
+        if candidate.standing is not CandidateState.RUNNING:
             return candidate
         status = await follow(
             self._session.client.get_workflow_handle(candidate.id),
@@ -229,7 +231,7 @@ class Runner:
         )
         return candidate.as_its_task_stands(status, self._search.way_on(candidate.id, work))
 
-    def _record(self, work: Work) -> str:
+    def _record(self, work: CandidateWork) -> str:
         name = hashlib.sha256(ascii((work.request.task_id, work.version)).encode()).hexdigest()
         return f"automate/{self._session.settings.scope}/tried/{name[:24]}"
 
@@ -253,11 +255,11 @@ class Runner:
             write_state(Path(asked.out_dir), state)
 
 
-def _listed(found: dict[str, Work]) -> list[Candidate]:
+def _listed(found: dict[str, CandidateWork]) -> list[Candidate]:
     return [_candidate(index, work) for index, work in enumerate(found.values(), start=1)]
 
 
-def _candidate(index: int, work: Work) -> Candidate:
+def _candidate(index: int, work: CandidateWork) -> Candidate:
     request = work.request
     return Candidate(
         index=index, id=request.task_id, kind=request.kind, title=work.title, source=work.source

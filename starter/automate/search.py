@@ -10,34 +10,34 @@ from activities.github.client import GitHubClient
 from activities.github.errors import Refused
 from activities.github.issues import read_issue, ref_of, search_labelled
 from activities.github.pull_requests import GitHubActivities
-from activities.queue.memory import Memory
+from activities.queue.memory import QueueMemory
 from activities.queue.messages import execute
 from activities.secrets import redact
-from activities.watch.lookout import Lookout
+from activities.watch.snapshots import SnapshotReader
 from domain.automate import document
 from domain.automate.halts import Cause, Halt, Halted, WayOn
 from domain.automate.invocation import Invocation
 from domain.automate.issue import WHERE_TO_ANSWER, request_for, why_not
 from domain.ci import Verdict
+from domain.github.repository import PullRequestRef
 from domain.intake import Need, Snapshot, needs, red_key
 from domain.queue.belonging import is_allowed, scope_of
 from domain.queue.ticket import Ticket
-from domain.repository import PullRequestRef
-from domain.task import Kind, TaskRequest
 from domain.tasks.catalogue import say
 from domain.tasks.reason import Code
+from domain.tasks.task import Kind, TaskRequest
 from domain.value import BadInput
 from starter.automate.files import name_of_document, read_document
 from starter.automate.rows import preview_rows
+from starter.checkout.whereabouts import choose_repository
 from starter.session import Session
-from starter.whereabouts import choose_repository
 
 _LONGEST_DOCUMENT = 50_000
 _IN_THE_ROW = "answer in the row, and set it to pending"
 
 
 @dataclass(frozen=True)
-class Work:
+class CandidateWork:
     request: TaskRequest
     title: str
     source: str
@@ -62,7 +62,7 @@ class Search:
     notes: list[str] = field(default_factory=list)
     """What was seen and is no candidate."""
 
-    async def find(self) -> dict[str, Work]:
+    async def find(self) -> dict[str, CandidateWork]:
         """By task id. Of two ways to the same task, the first counts."""
         subject = self.asked.subject
         if subject.kind == "doc":
@@ -76,7 +76,7 @@ class Search:
             found = await self._in_issue(PullRequestRef.parse(subject.value))
         else:
             found = await self._in_pull_request(PullRequestRef.parse(subject.value))
-        by_id: dict[str, Work] = {}
+        by_id: dict[str, CandidateWork] = {}
         for work in found:
             by_id.setdefault(work.request.task_id, work)
         return by_id
@@ -84,7 +84,7 @@ class Search:
     def again(self, task_id: str) -> str:
         return self.asked.command(target=task_id)
 
-    def way_on(self, task_id: str, work: Work | None) -> WayOn:
+    def way_on(self, task_id: str, work: CandidateWork | None) -> WayOn:
         again = self.again(task_id)
         if not work or work.ticket:  # A row's words name its task, so it must be listed anew.
             again = self.asked.command(state=None, target="all", yes=False)
@@ -92,11 +92,11 @@ class Search:
         return WayOn(again=again, config=self.asked.config, where_to_answer=where)
 
     @property
-    def _lookout(self) -> Lookout:
+    def _snapshots(self) -> SnapshotReader:
         session = self.session
-        return Lookout(self.github, session.client, session.store, session.settings)
+        return SnapshotReader(self.github, session.client, session.store, session.settings)
 
-    def _in_document(self, path: Path) -> list[Work]:
+    def _in_document(self, path: Path) -> list[CandidateWork]:
         if len(text := redact(read_document(path))) > _LONGEST_DOCUMENT:
             raise BadInput(f"{path} has more than {_LONGEST_DOCUMENT:,} characters; split it")
         repository, base = choose_repository(self.asked.subject.repo, None, Path.cwd(), local=False)
@@ -109,7 +109,7 @@ class Search:
         )
         name = name_of_document(path)
         return [
-            Work(
+            CandidateWork(
                 item.request(blank, name),
                 item.title,
                 f"{path}:{item.line}",
@@ -119,10 +119,12 @@ class Search:
             for item in document.items_of(text)
         ]
 
-    async def _in_scope(self) -> list[Work]:
+    async def _in_scope(self) -> list[CandidateWork]:
         settings = self.session.settings
         found = await self._rows()
-        for ref in sorted(await self._lookout.my_pull_requests(), key=lambda r: (r.slug, r.number)):
+        for ref in sorted(
+            await self._snapshots.my_pull_requests(), key=lambda r: (r.slug, r.number)
+        ):
             if is_allowed(settings, ref.repository):
                 try:
                     found += await self._in_pull_request(ref)
@@ -130,7 +132,7 @@ class Search:
                     request = TaskRequest.about(ref, Kind.REVIEW_FIX, settings)
                     again = self.again(request.task_id)
                     halt = Halt(cause=Cause.NOT_HERE, reason=refusal.message, command=again)
-                    found.append(Work(request, "", str(ref), "", halt))
+                    found.append(CandidateWork(request, "", str(ref), "", halt))
         for ref in await self._labelled_issues():
             repository = ref.repository
             if (
@@ -153,7 +155,7 @@ class Search:
                 self.notes.append(f"The issues of {owner} are left out: {refusal.message}")
         return refs
 
-    async def _rows(self) -> list[Work]:
+    async def _rows(self) -> list[CandidateWork]:
         session, settings = self.session, self.session.settings
         if self.asked.yes:
             await session.ensure_worker()
@@ -165,9 +167,9 @@ class Search:
             doctor = self.asked.other_command("doctor")
             raise Halted(Cause.NOT_HERE, trouble, f"{doctor} && {self.asked.command()}")
         self.notes += [f"The row {row.title!r} is left: {row.why}" for row in waiting.left]
-        memory = Memory(session.store, settings.scope)
+        memory = QueueMemory(session.store, settings.scope)
         return [
-            Work(
+            CandidateWork(
                 row.work.request(settings, await memory.instruction(row.work)),
                 row.work.title,
                 row.work.link or "the queue",
@@ -178,7 +180,7 @@ class Search:
             for row in waiting.ready
         ]
 
-    async def _in_issue(self, ref: PullRequestRef) -> list[Work]:
+    async def _in_issue(self, ref: PullRequestRef) -> list[CandidateWork]:
         settings = self.session.settings
         issue = await read_issue(self.github, ref, settings.scope)
         if not issue.is_open:
@@ -187,7 +189,7 @@ class Search:
         request = request_for(issue, settings)
         halt = why_not(issue, settings.scope, self.again(request.task_id))
         return [
-            Work(
+            CandidateWork(
                 request,
                 issue.title,
                 issue.url,
@@ -197,13 +199,13 @@ class Search:
             )
         ]
 
-    async def _in_pull_request(self, ref: PullRequestRef) -> list[Work]:
-        seen = await self._lookout.look_closely(ref)
+    async def _in_pull_request(self, ref: PullRequestRef) -> list[CandidateWork]:
+        seen = await self._snapshots.look_closely(ref)
         if Kind.CI_FIX in (need.kind for need in needs(seen)[:1]) and not seen.busy:
-            seen = seen.model_copy(update={"diagnosis": await self._lookout.diagnose(seen)})
+            seen = seen.model_copy(update={"diagnosis": await self._snapshots.diagnose(seen)})
         # Its own push is no new cause: an outside scheduler would pay for a fix at every run.
         own_push = any(task.kind is Kind.CI_FIX and seen.sha in task.commits for task in seen.tasks)
-        tries = {*await self._lookout.tries(seen), *[red_key(ref, seen.sha)] * own_push}
+        tries = {*await self._snapshots.tries(seen), *[red_key(ref, seen.sha)] * own_push}
         needed = needs(seen, tries)
         updates = self.session.settings.watch.update
         allowed = [need for need in needed if updates or need.kind is not Kind.BRANCH_UPDATE]
@@ -217,7 +219,7 @@ class Search:
         need, request = allowed[0], TaskRequest.about(ref, allowed[0].kind, self.session.settings)
         halt = await self._halt(seen, need, request.task_id)
         version = seen.sha if need.kind is Kind.CI_FIX else " ".join(need.keys)
-        return [Work(request, seen.title, seen.url, version, halt, need=need)]
+        return [CandidateWork(request, seen.title, seen.url, version, halt, need=need)]
 
     async def _halt(self, seen: Snapshot, need: Need, task_id: str) -> Halt | None:
         session, again = self.session, self.again(task_id)

@@ -13,18 +13,18 @@ from domain.automate.invocation import Invocation
 from domain.automate.issue import parse_reference
 from domain.automate.report import as_text
 from domain.automate.state import LoopState, Result, Subject
+from domain.github.review_bots import BOTS, NoneIsMixed, parse_names
 from domain.review.options import LocalAgent
-from domain.review_bots import BOTS, NoneIsMixed, parse_names
 from domain.value import BadInput
 from starter import output
 from starter.automate.files import outputs_in, read_state, require_clean_tree, write_result
 from starter.automate.runner import Runner
-from starter.checkout import checkout_here
+from starter.checkout.find import checkout_here
+from starter.checkout.whereabouts import choose_repository
 from starter.commands.start import ReviewersOption
 from starter.options import ConfigOption, JsonOption
 from starter.session import open_session
-from starter.settings_file import load_settings
-from starter.whereabouts import choose_repository
+from starter.settings.file import load_settings
 
 
 async def automate(

@@ -16,11 +16,11 @@ from activities.github.client import GitHubClient
 from domain.ci import CiLook, CiResult, CiWaitRequest, Verdict
 from domain.ci.facts import CiFacts
 from domain.ci.verdict import Check, current_checks, judge
-from domain.repository import PullRequestRef
+from domain.github.repository import PullRequestRef
 from domain.settings.repository import RepoSettings
 from starter import output
 from starter.options import ConfigOption, JsonOption
-from starter.settings_file import load_settings
+from starter.settings.file import load_settings
 
 _PAUSES = tuple(timedelta(seconds=seconds) for seconds in (0.25, 1, 3))
 _LONGEST_PAUSE = timedelta(seconds=10)

@@ -12,7 +12,7 @@ from domain.value import BadInput
 from starter import output
 from starter.options import ConfigOption, JsonOption
 from starter.session import Session, open_session
-from starter.settings_file import load_settings
+from starter.settings.file import load_settings
 
 
 async def collect(as_json: JsonOption = False, config: ConfigOption = None) -> None:

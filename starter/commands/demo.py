@@ -4,9 +4,10 @@ from typing import Annotated
 
 import typer
 
-from starter import output, present
+from starter import output
 from starter.demo import run_demo
 from starter.options import JsonOption
+from starter.tasks import present
 
 
 async def demo(

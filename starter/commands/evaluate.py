@@ -11,14 +11,14 @@ from domain.evaluation.judge import Scored
 from domain.evaluation.score import Score, total
 from domain.review.options import Profile, ReviewOptions
 from domain.review_output.words import counted, dollars
-from domain.task import Kind, TaskRequest
+from domain.tasks.task import Kind, TaskRequest
 from domain.value import BadInput
 from starter import output
-from starter.credentials import require_credentials
 from starter.evaluation import Evaluation, Failed
 from starter.options import ConfigOption, JsonOption
 from starter.session import open_session
-from starter.settings_file import load_settings
+from starter.settings.file import load_settings
+from starter.tasks.credentials import require_credentials
 
 
 async def evaluate(

@@ -12,7 +12,7 @@ from domain.guard import check_command
 from domain.value import BadInput
 from starter.options import ConfigOption, JsonOption
 from starter.output import progress, report
-from starter.settings_file import load_settings
+from starter.settings.file import load_settings
 
 # Claude Code blocks the call on this exit code alone. On any other failure it goes ahead.
 _BLOCK = 2

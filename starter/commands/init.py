@@ -11,15 +11,15 @@ from tomlkit.items import InlineTable
 
 from activities.environment import Environment
 from activities.notion.setup import Chosen, ensure_board
-from domain.repository import Repository
+from domain.github.repository import Repository
 from domain.settings.queue import notion_id
 from domain.settings.repository import RepoSettings
 from starter import output
-from starter.checkout import checkout_here, find_checkout
+from starter.checkout.find import checkout_here, find_checkout
 from starter.options import ConfigOption, JsonOption
 from starter.proposal import propose
-from starter.settings_file import parse_settings, read_settings_text, settings_path
-from starter.settings_reference import commented_defaults
+from starter.settings.file import parse_settings, read_settings_text, settings_path
+from starter.settings.reference import commented_defaults
 
 
 async def init(

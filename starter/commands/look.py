@@ -8,13 +8,14 @@ import typer
 from activities.agent.transcript import read_conversations
 from activities.budget import spent_today
 from activities.tasks import list_statuses
-from domain.task import Status
+from domain.tasks.task import Status
 from domain.value import BadInput
-from starter import output, present
-from starter.find import TaskArgument, find_task
+from starter import output
 from starter.options import ConfigOption, JsonOption
 from starter.session import open_session
-from starter.shown import remember_shown
+from starter.tasks import present
+from starter.tasks.find import TaskArgument, find_task
+from starter.tasks.shown import remember_shown
 
 
 async def list_tasks(

@@ -14,7 +14,7 @@ from activities.errors import Stop
 from activities.queue.messages import is_paused, queue_state, signal_queue
 from activities.tasks import describe, read_status
 from domain.queue.ticket import Stage, Ticket
-from domain.task import Status
+from domain.tasks.task import Status
 from starter import output
 from starter.options import ConfigOption, JsonOption
 from starter.queue import order_of, require_notion, run_pass

@@ -13,28 +13,29 @@ from activities.environment import Environment
 from activities.errors import Stop
 from activities.tasks import start_task
 from domain import review_output
-from domain.repository import PullRequestRef
+from domain.github.repository import PullRequestRef
 from domain.review.finding import Grade
 from domain.review.options import Profile, ReviewOptions
 from domain.review.result import Estimate, ReviewResult
 from domain.risk.level import Risk
 from domain.settings import Settings
-from domain.task import Kind, Status, TaskRequest, TaskStatus
-from domain.task_text import command_for, facts
+from domain.tasks.task import Kind, Status, TaskRequest, TaskStatus
+from domain.tasks.task_text import command_for, facts
 from domain.value import BadInput
-from starter import output, present
-from starter.base import find_base, resolve_commit
-from starter.checkout import Checkout, find_checkout
+from starter import output
+from starter.checkout.base import find_base, resolve_commit
+from starter.checkout.find import Checkout, find_checkout
+from starter.checkout.local_work import apply_patch, commit_working_files, path_within
+from starter.checkout.whereabouts import local_repository
 from starter.commands.start import HighRiskOption
-from starter.credentials import require_credentials
-from starter.follow import WaitOption, follow
-from starter.local_work import apply_patch, commit_working_files, path_within
 from starter.options import ConfigOption, JsonOption
 from starter.server.daemon import private_folder
 from starter.session import Session, open_session
-from starter.settings_file import load_settings
-from starter.shown import remember_shown
-from starter.whereabouts import local_repository
+from starter.settings.file import load_settings
+from starter.tasks import present
+from starter.tasks.credentials import require_credentials
+from starter.tasks.follow import WaitOption, follow
+from starter.tasks.shown import remember_shown
 
 _UNFINISHED, _WAITING, _FINDINGS = 1, 3, 4
 

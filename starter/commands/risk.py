@@ -14,16 +14,16 @@ from activities.environment import Environment
 from activities.git.changes import assess_diff, read_changes
 from activities.git.clone import Clone
 from activities.git.runner import Git, GitError
-from domain.repository import Repository
+from domain.github.repository import Repository
 from domain.risk.level import Assessment
 from domain.settings.repository import RepoSettings
 from domain.value import BadInput
 from starter import output
-from starter.base import find_base, resolve_commit
-from starter.checkout import Checkout, find_checkout
+from starter.checkout.base import find_base, resolve_commit
+from starter.checkout.find import Checkout, find_checkout
+from starter.checkout.risk_history import judge_history
 from starter.options import ConfigOption, JsonOption
-from starter.risk_history import judge_history
-from starter.settings_file import load_settings
+from starter.settings.file import load_settings
 
 Revisions = Annotated[
     str | None,

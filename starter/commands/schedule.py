@@ -9,20 +9,20 @@ from typing import Annotated
 import typer
 from pydantic import ValidationError
 
-from domain.cadence import parse_cadence, rounded_up
-from domain.duration import parse_duration
-from domain.routine import Origin, Routine
+from domain.routines.routine import Origin, Routine
 from domain.settings.routines import TERMINAL, ScheduleSettings
-from domain.task import TaskRequest
+from domain.tasks.task import TaskRequest
+from domain.timing.cadence import parse_cadence, rounded_up
+from domain.timing.duration import parse_duration
 from domain.value import BadInput
 from starter import output
-from starter.follow import WaitOption, see_through
 from starter.options import ConfigOption, JsonOption
 from starter.routines import present, schedules
 from starter.routines.plan import missing_credentials, plan
 from starter.routines.schedules import Scheduled
 from starter.session import Session, open_session
-from starter.settings_file import load_settings
+from starter.settings.file import load_settings
+from starter.tasks.follow import WaitOption, see_through
 
 app = typer.Typer(help="Manage routines that run on a schedule.", rich_markup_mode=None)
 

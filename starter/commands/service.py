@@ -15,15 +15,19 @@ from activities.contracts.base import Needs
 from activities.environment import MODEL_VARIABLES, Environment
 from activities.watch.schedule import apply_watches
 from starter import output
-from starter.background import ensure_background_worker, fingerprint, stop_background_workers
-from starter.logs import logging_to
 from starter.options import ConfigOption, JsonOption
-from starter.queue_schedules import apply_queue_schedules
 from starter.routines.apply import apply_routines
 from starter.server.embedded import EmbeddedServer
+from starter.service.background import (
+    ensure_background_worker,
+    fingerprint,
+    stop_background_workers,
+)
+from starter.service.logs import logging_to
+from starter.service.queue_schedules import apply_queue_schedules
+from starter.service.standing import StandingWorker, announced, standing_workers
 from starter.session import Session, open_session
-from starter.settings_file import settings_path
-from starter.standing import StandingWorker, announced, standing_workers
+from starter.settings.file import settings_path
 
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
@@ -81,7 +85,7 @@ async def worker(
     """
     # Heavy, and of no use to `up` and `down`.
     import worker as _  # noqa: F401
-    from starter.endpoints import serving_endpoints
+    from starter.service.endpoints import serving_endpoints
 
     gc.freeze()  # Spares every later collection the objects that the SDKs made on import.
 

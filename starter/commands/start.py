@@ -9,18 +9,18 @@ from temporalio.client import Client
 from activities.environment import Environment
 from activities.secrets import redact
 from activities.tasks import request_of, status_of
-from domain.repository import PullRequestRef
-from domain.review_bots import BOTS, parse_names
-from domain.task import Kind, Status, TaskRequest, TaskStatus
-from domain.task_text import command_for
+from domain.github.repository import PullRequestRef
+from domain.github.review_bots import BOTS, parse_names
+from domain.tasks.task import Kind, Status, TaskRequest, TaskStatus
+from domain.tasks.task_text import command_for
 from domain.value import BadInput
 from starter import output
-from starter.credentials import require_credentials
-from starter.follow import WaitOption, conclude, run_task
+from starter.checkout.whereabouts import choose_repository
 from starter.options import ConfigOption, JsonOption
 from starter.session import open_session
-from starter.settings_file import load_settings
-from starter.whereabouts import choose_repository
+from starter.settings.file import load_settings
+from starter.tasks.credentials import require_credentials
+from starter.tasks.follow import WaitOption, conclude, run_task
 
 DryRunOption = Annotated[
     bool, typer.Option("--dry-run", help="Show the diff, and write nothing outside.")

@@ -8,19 +8,20 @@ import typer
 
 from activities.secrets import redact
 from activities.tasks import request_of
-from domain.task import ApprovalRequest, Decision, TaskStatus
-from domain.task_text import command_for
+from domain.tasks.task import ApprovalRequest, Decision, TaskStatus
+from domain.tasks.task_text import command_for
 from domain.value import BadInput
-from starter import output, present
-from starter.base import resolve_commit
-from starter.checkout import find_checkout
+from starter import output
+from starter.checkout.base import resolve_commit
+from starter.checkout.find import find_checkout
 from starter.commands.start import HighRiskOption
-from starter.credentials import require_credentials
-from starter.find import TaskArgument, find_task
-from starter.follow import follow, run_task, see_through
 from starter.options import ConfigOption, JsonOption
 from starter.session import Session, open_session
-from starter.shown import last_shown
+from starter.tasks import present
+from starter.tasks.credentials import require_credentials
+from starter.tasks.find import TaskArgument, find_task
+from starter.tasks.follow import follow, run_task, see_through
+from starter.tasks.shown import last_shown
 
 DigestOption = Annotated[
     str | None,

@@ -9,21 +9,21 @@ import typer
 
 from activities.environment import Environment
 from activities.github.client import GitHubClient
-from activities.watch.book import Entry, WatchBook
+from activities.watch.book import WatchBook, WatchEntry
 from activities.watch.schedule import apply_watches, look_now
-from domain.duration import format_duration
+from domain.github.repository import PullRequestRef, Repository
 from domain.queue.belonging import scope_of
-from domain.repository import PullRequestRef, Repository
 from domain.settings import Settings
-from domain.task import Kind, TaskRequest
+from domain.tasks.task import Kind, TaskRequest
+from domain.timing.duration import format_duration
 from domain.value import BadInput
 from domain.watch.journal import Journal, Notice
 from domain.watch.text import describe
 from starter import output
-from starter.credentials import require_credentials
 from starter.options import ConfigOption, JsonOption
 from starter.session import Session, open_session
-from starter.settings_file import load_settings
+from starter.settings.file import load_settings
+from starter.tasks.credentials import require_credentials
 
 _POLL_SECONDS = 0.5
 
@@ -81,7 +81,7 @@ async def _check(ref: PullRequestRef | None, settings: Settings) -> None:
 async def _begin(
     session: Session, book: WatchBook, ref: PullRequestRef | None, *, stay: bool
 ) -> None:
-    await (book.enter(ref, Entry.NAMED) if ref else book.watch_mine())
+    await (book.enter(ref, WatchEntry.NAMED) if ref else book.watch_mine())
     await apply_watches(session.client, session.settings, session.store)
     await look_now(session.client, session.settings.scope)
     output.progress(
@@ -99,7 +99,7 @@ async def _begin(
 async def _stop(session: Session, book: WatchBook, ref: PullRequestRef | None) -> None:
     if ref and ref not in await book.watched() and not await book.watches_mine():
         raise BadInput(f"{ref} is not watched; `toban watch --list` shows what is")
-    await (book.enter(ref, Entry.LEFT_OUT) if ref else book.clear())
+    await (book.enter(ref, WatchEntry.LEFT_OUT) if ref else book.clear())
     await apply_watches(session.client, session.settings, session.store)
     if not ref and session.settings.watch.mine:
         output.progress("Your own pull requests stay watched while the settings say watch.mine.")

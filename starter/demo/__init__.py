@@ -5,7 +5,7 @@ import signal
 from contextlib import suppress
 
 from activities.tasks import list_statuses, status_of
-from domain.task import TaskStatus
+from domain.tasks.task import TaskStatus
 from starter import output
 from starter.demo.feedback import FeedbackScene
 from starter.demo.review import ReviewScene

@@ -5,14 +5,14 @@ from collections.abc import Callable
 from typing import Any
 
 from activities.tasks import status_of
-from domain.task import Kind, Status
+from domain.tasks.task import Kind, Status
 from simulator import Simulator
 from simulator.github.pull_request import PullRequest
 from simulator.model import call
 from simulator.slack import bots
 from simulator.slack.workspace import Message
 from starter import output
-from starter.demo.stage import Stage
+from starter.demo.stage import DemoStage
 
 _SLUG = "acme/shop"
 _CHECK = "python3 -m unittest"
@@ -58,7 +58,7 @@ class FeedbackScene:
             f'[notion]\ndatabase = "{self._board.url}"'
         )
 
-    async def play(self, stage: Stage) -> None:
+    async def play(self, stage: DemoStage) -> None:
         slack = stage.sim.slack
         await _until(slack.sockets.connected.is_set)
         output.progress("In the simulated Slack, in the threads of your pull requests:")
@@ -123,7 +123,7 @@ class FeedbackScene:
         self.pulls = [low, medium, high]
 
 
-async def _watch(stage: Stage, pull: PullRequest) -> None:
+async def _watch(stage: DemoStage, pull: PullRequest) -> None:
     task_id = f"{Kind.REVIEW_FIX}/{_SLUG}/{pull.number}"
     async with asyncio.timeout(_PATIENCE_SECONDS):
         while not await status_of(stage.session.client, task_id):  # noqa: ASYNC110

@@ -4,17 +4,17 @@ import asyncio
 import re
 
 from activities.tasks import start_task
-from domain.repository import PullRequestRef
+from domain.github.repository import PullRequestRef
 from domain.review.options import ReviewOptions
 from domain.review.result import ReviewResult
 from domain.review_output import terminal
-from domain.task import Kind, TaskRequest
+from domain.tasks.task import Kind, TaskRequest
 from simulator import Simulator
 from simulator.model import call
 from simulator.model.request import Request
 from simulator.model.script import Reply
 from starter import output
-from starter.demo.stage import Stage
+from starter.demo.stage import DemoStage
 
 _SLUG = "acme/depot"
 _REVIEWER = "You are one member of a panel"
@@ -53,7 +53,7 @@ class ReviewScene:
         _script_review(sim, _SPEC, _FROM, back)
         _script_fix(sim, back, _AFTER, "Do not count day three as late")
 
-    async def play(self, stage: Stage) -> None:
+    async def play(self, stage: DemoStage) -> None:
         output.progress("\nSix reviewers, a validator and the fix loop, on two pull requests:\n")
         refs = [PullRequestRef(slug=_SLUG, number=number) for number in (1, 2)]
         results = await asyncio.gather(*(_review(stage, ref) for ref in refs))
@@ -61,7 +61,7 @@ class ReviewScene:
             output.progress(f"\n=== {ref}\n{result}")
 
 
-async def _review(stage: Stage, ref: PullRequestRef) -> str:
+async def _review(stage: DemoStage, ref: PullRequestRef) -> str:
     request = TaskRequest(
         kind=Kind.PR_REVIEW,
         settings=stage.session.settings,

@@ -14,14 +14,15 @@ from typing import Protocol
 from activities.git.worktree import remove_folder
 from activities.sandbox import Sandbox, SandboxUnavailable
 from domain.settings.tasks import SandboxSettings
-from domain.task import Decision, TaskStatus
+from domain.tasks.task import Decision, TaskStatus
 from simulator import Simulator
 from simulator.model import call
-from starter import output, present
-from starter.follow import follow
+from starter import output
 from starter.server.embedded import ANY_PORTS, EmbeddedServer
 from starter.server.program import find_program
 from starter.session import Session, open_session
+from starter.tasks import present
+from starter.tasks.follow import follow
 
 _SETTINGS = """
 scope = "demo"
@@ -40,11 +41,11 @@ class Scene(Protocol):
     def arrange(self, sim: Simulator) -> None:
         """Set up the simulated services, before Toban starts."""
 
-    async def play(self, stage: "Stage") -> None: ...
+    async def play(self, stage: "DemoStage") -> None: ...
 
 
 @dataclass
-class Stage:
+class DemoStage:
     sim: Simulator
     session: Session
     launcher: Path
@@ -77,7 +78,7 @@ class Stage:
 
 
 @asynccontextmanager
-async def open_stage(scenes: Sequence[Scene], *, stay: bool) -> AsyncIterator[Stage]:
+async def open_stage(scenes: Sequence[Scene], *, stay: bool) -> AsyncIterator[DemoStage]:
     temporal = await find_program()  # While the user's cache folder is still in view.
     async with AsyncExitStack() as stack:
         root = Path(tempfile.mkdtemp(prefix="toban-demo-"))
@@ -101,7 +102,7 @@ async def open_stage(scenes: Sequence[Scene], *, stay: bool) -> AsyncIterator[St
         await server.ensure_running(prefer=ANY_PORTS)
         session = await stack.enter_async_context(open_session(None, work=True))
         output.progress(f"Temporal's UI: {session.ui_url}\n")
-        yield Stage(sim, session, _write_launcher(root, environment), stay)
+        yield DemoStage(sim, session, _write_launcher(root, environment), stay)
 
 
 def _environment(root: Path, temporal: Path) -> dict[str, str]:

@@ -2,15 +2,15 @@
 
 import asyncio
 
-from activities.watch.book import Entry, WatchBook
+from activities.watch.book import WatchBook, WatchEntry
 from activities.watch.schedule import apply_watches, look_now
-from domain.repository import PullRequestRef
-from domain.watch.journal import Event
+from domain.github.repository import PullRequestRef
+from domain.watch.journal import WatchEvent
 from domain.watch.text import describe
 from simulator import Simulator
 from simulator.model import call
 from starter import output
-from starter.demo.stage import Stage
+from starter.demo.stage import DemoStage
 
 _REF = PullRequestRef(slug="acme/handbook", number=1)
 _CHECK = "! grep -n recieve *.md"
@@ -34,21 +34,21 @@ class WatchScene:
             then=call("report", summary=f"{message}.", commit_message=message),
         )
 
-    async def play(self, stage: Stage) -> None:
+    async def play(self, stage: DemoStage) -> None:
         session = stage.session
         book = WatchBook(session.store, session.settings)
         output.progress(f"\n$ toban watch {_REF}")
-        await book.enter(_REF, Entry.NAMED)
+        await book.enter(_REF, WatchEntry.NAMED)
         await apply_watches(session.client, session.settings, session.store)
         await look_now(session.client, session.settings.scope)
-        await _show(book, Event.FIX_STARTED)
+        await _show(book, WatchEvent.FIX_STARTED)
         await stage.watch(f"ci_fix/{_REF.slug}/{_REF.number}", f"{_REF} ")
-        await _show(book, Event.GREEN)
+        await _show(book, WatchEvent.GREEN)
         await book.clear()
         await apply_watches(session.client, session.settings, session.store)
 
 
-async def _show(book: WatchBook, event: Event) -> None:
+async def _show(book: WatchBook, event: WatchEvent) -> None:
     async with asyncio.timeout(_PATIENCE_SECONDS):
         while True:
             for notice in (await book.journal(_REF)).notices:

@@ -3,14 +3,14 @@
 from pathlib import Path
 from typing import Literal
 
-from domain.routine import Origin, parse_name
+from domain.routines.routine import Origin, parse_name
 from domain.settings.routines import ScheduleSettings
 from domain.value import BadInput
 from starter.routines import schedules
 from starter.routines.plan import plan, with_settings
 from starter.routines.schedules import Scheduled
 from starter.session import Session
-from starter.settings_reference import dotted
+from starter.settings.reference import dotted
 
 Outcome = Literal["created", "updated", "unchanged", "removed"]
 

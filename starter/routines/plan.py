@@ -12,15 +12,15 @@ from activities.environment import Environment
 from activities.git.disk import disk_id
 from activities.routines.log_files import matching_files
 from activities.secrets import redact
-from domain.cadence import format_cadence, parse_cadence, rounded_up
-from domain.routine import Origin, Routine, parse_name
 from domain.routines.digest import digest_repositories
+from domain.routines.routine import Origin, Routine, parse_name
 from domain.settings import Settings
 from domain.settings.routines import DIRECT_MESSAGE, TERMINAL, ScheduleSettings
-from domain.task import Kind, TaskRequest
+from domain.tasks.task import Kind, TaskRequest
+from domain.timing.cadence import format_cadence, parse_cadence, rounded_up
 from domain.value import BadInput
 from starter import output
-from starter.whereabouts import choose_repository
+from starter.checkout.whereabouts import choose_repository
 
 
 def plan(

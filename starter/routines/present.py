@@ -12,14 +12,15 @@ from rich.text import Text
 
 from activities.routines.upkeep import recall
 from activities.tasks import describe, read_status
-from domain.cadence import Cron, parse_cadence
-from domain.routine import Routine
-from domain.task import TaskStatus
-from starter import output, present
-from starter.follow import follow
+from domain.routines.routine import Routine
+from domain.tasks.task import TaskStatus
+from domain.timing.cadence import Cron, parse_cadence
+from starter import output
 from starter.routines import schedules
 from starter.routines.schedules import Scheduled
 from starter.session import Session
+from starter.tasks import present
+from starter.tasks.follow import follow
 
 _PIPED_WIDTH = 240
 _POLL_SECONDS = 1

@@ -25,9 +25,9 @@ from activities.schedules import (
     schedule_names,
 )
 from activities.tasks import TaskHandle, describe, read_status
-from domain.cadence import catches_up, jitter_for, parse_cadence
-from domain.routine import MOST_ROUTINES, Routine, parse_name
-from domain.task import STATUS_MEMO, Status, TaskRequest, TaskStatus
+from domain.routines.routine import MOST_ROUTINES, Routine, parse_name
+from domain.tasks.task import STATUS_MEMO, Status, TaskRequest, TaskStatus
+from domain.timing.cadence import catches_up, jitter_for, parse_cadence
 from domain.value import BadInput
 from starter.session import Session
 

@@ -70,7 +70,7 @@ def _configured() -> ClientConnectConfig:
         raise BadInput(f"Temporal's configuration cannot be read: {error}") from None
 
 
-async def _connect(config: ClientConnectConfig, runtime: Runtime, mend: str) -> Client:
+async def _connect(config: ClientConnectConfig, runtime: Runtime, fix: str) -> Client:
     converter = data_converter()
     address = config["target_host"] = config["target_host"].strip()
     try:
@@ -78,4 +78,4 @@ async def _connect(config: ClientConnectConfig, runtime: Runtime, mend: str) -> 
             return await Client.connect(**config, data_converter=converter, runtime=runtime)
     except (RuntimeError, ValueError, TimeoutError) as error:
         cause = "connection refused" if "refused" in str(error) else str(error) or "no answer"
-        raise Stop(f"cannot reach Temporal at {address} ({cause:.300}); {mend}") from None
+        raise Stop(f"cannot reach Temporal at {address} ({cause:.300}); {fix}") from None

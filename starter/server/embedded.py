@@ -14,7 +14,7 @@ from temporalio.client import Client
 from temporalio.service import RPCError
 
 from activities.errors import Stop
-from domain.search_attributes import Attribute
+from domain.tasks.search_attributes import Attribute
 from domain.value import Value
 from starter.server.daemon import POLL_SECONDS, Daemon, private_folder
 from starter.server.namespace import ensure_search_attributes, keep_history

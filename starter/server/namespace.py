@@ -14,7 +14,7 @@ from temporalio.client import Client
 from temporalio.service import RPCError, RPCStatusCode
 
 from activities.errors import Stop
-from domain.search_attributes import Attribute
+from domain.tasks.search_attributes import Attribute
 
 _ANSWER = timedelta(seconds=10)
 _SPREAD_SECONDS = 60

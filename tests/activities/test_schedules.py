@@ -11,8 +11,8 @@ import pytest
 from cronsim import CronSim
 
 from activities.schedules import Recurring, ensure_schedule, remove_schedule, schedule_handle
-from domain.cadence import Cron
 from domain.settings import Settings
+from domain.timing.cadence import Cron
 
 HOURLY = Recurring("test/one", timedelta(hours=1), "nothing", "input")
 

@@ -13,7 +13,7 @@ import psutil
 from temporalio.api.enums.v1 import WorkflowTaskFailedCause
 
 from activities.tasks import read_status
-from domain.task import Kind, Status
+from domain.tasks.task import Kind, Status
 from simulator.github import OWNER
 from simulator.model import Request
 

@@ -7,11 +7,11 @@ from functools import cache
 from io import StringIO
 
 from activities.schedules import Recurring, ensure_schedule
-from activities.watch.book import Entry, WatchBook
-from domain.repository import PullRequestRef
-from domain.routine import Origin
+from activities.watch.book import WatchBook, WatchEntry
+from domain.github.repository import PullRequestRef
+from domain.routines.routine import Origin
 from domain.settings.routines import ScheduleSettings
-from domain.task import Kind, Status
+from domain.tasks.task import Kind, Status
 from simulator.model import call
 from simulator.slack import bots
 from starter.routines.plan import plan
@@ -91,8 +91,8 @@ async def overtaken_by_a_person(story):
 async def red_ci(story):
     story.expect(**_A_FIX | {"commits": 2}, row=True)
     story.open_pull()
-    mend = edit(", which is red", "")
-    story.script(edit("prcies", "prices, which is red"), answered(), mend, answered())
+    fix = edit(", which is red", "")
+    story.script(edit("prcies", "prices, which is red"), answered(), fix, answered())
     story.announce()
 
 
@@ -187,9 +187,9 @@ async def flaky_ci(story):
 
 
 async def broken_ci(story):
-    story.expect(reason="mended", commits=1, reruns=1)
+    story.expect(reason="corrected", commits=1, reruns=1)
     story.open_pull(Kind.CI_FIX, {"app.py": f"# {story.tag} is red.\n"})
-    story.script(edit("is red", "is green"), call("report", summary="Done.", commit_message="Mend"))
+    story.script(edit("is red", "is green"), call("report", summary="Done.", commit_message="Fix"))
     await _watch(story)
     await story.until(lambda _: False)
     story.pull.close()
@@ -200,7 +200,7 @@ async def _watch(story):
     ref = PullRequestRef.parse(story.pull.url)
 
     async def entered():
-        await book.enter(ref, Entry.NAMED)
+        await book.enter(ref, WatchEntry.NAMED)
         return book, ref
 
     return await eventually(entered)
@@ -250,7 +250,7 @@ def _routine(story, **fields):
 
 
 async def stuck_row(story):
-    """In progress with no workflow, which reconcile mends."""
+    """In progress with no workflow, which reconcile fixes."""
     story.expect(None, row=True)
     queue, world = story.stage.queue, story.world
     row = {"title": story.tag, "status": "in_progress", "scope": world.scope}

@@ -15,7 +15,7 @@ from temporalio.service import RPCError
 
 from activities.contracts.queue import Comparison, Order
 from activities.encryption import data_converter
-from domain.review_bots import COPILOT
+from domain.github.review_bots import COPILOT
 from starter.server import embedded
 from tests.chaos.workers import Host
 from tests.support.collect import Reviews

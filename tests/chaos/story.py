@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from activities.tasks import start_task, status_of
 from domain.settings import Settings
-from domain.task import Decision, Kind, Status
+from domain.tasks.task import Decision, Kind, Status
 from tests.chaos.stage import READ_LAG, eventually
 from tests.support.remote import buttons
 from tests.support.world import APP, merged

@@ -15,7 +15,7 @@ from temporalio.client import Client
 
 from activities.encryption import data_converter
 from activities.tasks import start_task
-from domain.task import Status
+from domain.tasks.task import Status
 from tests.chaos.workers import Host, KillPlan
 from tests.support.world import FIX_LOGIC, FIX_TYPO, answered
 

@@ -14,12 +14,12 @@ from activities.contracts.worktrees import Push, RemoteBranch
 from activities.errors import TryAgain
 from activities.git.push import commit_and_push
 from activities.git.runner import Git
-from activities.git.worktrees import Workshop
+from activities.git.worktrees import WorktreePool
 from activities.interceptor import ActivityHabits
 from activities.store import Store
 from domain.settings.repository import RepoSettings
 from domain.settings.tasks import GitSettings, SandboxSettings
-from domain.workspace import Workspace
+from domain.worktree.workspace import Workspace
 from tests.chaos.stage import shrink
 from tests.support.local_repo import git, make_repo
 
@@ -52,10 +52,10 @@ async def test_a_commit_on_a_full_disk_is_tried_again(tmp_path, small_disk):
         repo=RepoSettings(),
         sandbox=SandboxSettings(),
     )
-    async with Workshop(small_disk, Store(None, tmp_path)).open(workspace) as bench:
-        (bench.worktree.path / "app.py").write_text("x = 2\n")
+    async with WorktreePool(small_disk, Store(None, tmp_path)).open(workspace) as opened:
+        (opened.worktree.path / "app.py").write_text("x = 2\n")
         push = Push(
-            workspace=workspace.model_copy(update={"checkpoint": await bench.save()}),
+            workspace=workspace.model_copy(update={"checkpoint": await opened.save()}),
             branch=RemoteBranch(url=str(source), name="fix"),
             create=True,
             message="Fix",
@@ -66,10 +66,10 @@ async def test_a_commit_on_a_full_disk_is_tried_again(tmp_path, small_disk):
             (small_disk / "ballast").write_bytes(bytes(100 * 2**20))
 
         with pytest.raises(TryAgain):
-            await on_a_late_attempt(lambda: commit_and_push(bench, push))
+            await on_a_late_attempt(lambda: commit_and_push(opened, push))
 
         (small_disk / "ballast").unlink()
-        assert (await commit_and_push(bench, push)).commit == git(source, "rev-parse", "fix")
+        assert (await commit_and_push(opened, push)).commit == git(source, "rev-parse", "fix")
 
 
 @pytest.mark.parametrize("command", [("read-tree", "HEAD"), ("checkout-index", "--all", "--force")])

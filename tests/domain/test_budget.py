@@ -6,17 +6,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from domain.budget import (
+from domain.settings.tasks import BudgetSettings
+from domain.tasks.budget import (
     PULL_REQUESTS_KEPT,
     TASKS_KEPT,
-    Ask,
     Books,
     Cap,
     Payer,
     PushAsk,
     Settlement,
+    SpendRequest,
 )
-from domain.settings.tasks import BudgetSettings
 
 NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
 MIDNIGHT = NOON + timedelta(hours=12)
@@ -24,7 +24,7 @@ CAPS = BudgetSettings(task_dollars=4, pr_dollars=6, day_dollars=10)
 
 
 def ask(name, *, task="a", pr="x/y#1", least=1, most=3, at=NOON, call=None, spent=0, caps=CAPS):
-    return Ask(
+    return SpendRequest(
         id=name,
         call=call or name,
         payer=Payer(caps=caps, pull_request=pr, spent=spent),

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from domain.cadence import catches_up, format_cadence, jitter_for, parse_cadence, rounded_up
+from domain.timing.cadence import catches_up, format_cadence, jitter_for, parse_cadence, rounded_up
 from domain.value import BadInput
 
 

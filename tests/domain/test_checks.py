@@ -1,6 +1,6 @@
 import pytest
 
-from domain.checks import CheckOutcome, CheckRun, Execution, blame, why_unverified
+from domain.worktree.checks import CheckOutcome, CheckRun, Execution, blame, why_unverified
 
 OLD = "FAILED tests/test_a.py::test_old - assert 0x7f01 == 2\n= 1 failed, 9 passed in 0.31s ="
 

@@ -2,10 +2,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from domain.discussion import Comment, Discussion, Thread, is_allowed, open_requests
-from domain.feedback import Reply
-from domain.marker import marked, read_marker
-from domain.reply_text import LONGEST_BODY, conversation_reply, thread_reply
+from domain.feedback.discussion import Comment, Discussion, Thread, is_allowed, open_requests
+from domain.feedback.items import Reply
+from domain.feedback.marker import marked, read_marker
+from domain.feedback.reply_text import LONGEST_BODY, conversation_reply, thread_reply
 
 TRUSTED = {"alice", "owner"}
 

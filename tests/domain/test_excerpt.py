@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from domain.excerpt import clip, excerpt
+from domain.text.excerpt import clip, excerpt
 
 
 def noise(count, text="compiled module {} in good order"):

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from domain.markdown import fenced, inert
+from domain.text.markdown import fenced, inert
 
 PARSER = MarkdownIt("commonmark").enable("table")
 

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from domain.duration import format_duration, parse_duration
-from domain.repository import PullRequestRef, Repository
+from domain.github.repository import PullRequestRef, Repository
+from domain.timing.duration import format_duration, parse_duration
 from domain.value import BadInput
 
 

@@ -2,13 +2,13 @@
 
 import pytest
 
-from domain.outside_reviewer import (
+from domain.agent.reports import Report
+from domain.review.outside_reviewer import (
     checked_variable,
     configures_an_agent,
     read_answer,
     strict_schema,
 )
-from domain.reports import Report
 from domain.risk.level import Risk
 
 

@@ -9,20 +9,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from activities.secrets import redact
-from domain.cadence import format_cadence, parse_cadence
-from domain.checks import CheckOutcome, Execution, blame
 from domain.ci import Verdict
-from domain.ci.facts import CheckRun, CiFacts, CommitStatus, RequiredCheck
+from domain.ci.facts import CiCheckRun, CiFacts, CommitStatus, RequiredCheck
 from domain.ci.verdict import judge
-from domain.leases import Claim, grantable
-from domain.marker import marked, read_marker
-from domain.repository import PullRequestRef, Repository
+from domain.feedback.marker import marked, read_marker
+from domain.github.repository import PullRequestRef, Repository
 from domain.review.finding import Finding, Grade, Place
 from domain.review.merge import merge
 from domain.risk.level import Assessment, Risk, highest
-from domain.task import Decision
+from domain.tasks.leases import Claim, grantable
+from domain.tasks.task import Decision
+from domain.timing.cadence import format_cadence, parse_cadence
 from domain.value import BadInput
-from starter.settings_file import parse_settings
+from domain.worktree.checks import CheckOutcome, Execution, blame
+from starter.settings.file import parse_settings
 from workflows import approval
 
 
@@ -73,7 +73,9 @@ def test_an_approval_counts_only_for_the_diff_that_waits(events):
             approvals.ask(asked[-1], (), now + timedelta(days=1))
             assert approvals.verdict is None
         else:
-            approvals.hear(approval.Verdict(approved=True, decision=Decision(digest=digest)), now)
+            approvals.hear(
+                approval.OwnersVerdict(approved=True, decision=Decision(digest=digest)), now
+            )
         if approvals.verdict:
             named = approvals.verdict.decision.digest
             assert named == asked[-1] if named else len(asked) == 1
@@ -94,7 +96,9 @@ def test_ci_passes_exactly_when_something_reported_and_all_of_it_is_good(
         sha="a",
         head_sha="a",
         check_runs=tuple(
-            CheckRun(id=n, name=f"run {n}", status="completed" if end else "queued", conclusion=end)
+            CiCheckRun(
+                id=n, name=f"run {n}", status="completed" if end else "queued", conclusion=end
+            )
             for n, end in enumerate(conclusions)
         ),
         statuses=tuple(

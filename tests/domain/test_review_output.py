@@ -6,9 +6,9 @@ import re
 import pytest
 from markdown_it import MarkdownIt
 
-from domain.reply_text import LONGEST_BODY
+from domain.feedback.reply_text import LONGEST_BODY
 from domain.review.finding import Category, Dropped, DroppedBy, Grade
-from domain.review.result import Ending, FailedReviewer, Loop, Round, Unread
+from domain.review.result import FailedReviewer, Loop, LoopEnding, Round, Unread
 from domain.review_output import markdown, sarif, terminal
 from domain.review_output.as_markdown import finding_block, finding_comment
 from tests.support.reviews import finding, review
@@ -20,13 +20,13 @@ FULL = review(
     dropped=[Dropped(finding=finding("noise"), by=DroppedBy.VALIDATOR, reason="It is guarded.")],
     unread=[Unread(path="logo.png", reason="is binary", source=False)],
     loop=Loop(
-        ending=Ending.UNDONE,
+        ending=LoopEnding.UNDONE,
         detail="round 2 undid round 1",
         rounds=[
             Round(number=1, found=7, dropped=1, fixed=4, remaining=2, cost=0.25),
             Round(number=2, found=0, dropped=0, remaining=2, rolled_back=True, cost=0.5),
         ],
-        fixed=[finding("mended")],
+        fixed=[finding("corrected")],
     ),
     cost=0.75,
 )
@@ -46,7 +46,7 @@ def test_a_report_has_every_part_in_order(render):
         "1 7 1 4 2 $0.25",
         "2 0 0 0 (rolled back) 2 $0.50",
         "a fix undid an earlier one (round 2 undid round 1)",
-        "Title mended",
+        "Title corrected",
         "$0.75",
     ):
         assert part in text

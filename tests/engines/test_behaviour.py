@@ -13,7 +13,7 @@ import pytest
 
 import worker
 from activities.budget import spent_today
-from domain.task import Status
+from domain.tasks.task import Status
 from simulator.model import call, say, stop
 from tests.support.billing import billed
 from tests.support.readers import Readers

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import claude_agent_sdk
 
-from domain.task import Status
+from domain.tasks.task import Status
 from simulator.model import Model, call, say
 from simulator.service import serving
 from tests.support.world import answered

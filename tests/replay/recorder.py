@@ -16,7 +16,7 @@ from pydantic import TypeAdapter
 from temporalio.client import WorkflowHistory
 
 from activities.store import Store
-from domain.task import STATUS_MEMO
+from domain.tasks.task import STATUS_MEMO
 from domain.value import Value
 
 RECORDED = Path(__file__).parent / "recorded"

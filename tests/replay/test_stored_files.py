@@ -6,7 +6,7 @@ import pkgutil
 import pytest
 from pydantic import TypeAdapter
 
-from starter.settings_file import load_settings
+from starter.settings.file import load_settings
 from tests.replay.recorder import SAMPLES, filled
 
 FILES = sorted(SAMPLES.glob("*/*.json"))

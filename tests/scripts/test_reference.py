@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from scripts.reference import DOCS, PAGES, renewed
-from starter.settings_file import parse_settings
-from starter.settings_reference import tables
+from starter.settings.file import parse_settings
+from starter.settings.reference import tables
 
 
 @pytest.mark.parametrize("page", PAGES)

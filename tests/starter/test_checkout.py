@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from domain.value import BadInput
-from starter.checkout import find_checkout
+from starter.checkout.find import find_checkout
 
 
 def git(folder, *arguments):

@@ -15,7 +15,7 @@ from activities.git.runner import GitError
 from domain.value import BadInput
 from starter import commands, output
 from starter.options import ConfigOption, JsonOption
-from starter.settings_file import load_settings
+from starter.settings.file import load_settings
 
 
 @pytest.fixture
@@ -23,7 +23,9 @@ def add_command(monkeypatch):
     def add(target):
         module = SimpleNamespace(target=target)
         monkeypatch.setitem(sys.modules, "starter.commands.sample", module)
-        monkeypatch.setitem(commands.COMMANDS, "sample", commands.Row("sample:target", "A sample."))
+        monkeypatch.setitem(
+            commands.COMMANDS, "sample", commands.CommandRow("sample:target", "A sample.")
+        )
 
     return add
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 import aiohttp
 
 from activities.tasks import status_of
-from domain.task import Phase
+from domain.tasks.task import Phase
 from tests.support.world import FIX_TYPO, answered
 
 SECRET = "the-webhooks-secret"

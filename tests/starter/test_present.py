@@ -1,7 +1,7 @@
 import pytest
 
-from domain.task import TaskStatus
-from starter.present import table
+from domain.tasks.task import TaskStatus
+from starter.tasks.present import table
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,9 @@ from temporalio.client import ScheduleOverlapPolicy
 from activities.schedules import describe_schedule, remove_schedule, schedule_handle
 from simulator.model import call
 from starter.queue import run_pass
-from starter.queue_schedules import apply_queue_schedules
+from starter.service.queue_schedules import apply_queue_schedules
 from starter.session import open_session
-from starter.settings_file import load_settings
+from starter.settings.file import load_settings
 from tests.support.queue import BARE_BOARD, QueueRig, eventually, feedback
 
 

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from starter.service.standing import StandingWorker, announced
 from starter.session import open_session
-from starter.standing import StandingWorker, announced
 
 
 @pytest.fixture(autouse=True)

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from domain.repository import Repository
+from domain.github.repository import Repository
 from domain.settings import Settings
 from domain.value import BadInput
-from starter.settings_file import load_settings, settings_path
-from starter.settings_reference import commented_defaults
+from starter.settings.file import load_settings, settings_path
+from starter.settings.reference import commented_defaults
 
 
 @pytest.fixture

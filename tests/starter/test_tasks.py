@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from domain.task import ApprovalRequest, TaskStatus
+from domain.tasks.task import ApprovalRequest, TaskStatus
 from simulator.model import call
-from starter.shown import last_shown, remember_shown
+from starter.tasks.shown import last_shown, remember_shown
 from tests.support.local_repo import git, make_repo
 from tests.support.world import APP, CHECK, FIX_LOGIC, FIX_TYPO, answered, changed, edit
 

@@ -5,7 +5,7 @@ import re
 from domain.review.options import ReviewOptions
 from domain.review.result import ReviewResult
 from domain.settings.review import BUILT_IN_REVIEWERS
-from domain.task import Kind
+from domain.tasks.task import Kind
 from simulator.model import call
 from tests.support.world import EDITOR
 
@@ -32,7 +32,7 @@ def claim(path="app.py", line=1, evidence="", title="It breaks", **fields):
         "evidence": evidence,
         "title": title,
         "reason": "Because.",
-        "fix": "Mend it.",
+        "fix": "Fix it.",
         "category": "logic",
         "grade": "must_fix",
         "design_decision": False,
@@ -63,8 +63,12 @@ def verdicts(**by_title):
         for section in re.split(r"^## (?=F\d)", request.opening, flags=re.MULTILINE)[1:]:
             label, title = section.partition("\n")[0].split(": ", 1)
             marked = re.search(rf"^\d+[+ ].*: {re.escape(title)}$", section, re.MULTILINE)
-            mended = "Found in an earlier round" in section and not marked
-            verdict = {"id": label, "reason": "Checked.", "verdict": "fixed" if mended else "keep"}
+            corrected = "Found in an earlier round" in section and not marked
+            verdict = {
+                "id": label,
+                "reason": "Checked.",
+                "verdict": "fixed" if corrected else "keep",
+            }
             given.append(verdict | by_title.get(title, {}))
         return call("report", verdicts=given)
 
@@ -88,7 +92,7 @@ def fixed(*outcomes):
         {"id": f"F{number}", "outcome": outcome, "note": f"Note {number}."}
         for number, outcome in enumerate(outcomes or ["fixed"], 1)
     ]
-    return call("report", summary="Mended.", commit_message="Mend the findings", answers=answers)
+    return call("report", summary="Corrected.", commit_message="Fix the findings", answers=answers)
 
 
 def fixer(world, title, *replies, then=None):

@@ -11,7 +11,7 @@ VALIDATOR = "You test the findings of a code review"
 
 
 def claim(title, line, evidence, **fields):
-    defaults = {"path": "app.py", "reason": f"Because {title}", "fix": "Mend it."}
+    defaults = {"path": "app.py", "reason": f"Because {title}", "fix": "Fix it."}
     defaults |= {"category": "logic", "grade": "must_fix", "design_decision": False}
     return (
         defaults | {"title": title, "line": line, "end_line": line, "evidence": evidence} | fields

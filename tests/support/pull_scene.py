@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from activities.environment import Environment
 from activities.github.client import GitHubClient
 from activities.store import Store
-from domain.repository import PullRequestRef
+from domain.github.repository import PullRequestRef
 from simulator.github import GitHub, PullRequest, Repository
 from simulator.service import serving
 

@@ -8,9 +8,9 @@ from activities.environment import Environment
 from activities.notion.setup import ensure_board
 from activities.queue.inbox import InboxActivities
 from activities.queue.messages import execute, queue_state
+from domain.github.repository import PullRequestRef
 from domain.queue.trigger import Trigger
-from domain.repository import PullRequestRef
-from domain.task import Kind
+from domain.tasks.task import Kind
 
 STATUSES = ("pending", "in_progress", "completed", "skipped")
 BARE_BOARD = {

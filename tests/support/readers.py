@@ -4,11 +4,11 @@ import asyncio
 
 from temporalio import workflow
 
-from domain.agent import Access, Material
-from domain.reports import RiskReport
-from domain.task import TaskRequest, TaskStatus
+from domain.agent.reports import RiskReport
+from domain.agent.turns import Access, Material
+from domain.tasks.task import TaskRequest, TaskStatus
 from workflows.lifecycle import TaskWorkflow
-from workflows.steps.base_branch import open_desk_at_base, read_base
+from workflows.steps.base_branch import open_worktree_at_base, read_base
 from workflows.steps.conversation import Conversation
 
 
@@ -20,10 +20,12 @@ class Readers(TaskWorkflow):
 
 
 async def _read(task):
-    desk = await open_desk_at_base(task, await read_base(task))
+    worktree = await open_worktree_at_base(task, await read_base(task))
     readers = []
     for name in ("one", "two"):
-        readers.append(Conversation(task, name, "risk", RiskReport, desk=desk, access=Access.READ))
+        readers.append(
+            Conversation(task, name, "risk", RiskReport, worktree=worktree, access=Access.READ)
+        )
         readers[-1].tell(Material(tag="reader", content=name))
     await asyncio.gather(*(reader.ask() for reader in readers))
     return "read"

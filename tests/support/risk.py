@@ -3,9 +3,9 @@
 import subprocess
 
 from activities.git.runner import Git
-from domain.change import FileChange
 from domain.risk.diff import conclude, examine
 from domain.settings.repository import RepoSettings
+from domain.worktree.change import FileChange
 
 
 def edit(path, old, new, **fields):

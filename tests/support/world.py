@@ -14,11 +14,11 @@ import worker
 from activities.environment import Environment
 from activities.store import Store
 from activities.tasks import read_status, start_task
-from domain.repository import PullRequestRef, Repository
-from domain.task import Decision, Kind, TaskRequest
+from domain.github.repository import PullRequestRef, Repository
+from domain.tasks.task import Decision, Kind, TaskRequest
 from simulator import Simulator
 from simulator.model import call
-from starter.settings_file import load_settings
+from starter.settings.file import load_settings
 
 RISK_JUDGE = "how costly a mistake would be"
 EDITOR = "You are the engineer on duty"

@@ -1,8 +1,8 @@
 import json
 
-from domain.repository import Repository
-from domain.slack_thread import SlackThread
-from domain.task import Kind, Status
+from domain.github.repository import Repository
+from domain.slack.thread import SlackThread
+from domain.tasks.task import Kind, Status
 from simulator.model import call
 from simulator.slack import bots
 from tests.support.remote import connect_slack, delivered, read

@@ -13,7 +13,7 @@ from activities import budget
 from activities.contracts.budget import DAY_MEMO, ledger_id
 from activities.contracts.coordinator import CoordinatorState, coordinator_id
 from activities.environment import Environment
-from domain.budget import Ask, Books, Day, Payer, PushAsk
+from domain.tasks.budget import Books, Day, Payer, PushAsk, SpendRequest
 from simulator.model import call
 from tests.support.billing import billed
 from tests.support.world import RISK_JUDGE
@@ -115,7 +115,7 @@ async def test_a_dead_tasks_reservation_is_charged_and_shows_with_no_worker(worl
     long_ago = datetime.now(UTC) - timedelta(minutes=1)
     books = Books()
     books.reserve(
-        Ask(
+        SpendRequest(
             id="lost",
             call="turn",
             payer=Payer(caps=world.settings.budget),

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from domain.task import Status
+from domain.tasks.task import Status
 from tests.support.world import APP, FIX_TYPO, changed
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from domain.task import Status
+from domain.tasks.task import Status
 from simulator.model import call, say, stop, unchecked
 from tests.support.world import APP, FIX_TYPO, answered, edit
 

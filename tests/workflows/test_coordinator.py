@@ -3,7 +3,7 @@
 import asyncio
 
 from activities.contracts.coordinator import CoordinatorState, coordinator_id
-from domain.task import Status
+from domain.tasks.task import Status
 from tests.support.world import FIX_LOGIC, FIX_TYPO, answered
 
 

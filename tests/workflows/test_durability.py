@@ -6,7 +6,7 @@ import shutil
 import psutil
 import pytest
 
-from domain.task import Status
+from domain.tasks.task import Status
 from simulator.model import call
 from tests.support.world import APP, FIX_TYPO, answered, edit
 

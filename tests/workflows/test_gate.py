@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from domain.task import Decision, Status, TaskStatus
+from domain.tasks.task import Decision, Status, TaskStatus
 from simulator.model import stop
 from tests.support.world import FIX_LOGIC, FIX_TYPO, RISK_JUDGE, answered, edit
 

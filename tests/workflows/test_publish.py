@@ -1,7 +1,7 @@
 """From a pr_review task to a posted or approving review."""
 
 from domain.review.options import ReviewOptions
-from domain.task import Kind, Status
+from domain.tasks.task import Kind, Status
 from tests.support.panel_of_one import claim, printing, seat_one_reviewer
 from tests.support.world import APP
 

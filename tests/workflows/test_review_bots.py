@@ -10,8 +10,8 @@ from activities.environment import Environment
 from activities.errors import Stop
 from activities.github.client import GitHubClient
 from activities.github.review_bots import ReviewBotActivities
-from domain.repository import PullRequestRef
-from domain.review_bots import BOTS, COPILOT, parse_names
+from domain.github.repository import PullRequestRef
+from domain.github.review_bots import BOTS, COPILOT, parse_names
 from domain.value import BadInput
 from tests.support.world import FIX_TYPO, answered
 

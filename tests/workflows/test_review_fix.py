@@ -4,7 +4,7 @@ import asyncio
 
 from activities.interceptor import HEARTBEAT_EVERY
 from domain.risk.level import Risk
-from domain.task import Status
+from domain.tasks.task import Status
 from simulator.model import call
 from tests.support.world import APP, FIX_LOGIC, FIX_TYPO, answered, edit
 

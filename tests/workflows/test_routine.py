@@ -8,8 +8,8 @@ import pytest
 
 from activities.contracts.routines import DigestJob
 from activities.routines.upkeep import RoutineActivities, recall
-from domain.routine import routine_prefix
-from domain.routines.digest import Day
+from domain.routines.digest import DigestDay
+from domain.routines.routine import routine_prefix
 from simulator.model import call
 from tests.support.routines import ROUTINE, eventually, said, silent
 from tests.support.world import APP, FIX_TYPO, changed
@@ -82,7 +82,7 @@ async def test_a_failed_run_leaves_the_probe_behind_and_failing_on_pauses(
     (notes := tmp_path / "notes").write_text("first")
     probes = ("--probe-file", notes, "--probe-command", "exit 1")
     await schedule("add", "r", "1d", "Sum up", *probes, "--report-to", "dm")
-    assert (await run())["next_step"] == "Once that is mended, run `toban schedule run r`."
+    assert (await run())["next_step"] == "Once that is corrected, run `toban schedule run r`."
     world.model.on(ROUTINE, "first", then=said("Summed."), where=lambda r: "second" not in r.text)
     assert (await run())["report"] == "Summed."
     assert (await run())["reason"] == "nothing has changed"
@@ -192,7 +192,7 @@ async def test_the_digest_tells_of_yesterday(world, schedule, run):
 
     world.judge("high")
     skipped = await world.finish(instruction="Tidy up")
-    today = Day(day=midnight.date(), start=midnight, end=midnight + timedelta(days=2))
+    today = DigestDay(day=midnight.date(), start=midnight, end=midnight + timedelta(days=2))
     own = RoutineActivities(world.client, world.store, world.scope)
 
     async def counted():

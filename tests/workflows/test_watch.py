@@ -10,16 +10,16 @@ from activities.queue.inbox import InboxActivities
 from activities.schedules import describe_schedule
 from activities.tasks import status_of
 from activities.watch.activities import WatchActivities
-from activities.watch.book import Entry, WatchBook
+from activities.watch.book import WatchBook, WatchEntry
 from activities.watch.schedule import SCHEDULE, apply_watches
+from domain.github.repository import PullRequestRef
 from domain.queue.trigger import Trigger
-from domain.repository import PullRequestRef
-from domain.task import Kind, Status
+from domain.tasks.task import Kind, Status
 from simulator.model import call
 from tests.support.world import APP, FIX_LOGIC, FIX_TYPO, answered
 
 SPELLING = "! grep -n prcies *.py"
-MENDED = call("report", summary="Done.", commit_message="Mend CI")
+MENDED = call("report", summary="Done.", commit_message="Fix CI")
 
 
 def ref_of(pull):
@@ -32,7 +32,7 @@ def book_of(world):
 
 async def watch(world, *pulls):
     for pull in pulls:
-        await book_of(world).enter(ref_of(pull), Entry.NAMED)
+        await book_of(world).enter(ref_of(pull), WatchEntry.NAMED)
 
 
 async def one_round(world):
@@ -73,7 +73,7 @@ async def test_a_watched_pull_request_goes_from_red_to_green_and_is_let_go(world
     assert all(text in line for text, line in zip(told, ran.stdout.splitlines(), strict=True))
     assert "app.py:2:" in world.editor_requests()[0].text
     assert len(world.pushes()) == 1
-    assert (await status_of(world.client, f"ci_fix/{world.slug}/1")).reason == "mended test"
+    assert (await status_of(world.client, f"ci_fix/{world.slug}/1")).reason == "corrected test"
     await one_round(world)
     assert await describe_schedule(world.client, world.scope, SCHEDULE) is None
 
@@ -92,7 +92,7 @@ async def test_what_no_edit_can_mend_is_answered_once_and_with_no_model(world):
         run(branch, state="failure", jobs={"audit": "failure"})
     world.github.after("POST", "rerun-failed-jobs$").fail(502)
     gone = PullRequestRef(slug="acme/gone", number=1)
-    await book_of(world).enter(gone, Entry.NAMED)
+    await book_of(world).enter(gone, WatchEntry.NAMED)
     await watch(world, flaky, inherited, conflicted)
 
     for _ in range(3):

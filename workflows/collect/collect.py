@@ -4,13 +4,19 @@ import asyncio
 
 from temporalio import workflow
 
-from activities.contracts.collect import Batch, ChannelQuery, GitHubFacts, Settlement, SlackHints
+from activities.contracts.collect import (
+    Batch,
+    ChannelQuery,
+    GitHubFacts,
+    HintSettlement,
+    SlackHints,
+)
 from domain.collect.event import EVENT_WORKFLOW, Wake
 from domain.collect.outcome import COLLECT_WORKFLOW, Collected
 from domain.collect.verdict import is_settled
 from domain.settings import Settings
 from domain.settings.slack import ChannelSettings
-from workflows.collect.harvest import THOROUGHLY, Harvest
+from workflows.collect.hint_pass import THOROUGHLY, HintPass
 
 # Seconds until an event's pull request is read again, since GitHub's reads can lag.
 _LOOKS_AGAIN = (2, 10, 45)
@@ -21,7 +27,7 @@ class Collect:
     @workflow.init
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._harvest = Harvest(settings)
+        self._hint_pass = HintPass(settings)
 
     @workflow.run
     async def run(self, settings: Settings) -> Collected:
@@ -31,44 +37,46 @@ class Collect:
         if has_places and (not settings.slack.channels or workflow.patched("both-sources")):
             await self._from_github()
         elif not (has_places or settings.slack.channels):
-            self._harvest.problems.append("no repository is allowed; name some in queue.allow")
+            self._hint_pass.problems.append("no repository is allowed; name some in queue.allow")
         if has_places and workflow.patched("commands"):
-            await self._harvest.take_commands()
-        outcome = self._harvest.outcome("slack" if settings.slack.channels else "github")
+            await self._hint_pass.take_commands()
+        outcome = self._hint_pass.outcome("slack" if settings.slack.channels else "github")
         for problem in outcome.problems:
             workflow.logger.warning("Collecting: %s", problem)
         return outcome
 
     async def _from_github(self) -> None:
-        hints = await self._harvest.attempt(GitHubFacts.search_for_work, workflow.time(), "GitHub")
-        await self._harvest.take(hints or [], ChannelSettings())
+        hints = await self._hint_pass.attempt(
+            GitHubFacts.search_for_work, workflow.time(), "GitHub"
+        )
+        await self._hint_pass.take(hints or [], ChannelSettings())
 
     async def _from_channel(self, name: str) -> None:
-        harvest, subject = self._harvest, f"#{name}"
+        hint_pass, subject = self._hint_pass, f"#{name}"
         query = ChannelQuery(settings=self._settings, name=name, now=workflow.time())
-        if batch := await harvest.attempt(SlackHints.read_channel, query, subject, THOROUGHLY):
-            harvest.problems += [f"{subject}: {problem}" for problem in batch.problems]
+        if batch := await hint_pass.attempt(SlackHints.read_channel, query, subject, THOROUGHLY):
+            hint_pass.problems += [f"{subject}: {problem}" for problem in batch.problems]
             if batch.hints or batch.watched:
                 await self._drain(batch, subject)
 
     async def _drain(self, batch: Batch, subject: str) -> None:
-        harvest, channel = self._harvest, self._settings.slack.channels[batch.name]
+        hint_pass, channel = self._hint_pass, self._settings.slack.channels[batch.name]
         hints, watched = list(batch.hints), list(batch.watched)
         # A huge backlog goes on in the next pass.
         while (hints or watched) and not workflow.info().is_continue_as_new_suggested():
             now = workflow.time()
-            taken = await harvest.take(hints, channel, batch.site)
+            taken = await hint_pass.take(hints, channel, batch.site)
             standings = None
             if watched:
-                standings = await harvest.attempt(GitHubFacts.read_standings, watched, "GitHub")
-            settlement = Settlement(
+                standings = await hint_pass.attempt(GitHubFacts.read_standings, watched, "GitHub")
+            settlement = HintSettlement(
                 scope=self._settings.scope,
                 channel=batch.channel,
                 settled=tuple(hint.id for hint in taken if is_settled(hint, now)),
                 last=hints[-1].id if hints else "",
                 standings=standings or {},
             )
-            hints = await harvest.attempt(SlackHints.settle_hints, settlement, subject) or []
+            hints = await hint_pass.attempt(SlackHints.settle_hints, settlement, subject) or []
             watched = []
 
 
@@ -78,13 +86,13 @@ class CollectEvent:
 
     @workflow.run
     async def run(self, wake: Wake) -> Collected:
-        harvest = Harvest(wake.settings)
-        if batch := await harvest.attempt(SlackHints.read_slack_event, wake, "Slack"):
+        hint_pass = HintPass(wake.settings)
+        if batch := await hint_pass.attempt(SlackHints.read_slack_event, wake, "Slack"):
             channel = wake.settings.slack.channels[batch.name]
-            await harvest.take(batch.hints, channel, batch.site)
+            await hint_pass.take(batch.hints, channel, batch.site)
             for seconds in _LOOKS_AGAIN:
-                if harvest.found or not any(hint.pull_request for hint in batch.hints):
+                if hint_pass.found or not any(hint.pull_request for hint in batch.hints):
                     break
                 await workflow.sleep(seconds)
-                await harvest.take(batch.hints, channel, batch.site)
-        return harvest.outcome("slack")
+                await hint_pass.take(batch.hints, channel, batch.site)
+        return hint_pass.outcome("slack")

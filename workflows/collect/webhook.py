@@ -3,9 +3,9 @@
 from temporalio import workflow
 
 from domain.collect.outcome import Collected
+from domain.github.webhook import WEBHOOK_WORKFLOW, WebhookWake
 from domain.settings.slack import ChannelSettings
-from domain.webhook import WEBHOOK_WORKFLOW, WebhookWake
-from workflows.collect.harvest import Harvest
+from workflows.collect.hint_pass import HintPass
 
 # GitHub's reads can trail its webhooks.
 _SECONDS_UNTIL_A_SECOND_LOOK = 10
@@ -15,11 +15,11 @@ _SECONDS_UNTIL_A_SECOND_LOOK = 10
 class CollectWebhook:
     @workflow.run
     async def run(self, wake: WebhookWake) -> Collected:
-        harvest, hints = Harvest(wake.settings), [wake.hint] if wake.hint else []
-        await harvest.take(hints, ChannelSettings())
+        hint_pass, hints = HintPass(wake.settings), [wake.hint] if wake.hint else []
+        await hint_pass.take(hints, ChannelSettings())
         if wake.settings.queue.commands_from:
-            await harvest.take_commands()
-        if not harvest.found:
+            await hint_pass.take_commands()
+        if not hint_pass.found:
             await workflow.sleep(_SECONDS_UNTIL_A_SECOND_LOOK)
-            await harvest.take(hints, ChannelSettings())
-        return harvest.outcome("github")
+            await hint_pass.take(hints, ChannelSettings())
+        return hint_pass.outcome("github")

@@ -5,16 +5,16 @@ from collections.abc import Awaitable, Callable, Iterable
 from temporalio import workflow
 
 from activities.contracts.queue import Backlog, Dispatch
-from domain.queue.ledger import Ledger
+from domain.queue.ledger import Tickets
 from domain.queue.ticket import Arrival, Ticket
-from domain.task import Kind
+from domain.tasks.task import Kind
 from workflows.calls import ContractT, InputT, ResultT, until_it_works
 
 BATCH = 50
 
 
 class Admission:
-    def __init__(self, tickets: Ledger, arrivals: Iterable[Arrival]) -> None:
+    def __init__(self, tickets: Tickets, arrivals: Iterable[Arrival]) -> None:
         self.arrivals = list(arrivals)
         self.has_backlog = False
         self._tickets = tickets

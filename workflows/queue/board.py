@@ -9,10 +9,10 @@ from temporalio import workflow
 from temporalio.exceptions import FailureError
 
 from activities.contracts.queue import Board, BoardQuery, BoardReading, RowUpdate, Watched
-from domain.queue.ledger import Ledger
-from domain.queue.plan import Left
+from domain.queue.ledger import Tickets
+from domain.queue.plan import LeftRow
 from domain.queue.ticket import Stage, Ticket, WriteFailure
-from domain.task import Status
+from domain.tasks.task import Status
 from workflows.calls import BRIEF, call, cause_of
 
 _PATIENCE = timedelta(minutes=1)
@@ -31,11 +31,11 @@ def watched(tickets: Iterable[Ticket]) -> tuple[Watched, ...]:
     )
 
 
-def query_of(ledger: Ledger) -> BoardQuery:
+def query_of(ledger: Tickets) -> BoardQuery:
     return BoardQuery(settings=ledger.settings, watched=watched(filter(ledger.is_mine, ledger)))
 
 
-def take_in(reading: BoardReading, ledger: Ledger) -> list[Left]:
+def take_in(reading: BoardReading, ledger: Tickets) -> list[LeftRow]:
     """Returns the new rows that the ledger refused."""
     for ticket in ledger:
         if ticket.page_id in reading.edits:
@@ -49,12 +49,12 @@ def take_in(reading: BoardReading, ledger: Ledger) -> list[Left]:
         ledger.take_row(row)
         if (taken := ledger.tickets[row.id]).closing and taken.shown is Status.PENDING:
             why = f"skipped: {taken.closing.reason}"
-            refused.append(Left(title=taken.work.title, why=why, page_id=taken.page_id))
+            refused.append(LeftRow(title=taken.work.title, why=why, page_id=taken.page_id))
     return refused
 
 
 class BoardKeeper:
-    def __init__(self, ledger: Ledger, ui_url: str | None) -> None:
+    def __init__(self, ledger: Tickets, ui_url: str | None) -> None:
         self.ui_url = ui_url
         self.trouble: str | None = None
         self._ledger = ledger

@@ -17,9 +17,9 @@ from activities.contracts.queue import (
     Reconciled,
     Sweep,
 )
+from domain.github.repository import Repository
 from domain.queue.reconcile import compare, needs_its_pull_request, should_have_a_workflow
 from domain.queue.ticket import Ticket
-from domain.repository import Repository
 from domain.settings import Settings
 from workflows.calls import BRIEF, call, cause_of
 from workflows.queue.board import watched

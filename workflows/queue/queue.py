@@ -21,12 +21,12 @@ from activities.contracts.queue import (
     Started,
     Starting,
 )
-from domain.queue.ledger import BEHIND, Ledger
-from domain.queue.plan import Left, plan_pass, still_waiting
+from domain.queue.ledger import BEHIND, Tickets
+from domain.queue.plan import LeftRow, plan_pass, still_waiting
 from domain.queue.ticket import Arrival, Progress, Stage, Ticket
 from domain.queue.trigger import feedback_keys
-from domain.remote.notices import ending_notice
 from domain.settings import Settings
+from domain.slack.notices import ending_notice
 from domain.tasks.catalogue import say
 from domain.tasks.reason import Code, Reason
 from workflows.calls import BRIEF, call, until_it_works
@@ -39,7 +39,7 @@ from workflows.steps.notify import post_to_slack
 class Queue:
     @workflow.init
     def __init__(self, state: QueueState) -> None:
-        self._ledger = Ledger(state.settings, state.tickets)
+        self._ledger = Tickets(state.settings, state.tickets)
         self._board = BoardKeeper(self._ledger, state.ui_url)
         self._admission = Admission(self._ledger, state.arrivals)
         self._pass_wanted = state.pass_wanted
@@ -146,7 +146,7 @@ class Queue:
         left, ready = still_waiting(ledger, only, reading.left)
         if self._admission.has_backlog and ledger.is_full:
             full = Reason(code=Code.QUEUE_FULL, count=len(ledger.tickets))
-            left += (Left(title="The backlog", why=say(full)),)
+            left += (LeftRow(title="The backlog", why=say(full)),)
         ledger.drop_finished(workflow.now())
         self._begun = [each for each in self._begun if each is not begun]
         self._passes -= 1

@@ -2,12 +2,12 @@
 
 from temporalio.exceptions import ActivityError
 
-from activities.contracts.review import FixFacts, FixJob, LoopRecord, Reviews, Standing
-from domain.agent import Material, Prompt
-from domain.review.loop import Stop, Tally, after_fix, after_review, before_fix
+from activities.contracts.review import FixFacts, FixJob, LoopRecord, ReviewProgress, Reviews
+from domain.agent.turns import Material, Prompt
+from domain.review.loop import LoopStop, Tally, after_fix, after_review, before_fix
 from domain.review.reports import FixerReport
-from domain.review.result import Ending, Round
-from domain.task import Phase
+from domain.review.result import LoopEnding, Round
+from domain.tasks.task import Phase
 from workflows.calls import cause_of
 from workflows.review.panel import Panel
 from workflows.steps.budget import CapReached as CapReached
@@ -18,14 +18,14 @@ from workflows.steps.editor import ChecksFailed, Editor
 class FixLoop:
     """A fix counts once the checks pass and the next review confirms it. Any other is rolled back."""
 
-    def __init__(self, panel: Panel, first: Standing) -> None:
+    def __init__(self, panel: Panel, first: ReviewProgress) -> None:
         self.standing = first
-        """About the files that the desk holds."""
+        """About the files that the worktree holds."""
         self.fixer: Editor[FixerReport] | None = None
         """Of the last fix that counted. It also answers a rejection or red CI."""
         self._panel = panel
-        self._desk = panel.desk
-        self._task = panel.desk.task
+        self._worktree = panel.worktree
+        self._task = panel.worktree.task
         self._limits = self._task.repo.review
         self._touched: tuple[str, ...] = ()
         self._rounds: list[Round] = []
@@ -40,39 +40,39 @@ class FixLoop:
                 or await self._fix_or_roll_back()
             )
         if self._panel.cap:
-            stop = Stop(Ending.BUDGET, self._panel.cap)
+            stop = LoopStop(LoopEnding.BUDGET, self._panel.cap)
         self._task.enter(Phase.REVIEWING, f"The loop ends: {stop.ending.label}")
         return LoopRecord(ending=stop.ending, detail=stop.detail, rounds=tuple(self._rounds))
 
-    async def _fix_or_roll_back(self) -> Stop | None:
-        desk, index = self._desk, len(self._rounds) - 1
-        checkpoint = desk.workspace.checkpoint
+    async def _fix_or_roll_back(self) -> LoopStop | None:
+        worktree, index = self._worktree, len(self._rounds) - 1
+        checkpoint = worktree.workspace.checkpoint
         try:
             stop = await self._fix_and_review()
         except ChecksFailed as failure:
-            stop = Stop(Ending.CHECKS_FAILED, str(failure.check))
+            stop = LoopStop(LoopEnding.CHECKS_FAILED, str(failure.check))
         except CapReached as cap:
-            stop = Stop(Ending.BUDGET, str(cap))
+            stop = LoopStop(LoopEnding.BUDGET, str(cap))
         except AgentFailed as failure:
-            stop = Stop(Ending.FIXER_FAILED, str(failure))
+            stop = LoopStop(LoopEnding.FIXER_FAILED, str(failure))
         except ActivityError as error:
             self._task.stop_if_cancelled()
-            stop = Stop(Ending.FIXER_FAILED, cause_of(error))
+            stop = LoopStop(LoopEnding.FIXER_FAILED, cause_of(error))
         self._charge()
-        if stop and desk.workspace.checkpoint != checkpoint:
+        if stop and worktree.workspace.checkpoint != checkpoint:
             self._task.enter(Phase.EDITING, f"Rolling back the fix of round {index + 1}")
-            desk.save(checkpoint)
+            worktree.save(checkpoint)
             self._amend(index, rolled_back=True)
             self._amend(-1, remaining=self.standing.tally.to_fix)
         return stop
 
-    async def _fix_and_review(self) -> Stop | None:
+    async def _fix_and_review(self) -> LoopStop | None:
         before, index = self.standing.tally, len(self._rounds) - 1
         fixer, facts = await self._fix()
         self._charge()
         if not facts.standing.tally.fixable:
             self.standing = facts.standing
-            return Stop(Ending.NEEDS_DECISION)
+            return LoopStop(LoopEnding.NEEDS_DECISION)
         if stop := after_fix(facts.trees, facts.touched, facts.undone, self._limits):
             return stop
         after = await self._panel.review(facts.standing)
@@ -86,24 +86,28 @@ class FixLoop:
 
     async def _fix(self) -> tuple[Editor[FixerReport], FixFacts]:
         """A new conversation each round: it is cheaper, and a rolled-back one leaves no memory."""
-        desk, standing = self._desk, self.standing
+        worktree, standing = self._worktree, self.standing
         count = standing.tally.fixable
         self._task.enter(
             Phase.EDITING, f"Round {len(self._rounds)}: fixing {count} finding{'s' * (count > 1)}"
         )
         fixer = Editor(
-            desk,
+            worktree,
             FixerReport,
             *self._panel.intent,
-            *desk.own_changes,
+            *worktree.own_changes,
             Material(tag="earlier_rounds", content=standing.earlier_rounds),
             Material(tag="findings", content=standing.fixable),
             Prompt(name="review/fix"),
             find_flaw=lambda report: report.flaw(count),
         )
         await fixer.work()
-        job = FixJob(workspace=desk.workspace, ledger=standing.ledger, answers=fixer.report.answers)
-        return fixer, await desk.call(Reviews.inspect_fix, job, "Compare the fix with earlier ones")
+        job = FixJob(
+            workspace=worktree.workspace, ledger=standing.ledger, answers=fixer.report.answers
+        )
+        return fixer, await worktree.call(
+            Reviews.inspect_fix, job, "Compare the fix with earlier ones"
+        )
 
     def _note_review(self, before: Tally, after: Tally) -> None:
         self._rounds.append(

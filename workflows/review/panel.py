@@ -13,14 +13,14 @@ from activities.contracts.review import (
     Docket,
     EstimateJob,
     MergeJob,
-    Plan,
     PlanJob,
     ProofJob,
+    ReviewProgress,
     Reviews,
+    RoundPlan,
     SettleJob,
-    Standing,
 )
-from domain.agent import Access, Material, Part, Prompt
+from domain.agent.turns import Access, Material, Part, Prompt
 from domain.review.options import Profile, ReviewOptions
 from domain.review.panel import (
     Seat,
@@ -35,17 +35,17 @@ from domain.review.reports import (
     ProverReport,
     ReviewerReport,
     ValidatorReport,
-    Verdict,
+    ValidatorVerdict,
     labels,
 )
 from domain.review.result import FailedReviewer, FileClass
 from domain.stored import Stored
-from domain.task import Kind, Phase
+from domain.tasks.task import Kind, Phase
 from workflows.calls import cause_of, together
 from workflows.steps.budget import CapReached as CapReached
 from workflows.steps.conversation import AgentFailed, Conversation
-from workflows.steps.desk import Desk
 from workflows.steps.outside_reviewer import ask_outside_reviewer
+from workflows.steps.worktree import TaskWorktree
 from workflows.task import Task
 
 ResultT = TypeVar("ResultT")
@@ -58,14 +58,14 @@ _PORTIONS_AT_ONCE = 3
 class Panel:
     def __init__(
         self,
-        desk: Desk,
+        worktree: TaskWorktree,
         options: ReviewOptions,
         intent: Sequence[Material],
         background: Background | None = None,
         notes: tuple[str, ...] = (),
     ) -> None:
-        task, settings = desk.task, desk.task.repo.review
-        self.desk = desk
+        task, settings = worktree.task, worktree.task.repo.review
+        self.worktree = worktree
         self.intent = intent
         self.validator_cost = 0.0
         self.cap: str | None = None
@@ -82,7 +82,7 @@ class Panel:
         self._reviewers = choose_reviewers(settings, options, task.settings.agent.model)
         alarms = "\n".join(f"- {alarm}" for alarm in settings.false_alarms)
         self._context = [
-            *desk.rules,
+            *worktree.rules,
             *([Material(tag="false_alarms", content=alarms)] if alarms else []),
             *intent,
         ]
@@ -93,22 +93,22 @@ class Panel:
     async def estimate(self) -> Stored:
         plan, _, portions = await self._plan(None)
         job = EstimateJob(
-            workspace=self.desk.workspace,
+            workspace=self.worktree.workspace,
             ledger=plan.ledger,
             portions=tuple(map(tuple, portions)),
             left_out=self._left_out,
-            agent=self.desk.task.settings.agent.model_copy(update={"effort": self._effort}),
+            agent=self.worktree.task.settings.agent.model_copy(update={"effort": self._effort}),
         )
-        return await self.desk.call(Reviews.estimate_review, job, "Estimate the cost")
+        return await self.worktree.call(Reviews.estimate_review, job, "Estimate the cost")
 
     async def _plan(
-        self, earlier: Standing | None
-    ) -> tuple[Plan, list[Material], list[list[Seat]]]:
+        self, earlier: ReviewProgress | None
+    ) -> tuple[RoundPlan, list[Material], list[list[Seat]]]:
         """With what all are told, and the seats for each portion."""
-        desk, options = self.desk, self._options
+        worktree, options = self.worktree, self._options
         classes = [kind for kind in FileClass if any(kind in r.files for r in self._reviewers)]
         job = PlanJob(
-            workspace=desk.workspace,
+            workspace=worktree.workspace,
             classes=tuple(classes),
             paths=self._options.paths,
             ledger=earlier.ledger if earlier else None,
@@ -118,7 +118,7 @@ class Panel:
             last_push=None if earlier or options.again else self.memory,
             notes=self._notes,
         )
-        plan = await desk.call(Reviews.plan_review, job, "Decide who reads what")
+        plan = await worktree.call(Reviews.plan_review, job, "Decide who reads what")
         known: dict[str, Stored | str | None] = {
             "earlier_rounds": plan.earlier_rounds,
             "tool_findings": plan.tool_findings,
@@ -128,7 +128,7 @@ class Panel:
             self._left_out = left_out_by_size(
                 self._reviewers, plan.size, has_intent=bool(self.intent)
             )
-            self._effort = effort_for(plan.size, desk.task.settings.agent.effort)
+            self._effort = effort_for(plan.size, worktree.task.settings.agent.effort)
         seated = [
             each.knowing(plan.measures)
             for each in self._reviewers
@@ -139,17 +139,17 @@ class Panel:
         )
         return plan, context, [seat(seated, [*context, overview], each) for each in plan.portions]
 
-    async def review(self, earlier: Standing | None = None) -> Standing:
+    async def review(self, earlier: ReviewProgress | None = None) -> ReviewProgress:
         """The whole change, or what has changed since an earlier review."""
-        desk, self._failed = self.desk, {}
+        worktree, self._failed = self.worktree, {}
         plan, context, portions = await self._plan(earlier)
         names = tuple(dict.fromkeys(each.reviewer.name for seats in portions for each in seats))
         if names:
             what = "Reviewing the fix" if earlier else "Reviewing"
-            desk.task.enter(Phase.REVIEWING, f"{what}: {', '.join(names)}")
+            worktree.task.enter(Phase.REVIEWING, f"{what}: {', '.join(names)}")
         checked = await self._hear_all(portions, plan.ledger)
-        merging = MergeJob(workspace=desk.workspace, ledger=plan.ledger, checked=checked)
-        merged = await desk.call(Reviews.merge_findings, merging, "Merge the findings")
+        merging = MergeJob(workspace=worktree.workspace, ledger=plan.ledger, checked=checked)
+        merged = await worktree.call(Reviews.merge_findings, merging, "Merge the findings")
         brief: list[Part] = [*context]
         if merged.posted:
             brief += (Material(tag="posted", content=merged.posted), Prompt(name="review/posted"))
@@ -158,7 +158,7 @@ class Panel:
         # Nothing is fixed on one model's word alone.
         validating = merged.dockets and (self._options.validator or self._options.fix)
         settling = SettleJob(
-            workspace=desk.workspace,
+            workspace=worktree.workspace,
             ledger=merged.ledger,
             verdicts=await self._validate(merged.dockets, brief) if validating else {},
             reviewers=names,
@@ -166,11 +166,11 @@ class Panel:
             summary=next(filter(None, map(self._summaries.get, ("spec", "code", *names))), ""),
             left_out={} if earlier else self._left_out,
         )
-        standing = await desk.call(Reviews.settle_findings, settling, "Apply the verdicts")
+        standing = await worktree.call(Reviews.settle_findings, settling, "Apply the verdicts")
         return await self._prove(standing, context) if self._options.prove else standing
 
-    async def _prove(self, standing: Standing, context: Sequence[Part]) -> Standing:
-        desk, task, tests = self.desk, self.desk.task, {}
+    async def _prove(self, standing: ReviewProgress, context: Sequence[Part]) -> ReviewProgress:
+        worktree, task, tests = self.worktree, self.worktree.task, {}
         if docket := standing.unproven:
             task.enter(Phase.VERIFYING, "Writing a test for each finding")
             checks = "\n".join(
@@ -184,7 +184,7 @@ class Panel:
                     "prover",
                     "review/prover",
                     ProverReport,
-                    desk=desk,
+                    worktree=worktree,
                     access=Access.READ,
                     model=model,
                 )
@@ -202,8 +202,8 @@ class Panel:
                 n: written.get(label, failure)
                 for label, n in zip(labels(len(docket.ids)), docket.ids, strict=True)
             }
-        job = ProofJob(workspace=desk.workspace, ledger=standing.ledger, tests=tests)
-        return await desk.call(Reviews.run_proofs, job, "Run the findings' tests")
+        job = ProofJob(workspace=worktree.workspace, ledger=standing.ledger, tests=tests)
+        return await worktree.call(Reviews.run_proofs, job, "Run the findings' tests")
 
     async def _hear_all(self, portions: Sequence[list[Seat]], ledger: Stored) -> tuple[Stored, ...]:
         room = asyncio.Semaphore(_PORTIONS_AT_ONCE)
@@ -223,11 +223,11 @@ class Panel:
         self, seat: Seat, leader: Conversation[ReviewerReport] | None = None
     ) -> Conversation[ReviewerReport]:
         conversation = Conversation(
-            self.desk.task,
+            self.worktree.task,
             seat.reviewer.name,
             _SYSTEM,
             ReviewerReport,
-            desk=self.desk,
+            worktree=self.worktree,
             access=Access.READ,
             model=seat.reviewer.model,
             follows=leader,
@@ -239,12 +239,12 @@ class Panel:
     async def _hear(
         self, seat: Seat, begun: dict[str, Conversation[ReviewerReport]], ledger: Stored
     ) -> Stored | None:
-        desk, name = self.desk, seat.reviewer.name
+        worktree, name = self.worktree, seat.reviewer.name
 
         async def ask() -> ReviewerReport:
             if program := seat.reviewer.program:
                 brief = (Prompt(name=_SYSTEM), *seat.brief)
-                return await ask_outside_reviewer(desk, program, brief, ReviewerReport)
+                return await ask_outside_reviewer(worktree, program, brief, ReviewerReport)
             return await (begun.pop(name, None) or self._begin(seat)).ask()
 
         report = await self._with_one_retry(name, ask)
@@ -253,18 +253,18 @@ class Panel:
         if not report or not report.findings:
             return None
         job = ClaimsJob(
-            workspace=desk.workspace,
+            workspace=worktree.workspace,
             ledger=ledger,
-            rules=desk.prepared.rules,
+            rules=worktree.prepared.rules,
             reviewer=name,
             report=report,
         )
-        return await desk.call(Reviews.check_claims, job, f"{name}: check the evidence")
+        return await worktree.call(Reviews.check_claims, job, f"{name}: check the evidence")
 
     async def _validate(
         self, dockets: Sequence[Docket], context: Sequence[Part]
-    ) -> dict[str, Verdict]:
-        task = self.desk.task
+    ) -> dict[str, ValidatorVerdict]:
+        task = self.worktree.task
         count = sum(len(docket.ids) for docket in dockets)
         task.enter(Phase.REVIEWING, f"Validating {count} finding{'s' * (count > 1)}")
         spent = task.used.dollars
@@ -272,8 +272,10 @@ class Panel:
         self.validator_cost += task.used.dollars - spent
         return {name: verdict for verdicts in heard for name, verdict in verdicts.items()}
 
-    async def _test(self, docket: Docket, context: Sequence[Part]) -> Mapping[str, Verdict]:
-        task = self.desk.task
+    async def _test(
+        self, docket: Docket, context: Sequence[Part]
+    ) -> Mapping[str, ValidatorVerdict]:
+        task = self.worktree.task
 
         async def ask() -> ValidatorReport:
             validator = Conversation(
@@ -281,7 +283,7 @@ class Panel:
                 _VALIDATOR,
                 "review/validator",
                 ValidatorReport,
-                desk=self.desk,
+                worktree=self.worktree,
                 access=Access.READ,
                 model=task.repo.review.validator_model,
             )
@@ -299,7 +301,7 @@ class Panel:
         self, name: str, ask: Callable[[], Awaitable[ResultT]]
     ) -> ResultT | None:
         """None if it stays failed, which makes the review incomplete. The others go on."""
-        task = self.desk.task
+        task = self.worktree.task
         try:
             try:
                 return await ask()

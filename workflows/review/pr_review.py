@@ -3,20 +3,26 @@
 from temporalio import workflow
 from temporalio.exceptions import FailureError
 
-from activities.contracts.review import LoopRecord, ResultJob, Reviews, Standing, Written
+from activities.contracts.review import (
+    LoopRecord,
+    ResultJob,
+    ReviewProgress,
+    Reviews,
+    WrittenReview,
+)
 from domain.review.loop import before_fix
 from domain.review.options import ReviewOptions
 from domain.review.reports import FixerReport
-from domain.review.result import Ending
+from domain.review.result import LoopEnding
 from domain.risk.level import Assessment, Risk
-from domain.task import Kind, TaskRequest, TaskStatus
 from domain.tasks.reason import Code, Reason
-from domain.workspace import Workspace
+from domain.tasks.task import Kind, TaskRequest, TaskStatus
+from domain.worktree.workspace import Workspace
 from workflows.calls import reason_of
 from workflows.lifecycle import TaskWorkflow
 from workflows.review.fix_loop import FixLoop
 from workflows.review.panel import Panel
-from workflows.review.subject import Subject, open_subject
+from workflows.review.subject import ReviewSubject, open_subject
 from workflows.steps.deliver import deliver, describe_work
 from workflows.steps.editor import Editor
 from workflows.steps.judge import judge_diff, judge_request
@@ -40,7 +46,7 @@ async def review_change(task: Task) -> Reason:
     if options.prove and subject.from_a_fork:
         options = options.model_copy(update={"prove": False})
         notes.append("No finding was tested, since a review never runs a fork's code.")
-    panel = Panel(subject.desk, options, subject.intent, subject.background, tuple(notes))
+    panel = Panel(subject.worktree, options, subject.intent, subject.background, tuple(notes))
     if options.estimate:
         task.update(result=await panel.estimate())
         return Reason(code=Code.DRY_RUN_NO_CHANGE)
@@ -59,8 +65,8 @@ async def review_change(task: Task) -> Reason:
     return Reason(code=Code.REVIEWED, detail=outcome, then=posted)
 
 
-async def _fix(subject: Subject, panel: Panel, loop: FixLoop) -> str:
-    task, standing, asked = subject.desk.task, loop.standing, Assessment(risk=Risk.LOW)
+async def _fix(subject: ReviewSubject, panel: Panel, loop: FixLoop) -> str:
+    task, standing, asked = subject.worktree.task, loop.standing, Assessment(risk=Risk.LOW)
     if subject.destination and not before_fix(standing.tally, 1, (), task.repo.review):
         asked = await judge_request(task, standing.fixable, standing.tally.paths)
     record = await loop.run()
@@ -75,40 +81,42 @@ async def _fix(subject: Subject, panel: Panel, loop: FixLoop) -> str:
         await _write(panel, loop.standing, record)
     if not record.ending.converged:
         raise Skip(Code.LOOP_STOPPED, detail=outcome)
-    if record.ending is Ending.NEEDS_DECISION:
+    if record.ending is LoopEnding.NEEDS_DECISION:
         task.todo.insert(0, Reason(code=Code.FINDINGS_TO_DECIDE))
     return outcome
 
 
-async def _hand_over(subject: Subject, fixer: Editor[FixerReport], asked: Assessment) -> str:
+async def _hand_over(subject: ReviewSubject, fixer: Editor[FixerReport], asked: Assessment) -> str:
     """The fixes that counted go through the gate, whatever ended the loop."""
-    desk, task = subject.desk, subject.desk.task
+    worktree, task = subject.worktree, subject.worktree.task
     if subject.destination:
         await deliver(fixer, subject.destination, asked)
         describe_work(fixer)
         return "the fixes are pushed" if task.status.commits else "nothing was pushed"
     describe_work(fixer)
-    if not desk.workspace.checkpoint:
+    if not worktree.workspace.checkpoint:
         return ""
-    judged = await judge_diff(desk, asked, fixer.checks)
+    judged = await judge_diff(worktree, asked, fixer.checks)
     task.todo.append(Reason(code=Code.TAKE_PATCH))
     patch = f"the fixes are a patch of {judged.risk} risk ({'; '.join(judged.reasons[:3])})"
     return _joined(subject.why_a_patch, patch)
 
 
-async def _write(panel: Panel, standing: Standing, loop: LoopRecord | None = None) -> Written:
+async def _write(
+    panel: Panel, standing: ReviewProgress, loop: LoopRecord | None = None
+) -> WrittenReview:
     """After each stage, so that a task that ends early still has its review."""
-    task = panel.desk.task
-    written = await _result_in(panel.desk.workspace, panel, standing, loop)
+    task = panel.worktree.task
+    written = await _result_in(panel.worktree.workspace, panel, standing, loop)
     task.update(result=written.result)
     task.report[:1] = [written.markdown]
     return written
 
 
 async def _result_in(
-    files: Workspace, panel: Panel, standing: Standing, loop: LoopRecord | None = None
-) -> Written:
-    desk, task = panel.desk, panel.desk.task
+    files: Workspace, panel: Panel, standing: ReviewProgress, loop: LoopRecord | None = None
+) -> WrittenReview:
+    worktree, task = panel.worktree, panel.worktree.task
     job = ResultJob(
         workspace=files,
         ledger=standing.ledger,
@@ -117,16 +125,18 @@ async def _result_in(
         validator_cost=panel.validator_cost,
         keep_as=None if files.checkpoint else panel.memory,
     )
-    return await desk.call(Reviews.write_review, job, "Write the review")
+    return await worktree.call(Reviews.write_review, job, "Write the review")
 
 
-async def _post(subject: Subject, panel: Panel, first: Written, latest: Standing) -> str:
+async def _post(
+    subject: ReviewSubject, panel: Panel, first: WrittenReview, latest: ReviewProgress
+) -> str:
     """A posted review is about the pull request's own lines, which only a push changes."""
-    task, written = subject.desk.task, first
+    task, written = subject.worktree.task, first
     if not (subject.pull_request and task.request.review and task.request.review.post):
         return ""
     if task.status.commits:
-        pushed = subject.desk.workspace.model_copy(update={"checkpoint": None})
+        pushed = subject.worktree.workspace.model_copy(update={"checkpoint": None})
         written = await _result_in(pushed, panel, latest)
     return await publish_review(task, subject.pull_request, written.result)
 

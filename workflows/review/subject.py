@@ -3,21 +3,21 @@
 from dataclasses import dataclass
 
 from activities.contracts.review import Background, BackgroundQuery, Backgrounds
-from domain.agent import Material
-from domain.pull_request import PullRequest
+from domain.agent.turns import Material
+from domain.github.pull_request import PullRequest
 from domain.review.options import ReviewOptions
-from domain.task import Phase
 from domain.tasks.catalogue import say
 from domain.tasks.reason import Code, Reason
+from domain.tasks.task import Phase
 from workflows.steps.deliver import Destination
-from workflows.steps.desk import Desk
 from workflows.steps.pull_request import read_pull_request
+from workflows.steps.worktree import TaskWorktree
 from workflows.task import Skip, Task
 
 
 @dataclass
-class Subject:
-    desk: Desk
+class ReviewSubject:
+    worktree: TaskWorktree
     intent: list[Material]
     pull_request: PullRequest | None = None
     destination: Destination | None = None
@@ -27,7 +27,7 @@ class Subject:
     from_a_fork: bool = False
 
 
-async def open_subject(task: Task, options: ReviewOptions) -> Subject:
+async def open_subject(task: Task, options: ReviewOptions) -> ReviewSubject:
     """A review alone runs none of the repository's commands."""
     repository, instruction = task.request.repository, task.request.instruction
     intent = [Material(tag="instruction", content=instruction)] if instruction else []
@@ -38,19 +38,23 @@ async def open_subject(task: Task, options: ReviewOptions) -> Subject:
     task.update(
         title=task.status.title or f"Review of {', '.join(options.paths) or repository.name}"
     )
-    desk = Desk(task, repository.path)
-    await desk.open(options.head, options.base, set_up=options.fix or options.prove)
-    return Subject(desk, intent)
+    worktree = TaskWorktree(task, repository.path)
+    await worktree.open(options.head, options.base, set_up=options.fix or options.prove)
+    return ReviewSubject(worktree, intent)
 
 
-async def _open_pull_request(task: Task, options: ReviewOptions, intent: list[Material]) -> Subject:
+async def _open_pull_request(
+    task: Task, options: ReviewOptions, intent: list[Material]
+) -> ReviewSubject:
     pr = await read_pull_request(task)
     if (closed := pr.why_closed()) and options.post:
         raise Skip(closed)
     query = BackgroundQuery(pull_request=pr.ref, store_prefix=task.status.store_prefix)
     background = await task.call(Backgrounds.read_background, query, "Read the linked issues")
-    desk = Desk(task, pr.base.clone_url, pr.base.name)
-    subject = Subject(desk, [Material(tag="pull_request", content=background.intent), *intent], pr)
+    worktree = TaskWorktree(task, pr.base.clone_url, pr.base.name)
+    subject = ReviewSubject(
+        worktree, [Material(tag="pull_request", content=background.intent), *intent], pr
+    )
     subject.background = background
     subject.from_a_fork = not pr.head or pr.head.slug != pr.base.slug
     obstacle = (
@@ -64,9 +68,9 @@ async def _open_pull_request(task: Task, options: ReviewOptions, intent: list[Ma
     await task.take_slot()
     head, base = options.head, options.base
     if pr.state == "open":
-        base = base or await desk.tip(pr.base.clone_url, pr.base.name)
-        head = head or (pr.head and await desk.tip(pr.head.clone_url, pr.head.name)) or None
-    await desk.open(
+        base = base or await worktree.tip(pr.base.clone_url, pr.base.name)
+        head = head or (pr.head and await worktree.tip(pr.head.clone_url, pr.head.name)) or None
+    await worktree.open(
         head or pr.head_sha,
         base or background.base_commit,
         set_up=options.fix or (options.prove and not subject.from_a_fork),

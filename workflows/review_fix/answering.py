@@ -7,29 +7,29 @@ from temporalio.exceptions import ActivityError
 
 from activities.contracts.github import GitHub, Replies, ReviewRequest
 from activities.contracts.worktrees import SuggestionJob, Worktrees
-from domain.agent import Material, Prompt
+from domain.agent.reports import Answer, FixReport
+from domain.agent.turns import Material, Prompt
 from domain.ci import Verdict
-from domain.feedback import FeedbackItem, OpenFeedback, Outcome, Reply, digest_of
-from domain.pull_request import Branch, PullRequest
-from domain.reports import Answer, FixReport
+from domain.feedback.items import FeedbackItem, OpenFeedback, Outcome, Reply, digest_of
+from domain.github.pull_request import Branch, PullRequest
 from domain.risk.level import Risk, highest, needs_a_person
-from domain.task import Phase
 from domain.tasks.catalogue import say
 from domain.tasks.proposal import Proposal
 from domain.tasks.reason import Code, Reason
+from domain.tasks.task import Phase
 from workflows.review_fix.sorting import Judged, in_groups, judge_each, select
 from workflows.steps.asking import as_approved, ask_a_person, spoken
 from workflows.steps.ci import wait_for_ci
 from workflows.steps.deliver import Destination, deliver, describe_work
-from workflows.steps.desk import Desk
 from workflows.steps.editor import Editor
 from workflows.steps.gate import TakenOver
 from workflows.steps.pull_request import (
     describe,
     instruction_of,
-    open_desk_at_head,
+    open_worktree_at_head,
     read_surroundings,
 )
+from workflows.steps.worktree import TaskWorktree
 from workflows.task import Skip, Task
 
 _SETTLED = (Outcome.FIXED, Outcome.ANSWERED, Outcome.DECLINED)
@@ -42,7 +42,7 @@ class Answering:
         self.replies: list[Reply] = []
         self.handed_back: list[Judged] = []
         self.edited: set[str] = set()
-        self._desk: Desk | None = None
+        self._worktree: TaskWorktree | None = None
         self._around: list[Material] = []
         self._earlier_commits: tuple[str, ...] = ()
         """Pushed for the text that a comment had before it was edited."""
@@ -66,17 +66,17 @@ class Answering:
         if not feedback.items:
             return
         judging = self._judge(feedback)
-        if self._desk:
+        if self._worktree:
             judged = await judging
         else:
-            self._desk, judged = await open_desk_at_head(task, self.pr, self._head, judging)
+            self._worktree, judged = await open_worktree_at_head(task, self.pr, self._head, judging)
         # A dry run pushes nothing, so all of it has to be one diff.
         apart = not (task.request.dry_run or task.resume)
         if apart:
-            judged = await self._apply_suggestions(self._desk, feedback, judged)
+            judged = await self._apply_suggestions(self._worktree, feedback, judged)
         for group in in_groups(judged, apart=apart):
             own = await select(task, feedback, [each.item for each in group])
-            await self._see_through(self._editor(self._desk, own, group), group)
+            await self._see_through(self._editor(self._worktree, own, group), group)
 
     async def ask_for_reviews(self, reviewers: Sequence[str]) -> None:
         """Not those who have a point that is still open."""
@@ -119,7 +119,7 @@ class Answering:
         return rest
 
     async def _apply_suggestions(
-        self, desk: Desk, feedback: OpenFeedback, judged: list[Judged]
+        self, worktree: TaskWorktree, feedback: OpenFeedback, judged: list[Judged]
     ) -> list[Judged]:
         """Returns what is left for the agent."""
         if self.task.request.instruction or not (
@@ -127,14 +127,14 @@ class Answering:
         ):
             return judged
         self.task.enter(Phase.EDITING, "Applying the suggestions")
-        job = SuggestionJob(workspace=desk.workspace, items=tuple(items))
-        applied = await desk.call(Worktrees.apply_suggestions, job, "Apply the suggestions")
+        job = SuggestionJob(workspace=worktree.workspace, items=tuple(items))
+        applied = await worktree.call(Worktrees.apply_suggestions, job, "Apply the suggestions")
         if not applied.checkpoint:
             return judged
-        desk.save(applied.checkpoint)
+        worktree.save(applied.checkpoint)
         group = [each for each in judged if each.item.id in applied.ids]
         own = await select(self.task, feedback, [each.item for each in group])
-        editor, said = self._editor(desk, own, group), _APPLIED[self.task.settings.language]
+        editor, said = self._editor(worktree, own, group), _APPLIED[self.task.settings.language]
         editor.tell(Prompt(name="suggestions_applied"))
         message = f"Apply suggestion{'s' * (len(group) > 1)} from the review"
         answers = tuple(Answer(id=item.id, outcome=Outcome.FIXED, reply=said) for item in own.items)
@@ -147,7 +147,7 @@ class Answering:
         return [each for each in judged if each not in group]
 
     def _editor(
-        self, desk: Desk, feedback: OpenFeedback, group: Sequence[Judged]
+        self, worktree: TaskWorktree, feedback: OpenFeedback, group: Sequence[Judged]
     ) -> Editor[FixReport]:
         task, before = self.task, len(self.task.status.commits)
         questions = {each.item.key for each in group if each.question}
@@ -156,7 +156,7 @@ class Answering:
             pushed = task.status.commits[before:] or self._earlier_commits
             return report.flaw(
                 feedback.items,
-                changed=bool(desk.workspace.checkpoint or pushed),
+                changed=bool(worktree.workspace.checkpoint or pushed),
                 # Red CI can show that a request was wrong, and the pushed fix is then taken back.
                 has_other_cause=bool(task.request.instruction or pushed or task.was_told),
             )
@@ -170,7 +170,7 @@ class Answering:
             ]
             if (
                 due
-                and desk.workspace.checkpoint
+                and worktree.workspace.checkpoint
                 and not (task.read_outsiders or task.request.dry_run)
             ):
                 questions.difference_update(reply.item.key for reply in due)
@@ -178,9 +178,9 @@ class Answering:
                 editor.items = [i for i in editor.items if i not in [r.item for r in due]]
 
         editor = Editor(
-            desk,
+            worktree,
             FixReport,
-            *describe(self.pr, desk),
+            *describe(self.pr, worktree),
             *self._around,
             Material(tag="feedback", content=feedback.text or ""),
             *instruction_of(task),

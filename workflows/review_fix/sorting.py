@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from activities.contracts.records import Records, Selection
-from domain.agent import Material
-from domain.feedback import FeedbackItem, OpenFeedback
+from domain.agent.turns import Material
+from domain.feedback.items import FeedbackItem, OpenFeedback
 from domain.risk.level import Assessment, Risk
-from domain.task import Phase
+from domain.tasks.task import Phase
 from workflows.calls import together
 from workflows.steps.judge import weigh_request
 from workflows.steps.pull_request import instruction_of

@@ -10,13 +10,13 @@ from temporalio.exceptions import ActivityError
 from activities.contracts.github import FeedbackQuery, GitHub
 from activities.contracts.queue import TICKET_MEMO
 from activities.contracts.watch import Watching
-from domain.agent import Prompt
-from domain.feedback import OpenFeedback, Outcome
-from domain.pull_request import Branch, PullRequest
-from domain.reply_text import past_the_cap
-from domain.reports import WorkReport
-from domain.task import Kind, Phase, TaskRequest, TaskStatus
+from domain.agent.reports import WorkReport
+from domain.agent.turns import Prompt
+from domain.feedback.items import OpenFeedback, Outcome
+from domain.feedback.reply_text import past_the_cap
+from domain.github.pull_request import Branch, PullRequest
 from domain.tasks.reason import Code, Reason
+from domain.tasks.task import Kind, Phase, TaskRequest, TaskStatus
 from workflows.calls import BRIEF
 from workflows.lifecycle import TaskWorkflow
 from workflows.review_fix.answering import Answering
@@ -28,7 +28,7 @@ from workflows.steps.pull_request import (
     become_the_writer,
     describe,
     instruction_of,
-    open_desk_at_head,
+    open_worktree_at_head,
     read_surroundings,
 )
 from workflows.task import Skip, Task
@@ -72,12 +72,12 @@ async def fix_feedback(task: Task) -> Reason:
 async def _follow_instruction(task: Task, pr: PullRequest, head: Branch) -> Reason:
     """The owner can ask for something that no reviewer did."""
     asked_for = task.request.instruction or (task.resume.told if task.resume else "")
-    desk, asked = await open_desk_at_head(task, pr, head, judge_request(task, asked_for))
+    worktree, asked = await open_worktree_at_head(task, pr, head, judge_request(task, asked_for))
     around = await read_surroundings(task, pr, asked_for)
     editor = Editor(
-        desk,
+        worktree,
         WorkReport,
-        *describe(pr, desk),
+        *describe(pr, worktree),
         *around,
         *instruction_of(task),
         Prompt(name="pr_instruction"),

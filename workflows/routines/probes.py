@@ -10,42 +10,44 @@ from activities.contracts.routines import (
     LocalTipQuery,
     Probes,
 )
-from domain.agent import Material
-from domain.routine import Sighting
-from domain.task import Phase
+from domain.agent.turns import Material
+from domain.routines.routine import Sighting
+from domain.tasks.task import Phase
 from workflows.routines.run import Run
 from workflows.steps.base_branch import read_base
-from workflows.steps.desk import Desk
+from workflows.steps.worktree import TaskWorktree
 
 
 @dataclass
-class Checkout:
+class RoutineCheckout:
     """The repository as it is now. Its worktree is made only if somebody needs it."""
 
-    desk: Desk
+    worktree: TaskWorktree
     tip: str
     _opened: bool = False
 
-    async def open(self) -> Desk:
+    async def open(self) -> TaskWorktree:
         if not self._opened:
-            await self.desk.open(self.tip, self.tip, set_up=False)
+            await self.worktree.open(self.tip, self.tip, set_up=False)
             self._opened = True
-        return self.desk
+        return self.worktree
 
 
-async def find_checkout(run: Run) -> Checkout | None:
+async def find_checkout(run: Run) -> RoutineCheckout | None:
     task = run.task
     if not (repository := task.request.repository):
         return None
     if base := await read_base(task):
-        desk = Desk(task, base.clone_url)
-        return Checkout(desk, await desk.tip(base.clone_url, base.name))
-    desk = Desk(task, repository.path or "")
-    query = LocalTipQuery(path=desk.source, branch=run.routine.settings.base)
-    return Checkout(desk, await desk.call(Probes.fetch_local_tip, query, "Fetch the branch"))
+        worktree = TaskWorktree(task, base.clone_url)
+        return RoutineCheckout(worktree, await worktree.tip(base.clone_url, base.name))
+    worktree = TaskWorktree(task, repository.path or "")
+    query = LocalTipQuery(path=worktree.source, branch=run.routine.settings.base)
+    return RoutineCheckout(
+        worktree, await worktree.call(Probes.fetch_local_tip, query, "Fetch the branch")
+    )
 
 
-async def probe(run: Run, checkout: Checkout | None) -> list[Material] | None:
+async def probe(run: Run, checkout: RoutineCheckout | None) -> list[Material] | None:
     """What the model should see, or None if every probe found what it found before."""
     settings = run.routine.settings
     if not settings.has_probe:
@@ -72,7 +74,7 @@ def _fingerprints(sightings: dict[str, Sighting]) -> dict[str, str]:
 
 
 async def _look(
-    run: Run, checkout: Checkout | None, before: dict[str, Sighting]
+    run: Run, checkout: RoutineCheckout | None, before: dict[str, Sighting]
 ) -> dict[str, Sighting]:
     task, settings, found = run.task, run.routine.settings, dict[str, Sighting]()
     # Under the routine and named by content, so a thousand equal findings are stored once.
@@ -81,27 +83,27 @@ async def _look(
         last = before.get("commit")
         since = last.fingerprint if last else None
         commits = CommitProbe(
-            source=checkout.desk.source, tip=checkout.tip, since=since, store_prefix=prefix
+            source=checkout.worktree.source, tip=checkout.tip, since=since, store_prefix=prefix
         )
         found["commit"] = (
             Sighting(fingerprint=checkout.tip)
             if since == checkout.tip
-            else await checkout.desk.call(Probes.probe_commits, commits, "Read the new commits")
+            else await checkout.worktree.call(Probes.probe_commits, commits, "Read the new commits")
         )
     if path := settings.probe_file:
         file = FileProbe(path=path, store_prefix=prefix)
         found["file"] = await task.call(Probes.probe_file, file, f"Look at {path}", queue=run.disk)
     if settings.probe_command:
-        desk = await checkout.open() if checkout else None
+        worktree = await checkout.open() if checkout else None
         command = CommandProbe(
             command=settings.probe_command,
             network=settings.probe_network,
             sandbox=task.settings.sandbox,
-            workspace=desk.workspace if desk else None,
+            workspace=worktree.workspace if worktree else None,
             store_prefix=prefix,
         )
-        if desk:
-            found["command"] = await desk.call(Probes.probe_command, command, command.command)
+        if worktree:
+            found["command"] = await worktree.call(Probes.probe_command, command, command.command)
         else:
             found["command"] = await task.call(
                 Probes.probe_command, command, command.command, queue=run.disk

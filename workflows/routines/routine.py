@@ -4,25 +4,25 @@ from temporalio import workflow
 
 from activities.contracts.github import GitHub
 from activities.contracts.routines import (
+    BranchMergedQuery,
     DayQuery,
     DigestJob,
-    MergeQuery,
     News,
     NewsQuery,
     Patrol,
     Probes,
     Routines,
 )
-from domain.agent import Access, Material
-from domain.markdown import inert
-from domain.repository import PullRequestRef
+from domain.agent.turns import Access, Material
+from domain.github.repository import PullRequestRef
 from domain.routines.digest import digest_repositories
 from domain.routines.report import RoutineReport
-from domain.task import Kind, Phase, TaskRequest, TaskStatus
 from domain.tasks.reason import Code, Reason
+from domain.tasks.task import Kind, Phase, TaskRequest, TaskStatus
+from domain.text.markdown import inert
 from workflows.change import make_change
 from workflows.lifecycle import TaskWorkflow
-from workflows.routines.probes import Checkout, find_checkout, probe
+from workflows.routines.probes import RoutineCheckout, find_checkout, probe
 from workflows.routines.run import Run
 from workflows.steps.conversation import Conversation
 from workflows.task import Skip, Task
@@ -74,15 +74,15 @@ async def _follow_prompt(run: Run) -> Reason:
     return await _ask(run, checkout, findings)
 
 
-async def _ask(run: Run, checkout: Checkout | None, findings: list[Material]) -> Reason:
+async def _ask(run: Run, checkout: RoutineCheckout | None, findings: list[Material]) -> Reason:
     task, routine = run.task, run.routine
-    desk = await checkout.open() if checkout else None
+    worktree = await checkout.open() if checkout else None
     task.enter(Phase.REVIEWING, "Asking the model")
-    access = Access.READ if desk else Access.NONE
+    access = Access.READ if worktree else Access.NONE
     agent = Conversation(
-        task, "routine", "routine", RoutineReport, desk=desk, access=access, listens=True
+        task, "routine", "routine", RoutineReport, worktree=worktree, access=access, listens=True
     )
-    agent.tell(*(desk.rules if desk else ()), *findings)
+    agent.tell(*(worktree.rules if worktree else ()), *findings)
     agent.tell(*(Material(tag="last_report", content=t.text) for t in run.memory.reports[-1:]))
     now = f"{workflow.now():%A %Y-%m-%d %H:%M} UTC. The owner's time zone is {routine.time_zone}."
     agent.tell(
@@ -97,7 +97,7 @@ async def _ask(run: Run, checkout: Checkout | None, findings: list[Material]) ->
     return _REPORTED
 
 
-async def _unmerged_change(run: Run, checkout: Checkout) -> str | None:
+async def _unmerged_change(run: Run, checkout: RoutineCheckout) -> str | None:
     memory = run.memory
     if memory.pr_url:
         ref = PullRequestRef.parse(memory.pr_url)
@@ -105,13 +105,13 @@ async def _unmerged_change(run: Run, checkout: Checkout) -> str | None:
         return pull.url if pull.state == "open" else None
     repository = run.task.request.repository
     if memory.branch and repository and repository.path:
-        query = MergeQuery(path=repository.path, branch=memory.branch, into=checkout.tip)
-        if await checkout.desk.call(Probes.branch_awaits_merge, query, f"Find {memory.branch}"):
+        query = BranchMergedQuery(path=repository.path, branch=memory.branch, into=checkout.tip)
+        if await checkout.worktree.call(Probes.branch_awaits_merge, query, f"Find {memory.branch}"):
             return f"the branch {memory.branch}"
     return None
 
 
-async def _change(run: Run, checkout: Checkout) -> Reason:
+async def _change(run: Run, checkout: RoutineCheckout) -> Reason:
     task = run.task
     if task.request.repository and task.request.repository.path:
         task.request = task.request.model_copy(update={"base": checkout.tip})

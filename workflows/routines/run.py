@@ -8,12 +8,12 @@ from temporalio import workflow
 from activities.contracts.base import disk_queue
 from activities.contracts.records import Record, Records
 from activities.contracts.routines import PauseOrder, Remembrance, Routines
-from domain.excerpt import clip
-from domain.remote.notices import reason_text
-from domain.routine import Memory, Routine, Told, routine_prefix
+from domain.routines.routine import Memory, PastReport, Routine, routine_prefix
 from domain.settings.routines import DIRECT_MESSAGE, TERMINAL
+from domain.slack.notices import reason_text
 from domain.tasks.catalogue import advise, say
 from domain.tasks.reason import Code, Reason
+from domain.text.excerpt import clip
 from workflows.steps.notify import post_to_slack
 from workflows.task import Task
 
@@ -28,7 +28,7 @@ class Run:
     progress: dict[str, Any] = field(default_factory=dict)
     """What it has seen. This reaches the memory only if the run succeeds."""
     succeeded: bool = False
-    _told: Told | None = None
+    _told: PastReport | None = None
 
     @property
     def store_prefix(self) -> str:
@@ -46,7 +46,7 @@ class Run:
         task.report.append(text)
         record = Record(prefix=f"{self.store_prefix}/reports", text=text)
         kept = await task.call(Records.keep_record, record, "Keep the report")
-        self._told = Told(at=workflow.now(), task=task.status.id, text=kept)
+        self._told = PastReport(at=workflow.now(), task=task.status.id, text=kept)
         if destination != TERMINAL:
             await self._post("report", f"`{self.routine.name}`\n\n{text}")
 

@@ -7,14 +7,14 @@ from typing import Literal
 from temporalio import workflow
 
 from activities.contracts.decisions import Decisions, ProposalJob
-from domain.duration import format_duration
-from domain.feedback import Outcome, Reply, digest_of
+from domain.feedback.items import Outcome, Reply, digest_of
 from domain.risk.level import Assessment
 from domain.stored import Stored
-from domain.task import ApprovalRequest, Decision, Phase
 from domain.tasks.proposal import Proposal
 from domain.tasks.reason import Code, Reason
-from workflows.approval import Verdict
+from domain.tasks.task import ApprovalRequest, Decision, Phase
+from domain.timing.duration import format_duration
+from workflows.approval import OwnersVerdict
 from workflows.steps.notify import tell_owner
 from workflows.task import Skip, Task
 
@@ -28,7 +28,7 @@ async def ask_a_person(
     judged: Assessment,
     proposal: Proposal,
     unless: Callable[[], bool] = lambda: False,
-) -> Verdict | None:
+) -> OwnersVerdict | None:
     """None if `unless` came true first. An unanswered request ends the task."""
     limits = task.settings.approval
     await task.leases.release_slot()
@@ -83,7 +83,7 @@ async def ask_a_person(
     return verdict
 
 
-def rejection(verdict: Verdict) -> Skip:
+def rejection(verdict: OwnersVerdict) -> Skip:
     return Skip(Code.REJECTED, verdict.decision.by or "a signal")
 
 

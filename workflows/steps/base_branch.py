@@ -1,9 +1,9 @@
 """Beginning work from a repository's base branch."""
 
 from activities.contracts.github import GitHub
-from domain.pull_request import Branch
+from domain.github.pull_request import Branch
 from domain.tasks.reason import Code
-from workflows.steps.desk import Desk
+from workflows.steps.worktree import TaskWorktree
 from workflows.task import Skip, Task
 
 
@@ -19,15 +19,17 @@ async def read_base(task: Task) -> Branch | None:
     return default.model_copy(update={"name": task.request.base or default.name})
 
 
-async def open_desk_at_base(task: Task, base: Branch | None, *, set_up: bool = True) -> Desk:
+async def open_worktree_at_base(
+    task: Task, base: Branch | None, *, set_up: bool = True
+) -> TaskWorktree:
     """At the base branch's tip on GitHub, or at the request's commit in a local repository."""
     request = task.request
     if base:
-        desk = Desk(task, base.clone_url, base.name)
-        commit = await desk.tip(base.clone_url, base.name)
+        worktree = TaskWorktree(task, base.clone_url, base.name)
+        commit = await worktree.tip(base.clone_url, base.name)
     elif request.repository and request.repository.path and request.base:
-        desk, commit = Desk(task, request.repository.path), request.base
+        worktree, commit = TaskWorktree(task, request.repository.path), request.base
     else:
         raise Skip(Code.INCOMPLETE_REQUEST, "commit to start from")
-    await desk.open(commit, commit, set_up=set_up)
-    return desk
+    await worktree.open(commit, commit, set_up=set_up)
+    return worktree

@@ -5,11 +5,11 @@ from datetime import datetime, timedelta
 from temporalio import workflow
 
 from activities.contracts.budget import Budgets
-from domain.budget import Cap, Payer, PushAsk, Refusal
-from domain.repository import PullRequestRef
-from domain.task import Phase
+from domain.github.repository import PullRequestRef
+from domain.tasks.budget import Cap, Payer, PushAsk, Refusal
 from domain.tasks.catalogue import say
 from domain.tasks.reason import Code, Reason
+from domain.tasks.task import Phase
 from workflows.steps.notify import post_to_slack
 from workflows.task import Skip, Task
 

@@ -3,8 +3,8 @@
 from temporalio import workflow
 
 from domain.ci import CiResult, CiWaitRequest
-from domain.repository import PullRequestRef
-from domain.task import Phase
+from domain.github.repository import PullRequestRef
+from domain.tasks.task import Phase
 from workflows.ci_wait import CiWait
 from workflows.task import Task
 

@@ -7,30 +7,39 @@ from pydantic import ValidationError
 
 from activities.contracts.agent import (
     ClaudeCode,
+    ClaudeCodeRun,
     Model,
     Position,
-    Stretch,
     ToolRun,
     Tools,
     Turn,
     Turned,
 )
 from activities.contracts.records import Records, TranscriptCopy
-from domain.agent import LONGEST_CALL, Access, Material, Next, Part, Prompt, Role, why_given_up
-from domain.reports import Report
+from domain.agent.reports import Report
+from domain.agent.turns import (
+    LONGEST_CALL,
+    Access,
+    Material,
+    Next,
+    Part,
+    Prompt,
+    Role,
+    why_given_up,
+)
 from domain.settings.tasks import Effort
 from domain.tasks.reason import Code
 from workflows.calls import Patience
 from workflows.steps.budget import CapReached as CapReached
 from workflows.steps.budget import heed, payer_of, wait_while_paused
-from workflows.steps.desk import Desk
+from workflows.steps.worktree import TaskWorktree
 from workflows.task import Skip, Task
 
 ReportT = TypeVar("ReportT", bound=Report)
 
 # Claude Code comes back this often, so that the task can show its cost and its change.
-_STRETCH_TURNS = 25
-_STRETCH_SECONDS = 600
+_RUN_TURNS = 25
+_RUN_SECONDS = 600
 _SLIPS_FORGIVEN = 2
 
 
@@ -48,7 +57,7 @@ class Conversation(Generic[ReportT]):
         system: str,
         report_type: type[ReportT],
         *,
-        desk: Desk | None = None,
+        worktree: TaskWorktree | None = None,
         access: Access = Access.NONE,
         model: str | None = None,
         follows: "Conversation[Any] | None" = None,
@@ -66,7 +75,7 @@ class Conversation(Generic[ReportT]):
         self._task = task
         self._name = name
         self._report_type = report_type
-        self._desk = desk
+        self._worktree = worktree
         self._role = Role(
             system=Prompt(name=system),
             access=access,
@@ -116,9 +125,9 @@ class Conversation(Generic[ReportT]):
                 await heed(self._task, turned.refusal)
             elif turned.next is Next.GO_ON:
                 continue
-            elif turned.next is Next.RUN_TOOLS and self._desk:
-                if not self._claude_code_desk:
-                    await self._run_tools(self._desk, turned.doing)
+            elif turned.next is Next.RUN_TOOLS and self._worktree:
+                if not self._claude_code_worktree:
+                    await self._run_tools(self._worktree, turned.doing)
                 slips = 0
             elif turned.next is Next.GIVE_UP or slips == _SLIPS_FORGIVEN:
                 raise AgentFailed(why_given_up(turned.stop_reason))
@@ -129,10 +138,10 @@ class Conversation(Generic[ReportT]):
         return turned.report
 
     @property
-    def _claude_code_desk(self) -> Desk | None:
+    def _claude_code_worktree(self) -> TaskWorktree | None:
         """A conversation without files has no use for the program, whatever the engine."""
         chosen = self._task.settings.agent.engine == "claude-code"
-        return self._desk if chosen and self._role.access is not Access.NONE else None
+        return self._worktree if chosen and self._role.access is not Access.NONE else None
 
     async def _take_turn(self) -> Turned:
         task = self._task
@@ -149,8 +158,8 @@ class Conversation(Generic[ReportT]):
             payer=payer_of(task),
             after=None if self._position.length else self._after,
         )
-        if desk := self._claude_code_desk:
-            turned = await self._run_claude_code(desk, turn)
+        if worktree := self._claude_code_worktree:
+            turned = await self._run_claude_code(worktree, turn)
         else:
             summary = f"{self._name}: think"
             turned = await task.call(Model.take_turn, turn, summary, Patience(timeout=LONGEST_CALL))
@@ -159,25 +168,25 @@ class Conversation(Generic[ReportT]):
         task.update(cost=round(task.used.dollars, 6))
         return turned
 
-    async def _run_claude_code(self, desk: Desk, turn: Turn) -> Turned:
+    async def _run_claude_code(self, worktree: TaskWorktree, turn: Turn) -> Turned:
         used, limits = self._task.used, turn.settings
-        stretch = Stretch(
+        job = ClaudeCodeRun(
             turn=turn,
-            workspace=desk.workspace,
+            workspace=worktree.workspace,
             access=self._role.access,
             model=self._role.model,
-            turns=min(_STRETCH_TURNS, limits.max_turns - used.turns),
-            seconds=min(_STRETCH_SECONDS, limits.max_time.total_seconds() - used.seconds),
+            turns=min(_RUN_TURNS, limits.max_turns - used.turns),
+            seconds=min(_RUN_SECONDS, limits.max_time.total_seconds() - used.seconds),
         )
-        done = await desk.call(ClaudeCode.run_claude_code, stretch, f"{self._name}: Claude Code")
+        done = await worktree.call(ClaudeCode.run_claude_code, job, f"{self._name}: Claude Code")
         if self._role.access is Access.WRITE:
-            desk.save(done.checkpoint)
+            worktree.save(done.checkpoint)
         return done.turned
 
-    async def _run_tools(self, desk: Desk, doing: str) -> None:
-        run = ToolRun(position=self._position, workspace=desk.workspace)
-        ran = await desk.call(Tools.run_tools, run, f"{self._name}: {doing}")
+    async def _run_tools(self, worktree: TaskWorktree, doing: str) -> None:
+        run = ToolRun(position=self._position, workspace=worktree.workspace)
+        ran = await worktree.call(Tools.run_tools, run, f"{self._name}: {doing}")
         self._position = ran.position
         self._task.used = self._task.used.plus(seconds=ran.seconds)
         if self._role.access is Access.WRITE:
-            desk.save(ran.checkpoint)
+            worktree.save(ran.checkpoint)

@@ -11,24 +11,24 @@ from temporalio.exceptions import ActivityError
 from activities.contracts.decisions import TrustedPush
 from activities.contracts.github import PushQuery
 from activities.contracts.worktrees import Push, Pushed, RemoteBranch, Worktrees
-from domain.agent import Material, Prompt
+from domain.agent.turns import Material, Prompt
 from domain.ci import CiResult, Verdict
-from domain.feedback import Reply
-from domain.pull_request import Branch, PullRequest
-from domain.repository import PullRequestRef
+from domain.feedback.items import Reply
+from domain.github.pull_request import Branch, PullRequest
+from domain.github.repository import PullRequestRef
 from domain.risk.level import Assessment, in_order
 from domain.risk.trust import TrustEvent
-from domain.task import Kind, Phase
 from domain.tasks.reason import Code, Reason
+from domain.tasks.task import Kind, Phase
 from workflows.steps.budget import reserve_push
 from workflows.steps.ci import wait_for_ci
-from workflows.steps.desk import Desk
 from workflows.steps.editor import Editor, WorkT
 from workflows.steps.gate import Clearance, work_until_cleared
 from workflows.steps.judge import UNJUDGED
 from workflows.steps.pull_request import read_writable
 from workflows.steps.review_bots import ask_review_bots
 from workflows.steps.trust import record, suspend
+from workflows.steps.worktree import TaskWorktree
 from workflows.task import Skip, Task
 
 _REDOS = 2
@@ -62,7 +62,7 @@ async def deliver(editor: Editor[WorkT], to: Destination, asked: Assessment) -> 
 
     What was pushed is in `task.status.commits`: nothing in a dry run, or if nothing was changed.
     """
-    task, reds = editor.desk.task, list[CiResult]()
+    task, reds = editor.worktree.task, list[CiResult]()
     while True:
         commit, cleared = await _push_cleared_change(editor, to, asked) or (None, Clearance())
         if commit is None and to.not_green:
@@ -74,7 +74,7 @@ async def deliver(editor: Editor[WorkT], to: Destination, asked: Assessment) -> 
         if task.is_current:  # What follows is judged on its own diff.
             asked, task.approvals.ever_rejected = UNJUDGED, False
         was_red = to.not_green or task.request.kind is Kind.CI_FIX
-        if not (red := await ci_failure(editor.desk, to, to.pull_request, commit)):
+        if not (red := await ci_failure(editor.worktree, to, to.pull_request, commit)):
             await ask_review_bots(task, to.pull_request, commit)
             if editor.has_news:
                 continue
@@ -92,7 +92,7 @@ async def deliver(editor: Editor[WorkT], to: Destination, asked: Assessment) -> 
 def describe_work(editor: Editor[WorkT]) -> None:
     """Add what the editor did to the task's report."""
     checks = "\n".join(f"- {run}" for run in editor.checks)
-    editor.desk.task.report.extend(filter(None, (editor.report.summary, checks)))
+    editor.worktree.task.report.extend(filter(None, (editor.report.summary, checks)))
 
 
 def dry_run_ending(task: Task) -> Reason:
@@ -103,14 +103,14 @@ def dry_run_ending(task: Task) -> Reason:
 async def _push_cleared_change(
     editor: Editor[WorkT], to: Destination, asked: Assessment
 ) -> tuple[str, Clearance] | None:
-    desk, task = editor.desk, editor.desk.task
+    worktree, task = editor.worktree, editor.worktree.task
     for _ in range(_REDOS + 1):
         on = None
         if to.pull_request and to.head:
             on = PushQuery(
                 pull_request=to.pull_request,
                 head=to.head,
-                since=desk.workspace.branch_tip,
+                since=worktree.workspace.branch_tip,
                 patch=None,
             )
         if not (cleared := await work_until_cleared(editor, asked, on)):
@@ -118,10 +118,10 @@ async def _push_cleared_change(
         pushed = await _push(editor, to, cleared)
         if pushed.landed:
             return pushed.commit, cleared
-        if desk.workspace.merge or not (change := desk.workspace.checkpoint):
+        if worktree.workspace.merge or not (change := worktree.workspace.checkpoint):
             break  # Another head makes another merge.
         task.enter(Phase.PUSHING, "Somebody else pushed first; the change is redone on top")
-        await desk.open(pushed.commit, desk.workspace.rules_commit)
+        await worktree.open(pushed.commit, worktree.workspace.rules_commit)
         editor.tell(
             Material(tag="your_earlier_diff", content=change.patch), Prompt(name="branch_moved")
         )
@@ -129,7 +129,7 @@ async def _push_cleared_change(
 
 
 async def _push(editor: Editor[WorkT], to: Destination, cleared: Clearance) -> Pushed:
-    desk, task = editor.desk, editor.desk.task
+    worktree, task = editor.worktree, editor.worktree.task
     unasked, names = cleared.by == "trust", ", ".join(cleared.classes)
     task.enter(
         Phase.PUSHING, f"Pushing to {to.branch.name}" + f", unasked: {names} is trusted" * unasked
@@ -139,7 +139,7 @@ async def _push(editor: Editor[WorkT], to: Destination, cleared: Clearance) -> P
         await read_writable(task, to.pull_request)
         await reserve_push(task, to.pull_request)
     push = Push(
-        workspace=desk.workspace,
+        workspace=worktree.workspace,
         branch=to.branch,
         create=to.pull_request is None,
         message=editor.report.commit_message.strip() or editor.report.summary,
@@ -150,17 +150,17 @@ async def _push(editor: Editor[WorkT], to: Destination, cleared: Clearance) -> P
         replies=editor.replies,
     )
     try:
-        pushed = await desk.call(
+        pushed = await worktree.call(
             Worktrees.ensure_pushed, push, f"Commit and push to {to.branch.name}"
         )
     except (ActivityError, asyncio.CancelledError):
         if task.is_current:
-            task.tidy_ups.append(lambda: desk.note_if_pushed(push))
+            task.tidy_ups.append(lambda: worktree.note_if_pushed(push))
         raise
     if not pushed.landed:
         return pushed
     task.update(commits=(*task.status.commits, pushed.commit))
-    desk.continue_from(pushed.commit)
+    worktree.continue_from(pushed.commit)
     to.pushed_replies, to.co_authors = editor.replies, ()
     if unasked:
         task.update(trusted=in_order((*task.status.trusted, *cleared.classes)))
@@ -177,18 +177,21 @@ async def _push(editor: Editor[WorkT], to: Destination, cleared: Clearance) -> P
 
 
 async def ci_failure(
-    desk: Desk, to: Destination, pull_request: PullRequestRef, commit: str
+    worktree: TaskWorktree, to: Destination, pull_request: PullRequestRef, commit: str
 ) -> CiResult | None:
     """None once CI has passed, and the result if it failed on Toban's own commit."""
     tip, branch, to.not_green = commit, to.branch, None
-    if not desk.task.repo.ci:
+    if not worktree.task.repo.ci:
         return None
     for _ in range(_REDOS + 1):
-        result = await wait_for_ci(desk.task, pull_request, tip)
+        result = await wait_for_ci(worktree.task, pull_request, tip)
         if result.verdict is Verdict.PASSED:
             return None
         # A push on top often cancels the run before it, so the newer commit's verdict counts.
-        if result.closed or (tip := await desk.tip(branch.url, branch.name, commit)) == result.sha:
+        if (
+            result.closed
+            or (tip := await worktree.tip(branch.url, branch.name, commit)) == result.sha
+        ):
             break
     if result.verdict is Verdict.FAILED and not result.closed and tip == commit:
         to.not_green = Reason(code=Code.CI_STAYS_RED, name=result.reason)

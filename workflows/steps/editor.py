@@ -4,16 +4,16 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Generic, TypeVar
 
 from activities.contracts.worktrees import CheckJob, Worktrees
-from domain.agent import Access, Material, Part, Prompt
-from domain.checks import AUTOFIX, MERGE, CheckOutcome, CheckRun
-from domain.feedback import FeedbackItem, Outcome, Reply
-from domain.reports import WorkReport
-from domain.task import Phase
+from domain.agent.reports import WorkReport
+from domain.agent.turns import Access, Material, Part, Prompt
+from domain.feedback.items import FeedbackItem, Outcome, Reply
 from domain.tasks.reason import Code, Reason
 from domain.tasks.steering import Resume
-from domain.workspace import Checkpoint
+from domain.tasks.task import Phase
+from domain.worktree.checks import AUTOFIX, MERGE, CheckOutcome, CheckRun
+from domain.worktree.workspace import Checkpoint
 from workflows.steps.conversation import Conversation
-from workflows.steps.desk import Desk
+from workflows.steps.worktree import TaskWorktree
 from workflows.task import Skip
 
 WorkT = TypeVar("WorkT", bound=WorkReport)
@@ -30,13 +30,13 @@ class ChecksFailed(Skip):
 
 
 class Editor(Generic[WorkT]):
-    """The agent that changes a desk's files. It keeps its memory from one revision to the next."""
+    """The agent that changes a worktree's files. It keeps its memory from one revision to the next."""
 
     report: WorkT
 
     def __init__(
         self,
-        desk: Desk,
+        worktree: TaskWorktree,
         report_type: type[WorkT],
         *brief: Part,
         find_flaw: Callable[[WorkT], str | None] = lambda _: None,
@@ -48,17 +48,25 @@ class Editor(Generic[WorkT]):
         self.by_code = self._adopted = False
         self.suggested: Checkpoint | None = None
         """The files as verified suggestions made them."""
-        self.desk = desk
+        self.worktree = worktree
         self.checks: list[CheckRun] = []
         self._find_flaw = find_flaw
         self._conversation = Conversation(
-            desk.task, "editor", "editor", report_type, desk=desk, access=Access.WRITE, listens=True
+            worktree.task,
+            "editor",
+            "editor",
+            report_type,
+            worktree=worktree,
+            access=Access.WRITE,
+            listens=True,
         )
         commands = "\n".join(
-            f"{name}: {command}" for name, command in desk.task.repo.checks.in_order()
+            f"{name}: {command}" for name, command in worktree.task.repo.checks.in_order()
         )
-        self.tell(*desk.rules, Material(tag="checks", content=commands or "None are configured."))
-        if failed := desk.prepared.failed_setup:
+        self.tell(
+            *worktree.rules, Material(tag="checks", content=commands or "None are configured.")
+        )
+        if failed := worktree.prepared.failed_setup:
             self.tell(Material(tag="failed_setup", content=failed.log or failed.detail))
         self.tell(*brief)
 
@@ -72,7 +80,7 @@ class Editor(Generic[WorkT]):
 
     @property
     def has_news(self) -> bool:
-        unheard = bool(self.desk.task.status.unheard)
+        unheard = bool(self.worktree.task.status.unheard)
         return unheard if self.by_code else self._conversation.has_news
 
     @property
@@ -83,7 +91,7 @@ class Editor(Generic[WorkT]):
 
     async def work(self) -> None:
         """Act on all that it was told since it last worked, if anything."""
-        task = self.desk.task
+        task = self.worktree.task
         if resume := task.resume:
             task.resume = None
             await self._take_up(resume)
@@ -102,7 +110,7 @@ class Editor(Generic[WorkT]):
         raise ChecksFailed(self.checks[-1])
 
     async def _verify(self) -> bool:
-        self.checks = await verify(self.desk)
+        self.checks = await verify(self.worktree)
         if not self.checks or (last := self.checks[-1]).outcome is not CheckOutcome.FAILED:
             return True
         failure = Material(tag="failed_check", content=last.log or last.detail)
@@ -112,8 +120,8 @@ class Editor(Generic[WorkT]):
     async def _take_up(self, resume: Resume) -> None:
         await self._conversation.go_on_from(resume.store_prefix)
         work, patch = resume.unpushed, resume.patch
-        if work and work.commit == self.desk.workspace.commit:
-            self.desk.save(work.checkpoint)
+        if work and work.commit == self.worktree.workspace.commit:
+            self.worktree.save(work.checkpoint)
         elif patch := (work.checkpoint.patch if work and work.checkpoint else patch):
             self.tell(Material(tag="your_earlier_diff", content=patch), Prompt(name="branch_moved"))
         if resume.told:
@@ -125,23 +133,23 @@ async def _nothing() -> None:
     pass
 
 
-async def verify(desk: Desk) -> list[CheckRun]:
+async def verify(worktree: TaskWorktree) -> list[CheckRun]:
     """Run the checks in order, up to the first that the change breaks."""
-    task, runs = desk.task, list[CheckRun]()
-    if not desk.workspace.has_change:
+    task, runs = worktree.task, list[CheckRun]()
+    if not worktree.workspace.has_change:
         return runs
-    merge = desk.workspace.merge
+    merge = worktree.workspace.merge
     # The resolution may be what set-up was missing.
     resolution = [(MERGE, "settle the conflicts")] if merge and merge.conflicts else []
-    if desk.prepared.failed_setup and not resolution:
-        return [desk.prepared.failed_setup]
+    if worktree.prepared.failed_setup and not resolution:
+        return [worktree.prepared.failed_setup]
     for name, command in (*resolution, *task.repo.checks.in_order()):
         await task.take_slot()
         task.enter(Phase.VERIFYING, f"Running {name}: {command}")
-        job = CheckJob(workspace=desk.workspace, name=name, command=command)
-        checked = await desk.call(Worktrees.run_check, job, f"{name}: {command}")
+        job = CheckJob(workspace=worktree.workspace, name=name, command=command)
+        checked = await worktree.call(Worktrees.run_check, job, f"{name}: {command}")
         if name in (AUTOFIX, MERGE):
-            desk.save(checked.checkpoint)
+            worktree.save(checked.checkpoint)
         runs.append(checked.run)
         if checked.run.outcome is not CheckOutcome.PASSED:
             task.enter(Phase.VERIFYING, str(checked.run))

@@ -10,20 +10,20 @@ from temporalio import workflow
 from temporalio.exceptions import ActivityError
 
 from activities.contracts.github import Colleague, PushQuery
-from domain.agent import Material, Prompt
-from domain.feedback import digest_of
-from domain.reports import ChangeReport
+from domain.agent.reports import ChangeReport
+from domain.agent.turns import Material, Prompt
+from domain.feedback.items import digest_of
 from domain.risk.level import Assessment, ChangeClass, Risk, needs_a_person
 from domain.risk.trust import TrustEvent
 from domain.tasks.proposal import Proposal
-from workflows.approval import Verdict
+from workflows.approval import OwnersVerdict
 from workflows.calls import BRIEF
 from workflows.steps.asking import as_approved, ask_a_person, rejection, spoken
-from workflows.steps.desk import Desk
 from workflows.steps.editor import Editor, WorkT
 from workflows.steps.judge import OUTSIDERS, judge_diff
 from workflows.steps.own_review import review_own_change
 from workflows.steps.trust import record, trusted_classes
+from workflows.steps.worktree import TaskWorktree
 
 _LONGEST_PAUSE = timedelta(hours=2)
 _POLLS_BEFORE_A_FIRST_LOOK = 60
@@ -46,21 +46,21 @@ async def work_until_cleared(
     editor: Editor[WorkT], asked: Assessment, on: PushQuery | None = None
 ) -> Clearance | None:
     """None if there is no change to push. `on` is the pull request that could be taken over."""
-    desk, task = editor.desk, editor.desk.task
+    worktree, task = editor.worktree, editor.worktree.task
     while True:
         await editor.work()
         await review_own_change(editor)
-        if not desk.workspace.has_change:
+        if not worktree.workspace.has_change:
             if not editor.has_news and await _replies_are_cleared(editor):
                 return None
             continue
         suggested = (
             editor.by_code
             and bool(editor.suggested)
-            and editor.suggested == desk.workspace.checkpoint
+            and editor.suggested == worktree.workspace.checkpoint
         )
         judged = await judge_diff(
-            desk, asked, editor.checks, by_code=editor.by_code, suggested=suggested
+            worktree, asked, editor.checks, by_code=editor.by_code, suggested=suggested
         )
         trusted = () if task.request.dry_run else await trusted_classes(task, judged)
         if editor.has_news:
@@ -76,20 +76,20 @@ async def work_until_cleared(
 async def _diff_is_approved(
     editor: Editor[WorkT], judged: Assessment, on: PushQuery | None
 ) -> bool:
-    desk, task = editor.desk, editor.desk.task
+    worktree, task = editor.worktree, editor.worktree.task
     looking = (
-        asyncio.create_task(_until_taken_over(desk, on))
+        asyncio.create_task(_until_taken_over(worktree, on))
         if on and task.is_current
         else asyncio.Future[str]()
     )
-    desk.left_alone = task.is_current
+    worktree.left_alone = task.is_current
     try:
         verdict = await ask_a_person(
-            task, "diff", desk.workspace.digest, judged, _proposal(editor), unless=looking.done
+            task, "diff", worktree.workspace.digest, judged, _proposal(editor), unless=looking.done
         )
     finally:
         looking.cancel()
-    await desk.keep_stray_edits()
+    await worktree.keep_stray_edits()
     if verdict is None:
         raise TakenOver(looking.result())
     refusal = TrustEvent.SENT_BACK if verdict.decision.comment.strip() else TrustEvent.REJECTED
@@ -98,7 +98,7 @@ async def _diff_is_approved(
 
 
 async def _replies_are_cleared(editor: Editor[WorkT]) -> bool:
-    task, replies = editor.desk.task, spoken(editor.replies)
+    task, replies = editor.worktree.task, spoken(editor.replies)
     unseen = [each for each in replies if each not in editor.approved_replies.values()]
     if not (task.read_outsiders and unseen) or task.request.dry_run:
         return True
@@ -107,7 +107,7 @@ async def _replies_are_cleared(editor: Editor[WorkT]) -> bool:
     return verdict is not None and _heed(editor, verdict)
 
 
-def _heed(editor: Editor[WorkT], verdict: Verdict) -> bool:
+def _heed(editor: Editor[WorkT], verdict: OwnersVerdict) -> bool:
     decision = verdict.decision
     if verdict.approved:
         approved = as_approved(editor.replies, decision)
@@ -135,9 +135,9 @@ def _proposal(editor: Editor[WorkT]) -> Proposal:
     )
 
 
-async def _until_taken_over(desk: Desk, on: PushQuery) -> str:
+async def _until_taken_over(worktree: TaskWorktree, on: PushQuery) -> str:
     """Looks are rare, and ever rarer, unless the owner has checked the work out."""
-    task, was_checked_out = desk.task, False
+    task, was_checked_out = worktree.task, False
     pause = task.settings.ci.poll * _POLLS_BEFORE_A_FIRST_LOOK
     while True:
         with suppress(TimeoutError):

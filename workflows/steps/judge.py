@@ -4,16 +4,16 @@ from collections.abc import Iterator, Sequence
 
 from activities.contracts.records import Records, RequestFacts
 from activities.contracts.worktrees import Worktrees
-from domain.agent import Material
-from domain.checks import CheckOutcome, CheckRun, why_unverified
-from domain.reports import RiskReport
+from domain.agent.reports import RiskReport
+from domain.agent.turns import Material
 from domain.risk.level import Assessment, Risk, highest, needs_a_person
 from domain.risk.trust import as_suggestion
 from domain.stored import Stored
-from domain.task import Phase
 from domain.tasks.reason import Code
+from domain.tasks.task import Phase
+from domain.worktree.checks import CheckOutcome, CheckRun, why_unverified
 from workflows.steps.conversation import AgentFailed, Conversation
-from workflows.steps.desk import Desk
+from workflows.steps.worktree import TaskWorktree
 from workflows.task import Skip, Task
 
 UNJUDGED = Assessment(risk=Risk.LOW)
@@ -62,7 +62,7 @@ async def weigh_request(
 
 
 async def judge_diff(
-    desk: Desk,
+    worktree: TaskWorktree,
     asked: Assessment,
     checks: Sequence[CheckRun],
     *,
@@ -70,10 +70,10 @@ async def judge_diff(
     suggested: bool = False,
 ) -> Assessment:
     """Before the push. A diff is never lower than its request. What code made, rules judge alone."""
-    task, change = desk.task, desk.workspace.checkpoint
+    task, change = worktree.task, worktree.workspace.checkpoint
     task.enter(Phase.JUDGING, "Judging the diff")
-    found = await desk.call(
-        Worktrees.inspect_change, desk.workspace, "Apply the risk rules, scan for secrets"
+    found = await worktree.call(
+        Worktrees.inspect_change, worktree.workspace, "Apply the risk rules, scan for secrets"
     )
     if found.secrets:
         raise Skip(Code.SECRET_ADDED, detail="; ".join(found.secrets))

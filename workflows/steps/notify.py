@@ -10,14 +10,14 @@ from temporalio.common import WorkflowIDReusePolicy
 from temporalio.exceptions import FailureError, WorkflowAlreadyStartedError
 
 from activities.contracts.slack import SlackPost
-from domain.remote.card import Card, Ending, Outcome, card_prefix
-from domain.remote.notices import ending_notice
 from domain.settings import Settings
-from domain.slack_thread import SlackThread
+from domain.slack.card import Card, CardEnding, CardOutcome, card_prefix
+from domain.slack.notices import ending_notice
+from domain.slack.thread import SlackThread
 from domain.stored import Stored
-from domain.task import ApprovalRequest
-from workflows.remote.approval_card import ApprovalCard, CardRequest
-from workflows.remote.courier import Courier, Errand
+from domain.tasks.task import ApprovalRequest
+from workflows.slack.approval_card import ApprovalCard, CardRequest
+from workflows.slack.delivery import SlackDelivery, SlackDeliveryRequest
 from workflows.task import Task
 
 _WORTH_DELIVERING = timedelta(days=14)
@@ -43,8 +43,8 @@ async def post_to_slack(
     )
     unique = hashlib.sha256(f"{key} {to}".encode(errors="replace")).hexdigest()[:12]
     start = workflow.start_child_workflow(
-        Courier.run,
-        Errand(post=post, settings=settings),
+        SlackDelivery.run,
+        SlackDeliveryRequest(post=post, settings=settings),
         id=f"slack_post/{settings.scope}/{key[:150]}/{unique}",
         id_reuse_policy=WorkflowIDReusePolicy.ALLOW_DUPLICATE_FAILED_ONLY,
         parent_close_policy=workflow.ParentClosePolicy.ABANDON,
@@ -77,7 +77,7 @@ async def _keep_card_current(task: Task, *, withdrawn: bool) -> None:
         await task.card
     elif card:
         task.card = None
-        outcome = Outcome(ending=Ending.WITHDRAWN) if withdrawn else _outcome(task)
+        outcome = CardOutcome(ending=CardEnding.WITHDRAWN) if withdrawn else _outcome(task)
         await (await card).signal(ApprovalCard.settle, outcome)
 
 
@@ -98,15 +98,15 @@ async def _open_card(task: Task, request: ApprovalRequest) -> _CardHandle:
     )
 
 
-def _outcome(task: Task) -> Outcome:
+def _outcome(task: Task) -> CardOutcome:
     verdict = task.approvals.verdict
     if workflow.cancellation_reason() is not None:
-        return Outcome(ending=Ending.CANCELLED)
+        return CardOutcome(ending=CardEnding.CANCELLED)
     if verdict is None:
-        return Outcome(ending=Ending.EXPIRED)
-    refused = Ending.SENT_BACK if verdict.decision.comment.strip() else Ending.REJECTED
-    ending = Ending.APPROVED if verdict.approved else refused
-    return Outcome(ending=ending, decision=verdict.decision)
+        return CardOutcome(ending=CardEnding.EXPIRED)
+    refused = CardEnding.SENT_BACK if verdict.decision.comment.strip() else CardEnding.REJECTED
+    ending = CardEnding.APPROVED if verdict.approved else refused
+    return CardOutcome(ending=ending, decision=verdict.decision)
 
 
 def _run_name(task: Task) -> str:

@@ -5,30 +5,30 @@ from collections.abc import Sequence
 from pydantic import ValidationError
 
 from activities.contracts.outside_reviewer import OutsideJob, OutsideReviewers
-from domain.agent import Part
-from domain.outside_reviewer import Program
+from domain.agent.turns import Part
+from domain.review.outside_reviewer import Program
 from domain.tasks.reason import Code
 from workflows.steps.budget import CapReached, wait_while_paused
 from workflows.steps.conversation import AgentFailed, ReportT
-from workflows.steps.desk import Desk
+from workflows.steps.worktree import TaskWorktree
 
 
 async def ask_outside_reviewer(
-    desk: Desk, program: Program, brief: Sequence[Part], report_type: type[ReportT]
+    worktree: TaskWorktree, program: Program, brief: Sequence[Part], report_type: type[ReportT]
 ) -> ReportT:
     """Like `Conversation.ask`: the report, or `AgentFailed`. `brief` includes the system prompt."""
-    task, name = desk.task, program.command[0]
+    task, name = worktree.task, program.command[0]
     await wait_while_paused(task)
     if cap := task.used.cap_reached(task.settings):
         raise CapReached(cap)
     await task.take_slot()
     job = OutsideJob(
-        workspace=desk.workspace,
+        workspace=worktree.workspace,
         program=program,
         brief=tuple(brief),
         report_schema=report_type.model_json_schema(),
     )
-    answer = await desk.call(OutsideReviewers.run_outside_reviewer, job, f"Ask {name}")
+    answer = await worktree.call(OutsideReviewers.run_outside_reviewer, job, f"Ask {name}")
     task.used = task.used.plus(seconds=answer.seconds)
     if answer.report is None:
         raise AgentFailed(Code.FAILED, detail=answer.failure)

@@ -13,24 +13,24 @@ from activities.contracts.publish import (
     PullRequestDiffs,
 )
 from activities.contracts.queue import TICKET_MEMO
-from domain.agent import Material
-from domain.markdown import inert
+from domain.agent.turns import Material
+from domain.github.pull_request import PullRequest
 from domain.publish.approval import Clearances, risk_objections
-from domain.pull_request import PullRequest
 from domain.review.options import Profile, ReviewOptions
 from domain.review.panel import profile_of
 from domain.risk.level import Assessment, highest, needs_a_person
 from domain.stored import Stored
-from domain.task import Phase
 from domain.tasks.proposal import Proposal
 from domain.tasks.reason import Code, Reason
+from domain.tasks.task import Phase
+from domain.text.markdown import inert
 from workflows.calls import cause_of
 from workflows.steps.asking import ask_a_person
 from workflows.steps.budget import CapReached as CapReached
 from workflows.steps.ci import wait_for_ci
 from workflows.steps.conversation import AgentFailed
-from workflows.steps.desk import Desk
 from workflows.steps.judge import ask_for_risk
+from workflows.steps.worktree import TaskWorktree
 from workflows.task import Skip, Task
 
 
@@ -98,14 +98,14 @@ async def _check_risk_and_ci(task: Task, posting: Posting) -> Clearances:
 async def _judge(task: Task, pr: PullRequest, found: Approvable) -> Assessment | None:
     """The model can only raise the rules' floor. Without its answer the risk is unknown."""
     task.enter(Phase.JUDGING, "Judging the pull request's risk")
-    desk = Desk(task, pr.base.clone_url)
+    worktree = TaskWorktree(task, pr.base.clone_url)
     query = DiffQuery(
-        source=desk.source,
+        source=worktree.source,
         merge_base=found.merge_base,
         commit=found.commit,
         store_prefix=task.status.store_prefix,
     )
-    diff = await desk.call(PullRequestDiffs.keep_pull_request_diff, query, "Read the diff")
+    diff = await worktree.call(PullRequestDiffs.keep_pull_request_diff, query, "Read the diff")
     try:
         return highest(found.floor, await ask_for_risk(task, Material(tag="diff", content=diff)))
     except (AgentFailed, CapReached):

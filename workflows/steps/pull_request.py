@@ -4,14 +4,14 @@ import asyncio
 from collections.abc import Awaitable
 
 from activities.contracts.github import Colleague, GitHub, SurroundingsQuery
-from domain.agent import Material
-from domain.pull_request import Branch, PullRequest
-from domain.repository import PullRequestRef
+from domain.agent.turns import Material
+from domain.github.pull_request import Branch, PullRequest
+from domain.github.repository import PullRequestRef
 from domain.stored import Stored
-from domain.task import Phase
 from domain.tasks.reason import Code
+from domain.tasks.task import Phase
 from workflows.calls import ResultT
-from workflows.steps.desk import Desk
+from workflows.steps.worktree import TaskWorktree
 from workflows.task import Skip, Task
 
 
@@ -44,28 +44,28 @@ async def become_the_writer(task: Task) -> tuple[PullRequest, Branch]:
     return pr, head
 
 
-async def open_desk_at_head(
+async def open_worktree_at_head(
     task: Task, pr: PullRequest, head: Branch, judging: Awaitable[ResultT]
-) -> tuple[Desk, ResultT]:
+) -> tuple[TaskWorktree, ResultT]:
     """At the branch's true tip, which the pull request's `head_sha` can trail.
 
     It is fetched while the request is judged. None of its commands run before the verdict.
     """
-    desk = Desk(task, pr.base.clone_url, pr.base.name)
-    fetching = asyncio.create_task(fetch_tips(desk, pr, head))
+    worktree = TaskWorktree(task, pr.base.clone_url, pr.base.name)
+    fetching = asyncio.create_task(fetch_tips(worktree, pr, head))
     try:
         asked = await judging
         tips = await fetching
     finally:
         fetching.cancel()
         await asyncio.gather(fetching, return_exceptions=True)
-    await desk.open(*tips)
-    return desk, asked
+    await worktree.open(*tips)
+    return worktree, asked
 
 
-async def fetch_tips(desk: Desk, pr: PullRequest, head: Branch) -> tuple[str, str]:
-    base_tip = await desk.tip(pr.base.clone_url, pr.base.name)
-    return await desk.tip(head.clone_url, head.name), base_tip
+async def fetch_tips(worktree: TaskWorktree, pr: PullRequest, head: Branch) -> tuple[str, str]:
+    base_tip = await worktree.tip(pr.base.clone_url, pr.base.name)
+    return await worktree.tip(head.clone_url, head.name), base_tip
 
 
 async def read_surroundings(task: Task, pr: PullRequest, *asked: str | Stored) -> list[Material]:
@@ -83,10 +83,10 @@ async def read_surroundings(task: Task, pr: PullRequest, *asked: str | Stored) -
     return [Material(tag=tag, content=content) for tag, content in parts.items() if content]
 
 
-def describe(pr: PullRequest, desk: Desk) -> list[Material]:
-    diff = f"git diff {desk.workspace.rules_commit[:12]}...HEAD"
+def describe(pr: PullRequest, worktree: TaskWorktree) -> list[Material]:
+    diff = f"git diff {worktree.workspace.rules_commit[:12]}...HEAD"
     text = f"{pr.ref} by {pr.author}, into {pr.base.name}: {pr.title}\nIts changes: `{diff}`\n\n{pr.body}"
-    return [Material(tag="pull_request", content=text), *desk.own_changes]
+    return [Material(tag="pull_request", content=text), *worktree.own_changes]
 
 
 def instruction_of(task: Task) -> list[Material]:

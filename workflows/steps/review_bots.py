@@ -3,7 +3,7 @@
 from temporalio.exceptions import ActivityError
 
 from activities.contracts.review_bots import BotReview, ReviewBots
-from domain.repository import PullRequestRef
+from domain.github.repository import PullRequestRef
 from workflows.calls import cause_of
 from workflows.task import Task
 

@@ -6,11 +6,11 @@ from temporalio import workflow
 from temporalio.exceptions import ActivityError
 
 from activities.contracts.decisions import Decisions, Reverts, TrustedPush, TrustNote
-from domain.remote.blocks import literal
-from domain.repository import Repository
+from domain.github.repository import Repository
 from domain.risk.level import Assessment, ChangeClass
 from domain.risk.trust import TrustEntry, TrustEvent, to_be_trusted
 from domain.settings import Settings
+from domain.slack.blocks import literal
 from domain.tasks.catalogue import advise, say
 from domain.tasks.reason import Code, Reason
 from workflows.calls import BRIEF, call, cause_of

@@ -14,13 +14,13 @@ from temporalio import activity
 from activities.agent.meter import Meter
 from activities.agent.transcript import Entry, Transcript
 from activities.agent.turns import summarize
-from activities.contracts.agent import ClaudeCode, Stretch, Stretched
+from activities.contracts.agent import ClaudeCode, ClaudeCodeResult, ClaudeCodeRun
 from activities.errors import Stop
 from activities.git.disk import folder_name
-from activities.git.worktrees import Workshop
-from domain.agent import Access, Next
-from domain.budget import Refusal
-from domain.workspace import Checkpoint
+from activities.git.worktrees import WorktreePool
+from domain.agent.turns import Access, Next
+from domain.tasks.budget import Refusal
+from domain.worktree.workspace import Checkpoint
 
 MISSING_EXTRA = "agent.engine = \"claude-code\" needs an extra: pip install 'toban[claude-code]'"
 
@@ -31,13 +31,13 @@ def is_installed() -> bool:
 
 @dataclass
 class ClaudeCodeActivities(ClaudeCode):
-    workshop: Workshop
+    pool: WorktreePool
     meter: Meter
 
     @activity.defn
-    async def run_claude_code(self, stretch: Stretch) -> Stretched:
-        turn = stretch.turn
-        transcript = Transcript(self.workshop.store, turn.position.transcript)
+    async def run_claude_code(self, job: ClaudeCodeRun) -> ClaudeCodeResult:
+        turn = job.turn
+        transcript = Transcript(self.pool.store, turn.position.transcript)
         entries = await transcript.first(turn.position.length)
         while stored := await transcript.find(len(entries)):
             entries.append(stored)
@@ -47,47 +47,47 @@ class ClaudeCodeActivities(ClaudeCode):
         refusal = None
         if not added or summarize(turn, transcript, entries).next in (Next.RUN_TOOLS, Next.GO_ON):
             try:
-                refusal = await self._work(stretch, transcript, entries)
+                refusal = await self._work(job, transcript, entries)
             except (Stop, asyncio.CancelledError) as error:
                 # The task ends either way. Returning lets it keep the cost and the change so far:
-                # it sees its own cancellation, and meets the same `Stop` in the next stretch.
+                # it sees its own cancellation, and meets the same `Stop` in the next run.
                 details = activity.cancellation_details()
                 cancelled = bool(details and details.cancel_requested)
                 worked = any(entry.usage for entry in entries[turn.position.length :])
                 if not (worked and (cancelled or isinstance(error, Stop))):
                     raise
         turned = summarize(turn, transcript, entries, refusal)
-        return Stretched(turned=turned, checkpoint=_latest_checkpoint(stretch, entries))
+        return ClaudeCodeResult(turned=turned, checkpoint=_latest_checkpoint(job, entries))
 
     async def _work(
-        self, stretch: Stretch, transcript: Transcript, entries: list[Entry]
+        self, job: ClaudeCodeRun, transcript: Transcript, entries: list[Entry]
     ) -> Refusal | None:
         if not is_installed():
             raise Stop(MISSING_EXTRA)
         # The import takes seconds, during which this worker must go on heartbeating.
-        await asyncio.to_thread(importlib.import_module, f"{__package__}.stretch")
+        await asyncio.to_thread(importlib.import_module, f"{__package__}.progress")
         from activities.agent.claude_code.program import start_program
-        from activities.agent.claude_code.stretch import Driver
+        from activities.agent.claude_code.progress import Driver
 
-        checkpoint = _latest_checkpoint(stretch, entries)
-        workspace = stretch.workspace.model_copy(update={"checkpoint": checkpoint})
+        checkpoint = _latest_checkpoint(job, entries)
+        workspace = job.workspace.model_copy(update={"checkpoint": checkpoint})
         async with AsyncExitStack() as stack:
-            bench = await stack.enter_async_context(self.workshop.open(workspace))
-            if stretch.access is not Access.WRITE:
+            opened = await stack.enter_async_context(self.pool.open(workspace))
+            if job.access is not Access.WRITE:
                 await stack.aclose()  # Reviewers share a worktree, and must not take turns.
             program = await stack.enter_async_context(
                 start_program(
                     self._new_home(transcript),
-                    bench.worktree,
-                    stretch.access,
-                    stretch.model,
-                    stretch.turn.settings,
+                    opened.worktree,
+                    job.access,
+                    job.model,
+                    job.turn.settings,
                 )
             )
-            return await Driver(stretch, transcript, entries, self.meter, bench, program).drive()
+            return await Driver(job, transcript, entries, self.meter, opened, program).drive()
 
     def _new_home(self, transcript: Transcript) -> Path:
-        homes = self.workshop.home / "claude-code"
+        homes = self.pool.home / "claude-code"
         homes.mkdir(exist_ok=True)
         prefix = f"{folder_name(transcript.prefix)}."
         for left_by_a_crash in homes.glob(f"{prefix}*"):
@@ -95,6 +95,6 @@ class ClaudeCodeActivities(ClaudeCode):
         return Path(tempfile.mkdtemp(prefix=prefix, dir=homes))
 
 
-def _latest_checkpoint(stretch: Stretch, entries: list[Entry]) -> Checkpoint | None:
-    added = [entry for entry in entries[stretch.turn.position.length :] if entry.role == "user"]
-    return added[-1].checkpoint if added else stretch.workspace.checkpoint
+def _latest_checkpoint(job: ClaudeCodeRun, entries: list[Entry]) -> Checkpoint | None:
+    added = [entry for entry in entries[job.turn.position.length :] if entry.role == "user"]
+    return added[-1].checkpoint if added else job.workspace.checkpoint

@@ -8,7 +8,7 @@ from anthropic.lib.tools import ToolError
 from activities.agent.file_tools import check_write, inside
 from activities.agent.transcript import Block
 from activities.git.worktree import Worktree
-from domain.agent import Access
+from domain.agent.turns import Access
 
 _READING = ("Read", "Glob", "Grep")
 OWN_TOOLS = {Access.READ: _READING, Access.WRITE: (*_READING, "Edit", "Write")}

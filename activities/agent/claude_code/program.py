@@ -20,7 +20,7 @@ from activities.agent.transcript import Block
 from activities.errors import Stop, TryAgain
 from activities.git.worktree import Worktree
 from activities.threads import in_thread
-from domain.agent import Access
+from domain.agent.turns import Access
 from domain.settings.tasks import AgentSettings
 
 PLACEHOLDER = "[Toban's message]"
@@ -30,7 +30,7 @@ _LARGEST_MESSAGE = 64 * 2**20
 _NOTHING_UNCONFINED = {"disableAllHooks": True, "disableSkillShellExecution": True}
 
 
-class Program:
+class ClaudeCodeProcess:
     def __init__(
         self, gate: Gate, worktree: Worktree, access: Access, users_folder: Path | None
     ) -> None:
@@ -113,7 +113,7 @@ class Program:
 @asynccontextmanager
 async def start_program(
     home: Path, worktree: Worktree, access: Access, model: str, settings: AgentSettings
-) -> AsyncIterator[Program]:
+) -> AsyncIterator[ClaudeCodeProcess]:
     """However the block ends, also if this process is killed, the program ends with it."""
     folder = settings.claude_code_folder
     users_folder = await asyncio.to_thread(_absolute, folder) if folder else None
@@ -124,7 +124,7 @@ async def start_program(
         lifeline = home / "lifeline"
         launcher = write_launcher(home, _find_program(), lifeline, gate.url, gate.key)
         os.mkfifo(lifeline)
-        program = Program(gate, worktree, access, users_folder)
+        program = ClaudeCodeProcess(gate, worktree, access, users_folder)
         program.running = asyncio.create_task(program.run(launcher, model))
         stack.push_async_callback(program.wait_until_ended)
         stack.callback(os.close, os.open(lifeline, os.O_RDWR))

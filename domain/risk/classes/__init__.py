@@ -3,7 +3,6 @@
 from copy import deepcopy
 from itertools import zip_longest
 
-from domain.change import FileChange
 from domain.risk.classes.annotations import without_types
 from domain.risk.classes.atoms import WORDS, Shown, View
 from domain.risk.classes.new_tests import added_tests
@@ -11,8 +10,9 @@ from domain.risk.classes.renames import require_renames
 from domain.risk.classes.wording import require_wording
 from domain.risk.level import ChangeClass
 from domain.risk.lexing import Unproven
-from domain.risk.paths import Role, role_of
+from domain.risk.paths import FileRole, role_of
 from domain.syntax.trees import NAMES, Source, parse
+from domain.worktree.change import FileChange
 
 
 def trees_of(change: FileChange) -> tuple[Source, Source] | None:
@@ -23,7 +23,7 @@ def trees_of(change: FileChange) -> tuple[Source, Source] | None:
 def show_classes(path: str, old: Source, new: Source) -> Shown:
     """Raises `Unproven` for `logic`."""
     shown, added = Shown(), frozenset[int]()
-    if role_of(path) is Role.TEST and (added := added_tests(path, old, new, shown)):
+    if role_of(path) is FileRole.TEST and (added := added_tests(path, old, new, shown)):
         shown.classes.add(ChangeClass.NEW_TESTS)
     try:
         return _explained(path, View(old), View(new, added), shown)
@@ -43,7 +43,7 @@ def _explained(path: str, before: View, after: View, so_far: Shown) -> Shown:
             continue
         if old.kind in NAMES:
             renamed.append((old.node, new.text))
-        elif old.kind == WORDS and role_of(path) is not Role.TEST:
+        elif old.kind == WORDS and role_of(path) is not FileRole.TEST:
             require_wording(old, new)
             shown.messages.add((old.text, new.text))
             shown.classes.add(ChangeClass.WORDING)

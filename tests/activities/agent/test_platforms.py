@@ -14,10 +14,10 @@ from activities.agent.turns import opening_for
 from activities.contracts.base import Needs
 from activities.environment import Environment
 from activities.errors import Stop
-from domain.agent import Access, Prompt, Role
-from domain.reports import RiskReport
+from domain.agent.reports import RiskReport
+from domain.agent.turns import Access, Prompt, Role
 from domain.settings.tasks import AgentSettings, Price
-from domain.task import Status
+from domain.tasks.task import Status
 from simulator.model import Model, say
 from simulator.service import serving
 from tests.support.world import FIX_TYPO, answered

@@ -13,12 +13,12 @@ from activities.git.checks import check
 from activities.git.clone import Clone
 from activities.git.push import commit_and_push
 from activities.git.rules import read_rules
-from activities.git.worktrees import Workshop
+from activities.git.worktrees import WorktreePool
 from activities.store import Store
-from domain.checks import CheckOutcome
 from domain.settings.repository import RepoSettings
 from domain.settings.tasks import GitSettings, SandboxSettings
-from domain.workspace import Workspace
+from domain.worktree.checks import CheckOutcome
+from domain.worktree.workspace import Workspace
 from simulator import Simulator
 from tests.support.local_repo import git, make_repo
 
@@ -34,8 +34,8 @@ FILES = {
 
 
 @pytest.fixture
-def workshop(tmp_path):
-    return Workshop(tmp_path / "home", Store(None, tmp_path / "home"))
+def pool(tmp_path):
+    return WorktreePool(tmp_path / "home", Store(None, tmp_path / "home"))
 
 
 @pytest.fixture
@@ -53,33 +53,33 @@ def workspace(tmp_path):
     )
 
 
-async def after(workshop, workspace, command):
-    async with workshop.open(workspace) as bench:
-        assert (await bench.execute(command)).exit_code == 0
-        return workspace.model_copy(update={"checkpoint": await bench.save()})
+async def after(pool, workspace, command):
+    async with pool.open(workspace) as opened:
+        assert (await opened.execute(command)).exit_code == 0
+        return workspace.model_copy(update={"checkpoint": await opened.save()})
 
 
-async def test_a_checkpoint_comes_back_exactly_on_another_disk(workshop, workspace, tmp_path):
+async def test_a_checkpoint_comes_back_exactly_on_another_disk(pool, workspace, tmp_path):
     changed = await after(
-        workshop,
+        pool,
         workspace,
         r"printf '\0\1' > blob; chmod +x dos.txt; rm results; mkdir results; echo x > results/new;"
         r" echo more >> old.txt; mv docs manual; ln -s old.txt docs; git init -q nested",
     )
 
-    async with Workshop(tmp_path / "other", workshop.store).open(changed) as bench:
-        root = bench.worktree.path
+    async with WorktreePool(tmp_path / "other", pool.store).open(changed) as opened:
+        root = opened.worktree.path
         assert (root / "blob").read_bytes() == b"\0\1"
         assert (root / "dos.txt").read_bytes() == FILES["dos.txt"]
         assert (root / "old.txt").read_bytes() == SHIFT_JIS + b"more\n"
         assert (root / "manual/請求 手順.md").exists()
         assert (root / "results/new").exists()
-        assert await bench.save() == changed.checkpoint
+        assert await opened.save() == changed.checkpoint
 
 
-async def test_a_worktree_left_half_made_is_rebuilt(workshop, workspace):
-    async with workshop.open(workspace) as bench:
-        worktree = bench.worktree
+async def test_a_worktree_left_half_made_is_rebuilt(pool, workspace):
+    async with pool.open(workspace) as opened:
+        worktree = opened.worktree
     (worktree.admin / "toban-ready").unlink()
     (worktree.admin / "locked").write_text("initializing")
     (worktree.admin / "HEAD").write_text("0" * 40)
@@ -87,30 +87,30 @@ async def test_a_worktree_left_half_made_is_rebuilt(workshop, workspace):
     git(workspace.source, "commit", "--allow-empty", "-m", "Later")
     worktree.clone.fetch(git(workspace.source, "rev-parse", "HEAD"))
 
-    async with workshop.open(workspace) as bench:
-        assert (await bench.execute("git rev-parse HEAD")).output.strip() == workspace.commit
+    async with pool.open(workspace) as opened:
+        assert (await opened.execute("git rev-parse HEAD")).output.strip() == workspace.commit
         assert (worktree.path / "dos.txt").exists()
 
 
-async def test_file_tools_keep_line_endings_and_refuse_what_is_not_utf8(workshop, workspace):
-    async with workshop.open(workspace) as bench:
-        root = bench.worktree.path
+async def test_file_tools_keep_line_endings_and_refuse_what_is_not_utf8(pool, workspace):
+    async with pool.open(workspace) as opened:
+        root = opened.worktree.path
         two_lines = {"file_path": "dos.txt", "old_string": "one\ntwo", "new_string": "one\n2"}
-        await use_file_tool(bench.worktree, "edit", two_lines)
+        await use_file_tool(opened.worktree, "edit", two_lines)
         assert (root / "dos.txt").read_bytes() == FILES["dos.txt"].replace(b"two", b"2")
-        await use_file_tool(bench.worktree, "write", {"file_path": "dos.txt", "content": "new\n"})
+        await use_file_tool(opened.worktree, "write", {"file_path": "dos.txt", "content": "new\n"})
         assert (root / "dos.txt").read_bytes() == b"\xef\xbb\xbfnew\r\n"
         with pytest.raises(ToolError, match="not UTF-8"):
             await use_file_tool(
-                bench.worktree, "write", {"file_path": "old.txt", "content": "請求\n"}
+                opened.worktree, "write", {"file_path": "old.txt", "content": "請求\n"}
             )
         assert (root / "old.txt").read_bytes() == SHIFT_JIS
         (root / "link").symlink_to(".git")
         for path in (".git", "link", "docs/../.git", "sub/.GIT/config"):
             with pytest.raises(ToolError):
-                await use_file_tool(bench.worktree, "write", {"file_path": path, "content": "x"})
+                await use_file_tool(opened.worktree, "write", {"file_path": path, "content": "x"})
         assert await use_file_tool(
-            bench.worktree, "grep", {"pattern": "brief", "path": "AGENTS.md"}
+            opened.worktree, "grep", {"pattern": "brief", "path": "AGENTS.md"}
         ) in (
             "1:Be brief.\n",
             "AGENTS.md:1:Be brief.",
@@ -125,24 +125,22 @@ async def test_file_tools_keep_line_endings_and_refuse_what_is_not_utf8(workshop
     ],
 )
 async def test_a_failure_that_was_there_before_is_told_from_a_new_one(
-    workshop, workspace, change, outcome
+    pool, workspace, change, outcome
 ):
-    async with workshop.open(await after(workshop, workspace, change)) as bench:
-        assert (await check(bench, "unit", "cat results; exit 1")).run.outcome is outcome
+    async with pool.open(await after(pool, workspace, change)) as opened:
+        assert (await check(opened, "unit", "cat results; exit 1")).run.outcome is outcome
 
 
-async def test_rules_that_link_to_each_other_are_read_once(workshop, workspace):
-    async with workshop.open(workspace) as bench:
-        assert read_rules(bench.worktree.clone.git, workspace.commit) == "# AGENTS.md\nBe brief."
+async def test_rules_that_link_to_each_other_are_read_once(pool, workspace):
+    async with pool.open(workspace) as opened:
+        assert read_rules(opened.worktree.clone.git, workspace.commit) == "# AGENTS.md\nBe brief."
 
 
-async def test_a_signed_commit_is_pushed_once_however_often_it_is_tried(
-    workshop, workspace, tmp_path
-):
+async def test_a_signed_commit_is_pushed_once_however_often_it_is_tried(pool, workspace, tmp_path):
     key = tmp_path / "key"
     subprocess.run(["ssh-keygen", "-q", "-t", "ecdsa", "-N", "", "-f", key], check=True)
     push = Push(
-        workspace=await after(workshop, workspace, "touch new"),
+        workspace=await after(pool, workspace, "touch new"),
         branch=RemoteBranch(url=workspace.source, name="toban/x"),
         create=True,
         message="Add a file",
@@ -150,8 +148,8 @@ async def test_a_signed_commit_is_pushed_once_however_often_it_is_tried(
         git=GitSettings(signing_key=str(key), signing_format="ssh"),
     )
 
-    async with workshop.open(push.workspace) as bench:
-        first, second = await commit_and_push(bench, push), await commit_and_push(bench, push)
+    async with pool.open(push.workspace) as opened:
+        first, second = await commit_and_push(opened, push), await commit_and_push(opened, push)
 
     assert first == second
     assert first.landed
@@ -173,17 +171,17 @@ def test_a_failed_fetch_leaves_the_token_nowhere(tmp_path):
     assert base64.b64encode(f"x-access-token:{token}".encode()) not in everything
 
 
-async def test_a_change_past_the_limits_is_refused_with_its_cause(workshop, workspace):
+async def test_a_change_past_the_limits_is_refused_with_its_cause(pool, workspace):
     with pytest.raises(Stop, match="past 5,000 files"):
-        await after(workshop, workspace, "mkdir out; cd out; seq 5001 | xargs touch")
+        await after(pool, workspace, "mkdir out; cd out; seq 5001 | xargs touch")
 
 
-async def test_a_file_that_no_commit_would_hold_cannot_be_written(workshop, workspace):
+async def test_a_file_that_no_commit_would_hold_cannot_be_written(pool, workspace):
     repo = RepoSettings(setup=("mkdir deps && echo > deps/lib",), setup_network=False)
-    async with workshop.open(workspace.model_copy(update={"repo": repo})) as bench:
+    async with pool.open(workspace.model_copy(update={"repo": repo})) as opened:
 
         async def write(path, content="x"):
-            await use_file_tool(bench.worktree, "write", {"file_path": path, "content": content})
+            await use_file_tool(opened.worktree, "write", {"file_path": path, "content": content})
 
         await write(".gitignore", "*.log\nresults\n")
         for path in ("data/sample.log", "deps/lib"):
@@ -191,5 +189,5 @@ async def test_a_file_that_no_commit_would_hold_cannot_be_written(workshop, work
                 await write(path)
         for path in ("results", ":[id].txt"):
             await write(path)
-        changed = bench.worktree.changed_paths(workspace.commit, (await bench.save()).tree)
+        changed = opened.worktree.changed_paths(workspace.commit, (await opened.save()).tree)
         assert changed == [b".gitignore", b":[id].txt", b"results"]

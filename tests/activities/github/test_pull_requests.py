@@ -13,8 +13,8 @@ from activities.contracts.github import (
 )
 from activities.errors import Stop, TryAgain
 from activities.github.pull_requests import GitHubActivities
-from domain.feedback import Reply
-from domain.repository import PullRequestRef
+from domain.feedback.items import Reply
+from domain.github.repository import PullRequestRef
 from simulator.github import Inline
 
 COMMIT = "c0ffee" * 6 + "c0de"

@@ -12,7 +12,7 @@ from activities.github.discussion import read_discussion
 from activities.github.pull_requests import GitHubActivities
 from activities.github.reviews import PublishActivities
 from domain.ci import CiResult, Verdict
-from domain.discussion import open_requests
+from domain.feedback.discussion import open_requests
 from domain.publish.approval import Clearances
 from domain.review.finding import Grade
 from domain.review.result import FailedReviewer, Unread

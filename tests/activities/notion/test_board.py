@@ -15,8 +15,8 @@ from domain.collect.permalink import permalink
 from domain.queue.ticket import Closing, Progress, Stage, Terms, Ticket, Work, short_key
 from domain.risk.level import Risk
 from domain.settings import Settings
-from domain.slack_thread import SlackThread
-from domain.task import Kind, Status, TaskStatus
+from domain.slack.thread import SlackThread
+from domain.tasks.task import Kind, Status, TaskStatus
 from simulator.notion import Notion
 from simulator.service import serving
 from tests.support.queue import BARE_BOARD, alert, feedback

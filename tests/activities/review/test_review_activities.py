@@ -4,15 +4,15 @@ import pytest
 
 from activities.contracts.review import ClaimsJob, FixJob, MergeJob, PlanJob
 from activities.errors import Stop
-from activities.git.worktrees import Workshop
+from activities.git.worktrees import WorktreePool
 from activities.review.activities import ReviewActivities
 from activities.store import Store
-from domain.review.ledger import Ledger
+from domain.review.ledger import ReviewState
 from domain.review.reports import ReviewerReport
 from domain.review.result import FileClass
 from domain.settings.repository import RepoSettings
 from domain.settings.tasks import SandboxSettings
-from domain.workspace import Workspace
+from domain.worktree.workspace import Workspace
 from tests.support.local_repo import git, make_repo
 from tests.support.panel import claim
 
@@ -31,7 +31,7 @@ def store(tmp_path):
 
 @pytest.fixture
 def steps(tmp_path, store):
-    return ReviewActivities(Workshop(tmp_path / "disk", store))
+    return ReviewActivities(WorktreePool(tmp_path / "disk", store))
 
 
 def commit(repo, message, old, new, path="a.py"):
@@ -82,7 +82,7 @@ async def test_a_renamed_file_keeps_its_past_and_its_removed_lines(repo, steps, 
     assert "## 請求 b.py (renamed from a.py)" in shown
     assert 'Revert "Add a prefix cache"' in shown
     assert (shown.count("Add a prefix cache"), shown.count("far away")) == (1, 0)
-    ledger = Ledger.model_validate_json(await store.read(merged.ledger))
+    ledger = ReviewState.model_validate_json(await store.read(merged.ledger))
     assert [(str(f.place), f.evidence) for f in ledger.findings] == [("請求 b.py:5", "-line_5 = 5")]
     assert [each.reason for each in ledger.dropped] == ["there is no such file"]
 
@@ -108,16 +108,16 @@ async def test_what_cannot_be_compared_is_never_no_changes(repo, steps):
 
 async def test_another_disk_knows_what_earlier_rounds_did(repo, steps, store, tmp_path):
     async def edited(space, text):
-        async with steps.workshop.open(space) as bench:
-            (bench.worktree.path / "a.py").write_text(text)
-            return space.model_copy(update={"checkpoint": await bench.save()})
+        async with steps.pool.open(space) as opened:
+            (opened.worktree.path / "a.py").write_text(text)
+            return space.model_copy(update={"checkpoint": await opened.save()})
 
     first = workspace(repo, "HEAD")
-    second = await edited(first, LINES.replace("line_2 ", "mended "))
+    second = await edited(first, LINES.replace("line_2 ", "corrected "))
     planned = await plan(steps, second, (await plan(steps, first)).ledger)
     third = await edited(second, f"{LINES}more = 1\n")
 
-    elsewhere = ReviewActivities(Workshop(tmp_path / "other disk", store))
+    elsewhere = ReviewActivities(WorktreePool(tmp_path / "other disk", store))
     facts = await elsewhere.inspect_fix(FixJob(workspace=third, ledger=planned.ledger, answers=()))
 
     assert (facts.undone, facts.touched) == ("a.py", ("a.py",))

@@ -7,12 +7,12 @@ import pytest
 
 from activities.errors import Stop
 from activities.routines import log_files
-from activities.routines.log_files import Position, read_new_lines
+from activities.routines.log_files import LogPosition, read_new_lines
 
 
 class Log:
     def __init__(self, folder, pattern):
-        self.folder, self.pattern, self.position = folder, pattern, Position()
+        self.folder, self.pattern, self.position = folder, pattern, LogPosition()
         self.write("old 1\nold 2\n")
         (folder / "app.log.9.gz").write_bytes(gzip.compress(b"ancient\n"))
         assert self.look() == []
@@ -39,7 +39,7 @@ class Log:
             self.position,
             lambda _, data: lines.extend(data.decode().splitlines()),
         )
-        self.position = Position.model_validate_json(look.position.model_dump_json())
+        self.position = LogPosition.model_validate_json(look.position.model_dump_json())
         self.unread = look.unread_bytes
         return sorted(lines)
 
@@ -124,4 +124,4 @@ def test_a_file_that_a_wildcard_newly_matches_is_read_whole(tmp_path):
 
 def test_a_missing_log_is_not_a_quiet_one(tmp_path):
     with pytest.raises(Stop, match="no log file matches"):
-        read_new_lines([str(tmp_path / "typo.log")], Position(), print)
+        read_new_lines([str(tmp_path / "typo.log")], LogPosition(), print)

@@ -10,7 +10,7 @@ from activities.errors import Stop, TryAgain
 from activities.slack.activities import SlackActivities
 from activities.slack.client import SlackClient, SlackRefused
 from activities.store import Store
-from domain.slack_thread import SlackThread
+from domain.slack.thread import SlackThread
 from tests.support.remote import read
 
 POST = "/api/chat.postMessage"

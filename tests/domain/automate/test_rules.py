@@ -8,10 +8,10 @@ from domain.automate.document import items_of
 from domain.automate.halts import WayOn, halt_of
 from domain.automate.issue import Issue, Listed, covering, parse_reference, request_for, why_not
 from domain.automate.report import as_markdown
-from domain.automate.state import Candidate, Outcome, Result, choose
-from domain.repository import PullRequestRef
+from domain.automate.state import Candidate, Result, RunOutcome, choose
+from domain.github.repository import PullRequestRef
 from domain.settings import Settings
-from domain.task import Kind, Phase, Status, Step, TaskRequest, TaskStatus
+from domain.tasks.task import Kind, Phase, Status, Step, TaskRequest, TaskStatus
 from domain.value import BadInput
 
 CHECKS = "the checks still fail after 3 tries."
@@ -139,5 +139,5 @@ def test_a_target_is_an_id_an_index_or_all():
 
 def test_a_title_stays_text_in_the_report():
     candidate = Candidate(index=1, id="a", kind=Kind.CHANGE, title="![x](y) <b>\n# z")
-    report = as_markdown(Result(outcome=Outcome.DRY_RUN, dry_run=True, candidates=[candidate]))
+    report = as_markdown(Result(outcome=RunOutcome.DRY_RUN, dry_run=True, candidates=[candidate]))
     assert r"- Title: !\[x\](y) \<b\> \# z" in report

@@ -3,7 +3,7 @@
 import pytest
 
 from domain.ci.blame import Blame, blame, failed_checks, is_still_running
-from domain.ci.facts import CheckRun, CiFacts, WorkflowRun
+from domain.ci.facts import CiCheckRun, CiFacts, WorkflowRun
 
 
 def commit(*conclusions, name="test", workflows=(1, 1), status="completed"):
@@ -11,7 +11,7 @@ def commit(*conclusions, name="test", workflows=(1, 1), status="completed"):
     jobs, runs = [], []
     for n, (conclusion, workflow) in enumerate(zip(conclusions, workflows, strict=False), 1):
         state = {"id": n, "suite_id": n, "conclusion": conclusion}
-        jobs.append(CheckRun(name=name, status="completed" if conclusion else "queued", **state))
+        jobs.append(CiCheckRun(name=name, status="completed" if conclusion else "queued", **state))
         ran = status if conclusion else "queued"
         runs.append(WorkflowRun(workflow_id=workflow, name="CI", event=str(n), status=ran, **state))
     return CiFacts(sha="a", head_sha="a", check_runs=jobs, workflow_runs=runs)

@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from domain.ci.facts import CheckRun, CiFacts, CommitStatus, RequiredCheck, WorkflowRun
+from domain.ci.facts import CiCheckRun, CiFacts, CommitStatus, RequiredCheck, WorkflowRun
 from domain.ci.verdict import judge
 
 NOON = datetime(2026, 1, 1, 12, tzinfo=UTC)
@@ -16,7 +16,7 @@ def progress(state):
 
 
 def job(state="success", name="test", suite=1, number=1, **more):
-    return CheckRun(id=number, name=name, suite_id=suite, **progress(state), **more)
+    return CiCheckRun(id=number, name=name, suite_id=suite, **progress(state), **more)
 
 
 def run(state="success", suite=1, workflow=1, event="push", **more):
@@ -37,7 +37,7 @@ def look(*things, **more):
         return tuple(thing for thing in things if isinstance(thing, kind))
 
     facts = CiFacts(
-        check_runs=only(CheckRun),
+        check_runs=only(CiCheckRun),
         statuses=only(CommitStatus),
         workflow_runs=only(WorkflowRun),
         required=only(RequiredCheck),

@@ -3,7 +3,7 @@
 import pytest
 
 from domain.ci import CiResult, Verdict
-from domain.publish.approval import Clearances, Standing, why_not_approve
+from domain.publish.approval import ApprovalFacts, Clearances, why_not_approve
 from domain.publish.evidence import shows_screenshots, shows_test_results
 from domain.risk.level import Assessment, Risk
 from domain.settings.publish import AutoApproveSettings
@@ -40,12 +40,14 @@ def objections(**changed):
     def built(kind):
         return kind(**{name: facts[name] for name in kind.model_fields if name in facts})
 
-    return why_not_approve(built(AutoApproveSettings), built(Standing), built(Clearances))
+    return why_not_approve(built(AutoApproveSettings), built(ApprovalFacts), built(Clearances))
 
 
 def test_approval_is_off_by_default():
     cleared = Clearances(risk=risk(Risk.LOW), ci=ci())
-    assert why_not_approve(AutoApproveSettings(), Standing(**CLEAN), cleared) == ["approval is off"]
+    assert why_not_approve(AutoApproveSettings(), ApprovalFacts(**CLEAN), cleared) == [
+        "approval is off"
+    ]
 
 
 @pytest.mark.parametrize(

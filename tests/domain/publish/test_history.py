@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from domain.discussion import Comment, Discussion, Thread
-from domain.marker import marked
+from domain.feedback.discussion import Comment, Discussion, Thread
+from domain.feedback.marker import marked
 from domain.publish.history import declines
 
 
@@ -52,11 +52,11 @@ def test_a_reply_declines_its_thread(reply):
         said("pat", "That was never intentional"),
         said("pat", "Not sure this is a false positive, checking"),
         said("pat", "It was intentional, but you are right, fixing."),
-        said("pat", "Mended, and the retry in the caller now waits as intended."),
+        said("pat", "Corrected, and the retry in the caller now waits as intended."),
         said("pat", "意図通りではないので直します"),
         said("pat", "これは仕様ですか"),
         said("pat", "Was this intentional?"),
-        said("pat", "> Is this intentional?\r\n\r\nNo, mended."),
+        said("pat", "> Is this intentional?\r\n\r\nNo, corrected."),
         said("stranger", "False alarm."),
         said("helper", "False alarm.", by_bot=True),
         said("owner", marked(["thread:1"], "False alarm."), by_token_user=True),
@@ -73,7 +73,7 @@ def test_resolving_a_thread_without_changing_the_code_declines_it():
 
 
 def test_a_finding_outside_the_threads_is_declined_by_its_id():
-    comment = said("pat", "cd34 is by design.\nI will mend ab12.")
+    comment = said("pat", "cd34 is by design.\nI will fix ab12.")
     assert declined(conversation=(comment,)) == ["cd34"]
 
 

@@ -2,15 +2,15 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from domain.github.repository import Repository
 from domain.queue.belonging import is_allowed
-from domain.queue.ledger import BEHIND, Ledger
+from domain.queue.ledger import BEHIND, Tickets
 from domain.queue.reconcile import Problem, compare
 from domain.queue.ticket import Arrival, Closing, Progress, Stage, Terms, Work, WriteFailure
-from domain.repository import Repository
 from domain.risk.level import Risk
 from domain.settings import Settings
 from domain.stored import Stored
-from domain.task import Kind, Phase, Status, TaskStatus
+from domain.tasks.task import Kind, Phase, Status, TaskStatus
 from tests.support.queue import alert, feedback
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
@@ -25,7 +25,7 @@ SETTINGS = Settings.model_validate(
 
 @pytest.fixture
 def ledger():
-    return Ledger(SETTINGS)
+    return Tickets(SETTINGS)
 
 
 def admit(ledger, trigger, *, hours=0):

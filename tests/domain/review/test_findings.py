@@ -2,25 +2,25 @@
 
 import pytest
 
-from domain.change import FileChange, Status
 from domain.review.evidence import check_claim
 from domain.review.false_alarms import entry_for
 from domain.review.finding import Dropped, DroppedBy, Grade
-from domain.review.ledger import Ledger, enter, hear_fixer, move_to, settle
+from domain.review.ledger import ReviewState, enter, hear_fixer, move_to, settle
 from domain.review.merge import merge
 from domain.review.posted import Posted, recognise
-from domain.review.reports import Claim, FixAnswer, Verdict
+from domain.review.reports import ClaimedFinding, FixAnswer, ValidatorVerdict
 from domain.risk.level import Assessment, Risk
+from domain.worktree.change import FileChange, FileStatus
 from tests.support.panel import claim
 
 OLD = "def pay(user):\n    require(user)\n    log()\n    send(user)\n    log()\n"
 NEW = OLD.replace("    require(user)\n", "")
-EMPTY = Ledger(head="h", merge_base="b", since="b", risk=Assessment(risk=Risk.LOW))
+EMPTY = ReviewState(head="h", merge_base="b", since="b", risk=Assessment(risk=Risk.LOW))
 
 
 def checked(evidence="send(user)", line=3, *, by="code", text=NEW, **fields):
     file = FileChange(path="app.py", old_text=OLD, new_text=text)
-    given = Claim(**claim(line=line, evidence=evidence, **fields))
+    given = ClaimedFinding(**claim(line=line, evidence=evidence, **fields))
     return check_claim(given, by, file, "* Always check\n  the `user`.")
 
 
@@ -51,8 +51,8 @@ def test_what_is_not_there_is_dropped(fields):
 
 
 def test_a_deleted_file_has_places_and_a_missing_one_has_none():
-    given = Claim(**claim(evidence="require(user)"))
-    deleted = FileChange(path="app.py", status=Status.DELETED, old_text=OLD)
+    given = ClaimedFinding(**claim(evidence="require(user)"))
+    deleted = FileChange(path="app.py", status=FileStatus.DELETED, old_text=OLD)
     place = check_claim(given, "code", deleted, "").place
     assert (place.line, place.deleted) == (2, True)
     assert isinstance(check_claim(given, "code", None, ""), Dropped)
@@ -90,7 +90,7 @@ def test_duplicates_merge_and_different_problems_on_one_line_do_not():
 
 def judged(ledger, *verdicts):
     pairs = zip(ledger.untested, verdicts, strict=True)
-    return settle(ledger, {f.id: Verdict(id="F", reason="Seen.", **v) for f, v in pairs})
+    return settle(ledger, {f.id: ValidatorVerdict(id="F", reason="Seen.", **v) for f, v in pairs})
 
 
 @pytest.mark.parametrize(

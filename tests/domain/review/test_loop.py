@@ -2,11 +2,11 @@
 
 import pytest
 
-from domain.change import FileChange
 from domain.review.loop import Tally, after_fix, after_review, before_fix
-from domain.review.result import Ending
+from domain.review.result import LoopEnding
 from domain.review.undo import undone_file
 from domain.settings.review import ReviewSettings
+from domain.worktree.change import FileChange
 
 LIMITS = ReviewSettings()
 OPEN = {"must_fix": 1, "should_fix": 2, "fixable": 3, "paths": ("a",)}
@@ -16,12 +16,12 @@ TWENTY = [f"file{n}" for n in range(20)]
 @pytest.mark.parametrize(
     ("tally", "number", "touched", "ending"),
     [
-        ({}, 5, (), Ending.CLEAN),
-        ({"failures": "code: refused"}, 1, (), Ending.INCOMPLETE),
-        ({"must_fix": 1}, 1, (), Ending.NEEDS_DECISION),
+        ({}, 5, (), LoopEnding.CLEAN),
+        ({"failures": "code: refused"}, 1, (), LoopEnding.INCOMPLETE),
+        ({"must_fix": 1}, 1, (), LoopEnding.NEEDS_DECISION),
         (OPEN, 4, TWENTY[1:], None),
-        (OPEN, 5, (), Ending.MAX_ROUNDS),
-        (OPEN, 2, TWENTY, Ending.SCOPE),
+        (OPEN, 5, (), LoopEnding.MAX_ROUNDS),
+        (OPEN, 2, TWENTY, LoopEnding.SCOPE),
     ],
 )
 def test_before_a_fix(tally, number, touched, ending):
@@ -30,7 +30,8 @@ def test_before_a_fix(tally, number, touched, ending):
 
 
 @pytest.mark.parametrize(
-    ("trees", "ending"), [("abc", None), ("abb", Ending.NO_PROGRESS), ("abcb", Ending.SEEN_BEFORE)]
+    ("trees", "ending"),
+    [("abc", None), ("abb", LoopEnding.NO_PROGRESS), ("abcb", LoopEnding.SEEN_BEFORE)],
 )
 def test_after_a_fix(trees, ending):
     stop = after_fix(trees, TWENTY, None, LIMITS)
@@ -43,9 +44,9 @@ def test_after_a_fix(trees, ending):
         (0, 5, 1, None),
         (1, 2, 3, None),
         (0, 2, 0, None),
-        (2, 0, 2, Ending.WORSE),
-        (1, 3, 1, Ending.WORSE),
-        (1, 2, 0, Ending.NO_PROGRESS),
+        (2, 0, 2, LoopEnding.WORSE),
+        (1, 3, 1, LoopEnding.WORSE),
+        (1, 2, 0, LoopEnding.NO_PROGRESS),
     ],
 )
 def test_after_the_next_review(must_fix, should_fix, fixed, ending):

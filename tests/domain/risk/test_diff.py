@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from domain.change import Status
 from domain.risk.lines import changed_lines
 from domain.value import BadInput
+from domain.worktree.change import FileStatus
 from tests.support.risk import edit, judge, marked
 
 COMMENT = "# «teh→the»\n"
@@ -43,7 +43,7 @@ def test_similar_words_and_pages_about_a_topic_are_not_high(path):
 
 @pytest.mark.parametrize(("old", "new"), [("auth/a.py", "misc/a.py"), ("misc/a.py", "auth/a.py")])
 def test_both_sides_of_a_rename_count(old, new):
-    assert judge(edit(new, "", "", old_path=old, status=Status.RENAMED)).risk == "high"
+    assert judge(edit(new, "", "", old_path=old, status=FileStatus.RENAMED)).risk == "high"
 
 
 @pytest.mark.parametrize(
@@ -162,10 +162,10 @@ def test_weakened_tests_go_to_a_person_who_is_told_so(path, text, cause):
 @pytest.mark.parametrize(
     ("path", "fields", "cause"),
     [
-        ("test_a.py", {"status": Status.DELETED, "new_mode": None}, "a test file is deleted"),
-        ("a.md", {"status": Status.DELETED, "new_mode": None}, "is deleted"),
-        ("a.py", {"status": Status.ADDED, "old_mode": None}, "is a new file"),
-        ("a.md", {"status": Status.RENAMED, "old_path": "a.py"}, "is renamed from a.py"),
+        ("test_a.py", {"status": FileStatus.DELETED, "new_mode": None}, "a test file is deleted"),
+        ("a.md", {"status": FileStatus.DELETED, "new_mode": None}, "is deleted"),
+        ("a.py", {"status": FileStatus.ADDED, "old_mode": None}, "is a new file"),
+        ("a.md", {"status": FileStatus.RENAMED, "old_path": "a.py"}, "is renamed from a.py"),
         ("a.md", {"new_mode": "100755"}, "mode changes"),
         ("a.md", {"unreadable": "is binary"}, "is binary"),
     ],
@@ -188,7 +188,9 @@ def test_a_sensitive_path_that_is_no_pattern_is_named():
 
 
 def test_a_new_page_is_low():
-    assert judge(edit("docs/a.md", "", "Hi.\n", status=Status.ADDED, old_mode=None)).risk == "low"
+    assert (
+        judge(edit("docs/a.md", "", "Hi.\n", status=FileStatus.ADDED, old_mode=None)).risk == "low"
+    )
 
 
 def test_one_sensitive_line_is_found_among_twenty_thousand():

@@ -3,8 +3,8 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from domain.routines.digest import Item, RepositoryNews, review_state, write, yesterday
-from domain.task import TaskStatus
+from domain.routines.digest import DigestItem, RepositoryNews, review_state, write, yesterday
+from domain.tasks.task import TaskStatus
 
 DAY = date(2026, 3, 8)
 
@@ -46,7 +46,9 @@ def test_a_day_of_free_and_silent_routines_has_no_digest():
 
 
 def test_a_busy_day_is_still_short_and_titles_stay_text():
-    item = Item(name="shop#1", title="[Click](http://x.example)\n**now** " + "x" * 200, url="u")
+    item = DigestItem(
+        name="shop#1", title="[Click](http://x.example)\n**now** " + "x" * 200, url="u"
+    )
     pulls = [item.model_copy(update={"review": state}) for state in ("draft", "approved")]
     news = RepositoryNews(
         merged=(item,) * 5,

@@ -6,12 +6,12 @@ import pytest
 
 from domain.ci import CiLook, Verdict
 from domain.ci.blame import Attempt, Blame, Diagnosis, Failure
+from domain.github.repository import PullRequestRef
 from domain.intake import Snapshot
-from domain.repository import PullRequestRef
 from domain.settings import Settings
-from domain.task import Kind, Status, TaskStatus
+from domain.tasks.task import Kind, Status, TaskStatus
 from domain.watch.decision import decide, when_rerun_is_refused, when_unreadable
-from domain.watch.journal import Event, Journal, Notice
+from domain.watch.journal import Journal, Notice, WatchEvent
 from domain.watch.text import describe
 
 REF = PullRequestRef(slug="acme/shop", number=1)
@@ -62,9 +62,9 @@ def events(looks, settings=AT_ONCE):
     for look in looks:
         plan = decide(look, journal, settings)
         names = [notice.event for notice in plan.notices]
-        assert plan.fix_ci == (Event.FIX_STARTED in names)
-        assert bool(plan.rerun) == (Event.RERUN in names)
-        assert bool(plan.feedback_keys) == (Event.FEEDBACK in names)
+        assert plan.fix_ci == (WatchEvent.FIX_STARTED in names)
+        assert bool(plan.rerun) == (WatchEvent.RERUN in names)
+        assert bool(plan.feedback_keys) == (WatchEvent.FEEDBACK in names)
         journal = Journal.model_validate_json(plan.journal.model_dump_json())
         told.append("+".join(names) or "-")
     return " ".join(told)
@@ -167,11 +167,11 @@ def test_a_refused_rerun_is_not_announced_and_leads_to_a_fix():
 
 def test_an_unreadable_pull_request_is_reported_once():
     first = when_unreadable(REF, Journal(), "404", NOW)
-    assert [notice.event for notice in first.notices] == [Event.UNREADABLE]
+    assert [notice.event for notice in first.notices] == [WatchEvent.UNREADABLE]
     assert not when_unreadable(REF, first.journal, "404", NOW).notices
 
 
-@pytest.mark.parametrize("event", Event)
+@pytest.mark.parametrize("event", WatchEvent)
 def test_every_notice_has_words_and_slack_gets_them_in_its_language(event):
     notice = Notice(at=NOW, event=event, detail="{a}\nb")
     assert "{a} b" in describe(notice)

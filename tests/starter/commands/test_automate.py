@@ -11,13 +11,13 @@ from temporalio.common import SearchAttributeKey, SearchAttributePair, TypedSear
 
 from activities.contracts.queue import Executed
 from activities.queue.inbox import InboxActivities
-from activities.queue.memory import Memory
+from activities.queue.memory import QueueMemory
 from activities.tasks import list_statuses, request_of
+from domain.github.repository import PullRequestRef
 from domain.queue.ticket import Ticket, Work
 from domain.queue.trigger import Trigger
-from domain.repository import PullRequestRef
-from domain.search_attributes import Attribute
-from domain.task import STATUS_MEMO, Kind
+from domain.tasks.search_attributes import Attribute
+from domain.tasks.task import STATUS_MEMO, Kind
 from simulator.github.rest_issue_events import add_label
 from simulator.model import call
 from tests.support.local_repo import make_repo
@@ -158,7 +158,7 @@ async def test_a_scope_is_checked_whole_and_only_what_is_allowed_runs(world, tob
     assert any(note.startswith("The issues of gone are left out") for note in dry["notes"])
     assert not writes(world)
     assert not world.model.requests
-    assert not await Memory(world.store, world.scope).has_seen("k")  # No activity has run.
+    assert not await QueueMemory(world.store, world.scope).has_seen("k")  # No activity has run.
     await world.serve()
     request.getfixturevalue("_one_worker")
     repo.open_issue("Later", "Not in the state.", labels=[label])
@@ -393,8 +393,8 @@ async def test_local_reviewers_read_the_tasks_own_change_and_their_fix_is_pushed
         replies=[finds("    # Add up the pricse.")],
         where=lambda r: "the prices." not in r.text,
     )
-    mended = {"id": "F1", "reason": "It is spelt right now.", "verdict": "fixed"}
-    world.model.on(VALIDATOR, "the prices.", then=call("report", verdicts=[mended]))
+    corrected = {"id": "F1", "reason": "It is spelt right now.", "verdict": "fixed"}
+    world.model.on(VALIDATOR, "the prices.", then=call("report", verdicts=[corrected]))
     answers = [{"id": "F1", "outcome": "fixed", "note": "Spelt."}]
     fixed = call("report", summary="Done.", commit_message="Spell", answers=answers)
     world.script(edit("pricse", "prices"), fixed, when="<findings>")

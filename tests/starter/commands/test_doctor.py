@@ -7,7 +7,7 @@ import pytest
 from simulator.github import GitHub
 from simulator.model import Model, say
 from simulator.service import serving
-from starter.settings_file import settings_path
+from starter.settings.file import settings_path
 
 
 @pytest.fixture(autouse=True)

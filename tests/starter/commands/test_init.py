@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from domain.settings import Settings
-from starter.settings_file import load_settings, settings_path
+from starter.settings.file import load_settings, settings_path
 
 
 @pytest.fixture

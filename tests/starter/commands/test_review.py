@@ -6,8 +6,8 @@ import pytest
 
 from activities.git.changes import read_changes
 from activities.git.clone import Clone
-from starter.checkout import find_checkout
-from starter.local_work import commit_working_files
+from starter.checkout.find import find_checkout
+from starter.checkout.local_work import commit_working_files
 from tests.support.local_repo import git, make_repo
 from tests.support.panel import FOCUS, REVIEWER, VALIDATOR, fixer, requests_of, seat_panel, verdicts
 from tests.support.world import edit

@@ -10,7 +10,7 @@ from temporalio.client import ScheduleOverlapPolicy, ScheduleUpdate
 from activities.coordinator import signal_coordinator
 from activities.environment import Environment
 from activities.schedules import schedule_handle
-from domain.routine import Origin
+from domain.routines.routine import Origin
 from domain.settings.routines import ScheduleSettings
 from domain.value import BadInput
 from starter.routines import schedules

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from activities.environment import Environment
-from starter.standing import standing_workers
+from starter.service.standing import standing_workers
 
 
 def standing_pids():

@@ -14,7 +14,7 @@ from activities.coordinator import signal_coordinator
 from activities.environment import Environment
 from activities.queue.messages import execute, signal_queue
 from activities.tasks import status_of
-from domain.task import Kind, Status
+from domain.tasks.task import Kind, Status
 from tests.support.queue import BARE_BOARD, QueueRig, alert, eventually, feedback
 from tests.support.remote import connect_slack, read
 from tests.support.world import APP, FIX_LOGIC, FIX_TYPO, answered

@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 from temporalio.worker import Replayer
 
-from domain.review.result import Ending
-from domain.task import Status
+from domain.review.result import LoopEnding
+from domain.tasks.task import Status
 from simulator.model import call, stop
 from tests.support.panel import (
     REVIEWER,
@@ -63,7 +63,7 @@ async def test_a_converged_loop_is_gated_pushed_and_awaited_like_any_change(worl
     status = await handle.result()
 
     result = await result_of(world, status)
-    assert (status.status, result.loop.ending) == (Status.COMPLETED, Ending.CLEAN)
+    assert (status.status, result.loop.ending) == (Status.COMPLETED, LoopEnding.CLEAN)
     assert rows(result) == [(2, 1, 0, False), (1, 1, 0, False), (0, 0, 0, False)]
     assert titles(result.loop.fixed) == ["one", "three"]
     assert all(each.cost > 0 for each in result.loop.rounds)
@@ -96,7 +96,7 @@ async def test_two_fresh_findings_every_round_stop_at_the_cap(world):
 
     status, result = await reviewed(world, pull, fix=True)
 
-    assert (status.status, result.loop.ending) == (Status.SKIPPED, Ending.MAX_ROUNDS)
+    assert (status.status, result.loop.ending) == (Status.SKIPPED, LoopEnding.MAX_ROUNDS)
     assert titles(result.findings) == ["a3", "b3"]
     assert rows(result)[-1] == (2, 0, 2, False)
     assert "+a = 3" in await patch_of(world, status)
@@ -107,8 +107,8 @@ async def test_two_fresh_findings_every_round_stop_at_the_cap(world):
 @pytest.mark.parametrize(
     ("second_fix", "ending"),
     [
-        (edit("a = 2", A) + edit("c = 2  # must_fix: three", "c = 1"), Ending.SEEN_BEFORE),
-        (edit("a = 2", A) + edit("c = 2  # must_fix: three", "c = 3"), Ending.UNDONE),
+        (edit("a = 2", A) + edit("c = 2  # must_fix: three", "c = 1"), LoopEnding.SEEN_BEFORE),
+        (edit("a = 2", A) + edit("c = 2  # must_fix: three", "c = 3"), LoopEnding.UNDONE),
     ],
 )
 async def test_a_round_that_undoes_the_first_stops_at_once(world, pull, second_fix, ending):
@@ -126,18 +126,18 @@ async def test_a_round_that_undoes_the_first_stops_at_once(world, pull, second_f
 @pytest.mark.parametrize(
     ("replies", "ending", "reviews"),
     [
-        ([edit("c = 1", "c = 2")], Ending.NO_PROGRESS, 2),
-        ([edit(A, f"{B}\nd = 1  # must_fix: four")], Ending.WORSE, 2),
-        ([edit(A, "BROKEN")], Ending.CHECKS_FAILED, 1),
-        ([MEND_A + call("write", file_path="more.py", content="d = 1\n")], Ending.SCOPE, 1),
-        ([MEND_A, stop("refusal")], Ending.FIXER_FAILED, 1),
-        ([MEND_A, replace(call("glob", pattern="*"), output_tokens=30_000)], Ending.BUDGET, 1),
+        ([edit("c = 1", "c = 2")], LoopEnding.NO_PROGRESS, 2),
+        ([edit(A, f"{B}\nd = 1  # must_fix: four")], LoopEnding.WORSE, 2),
+        ([edit(A, "BROKEN")], LoopEnding.CHECKS_FAILED, 1),
+        ([MEND_A + call("write", file_path="more.py", content="d = 1\n")], LoopEnding.SCOPE, 1),
+        ([MEND_A, stop("refusal")], LoopEnding.FIXER_FAILED, 1),
+        ([MEND_A, replace(call("glob", pattern="*"), output_tokens=30_000)], LoopEnding.BUDGET, 1),
     ],
     ids=lambda each: each if isinstance(each, str) else "",
 )
 async def test_a_fix_that_does_not_count_is_rolled_back(world, pull, replies, ending, reviews):
     world.configure_repo(review={"max_fix_files": 1})
-    if ending is Ending.BUDGET:
+    if ending is LoopEnding.BUDGET:
         world.configure(budget={"task_dollars": 0.25})
     fixer(world, "one", *replies)
 
@@ -157,7 +157,7 @@ async def test_an_api_error_in_the_fixer_ends_the_loop_and_the_review_is_posted(
 
     status, result = await reviewed(world, pull, fix=True, post=True)
 
-    assert (result.loop.ending, status.patch) == (Ending.FIXER_FAILED, None)
+    assert (result.loop.ending, status.patch) == (LoopEnding.FIXER_FAILED, None)
     assert "400" in result.loop.detail
     assert rows(result) == [(1, 0, 1, True)]
     assert len(pull.review_comments) == 1
@@ -190,7 +190,7 @@ async def test_a_cap_in_a_later_review_keeps_the_fixes_that_counted(world, pull)
 
     status, result = await reviewed(world, pull, fix=True)
 
-    assert (status.status, result.loop.ending) == (Status.SKIPPED, Ending.BUDGET)
+    assert (status.status, result.loop.ending) == (Status.SKIPPED, LoopEnding.BUDGET)
     assert [each.rolled_back for each in result.loop.rounds] == [False, True, False]
     assert titles(result.findings) == ["three"]
     assert "+c = 2" in await patch_of(world, status)
@@ -202,7 +202,7 @@ async def test_a_fix_that_nobody_could_confirm_does_not_count(world, pull):
 
     status, result = await reviewed(world, pull, fix=True)
 
-    assert (result.loop.ending, status.patch) == (Ending.INCOMPLETE, None)
+    assert (result.loop.ending, status.patch) == (LoopEnding.INCOMPLETE, None)
     assert "validator: the model refused" in result.loop.detail
 
 
@@ -213,7 +213,7 @@ async def test_design_decisions_go_to_a_person(world):
 
     status, result = await reviewed(world, pull, fix=True)
 
-    assert (status.status, result.loop.ending) == (Status.COMPLETED, Ending.NEEDS_DECISION)
+    assert (status.status, result.loop.ending) == (Status.COMPLETED, LoopEnding.NEEDS_DECISION)
     assert [finding.design_decision for finding in result.findings] == [True, True]
     assert "F2" not in world.editor_requests()[0].opening
     assert "yours to decide" in status.next_step

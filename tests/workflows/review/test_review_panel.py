@@ -3,7 +3,7 @@
 import json
 
 from domain.review.finding import DroppedBy, Grade
-from domain.task import Phase, Status
+from domain.tasks.task import Phase, Status
 from simulator.model import call, say, stop
 from tests.support.panel import (
     FOCUS,

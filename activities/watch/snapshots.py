@@ -1,0 +1,127 @@
+"""Looking at pull requests. While nothing changes, every request here is answered with a free 304."""
+
+import asyncio
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from temporalio.client import Client
+
+from activities.contracts.ci import CiQuery
+from activities.github.ci import CiActivities
+from activities.github.client import GitHubClient, Json
+from activities.github.discussion import is_approved
+from activities.github.feedback import read_open_feedback
+from activities.github.issues import ref_of
+from activities.github.snapshots import snapshot_of, with_ci
+from activities.queue.memory import QueueMemory
+from activities.store import Store
+from activities.tasks import read_status, status_of
+from activities.watch.book import WatchBook
+from activities.watch.mine import MyPullRequests
+from domain.ci.blame import Diagnosis
+from domain.feedback.items import OpenFeedback
+from domain.github.repository import PullRequestRef
+from domain.intake import Snapshot, needs
+from domain.queue.belonging import scope_of
+from domain.queue.trigger import feedback_keys
+from domain.settings import Settings
+from domain.tasks.search_attributes import Attribute
+from domain.tasks.task import Kind, TaskRequest, TaskStatus
+
+_SECONDS_BEFORE_ASKING_AGAIN = (0, 1, 2)
+
+
+@dataclass(frozen=True)
+class SnapshotReader:
+    github: GitHubClient
+    temporal: Client
+    store: Store
+    settings: Settings
+
+    async def my_pull_requests(self) -> list[PullRequestRef]:
+        """The open ones, except those of a repository that belongs to another scope."""
+        query = {"q": f"is:pr is:open author:{await self.github.owner()} archived:false"}
+        refs = map(ref_of, await self.github.get_all("/search/issues", query, under="items"))
+        scope = self.settings.scope
+        return [ref for ref in refs if scope_of(self.settings, ref.repository) == scope]
+
+    async def open_tasks(self) -> list[TaskStatus]:
+        query = f"{Attribute.SCOPE} = '{self.settings.scope}' AND ExecutionStatus = 'Running'"
+        listed = [await read_status(each) async for each in self.temporal.list_workflows(query)]
+        return [status for status in listed if status and not status.id.endswith("/dry-run")]
+
+    async def look(
+        self, ref: PullRequestRef, tasks: tuple[TaskStatus, ...], known_talk: str = ""
+    ) -> Snapshot:
+        """Read the `tasks` first: one that has ended by then has made all of its pushes."""
+        pull = await self.github.get(f"/repos/{ref.slug}/pulls/{ref.number}")
+        seen = await with_ci(self.github, snapshot_of(ref, pull), pull, self.settings)
+        seen = seen.model_copy(update={"tasks": tasks, "talk": known_talk})
+        if seen.state == "open" and not seen.busy:
+            talk, approved = await self._talk(ref)
+            # Resolving a thread shows nowhere but in GraphQL.
+            if talk != known_talk or (approved and not seen.ci.failed):
+                feedback = await self._feedback(ref)
+                keys = feedback_keys(ref, feedback.items)
+                news = {
+                    "feedback_keys": keys,
+                    "cleared": feedback.cleared and not pull.get("draft"),
+                }
+                seen = seen.model_copy(update=news | {"talk": talk})
+        await MyPullRequests(self.store, self.settings).note(seen)
+        return seen
+
+    async def look_closely(self, ref: PullRequestRef, *, with_tasks: bool = True) -> Snapshot:
+        """The first question only makes GitHub start looking for conflicts."""
+        tasks = await self.tasks(ref, await self.open_tasks()) if with_tasks else ()
+        seen = await self.look(ref, tasks)
+        for seconds in _SECONDS_BEFORE_ASKING_AGAIN:
+            if seen.ci.conflict_unknown and seen.state == "open":
+                await asyncio.sleep(seconds)
+                seen = await self.look(ref, tasks)
+        return seen
+
+    async def tries(self, seen: Snapshot) -> set[str]:
+        causes = (key for need in needs(seen) for key in need.keys)
+        return await QueueMemory(self.store, self.settings.scope).tries_among(causes)
+
+    async def diagnose(self, seen: Snapshot) -> Diagnosis:
+        query = CiQuery(
+            pull_request=seen.ref,
+            sha=seen.sha,
+            ignored=self.settings.of(seen.ref.repository).ignored_checks,
+            store_prefix=self._prefix(seen.ref),
+        )
+        return await CiActivities(self.github, self.store).diagnose_ci(query)
+
+    async def tasks(
+        self, ref: PullRequestRef, open_tasks: Sequence[TaskStatus]
+    ) -> tuple[TaskStatus, ...]:
+        ending = f"/{ref.slug}/pull/{ref.number}"
+        tasks = {t.id: t for t in open_tasks if (t.pr_url or "").lower().endswith(ending)}
+        # By id too, since the list trails the workflows.
+        for kind in (Kind.CI_FIX, Kind.REVIEW_FIX, Kind.BRANCH_UPDATE):
+            request = TaskRequest.about(ref, kind, self.settings)
+            if status := await status_of(self.temporal, request.task_id):
+                tasks[status.id] = status
+        return tuple(tasks.values())
+
+    async def _talk(self, ref: PullRequestRef) -> tuple[str, bool]:
+        """A digest of all that was said, and whether it is approved.
+
+        Only GraphQL knows which threads are open, and it is never free. This tells when to ask.
+        """
+        said: list[Json] = []
+        for path in ("pulls/{}/comments", "pulls/{}/reviews", "issues/{}/comments"):
+            said += await self.github.get_all(f"/repos/{ref.slug}/{path.format(ref.number)}")
+        ids = [(each["id"], each.get("body")) for each in said if each.get("state") != "PENDING"]
+        digest = hashlib.sha256(ascii(ids).encode()).hexdigest()[:16] if ids else ""
+        return digest, is_approved(each for each in said if "state" in each)
+
+    async def _feedback(self, ref: PullRequestRef) -> OpenFeedback:
+        allow = self.settings.of(ref.repository).allow_feedback_from
+        return await read_open_feedback(self.github, self.store, ref, allow)
+
+    def _prefix(self, ref: PullRequestRef) -> str:
+        return f"{WatchBook(self.store, self.settings).folder(ref)}/seen"

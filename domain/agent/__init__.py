@@ -1,0 +1,1 @@
+"""Conversations with the model, and the reports that it hands in."""

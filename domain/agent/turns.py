@@ -1,0 +1,114 @@
+"""Conversations with the model: what goes in, and what follows from each reply."""
+
+from datetime import datetime, timedelta
+from enum import StrEnum
+from typing import Any
+
+from domain.settings import Settings
+from domain.stored import Stored
+from domain.tasks.reason import Code, Reason
+from domain.timing.duration import format_duration
+from domain.value import Value
+
+LONGEST_CALL = timedelta(minutes=30)
+
+
+class Access(StrEnum):
+    """What the agent may do with the worktree."""
+
+    NONE = "none"
+    READ = "read"
+    WRITE = "write"
+
+
+class Prompt(Value):
+    """Toban's own words: a file in activities/prompts, named without its ending."""
+
+    name: str
+
+
+class Material(Value):
+    """Anybody else's words. The model gets them inside a tag, as data."""
+
+    tag: str
+    content: str | Stored
+    cache: bool = False
+    """Cache the request up to here, for other conversations that begin the same way."""
+
+
+Part = Prompt | Material
+
+
+class Role(Value):
+    """What stays the same through a conversation."""
+
+    system: Prompt
+    access: Access
+    model: str
+    report_schema: dict[str, Any]
+
+
+class Usage(Value):
+    """What a task's agents have used so far."""
+
+    turns: int = 0
+    seconds: float = 0.0
+    dollars: float = 0.0
+    paused_until: datetime | None = None
+    """Set at the daily cap, for all of the task's conversations."""
+
+    def plus(self, *, turns: int = 0, seconds: float = 0.0, dollars: float = 0.0) -> "Usage":
+        sums = {
+            "turns": self.turns + turns,
+            "seconds": self.seconds + seconds,
+            "dollars": self.dollars + dollars,
+        }
+        return self.model_copy(update=sums)
+
+    def cap_reached(self, settings: Settings) -> str | None:
+        """Of turns and time. Dollars are the ledger's to count."""
+        if self.turns >= settings.agent.max_turns:
+            return f"{settings.agent.max_turns} turns (agent.max_turns)"
+        if self.seconds >= settings.agent.max_time.total_seconds():
+            return f"{format_duration(settings.agent.max_time)} of work (agent.max_time)"
+        return None
+
+
+class Next(StrEnum):
+    RUN_TOOLS = "run_tools"
+    READ_REPORT = "read_report"
+    ASK_FOR_REPORT = "ask_for_report"
+    ASK_AGAIN = "ask_again"
+    """The reply is unusable. It is left out of the conversation, and none of its tools run."""
+    GO_ON = "go_on"
+    """The model has yet to reply, and there is nothing to tell it."""
+    GIVE_UP = "give_up"
+
+
+REPORT_TOOL = "report"
+_FINISHED = ("end_turn", "tool_use", "stop_sequence", "pause_turn")
+
+
+def after_reply(stop_reason: str | None, tools: list[str], *, empty: bool) -> Next:
+    if stop_reason in ("max_tokens", "schema_enforcement_failed"):
+        return Next.ASK_AGAIN
+    if stop_reason not in _FINISHED:
+        return Next.GIVE_UP
+    if empty:
+        return Next.ASK_AGAIN
+    if tools == [REPORT_TOOL]:
+        return Next.READ_REPORT
+    return Next.RUN_TOOLS if tools else Next.ASK_FOR_REPORT
+
+
+def why_given_up(stop_reason: str | None) -> Reason:
+    if stop_reason == "refusal":
+        return Reason(code=Code.MODEL_REFUSED)
+    causes = {
+        "model_context_window_exceeded": "the conversation outgrew the model's context window",
+        "max_tokens": "the model's replies kept being cut off",
+        "schema_enforcement_failed": "the model's replies kept breaking their schema",
+        **dict.fromkeys(_FINISHED, "the model gave no usable report"),
+    }
+    unknown = f"the model stopped for an unknown reason: {stop_reason}"
+    return Reason(code=Code.MODEL_FAILED, detail=causes.get(stop_reason or "", unknown))

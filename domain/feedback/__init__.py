@@ -1,0 +1,1 @@
+"""Review feedback: which of it is open, and how it is answered."""

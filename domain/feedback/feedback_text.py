@@ -1,0 +1,112 @@
+"""Open feedback, written for the model to read."""
+
+import json
+from collections.abc import Collection, Sequence
+
+from domain.feedback.discussion import Comment, Discussion, Request, Thread
+from domain.feedback.marker import without_marker
+from domain.text.excerpt import clip
+from domain.text.markdown import fenced
+
+_MOST_ITEMS = 40
+_ALL_ITEMS = 100_000
+_ONE_ITEM = 20_000
+_SHORTEST_COMMENT = 200
+_EARLIER_COMMENT = 1_500
+_EARLIER_COMMENTS = 8
+_HUNK_LINES = 30
+_HUNK_LINE = 200
+
+
+def sections_of(requests: Sequence[Request], trusted: Collection[str]) -> list[str]:
+    """Of the first requests, as many as fit into one task."""
+    sections: list[str] = []
+    for request in requests[:_MOST_ITEMS]:
+        section = _section(request, trusted)
+        if sections and sum(map(len, sections)) + len(section) > _ALL_ITEMS:
+            break
+        sections.append(section)
+    return sections
+
+
+def numbered(sections: Sequence[str], conversation: str) -> str:
+    parts = (f"## F{number}: {text}" for number, text in enumerate(sections, start=1))
+    return "\n\n".join(filter(None, [*parts, conversation]))
+
+
+def earlier_rounds(
+    requests: Sequence[Request], discussion: Discussion, trusted: Collection[str]
+) -> str:
+    open_now = {request.thread.id for request in requests if request.thread}
+    settled = [
+        "\n".join([_place(thread), *(_earlier(each, trusted) for each in thread.comments[-3:])])
+        for thread in discussion.threads
+        if thread.id not in open_now
+        and any(each.by_toban or each.author in trusted for each in thread.comments)
+    ]
+    return clip("\n\n".join(settled[-_EARLIER_COMMENTS:]), _ONE_ITEM)
+
+
+def words_of(requests: Sequence[Request]) -> str:
+    return "\n\n".join(comment.body for request in requests for comment in request.unanswered)
+
+
+def _section(request: Request, trusted: Collection[str]) -> str:
+    limit = max(_SHORTEST_COMMENT, _ONE_ITEM // len(request.unanswered))
+    if (thread := request.thread) is None:
+        [comment] = request.unanswered
+        kind = "the body of a review" if comment.kind == "review" else "a conversation comment"
+        return f"{kind}\n\n{_said(comment, 'to answer', limit)}"
+    parts = ["a review thread", _place(thread)]
+    if hunk := thread.diff_hunk.splitlines()[-_HUNK_LINES:]:
+        lines = "\n".join(clip(line, _HUNK_LINE) for line in hunk)
+        parts.append(f"The diff that was commented on:\n{fenced(lines, 'diff')}")
+    earlier = [each for each in thread.comments if each not in request.unanswered]
+    context = earlier[:1] + earlier[1:][-_EARLIER_COMMENTS:]
+    for comment in thread.comments:
+        if comment in request.unanswered:
+            parts.append(_said(comment, "to answer", limit))
+        elif comment in context:
+            parts.append(_earlier(comment, trusted))
+    return "\n\n".join(parts)
+
+
+def _place(thread: Thread) -> str:
+    if thread.line is None:
+        lines = "the whole file"
+    elif thread.start_line and thread.start_line != thread.line:
+        lines = f"lines {thread.start_line}-{thread.line}"
+    else:
+        lines = f"line {thread.line}"
+    side = " of the version before the pull request" if thread.on_old_side else ""
+    outdated = "\nOutdated: the code has changed since, so it may have moved or been corrected."
+    path = json.dumps(thread.path, ensure_ascii=False)
+    return f"File {path}, {lines}{side}.{outdated if thread.outdated else ''}"
+
+
+def earlier_conversation(
+    requests: Sequence[Request], discussion: Discussion, trusted: Collection[str]
+) -> str:
+    unanswered = {comment.key for request in requests for comment in request.unanswered}
+    earlier = [
+        _earlier(comment, trusted)
+        for comment in discussion.conversation
+        if comment.key not in unanswered and (comment.by_toban or comment.author in trusted)
+    ]
+    heading = "## Earlier in the conversation (context, with nothing to answer)"
+    wanted = earlier and any(request.thread is None for request in requests)
+    return "\n\n".join([heading, *earlier[-_EARLIER_COMMENTS:]]) if wanted else ""
+
+
+def _earlier(comment: Comment, trusted: Collection[str]) -> str:
+    if comment.by_toban:
+        return f"You replied:\n{fenced(clip(without_marker(comment.body), _EARLIER_COMMENT))}"
+    if comment.author in trusted:
+        return _said(comment, "already dealt with", _EARLIER_COMMENT)
+    return "(A comment by someone without write access is left out here.)"
+
+
+def _said(comment: Comment, state: str, limit: int) -> str:
+    body = comment.body.replace("\r\n", "\n").strip()
+    cut = f", cut to its first {limit} characters" if len(body) > limit else ""
+    return f"{comment.author} wrote ({state}{cut}):\n{fenced(clip(body, limit))}"

@@ -1,0 +1,46 @@
+"""The comments that answer feedback. They add no word but on CI, as the language is the reviewer's."""
+
+from collections.abc import Sequence
+
+from domain.feedback.items import Outcome, Reply
+from domain.feedback.marker import marked
+from domain.github.repository import PullRequestRef
+from domain.tasks.reason import Code, Reason
+from domain.text.markdown import inert
+
+LONGEST_BODY = 65_536
+_BETWEEN = "\n\n---\n\n"
+
+
+def thread_reply(reply: Reply, commits: Sequence[str], note: str = "") -> str:
+    return _comment([reply], commits, note, link=False)
+
+
+def conversation_reply(replies: Sequence[Reply], commits: Sequence[str], note: str = "") -> str:
+    """One comment, in which each answer stands under a link to what it answers."""
+    return _comment(replies, commits, note, link=True)
+
+
+def _comment(replies: Sequence[Reply], commits: Sequence[str], note: str, *, link: bool) -> str:
+    def with_texts(texts: Sequence[str]) -> str:
+        sections = (
+            _section(reply, text, commits, note, link=link)
+            for reply, text in zip(replies, texts, strict=True)
+        )
+        return marked(
+            (key for reply in replies for key in reply.item.keys), _BETWEEN.join(sections)
+        )
+
+    room = (LONGEST_BODY - len(with_texts(["…"] * len(replies)))) // len(replies)
+    return with_texts([inert(reply.text, room) for reply in replies])
+
+
+def _section(reply: Reply, text: str, commits: Sequence[str], note: str, *, link: bool) -> str:
+    # GitHub shortens a full SHA and links it to the commit.
+    fixed_in = f"→ {', '.join(commits)}" if commits and reply.outcome is Outcome.FIXED else ""
+    fixed_in += f"\n\n⚠ {inert(note, 600)}" if fixed_in and note else ""
+    return "\n\n".join(filter(None, (f"> {reply.item.url}" if link else "", text, fixed_in)))
+
+
+def past_the_cap(ref: PullRequestRef, cap: int) -> Reason:
+    return Reason(code=Code.COMMENT_CAP_REACHED, name=str(ref), count=cap)

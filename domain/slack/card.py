@@ -1,0 +1,130 @@
+"""An approval request as a Slack message: the diff, two buttons and, in the end, the outcome."""
+
+from enum import StrEnum
+
+from domain.slack.blocks import Json, code_block, literal, rich_texts
+from domain.slack.notices import code, reason_text, summary
+from domain.slack.wording import Language, Words
+from domain.tasks.task import ApprovalRequest, Decision, TaskStatus
+from domain.tasks.task_text import command_for
+from domain.text.excerpt import clip
+from domain.value import Value
+
+APPROVE_ACTION, REJECT_ACTION = "toban_approve", "toban_reject"
+_DIFF_LENGTH = 6000
+
+
+class CardEnding(StrEnum):
+    APPROVED = "approved"
+    REJECTED = "rejected"
+    SENT_BACK = "sent_back"
+    EXPIRED = "expired"
+    CANCELLED = "cancelled"
+    ENDED = "ended"
+    WITHDRAWN = "withdrawn"
+
+
+class CardOutcome(Value):
+    ending: CardEnding
+    decision: Decision = Decision()
+
+
+class ButtonValue(Value):
+    """What a button carries."""
+
+    card: str
+    """The id of the card's workflow, which names the task, its run and the request's number."""
+    digest: str
+
+
+class Click(Value):
+    approved: bool
+    decision: Decision
+
+
+class Card(Value):
+    id: str
+    status: TaskStatus
+    request: ApprovalRequest
+    language: Language
+    buttons: bool = True
+    outcome: CardOutcome | None = None
+
+    @property
+    def reminder(self) -> str:
+        return Words.REMINDER.say(self.language, expires=self._expires)
+
+    def blocks(self, diff: str | None) -> list[Json]:
+        shown, caveat = self._fit(diff)
+        blocks = rich_texts(self._head())
+        blocks += [code_block(shown)] if shown.strip() else []
+        blocks += rich_texts(caveat)
+        if self.outcome:
+            return blocks + rich_texts(self._ending(self.outcome))
+        buttons = [self._buttons(confirm=bool(caveat))] if self.buttons else []
+        return blocks + buttons + rich_texts(self._commands())
+
+    @property
+    def _expires(self) -> str:
+        return f"{self.request.expires_at:%Y-%m-%d %H:%M} UTC"
+
+    def _head(self) -> str:
+        facts = {
+            Words.REASON: reason_text("; ".join(self.request.reasons)),
+            Words.DIGEST: code(self.request.digest),
+            Words.EXPIRES: "" if self.outcome else self._expires,
+        }
+        headline = Words.SETTLED if self.outcome else Words.APPROVAL
+        return summary(headline, self.status, facts, self.language)
+
+    def _fit(self, diff: str | None) -> tuple[str, str]:
+        """The whole lines that fit, and a warning unless that is all of them."""
+        command = code(command_for("show", self.status))
+        if diff is None:
+            return "", Words.DIFF_MISSING.say(self.language, command=command)
+        diff = diff.replace("\r\n", "\n").removesuffix("\n")
+        if len(diff) <= _DIFF_LENGTH:
+            return diff, ""
+        lines = diff[: _DIFF_LENGTH + 1].split("\n")[:-1]
+        return "\n".join(lines), Words.DIFF_CUT.say(
+            self.language, shown=len(lines), total=diff.count("\n") + 1, command=command
+        )
+
+    def _commands(self) -> str:
+        digest = f"--digest {self.request.digest}"
+        return Words.BY_COMMAND.say(
+            self.language,
+            approve=code(command_for("approve", self.status, digest)),
+            reject=code(command_for("reject", self.status, f'{digest} -m "…"')),
+        )
+
+    def _ending(self, outcome: CardOutcome) -> str:
+        said = Words[outcome.ending.name].say(self.language)
+        if name := literal(clip(outcome.decision.by, 100)):
+            said = Words.BY.say(self.language, outcome=said, name=name)
+        return f"# {said}\n{literal(clip(outcome.decision.comment, 500))}"
+
+    def _buttons(self, *, confirm: bool) -> Json:
+        def plain(words: Words) -> Json:
+            return {"type": "plain_text", "text": words.say(self.language)}
+
+        ticket = ButtonValue(card=self.id, digest=self.request.digest).model_dump_json()
+        approve: Json = {"action_id": APPROVE_ACTION, "text": plain(Words.APPROVE)}
+        reject: Json = {"action_id": REJECT_ACTION, "text": plain(Words.REJECT)}
+        if confirm:
+            approve["confirm"] = {
+                "title": plain(Words.APPROVE),
+                "text": plain(Words.CONFIRM),
+                "confirm": plain(Words.APPROVE),
+                "deny": plain(Words.BACK),
+            }
+        elements = [
+            {"type": "button", "value": ticket, "style": style, **button}
+            for button, style in ((approve, "primary"), (reject, "danger"))
+        ]
+        return {"type": "actions", "elements": elements}
+
+
+def card_prefix(scope: str) -> str:
+    """How the ids of one installation's cards begin."""
+    return f"slack_approval/{scope}/"

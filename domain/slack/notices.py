@@ -1,0 +1,57 @@
+"""A task's status as Markdown for its owner."""
+
+import re
+from collections.abc import Mapping
+
+from domain.slack.blocks import literal
+from domain.slack.wording import Language, Words
+from domain.tasks.catalogue import say
+from domain.tasks.reason import Code
+from domain.tasks.task import Kind, Status, TaskStatus
+from domain.tasks.task_text import next_step_of
+from domain.text.excerpt import clip
+
+_LONGEST_REASON = 1200
+
+
+def ending_notice(status: TaskStatus, language: Language) -> str | None:
+    """None for a task that left nothing to its owner."""
+    skipped = status.status is Status.SKIPPED
+    if not status.why or not (skipped or status.todo):
+        return None
+    if status.kind is Kind.ALERT_TRIAGE and status.code is Code.CANCELLED:
+        return None  # That is how a recovery ends it.
+    facts = {
+        Words.REASON: reason_text(say(status.why, language)),
+        Words.NEXT_STEP: _keeping_commands(next_step_of(status, language)),
+        Words.COST: f"${status.cost:.2f}",
+    }
+    return summary(Words.SKIPPED if skipped else Words.COMPLETED, status, facts, language)
+
+
+def summary(
+    headline: Words, status: TaskStatus, facts: Mapping[Words, str], language: Language
+) -> str:
+    """Which task it is, and then the facts, which are Markdown."""
+    lines = {
+        Words.TASK: code(status.id),
+        Words.PULL_REQUEST: literal(status.pr_url or ""),
+        Words.RISK: Words[status.risk.name].say(language) if status.risk else "",
+        **facts,
+    }
+    head = f"**{headline.say(language)}**: {literal(status.title or status.kind)}"
+    return "\n".join([head, *(f"**{k.say(language)}**: {v}" for k, v in lines.items() if v)])
+
+
+def reason_text(reason: str) -> str:
+    return literal(clip(reason, _LONGEST_REASON))
+
+
+def code(text: str) -> str:
+    ticks = "`" * (1 + max(map(len, re.findall(r"`+", text)), default=0))
+    return f"{ticks} {' '.join(text.split())} {ticks}"
+
+
+def _keeping_commands(text: str) -> str:
+    parts = re.split(r"`([^`]+)`", text)
+    return " ".join(code(part) if n % 2 else literal(part) for n, part in enumerate(parts)).strip()

@@ -1,0 +1,252 @@
+"""A task: what was asked, and how it stands."""
+
+import hashlib
+import re
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, Literal, Self
+
+from pydantic import Field, computed_field, model_validator
+
+from domain.github.repository import PullRequestRef, Repository
+from domain.review.options import ReviewOptions
+from domain.risk.level import ChangeClass, Risk
+from domain.routines.routine import Routine
+from domain.settings import Settings
+from domain.slack.thread import SlackThread
+from domain.stored import Stored
+from domain.tasks.reason import Code, Reason
+from domain.tasks.search_attributes import Attribute
+from domain.tasks.steering import AskedIn, Resume, Told, Unpushed
+from domain.tasks.v1 import reason_from
+from domain.value import Value
+
+STATUS_MEMO = "status"
+
+
+class Kind(StrEnum):
+    """Also the name of the workflow that does it."""
+
+    REVIEW_FIX = "review_fix"
+    PR_REVIEW = "pr_review"
+    ALERT_TRIAGE = "alert_triage"
+    CHANGE = "change"
+    CI_FIX = "ci_fix"
+    ROUTINE = "routine"
+    BRANCH_UPDATE = "branch_update"
+
+
+class Status(StrEnum):
+    PENDING = "pending"
+    IN_PROGRESS = "in_progress"
+    COMPLETED = "completed"
+    SKIPPED = "skipped"
+
+    @property
+    def ended(self) -> bool:
+        return self in (Status.COMPLETED, Status.SKIPPED)
+
+
+class Phase(StrEnum):
+    QUEUED = "queued"
+    READING = "reading"
+    JUDGING = "judging"
+    PREPARING = "preparing"
+    EDITING = "editing"
+    REVIEWING = "reviewing"
+    VERIFYING = "verifying"
+    AWAITING_APPROVAL = "awaiting_approval"
+    PUSHING = "pushing"
+    AWAITING_CI = "awaiting_ci"
+    REPLYING = "replying"
+    DONE = "done"
+
+
+_WAITS = {
+    Phase.QUEUED: Code.QUEUED,
+    Phase.AWAITING_APPROVAL: Code.AWAITING_APPROVAL,
+    Phase.AWAITING_CI: Code.AWAITING_CI,
+}
+
+
+class TaskRequest(Value):
+    """The input of every task workflow. Its settings are frozen here."""
+
+    kind: Kind
+    settings: Settings
+    repository: Repository | None = None
+    pull_request: PullRequestRef | None = None
+    instruction: str = ""
+    base: str | None = None
+    """The branch that a new change starts from. In a local repository, the commit."""
+    base_name: str | None = None
+    """What that commit was called, such as HEAD. A retry looks the name up again."""
+    key: str | None = None
+    """Ends the task's id. Default: the pull request's number, or else the instruction in short."""
+    min_risk: Risk = Risk.LOW
+    allow_high_risk: bool = False
+    dry_run: bool = False
+    review: ReviewOptions | None = None
+    routine: Routine | None = None
+    slack_thread: SlackThread | None = None
+    """Where the task came from."""
+    github_reviewers: tuple[Literal["copilot", "codex"], ...] = ()
+    """Who is asked on GitHub to review what the task pushes."""
+
+    resume: Resume | None = None
+    asked_in: AskedIn | None = None
+    outsiders_words: bool = False
+    """The instruction quotes people without write access."""
+    draft: bool = False
+    """Open the pull request as a draft."""
+    then: tuple[Kind, ...] = ()
+    """What else to do for the pull request once this has ended, if it needs that."""
+
+    @classmethod
+    def about(cls, ref: PullRequestRef, kind: Kind, settings: Settings) -> Self:
+        return cls(kind=kind, settings=settings, repository=ref.repository, pull_request=ref)
+
+    @property
+    def task_id(self) -> str:
+        """The workflow id. Temporal keeps one open task per id."""
+        parts = (self.kind, self.repository.name if self.repository else "", self.label)
+        return "/".join(filter(None, parts)) + ("/dry-run" if self.dry_run else "")
+
+    def pending_status(self) -> "TaskStatus":
+        first_line = self.instruction.strip().partition("\n")[0].strip()
+        return TaskStatus(
+            id=self.task_id,
+            kind=self.kind,
+            scope=self.settings.scope,
+            title=first_line[:120] or str(self.pull_request or ""),
+            repository=self.repository.name if self.repository else None,
+            routine=self.routine.name if self.routine else None,
+        )
+
+    @property
+    def label(self) -> str:
+        if self.key:
+            return self.key
+        if self.pull_request:
+            return str(self.pull_request.number)
+        words = "-".join(re.findall(r"[a-z0-9]+", self.instruction.lower())[:5])[:40].strip("-")
+        place = self.repository.path if self.repository else None
+        start = self.base_name if place else self.base
+        identity = repr((" ".join(self.instruction.split()), place, start))
+        return f"{words or 'task'}-{hashlib.sha256(identity.encode()).hexdigest()[:6]}"
+
+
+class Step(Value):
+    at: datetime
+    phase: Phase
+    note: str
+
+
+class ApprovalRequest(Value):
+    digest: str
+    """Names the diff. An approval holds for this digest alone."""
+    number: int
+    """Counts this task's requests, from 1."""
+    reasons: tuple[str, ...]
+    expires_at: datetime
+    subject: Literal["diff", "replies", "review"] = "diff"
+    classes: tuple[ChangeClass, ...] = ()
+    replies_digest: str | None = None
+    """Names the replies that would be posted."""
+    proposal: Stored | None = None
+    asked_at: datetime | None = None
+
+
+class Decision(Value):
+    """The payload of the `approve` and `reject` signals. Every field may be left out."""
+
+    digest: str | None = None
+    comment: str = ""
+    by: str = ""
+    replies_digest: str | None = None
+    """If given, an approval holds for these replies alone."""
+    replies: dict[str, str] = Field(default_factory=dict)
+    """The owner's own text, by the id of the request that it answers."""
+    drop: tuple[str, ...] = ()
+    """The ids of a held review's findings that are not to be posted."""
+
+
+class TaskStatus(Value):
+    """The answer to the `status` query, and a task workflow's result."""
+
+    id: str
+    kind: Kind
+    scope: str
+    status: Status = Status.PENDING
+    phase: Phase = Phase.QUEUED
+    title: str = ""
+    repository: str | None = None
+    pr_url: str | None = None
+    branch: str | None = None
+    risk: Risk | None = None
+    why: Reason | None = None
+    """Why it has ended, or what it waits for."""
+    todo: tuple[Reason, ...] = ()
+    """What is left to its owner."""
+    reason: str = ""
+    next_step: str = ""
+    """With `reason`, the two above in English. No logic reads them."""
+    routine: str | None = None
+    cost: float = 0.0
+    """Dollars spent on the model."""
+    approval: ApprovalRequest | None = None
+    worked_on: tuple[str, ...] = ()
+    """The keys of the feedback that it read, or the commit whose red CI it looked into."""
+    commits: tuple[str, ...] = ()
+    """What was pushed."""
+    patch: Stored | None = None
+    """The latest change, pushed or not."""
+    unpushed: Unpushed | None = None
+    trusted: tuple[ChangeClass, ...] = ()
+    """The classes that let a push through unasked."""
+    unheard: tuple[Told, ...] = ()
+    """What it was told, and has not passed to the agent yet."""
+    followed_by: str | None = None
+    """The task that `fix --all` went on with."""
+    report: Stored | None = None
+    """What the task has to say, in Markdown."""
+    result: Stored | None = None
+    """The same for programs, as JSON, where a kind of task has such a result."""
+    steps: tuple[Step, ...] = ()
+    store_prefix: str = ""
+    """Where the store keeps this run's transcripts, patches and logs."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_v1(cls, stored: Any) -> Any:
+        if not isinstance(stored, dict) or "why" in stored or not stored.get("reason"):
+            return stored
+        done = stored.get("status") == Status.COMPLETED
+        why = reason_from(stored["reason"], Code.DONE if done else Code.FAILED)
+        return stored | {"why": why, "todo": (why,) if stored.get("next_step") else ()}
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def code(self) -> Code | None:
+        """None while it works."""
+        return self.why.code if self.why else _WAITS.get(self.phase)
+
+    @property
+    def was_stopped_by_a_person(self) -> bool:
+        return self.code in (Code.CANCELLED, Code.CALLED_OFF, Code.REJECTED)
+
+    def attributes(self) -> dict[str, str]:
+        values = {
+            Attribute.KIND: self.kind,
+            Attribute.REPOSITORY: self.repository,
+            Attribute.RISK: self.risk,
+            Attribute.PHASE: self.phase,
+            Attribute.STATUS: self.status,
+            Attribute.SCOPE: self.scope,
+        }
+        return {str(name): str(value) for name, value in values.items() if value}
+
+
+def pushed_by(store_prefix: str) -> str:
+    """Where a worker notes each push that landed, even if its task has ended meanwhile."""
+    return f"{store_prefix}/pushed"

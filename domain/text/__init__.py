@@ -1,0 +1,1 @@
+"""Putting texts into other texts."""

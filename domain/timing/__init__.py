@@ -1,0 +1,1 @@
+"""Durations and cadences, as people write them."""

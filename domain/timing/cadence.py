@@ -1,0 +1,128 @@
+"""When something repeats: an interval, or a five-field cron expression in a time zone."""
+
+import unicodedata
+from datetime import UTC, datetime, timedelta
+from itertools import islice, pairwise
+from typing import Self
+
+from cronsim import CronSim, CronSimError
+
+from domain.timing.duration import format_duration, parse_duration
+from domain.value import BadInput, Value
+
+SHORTEST = timedelta(minutes=1)
+
+_MOST_JITTER = timedelta(minutes=15)
+_NICKNAMES = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
+}
+# A fixed start makes an expression's gaps the same whenever they are worked out.
+_SAMPLE_FROM = datetime(2024, 1, 1, tzinfo=UTC)
+_SAMPLE_SIZE = 100
+
+
+class Calendar(Value):
+    """The moments that match every field. Sunday is weekday 0."""
+
+    minutes: tuple[int, ...]
+    hours: tuple[int, ...]
+    days: tuple[int, ...]
+    months: tuple[int, ...]
+    weekdays: tuple[int, ...]
+
+
+class Cron(Value):
+    expression: str
+
+    @classmethod
+    def parse(cls, written: str) -> Self:
+        text = " ".join(unicodedata.normalize("NFKC", written).lower().split())
+        cron = cls(expression=_NICKNAMES.get(text, text))
+        problem = f"{written!r} is not a cron expression"
+        if (count := len(cron.expression.split())) != 5:
+            raise BadInput(
+                f"{problem}: it has {count} fields, and needs minute, hour, day, month and weekday"
+            )
+        try:
+            fields = cron._moments()
+        except CronSimError as error:
+            raise BadInput(f"{problem}: {str(error).lower()}") from None
+        if not all(isinstance(day, int) and day >= 0 for day in fields.days | fields.weekdays):
+            raise BadInput(f"{problem} that Toban can keep: L, W and # are not supported")
+        return cron
+
+    def calendars(self) -> list[Calendar]:
+        """To cron, a day of the month with a weekday means either. That takes two calendars."""
+        fields = self._moments()
+        both = Calendar.model_validate(
+            {
+                "minutes": sorted(fields.minutes),
+                "hours": sorted(fields.hours),
+                "days": sorted(fields.days),
+                "months": sorted(fields.months),
+                "weekdays": sorted({day % 7 for day in fields.weekdays if isinstance(day, int)}),
+            }
+        )
+        if fields.day_and:
+            return [both]
+        return [
+            both.model_copy(update={"weekdays": tuple(range(7))}),
+            both.model_copy(update={"days": tuple(range(1, 32))}),
+        ]
+
+    def _moments(self) -> CronSim:
+        return CronSim(self.expression, _SAMPLE_FROM)
+
+    def __str__(self) -> str:
+        return self.expression
+
+
+Cadence = timedelta | Cron
+
+
+def parse_cadence(written: str) -> Cadence:
+    try:
+        interval = parse_duration(written)
+    except BadInput:
+        if len(written.split()) >= 4 or written.strip().startswith("@"):
+            return Cron.parse(written)
+        raise BadInput(
+            f'{written!r} is not a cadence; write an interval of up to ten years, such as "5m", '
+            'or a cron expression in quotes, such as "0 9 * * mon-fri"'
+        ) from None
+    if not interval:
+        raise BadInput("an interval must be longer than zero")
+    return interval
+
+
+def format_cadence(cadence: Cadence) -> str:
+    return str(cadence) if isinstance(cadence, Cron) else format_duration(cadence)
+
+
+def rounded_up(cadence: Cadence) -> Cadence:
+    """No routine runs more often than once a minute."""
+    return cadence if isinstance(cadence, Cron) else max(cadence, SHORTEST)
+
+
+def shortest_gap(cadence: Cadence) -> timedelta:
+    if isinstance(cadence, timedelta):
+        return cadence
+    moments = islice(cadence._moments(), _SAMPLE_SIZE)
+    return min(later - earlier for earlier, later in pairwise(moments))
+
+
+def jitter_for(cadence: Cadence) -> timedelta:
+    """A late run and a punctual one after it must still be a minute apart."""
+    gap = shortest_gap(cadence)
+    return max(timedelta(), min(gap / 10, _MOST_JITTER, gap - SHORTEST))
+
+
+def catches_up(cadence: Cadence) -> bool:
+    """A missed run is worth making up when the next is a day or more away."""
+    return shortest_gap(cadence) >= timedelta(days=1)

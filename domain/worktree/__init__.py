@@ -1,0 +1,1 @@
+"""A worktree's contents, and what is found out about them."""

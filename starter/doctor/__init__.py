@@ -1,0 +1,1 @@
+"""What `toban doctor` tries."""

@@ -1,0 +1,300 @@
+"""The checks of `toban doctor`. A new service adds a function and a row of `CHECKS`."""
+
+import asyncio
+import re
+import secrets
+import shutil
+import tempfile
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import aclosing
+from dataclasses import dataclass
+from datetime import timedelta
+from enum import StrEnum
+from pathlib import Path
+
+from obstore.exceptions import BaseError as StoreError
+
+from activities.agent.probe import probe_model
+from activities.contracts.base import Needs
+from activities.environment import Environment
+from activities.errors import Stop
+from activities.git.runner import Git
+from activities.git.trial import try_commands
+from activities.github.client import GitHubClient
+from activities.notion.setup import probe_notion
+from activities.sandbox import Sandbox, SandboxUnavailable
+from activities.slack.probe import probe_slack
+from activities.store import Store
+from domain.github.repository import Repository
+from domain.settings import Settings
+from domain.settings.tasks import GitSettings
+from domain.value import BadInput, Value
+from domain.worktree.checks import CheckOutcome
+from starter import output
+from starter.checkout.find import checkout_here
+from starter.failures import explain
+from starter.server.connection import connect
+from starter.server.daemon import private_folder
+from starter.settings.file import load_settings, settings_path
+
+# The first that can be told to ignore the user's configuration.
+_OLDEST_GIT = (2, 32)
+_SANDBOX_TIME = timedelta(seconds=30)
+
+
+class Health(StrEnum):
+    OK = "ok"
+    WARNING = "warning"
+    FAILED = "failed"
+    SKIPPED = "skipped"
+
+
+class CheckResult(Value):
+    name: str
+    status: Health
+    detail: str
+    mend: str | None = None
+
+
+class Caveat(Exception):
+    """Toban can work, but not fully. The message says what is lost and how to get it."""
+
+
+class NotUsed(Exception):
+    """An optional service is not set up. The message says how it would be."""
+
+
+@dataclass(frozen=True)
+class Installation:
+    settings: Settings
+    environment: Environment
+
+
+@dataclass(frozen=True)
+class DoctorCheck:
+    name: str
+    run: Callable[[Installation], Awaitable[str]]
+    """Says what it saw, or raises."""
+    mend: str
+    reads_settings: bool = False
+
+
+async def diagnose(config: Path | None) -> AsyncIterator[CheckResult]:
+    """Each finding as soon as it is known. One failure hides no other."""
+    file = settings_path(config)
+    try:
+        settings = load_settings(config)
+    except (BadInput, OSError) as error:
+        settings = None
+        yield _failed("settings", error, f"correct {file}")
+    else:
+        seen = str(file) if file.exists() else f"the defaults; `toban init` writes {file}"
+        yield CheckResult(name="settings", status=Health.OK, detail=seen)
+    installation = Installation(settings or Settings(), Environment())
+    for check in CHECKS:
+        if check.reads_settings and settings is None:
+            yield CheckResult(name=check.name, status=Health.SKIPPED, detail="needs the settings")
+        else:
+            yield await _run(check, installation)
+    for repository in _repositories(settings) if settings else []:
+        for finding in await _try_repository(repository, installation):
+            yield finding
+
+
+async def _run(check: DoctorCheck, installation: Installation) -> CheckResult:
+    try:
+        return CheckResult(name=check.name, status=Health.OK, detail=await check.run(installation))
+    except NotUsed as absent:
+        return CheckResult(name=check.name, status=Health.SKIPPED, detail=str(absent))
+    except Caveat as caveat:
+        return CheckResult(name=check.name, status=Health.WARNING, detail=str(caveat))
+    except Exception as error:
+        return _failed(check.name, error, check.mend)
+
+
+def _failed(name: str, error: Exception, mend: str) -> CheckResult:
+    cause = explain(error) or explain(Stop(f"{type(error).__name__}: {error}")) or ""
+    return CheckResult(name=name, status=Health.FAILED, detail=cause, mend=mend)
+
+
+async def _git(_: Installation) -> str:
+    if not shutil.which("git"):
+        raise Stop("git is not on PATH")
+    said = await asyncio.to_thread(Git(Path.cwd()).text, "version")
+    if tuple(map(int, re.findall(r"\d+", said)[:2])) < _OLDEST_GIT:
+        raise Stop(f"{said} is too old")
+    return said
+
+
+async def _signing(installation: Installation) -> str:
+    settings = installation.settings.git
+    if not settings.signing_key:
+        return "no key, so commits are not signed"
+    await asyncio.to_thread(_sign_an_empty_commit, settings)
+    return f"signs with {settings.signing_key}"
+
+
+def _sign_an_empty_commit(settings: GitSettings) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        git = Git(Path(scratch))
+        git.run("init", "--bare")
+        git.run("config", "user.name", settings.author_name or "Toban")
+        git.run("config", "user.email", settings.author_email or "toban@localhost")
+        git.run("config", "gpg.format", settings.signing_format)
+        git.run("commit-tree", f"--gpg-sign={settings.signing_key}", git.text("mktree"))
+
+
+async def _temporal(installation: Installation) -> str:
+    connection = await connect(installation.environment.toban_home)
+    client = connection.client
+    await client.count_workflows(rpc_timeout=timedelta(seconds=10))
+    where = f"{client.service_client.config.target_host}, namespace {client.namespace}"
+    return f"{where}, embedded, web UI at {connection.ui_url}" if connection.ui_url else where
+
+
+async def _sandbox(installation: Installation) -> str:
+    settings = installation.settings
+    if settings.sandbox.kind == "none":
+        raise Caveat('commands run unconfined; remove kind = "none" from [sandbox] to confine them')
+    repos = settings.repos.values()
+    await _run_in_sandbox(installation, network=False)
+    if any(repo.network or (repo.setup and repo.setup_network) for repo in repos):
+        await _run_in_sandbox(installation, network=True)
+        return "runs commands, with and without network"
+    return "runs commands"
+
+
+async def _run_in_sandbox(installation: Installation, *, network: bool) -> None:
+    home = private_folder(installation.environment.toban_home)
+    with tempfile.TemporaryDirectory(dir=home) as scratch:
+        folders = [private_folder(Path(scratch, name)) for name in ("work", "git", "cache")]
+        sandbox = Sandbox(installation.settings.sandbox, *folders)
+        try:
+            ran = await sandbox.run("touch written", timeout=_SANDBOX_TIME, network=network, env={})
+        except SandboxUnavailable as error:
+            raise Stop(str(error)) from None
+        if not (folders[0] / "written").exists():
+            raise Stop(f"a command could not write in its worktree: {ran.output[-300:]}")
+
+
+async def _store(installation: Installation) -> str:
+    location, home = installation.settings.worker.store, installation.environment.toban_home
+    try:
+        store = Store(location, private_folder(home))
+        kept = await store.keep("doctor", secrets.token_bytes())
+        await store.read(kept)
+        await store.delete(kept.key)
+    except StoreError as error:
+        raise Stop(str(error).partition("\n")[0]) from None
+    return f"{location or home / 'store'} can be written and read"
+
+
+async def _model(installation: Installation) -> str:
+    return await probe_model(installation.environment, installation.settings.agent)
+
+
+async def _github(installation: Installation) -> str:
+    if Needs.GITHUB not in installation.environment.held():
+        raise Caveat("no token, so only local repositories can be worked on; set GITHUB_TOKEN")
+    async with aclosing(GitHubClient(installation.environment)) as client:
+        if (owner := await client.owner()).endswith("[bot]"):
+            raise Caveat(f"signed in as {owner}; set TOBAN_GITHUB_OWNER to say whose work it does")
+        return f"signed in as {await client.login()}"
+
+
+async def _slack(installation: Installation) -> str:
+    environment, settings = installation.environment, installation.settings
+    if Needs.SLACK not in environment.held() and not settings.slack.channels:
+        raise NotUsed("not used; set SLACK_BOT_TOKEN to get work and messages through Slack")
+    return await probe_slack(environment, settings)
+
+
+async def _notion(installation: Installation) -> str:
+    environment, settings = installation.environment, installation.settings.notion
+    if not environment.notion_token and not settings.database:
+        raise NotUsed("not used; for a board, set NOTION_TOKEN and run `toban init --notion URL`")
+    seen = await probe_notion(environment, settings)
+    if not settings.database:
+        raise Caveat(f"{seen}, but there is no board; run `toban init --notion URL`")
+    return seen
+
+
+CHECKS = (
+    DoctorCheck("git", _git, "install git {}.{} or newer".format(*_OLDEST_GIT)),
+    DoctorCheck(
+        "signing", _signing, "check [git] signing_key and signing_format", reads_settings=True
+    ),
+    DoctorCheck(
+        "temporal",
+        _temporal,
+        "check the TEMPORAL_* variables, or temporal/server.log in TOBAN_HOME",
+    ),
+    DoctorCheck(
+        "sandbox",
+        _sandbox,
+        "on Linux, install bubblewrap and passt and allow user namespaces; or set [sandbox] wrapper",
+        reads_settings=True,
+    ),
+    DoctorCheck(
+        "store",
+        _store,
+        "check [worker] store, and the folder's permissions or the bucket's AWS_* variables",
+        reads_settings=True,
+    ),
+    DoctorCheck(
+        "model",
+        _model,
+        "check [agent] model, and the ANTHROPIC_* variables or those of your [agent] platform",
+        reads_settings=True,
+    ),
+    DoctorCheck("github", _github, "check GITHUB_TOKEN and GITHUB_API_URL"),
+    DoctorCheck("slack", _slack, "check the SLACK_* variables and [slack]", reads_settings=True),
+    DoctorCheck(
+        "notion",
+        _notion,
+        "check NOTION_TOKEN and [notion], and that the board is shared with the integration",
+        reads_settings=True,
+    ),
+)
+
+
+def _repositories(settings: Settings) -> list[Repository]:
+    """The checkout that the user is in, or else all that have settings."""
+    if checkout := checkout_here():
+        return [Repository(slug=checkout.slug, path=str(checkout.root))]
+    return [
+        Repository(path=key) if Path(key).is_absolute() else Repository(slug=key)
+        for key in settings.repos
+    ]
+
+
+async def _try_repository(repository: Repository, installation: Installation) -> list[CheckResult]:
+    name, settings = repository.name, installation.settings
+    repo, findings = settings.of(repository), []
+    if not repo.checks.in_order() and not repo.leave_checks_to_ci:
+        detail = "no checks, so every change needs approval; `toban init` proposes some"
+        findings.append(CheckResult(name=name, status=Health.WARNING, detail=detail))
+    if not repo.setup and not repo.checks.in_order():
+        return findings
+    output.progress(f"Running the commands of {name} on a fresh worktree.")
+    try:
+        runs, _ = await try_commands(
+            repository, settings, installation.environment, lambda *_: None
+        )
+    except Exception as error:
+        return [_failed(name, error, "check its name under [repos], and that you may read it")]
+    mend = (
+        "correct the command under [repos]; a program in an unusual place goes in [sandbox] "
+        "read_only, and a check that needs the network takes network = true"
+    )
+    for run in runs:
+        passed = run.outcome is CheckOutcome.PASSED
+        findings.append(
+            CheckResult(
+                name=f"{name}: {run.name}",
+                status=Health.OK if passed else Health.FAILED,
+                detail=run.command if passed else f"{run.command}: {run.detail}",
+                mend=None if passed else mend,
+            )
+        )
+    return findings

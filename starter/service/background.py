@@ -1,0 +1,87 @@
+"""The worker that `toban up` leaves running: one per home and scope."""
+
+import asyncio
+import hashlib
+import os
+import sys
+import time
+from importlib.metadata import version
+from pathlib import Path
+from typing import Literal
+
+from pydantic import SecretStr
+
+from activities.encryption import KEYS_VARIABLE
+from activities.errors import Stop
+from domain.value import Value
+from starter.options import CONFIG_VARIABLE
+from starter.server.daemon import POLL_SECONDS, Daemon
+from starter.service.standing import StandingWorker, workers_folder
+from starter.session import Session
+
+# -E and -P keep a `domain/` or `worker.py` of the user from shadowing ours.
+_COMMAND = (sys.executable, "-E", "-P", "-m", "starter", "worker")
+_START_SECONDS = 120
+_ALSO_READ = ("TEMPORAL_", "AWS_", KEYS_VARIABLE)
+
+
+class BackgroundWorker(Value):
+    state: Literal["started", "restarted", "running"]
+    pid: int
+    log: Path
+
+
+def fingerprint(session: Session) -> str:
+    """Changes when a worker started now would differ from one started earlier."""
+    ours = [
+        value.get_secret_value() if isinstance(value, SecretStr) else value
+        for _, value in session.environment
+    ]
+    others = sorted(item for item in os.environ.items() if item[0].startswith(_ALSO_READ))
+    read = (version("toban"), session.settings.model_dump_json(), ours, others)
+    return hashlib.sha256(ascii(read).encode()).hexdigest()
+
+
+async def ensure_background_worker(session: Session, settings_file: Path) -> BackgroundWorker:
+    home = session.environment.toban_home
+    daemon = Daemon(workers_folder(home), f"worker-{session.settings.scope}")
+    async with daemon.in_turn():
+        running = await _announcement(daemon, session)
+        if running and running.fingerprint == fingerprint(session):
+            return BackgroundWorker(state="running", pid=running.pid, log=daemon.log)
+        replaced = await daemon.stop()
+        daemon.start(_COMMAND, _environment(home, settings_file))
+        started = await _wait_until_ready(daemon, session)
+    state: Literal["started", "restarted"] = "restarted" if replaced else "started"
+    return BackgroundWorker(state=state, pid=started.pid, log=daemon.log)
+
+
+async def stop_background_workers(home: Path) -> int:
+    """Returns how many were running."""
+    stopped = 0
+    for pid_file in workers_folder(home).glob("*.pid"):
+        daemon = Daemon(pid_file.parent, pid_file.stem)
+        async with daemon.in_turn():
+            stopped += await daemon.stop()
+    return stopped
+
+
+def _environment(home: Path, settings_file: Path) -> dict[str, str]:
+    """The worker starts in another folder, where a relative path would mean something else."""
+    named = str(settings_file) if settings_file.exists() else ""
+    return dict(os.environ) | {"TOBAN_HOME": str(home), CONFIG_VARIABLE: named}
+
+
+async def _announcement(daemon: Daemon, session: Session) -> StandingWorker | None:
+    pid = await daemon.pid()
+    return next((worker for worker in session.standing_workers() if worker.pid == pid), None)
+
+
+async def _wait_until_ready(daemon: Daemon, session: Session) -> StandingWorker:
+    deadline = time.monotonic() + _START_SECONDS
+    while await daemon.pid() and time.monotonic() < deadline:
+        if ready := await _announcement(daemon, session):
+            return ready
+        await asyncio.sleep(POLL_SECONDS)
+    await daemon.stop(patience=1)
+    raise Stop(f"the worker did not start: {daemon.last_words()}")

@@ -1,0 +1,101 @@
+"""Following a task live until it ends or needs a person."""
+
+import asyncio
+from collections.abc import Callable, Iterable
+from typing import Annotated
+
+import typer
+from temporalio.client import WorkflowExecutionDescription, WorkflowExecutionStatus
+
+from activities.tasks import TaskHandle, read_status, start_task
+from domain.tasks.task import Status, Step, TaskRequest, TaskStatus
+from domain.tasks.task_text import command_for
+from domain.value import BadInput
+from starter import output
+from starter.session import Session
+from starter.tasks import present
+from starter.tasks.shown import remember_shown
+
+WaitOption = Annotated[
+    bool,
+    typer.Option("--wait", help="Stay while the task waits for approval, instead of returning."),
+]
+
+_EXIT_CODES = {Status.COMPLETED: 0, Status.SKIPPED: 1}
+_OPEN = 3
+_POLL_SECONDS = 0.2
+
+
+async def run_task(session: Session, request: TaskRequest, *, wait: bool, as_json: bool) -> None:
+    """Start the task or join it, follow it, show the outcome, and exit by it."""
+    handle = await start_task(session.client, request)
+    await see_through(session, handle, wait=wait, as_json=as_json)
+
+
+async def see_through(
+    session: Session,
+    handle: TaskHandle,
+    *,
+    wait: bool,
+    as_json: bool,
+    decided: TaskStatus | None = None,
+) -> None:
+    """`decided` is the task as it stood when its approval request was answered."""
+    answered = decided.approval.number if decided and decided.approval else 0
+    await session.ensure_worker()
+    # A decision cannot be made twice, so repeating that command would not go on.
+    again = f"`{command_for('retry', decided)}`" if decided else "this command again"
+    output.progress(f"{handle.id}  (safe to interrupt: run {again} to go on)")
+
+    def needs_a_person(status: TaskStatus) -> bool:
+        return not wait and status.approval is not None and status.approval.number > answered
+
+    status = await follow(handle, until=needs_a_person, seen=decided.steps if decided else ())
+    await conclude(session, status, as_json=as_json)
+
+
+async def conclude(session: Session, status: TaskStatus, *, as_json: bool) -> None:
+    if as_json:
+        output.print_json(await present.document(status, session.store))
+    else:
+        output.say()
+        await present.print_task(
+            status, session.store, diff=not status.commits or bool(status.approval)
+        )
+    remember_shown(session.environment.toban_home, status)
+    raise typer.Exit(_EXIT_CODES.get(status.status, _OPEN))
+
+
+async def follow(
+    handle: TaskHandle,
+    *,
+    until: Callable[[TaskStatus], bool] = lambda _: False,
+    show: Callable[[str], None] = output.progress,
+    seen: Iterable[Step] = (),
+) -> TaskStatus:
+    """Show each step and each retry as it happens."""
+    shown: set[Step | str] = set(seen)
+    while True:
+        description = await handle.describe()
+        if (status := await read_status(description)) is None:
+            raise BadInput(f"{handle.id} is not a task")
+        for step in status.steps:
+            if step not in shown:
+                shown.add(step)
+                show(present.step_line(step))
+        for trouble in _troubles(description):
+            if trouble not in shown:
+                shown.add(trouble)
+                show(f"{'':10}{'retrying':<17}  {trouble}")
+        if description.status is not WorkflowExecutionStatus.RUNNING or until(status):
+            return status
+        await asyncio.sleep(_POLL_SECONDS)
+
+
+def _troubles(description: WorkflowExecutionDescription) -> list[str]:
+    pending = description.raw_description.pending_activities
+    return [
+        f"{each.activity_type.name}: {each.last_failure.message}"
+        for each in pending
+        if each.attempt > 1
+    ]

@@ -1,0 +1,104 @@
+"""One approval request in Slack, from its first showing to its outcome."""
+
+import asyncio
+from contextlib import suppress
+from datetime import timedelta
+
+from temporalio import workflow
+from temporalio.exceptions import ActivityError, FailureError
+
+from activities.contracts.slack import CardCopy, Slack, SlackPost
+from domain.settings import Settings
+from domain.slack.card import Card, CardEnding, CardOutcome, Click
+from domain.value import Value
+from workflows.calls import ENDLESS, call, cause_of
+
+_TIME_FOR_THE_TASK_TO_SPEAK = timedelta(minutes=10)
+
+
+class CardRequest(Value):
+    card: Card
+    settings: Settings
+
+
+@workflow.defn(name="slack_approval")
+class ApprovalCard:
+    """A child of the task that asks. The task alone decides: this shows, and passes clicks on."""
+
+    @workflow.init
+    def __init__(self, request: CardRequest) -> None:
+        self._card, self._settings = request.card, request.settings
+        self._outcome: CardOutcome | None = None
+        self._reminders = 0
+        self._clicked = False
+
+    @workflow.run
+    async def run(self, request: CardRequest) -> None:
+        slack = request.settings.slack
+        members = dict.fromkeys(filter(None, (slack.owner, *slack.approvers)))
+        await asyncio.gather(self._outlast_the_task(), *map(self._keep_informed, members))
+        await workflow.wait_condition(workflow.all_handlers_finished)
+
+    @workflow.signal
+    def remind(self) -> None:
+        self._reminders += 1
+
+    @workflow.signal
+    def settle(self, outcome: CardOutcome) -> None:
+        self._outcome = outcome
+
+    @workflow.update
+    async def click(self, click: Click) -> bool:
+        """True for the first click on an open request, which is the only one that is passed on."""
+        request, task = self._card.request, workflow.info().parent
+        is_open = not (self._clicked or self._outcome) and workflow.now() <= request.expires_at
+        if not (is_open and task and click.decision.digest == request.digest):
+            return False
+        self._clicked = True
+        handle = workflow.get_external_workflow_handle(task.workflow_id, run_id=task.run_id)
+        try:
+            await handle.signal("approve" if click.approved else "reject", click.decision)
+        except FailureError:
+            self._outcome = self._outcome or CardOutcome(ending=CardEnding.ENDED)
+            return False
+        return True
+
+    async def _outlast_the_task(self) -> None:
+        """A terminated task never says how it ended."""
+        left = max(self._card.request.expires_at - workflow.now(), timedelta(seconds=1))
+        # Two waits, because after a time with no worker the task needs a moment of its own.
+        for patience in (left, _TIME_FOR_THE_TASK_TO_SPEAK):
+            with suppress(TimeoutError):
+                await workflow.wait_condition(lambda: self._outcome is not None, timeout=patience)
+                return
+        self._outcome = CardOutcome(ending=CardEnding.ENDED)
+
+    async def _keep_informed(self, member: str) -> None:
+        try:
+            await self._show_until_settled(member)
+        except ActivityError as error:
+            workflow.logger.warning("Could not ask %s in Slack: %s", member, cause_of(error))
+
+    async def _show_until_settled(self, member: str) -> None:
+        settings, since = self._settings, workflow.info().start_time
+        card = self._card.model_copy(update={"buttons": settings.slack.may_approve(member)})
+        copy = CardCopy(card=card, member=member, since=since)
+        posted = await call(Slack.ensure_card_shown, copy, settings, "Ask for approval", ENDLESS)
+        while await self._next_reminder():
+            reminder = SlackPost(
+                key=f"{card.id}/reminder/{self._reminders}",
+                text=card.reminder,
+                to=posted,
+                since=workflow.now(),
+            )
+            with suppress(ActivityError):  # The outcome must still be shown.
+                await call(Slack.ensure_slack_post, reminder, settings, "Remind", ENDLESS)
+        card = card.model_copy(update={"outcome": self._outcome})
+        copy = copy.model_copy(update={"card": card, "posted": posted})
+        await call(Slack.ensure_card_shown, copy, settings, "Show the outcome", ENDLESS)
+
+    async def _next_reminder(self) -> bool:
+        """False once settled. Reminders that fell due during an outage are not made up for."""
+        past = self._reminders
+        await workflow.wait_condition(lambda: self._outcome is not None or self._reminders > past)
+        return self._outcome is None

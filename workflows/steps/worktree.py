@@ -1,0 +1,174 @@
+"""A task's worktree, on whichever disk serves it."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from datetime import timedelta
+
+from temporalio import workflow
+from temporalio.exceptions import ActivityError
+
+from activities.contracts.base import disk_queue
+from activities.contracts.worktrees import Disks, Prepared, Push, RemoteBranch, TipQuery, Worktrees
+from domain.agent.turns import Material
+from domain.tasks.reason import Code, Reason
+from domain.tasks.steering import Unpushed
+from domain.tasks.task import Phase
+from domain.text.markdown import fenced
+from domain.worktree.workspace import Checkpoint, Merge, Workspace
+from workflows.calls import ContractT, InputT, Patience, ResultT, call, found_no_worker
+from workflows.task import Task
+
+# Time for a first clone. Each command has its own limit, and heartbeats find a dead worker.
+_GIT_TIME = timedelta(hours=1)
+_COMMANDS_IN_ONE_ACTIVITY = 20
+
+
+class TaskWorktree:
+    workspace: Workspace
+    prepared: Prepared
+
+    def __init__(self, task: Task, source: str, base_branch: str | None = None) -> None:
+        self.base_branch = base_branch
+        self.left_alone = False
+        """The task waits, so whatever changes in the worktree now is a person's work."""
+        self.task = task
+        self.source = source
+        repository = task.request.repository
+        self._local_disk = repository.disk if repository else None
+        self._disk = self._local_disk
+
+    async def tip(self, url: str, branch: str, holding: str | None = None) -> str:
+        remote = RemoteBranch(url=url, name=branch)
+        query = TipQuery(source=self.source, branch=remote, holding=holding)
+        return await self.call(Worktrees.fetch_tip, query, f"Fetch {branch}")
+
+    async def open(
+        self, commit: str, rules_commit: str, *, set_up: bool = True, merge: Merge | None = None
+    ) -> None:
+        """Make the worktree. Without `set_up`, none of the repository's commands run in it."""
+        task = self.task
+        await task.take_slot()
+        task.enter(Phase.PREPARING, f"Making a worktree at {commit[:10]}")
+        if self._remove not in task.tidy_ups:
+            task.tidy_ups.append(self._remove)
+        else:
+            await self._remove()
+        self.workspace = Workspace(
+            name=f"{task.status.id}/{workflow.uuid4().hex[:6]}",
+            store_prefix=task.status.store_prefix,
+            source=self.source,
+            commit=commit,
+            rules_commit=rules_commit,
+            repo=task.repo if set_up else task.repo.model_copy(update={"setup": ()}),
+            sandbox=task.settings.sandbox,
+            base_branch=self.base_branch,
+            merge=merge,
+            runs_commands=set_up,
+        )
+        self.prepared = await self.call(
+            Worktrees.prepare_worktree, self.workspace, "Make the worktree"
+        )
+        task.report.extend(note for note in self.prepared.notes if note not in task.report)
+        if merge:
+            self.save(None)
+
+    @property
+    def rules(self) -> list[Material]:
+        rules = self.prepared.rules
+        return [Material(tag="project_rules", content=rules)] if rules else []
+
+    @property
+    def own_changes(self) -> list[Material]:
+        change = self.prepared.change
+        return [Material(tag="its_changes", content=change)] if change else []
+
+    def save(self, checkpoint: Checkpoint | None) -> None:
+        # A fresh worktree that is still untouched leaves the task's earlier patch in place.
+        space = self.workspace
+        if checkpoint or space.has_change:
+            work = Unpushed(
+                source=self.source, commit=space.commit, checkpoint=checkpoint, merge=space.merge
+            )
+            self.task.update(
+                patch=checkpoint.patch if checkpoint else None,
+                unpushed=work if checkpoint or space.merge else None,
+            )
+        self.workspace = self.workspace.model_copy(update={"checkpoint": checkpoint})
+
+    def continue_from(self, own_commit: str) -> None:
+        self.workspace = self.workspace.model_copy(
+            update={"commit": own_commit, "checkpoint": None, "merge": None}
+        )
+        self.task.update(unpushed=None)
+
+    async def note_if_pushed(self, push: Push) -> None:
+        """The task ends without having heard how its push went."""
+        task, patience = self.task, Patience(attempts=3, pickup=self._patience)
+        if self._disk:
+            queue = self._queue(self._disk)
+            if commit := await task.call(
+                Worktrees.find_pushed, push, "See if it landed", patience, queue
+            ):
+                task.update(commits=(*task.status.commits, commit))
+
+    async def keep_stray_edits(self) -> None:
+        if not (self.left_alone and self._disk):
+            return
+        self.left_alone, task = False, self.task
+        with suppress(ActivityError):  # Its disk is gone, and any edits with it.
+            edits = await call(
+                Worktrees.read_stray_edits,
+                self.workspace,
+                task.settings,
+                "Look for edits made by hand",
+                Patience(attempts=3, pickup=self._patience),
+                self._queue(self._disk),
+            )
+            if edits:
+                task.report.append(
+                    f"Edits made in the worktree, not pushed:\n\n{fenced(edits, 'diff')}"
+                )
+                task.todo.append(Reason(code=Code.STRAY_EDITS))
+
+    async def call(
+        self,
+        activity: Callable[[ContractT, InputT], Awaitable[ResultT]],
+        argument: InputT,
+        summary: str,
+    ) -> ResultT:
+        """When no worker of the disk picks the work up, another disk rebuilds the worktree."""
+        task = self.task
+        commands = len(task.repo.setup) + _COMMANDS_IN_ONE_ACTIVITY
+        patience = Patience(
+            timeout=_GIT_TIME + commands * task.repo.command_timeout,
+            # A local repository is on one disk, so there is no other to try.
+            pickup=None if self._local_disk else self._patience,
+        )
+        while True:
+            self._disk = self._disk or await task.call(Disks.find_disk, self.source, "Find a disk")
+            try:
+                return await task.call(
+                    activity, argument, summary, patience, self._queue(self._disk)
+                )
+            except ActivityError as error:
+                if not found_no_worker(error):
+                    raise
+                self._disk = None
+
+    @property
+    def _patience(self) -> timedelta:
+        return 2 * self.task.settings.worker.heartbeat_timeout
+
+    def _queue(self, disk: str) -> str:
+        return disk_queue(self.task.settings.task_queue, disk, github=not self._local_disk)
+
+    async def _remove(self) -> None:
+        await self.keep_stray_edits()
+        if self._disk:
+            await self.task.call(
+                Worktrees.remove_worktree,
+                self.workspace,
+                "Remove the worktree",
+                Patience(attempts=3, pickup=self._patience),
+                self._queue(self._disk),
+            )
