@@ -41,9 +41,8 @@ async def commit_and_push(opened: OpenWorktree, push: Push, account: tuple[str, 
             draft = Draft(commit=commit, outcome=reply.outcome, text=reply.text)
             await store.put(draft_key(ref, reply.item), draft.model_dump_json().encode())
     # The attempt cannot be given up sooner than this.
-    deadline = (
-        time.time() + (activity.info().heartbeat_timeout or timedelta(hours=1)).total_seconds()
-    )
+    patience = activity.info().heartbeat_timeout if activity.in_activity() else None
+    deadline = time.time() + (patience or timedelta(hours=1)).total_seconds()
     await require_current_attempt()
 
     async def send() -> None:

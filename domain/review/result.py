@@ -143,7 +143,7 @@ class ReviewResult(Value):
 
     @property
     def is_empty(self) -> bool:
-        return not (self.read or self.unread or self.findings or self.new_since)
+        return not (self.read or self.unread or self.findings or self.reviewers or self.new_since)
 
     @property
     def to_fix(self) -> tuple[Finding, ...]:

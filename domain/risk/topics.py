@@ -189,6 +189,8 @@ def sure_topic(action: Action, repo: RepoSettings) -> Mention | None:
     if action.does is Does.TESTS:
         return first_mention(_ACTS, name) or first_mention(_DECIDES, name)
     if action.does is Does.SETS:
+        if re.match(r"""\W*credentials\W+(?:include|omit|same-origin)['"]""", action.whole):
+            return None  # An option of `fetch`, which holds no credential.
         own = telling_words(re.split(r"[.\[]", action.name)[-1], repo)
         found = first_mention(_DECIDES, own)
         # A period that is copied into a table decides nothing. One that is given a number does.

@@ -50,6 +50,7 @@ class World:
         self.download_seconds = 60.0
         self._url = url
         self._ids = itertools.count(FIRST_ID)
+        self._user_ids = itertools.count(200_000_001)  # Accounts' ids still fit GraphQL's Int.
         self._quotas: dict[tuple[str | None, str], Quota] = {}
 
     @property
@@ -70,7 +71,7 @@ class World:
             return known or self.add_user(login, "Bot" if login.endswith("[bot]") else kind)
 
     def add_user(self, login: str, kind: str) -> User:
-        return self.users.setdefault(login.lower(), User(self.next_id(), login, kind))
+        return self.users.setdefault(login.lower(), User(next(self._user_ids), login, kind))
 
     def issue_token(
         self,

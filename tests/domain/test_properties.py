@@ -18,7 +18,7 @@ from domain.review.finding import Finding, Grade, Place
 from domain.review.merge import merge
 from domain.risk.level import Assessment, Risk, highest
 from domain.tasks.leases import Claim, grantable
-from domain.tasks.task import Decision
+from domain.tasks.task import ApprovalRequest, Decision
 from domain.timing.cadence import format_cadence, parse_cadence
 from domain.value import BadInput
 from domain.worktree.checks import CheckOutcome, Execution, blame
@@ -70,7 +70,8 @@ def test_an_approval_counts_only_for_the_diff_that_waits(events):
     for verb, digest in events:
         if verb == "ask":
             asked.append(digest or "c")
-            approvals.ask(asked[-1], (), now + timedelta(days=1))
+            until = now + timedelta(days=1)
+            approvals.ask(ApprovalRequest(digest=asked[-1], number=0, reasons=(), expires_at=until))
             assert approvals.verdict is None
         else:
             approvals.hear(

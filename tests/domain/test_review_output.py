@@ -36,7 +36,13 @@ FULL = review(
 def test_a_report_has_every_part_in_order(render):
     text = re.sub(r"[ |`]+", " ", render(FULL))
     parts = ["Must Fix (1)", "請求 #1.py:3-5", "evidence_bug", "Reason bug.", "Fix bug.", "id-bug"]
-    parts += ["Nitpick (1)", "lowered from Must Fix: Harmless.", "Design decisions", "Keep layers"]
+    parts += [
+        "Nitpick (1)",
+        "Harmless.",
+        "lowered from Must Fix",
+        "Design decisions",
+        "Keep layers",
+    ]
     positions = [text.index(part) for part in parts]
     assert positions == sorted(positions)
     for part in (

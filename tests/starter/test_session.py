@@ -16,7 +16,7 @@ def own_worker(temporal_address, monkeypatch):
     events = asyncio.Queue()
 
     @asynccontextmanager
-    async def serve(client, settings, environment):
+    async def serve(client, settings, environment, *_):
         logging.getLogger("temporalio.activity").warning("failed with ghp_%s", "a" * 36)
         events.put_nowait("started")
         try:
@@ -24,7 +24,9 @@ def own_worker(temporal_address, monkeypatch):
         finally:
             events.put_nowait("stopped")
 
-    monkeypatch.setitem(sys.modules, "worker", SimpleNamespace(serve=serve))
+    monkeypatch.setitem(
+        sys.modules, "worker", SimpleNamespace(serve=serve, SettingsFile=lambda *_: None)
+    )
     monkeypatch.setenv("ANTHROPIC_API_KEY", "dummy-key")
     monkeypatch.setenv("TEMPORAL_ADDRESS", f" {temporal_address} ")
     return events

@@ -32,8 +32,8 @@ async def test_a_low_risk_fix_is_pushed_green_answered_and_sent_for_review(world
     assert status.cost > 0
     assert not list((world.home / "worktrees").iterdir())
     first, second = world.editor_requests()
-    assert "Base rules." in first.text
-    assert "Rules from the head." not in first.text
+    rules = first.text.partition("</project_rules>")[0]
+    assert ("Base rules." in rules, "Rules from the head." in rules) == (True, False)
     assert world.model.answered[2].usage["cache_read_input_tokens"] > 0
     assert second.turn == 1
 
@@ -166,7 +166,7 @@ async def test_red_ci_goes_back_to_the_agent_and_through_the_gate_again(world):
     assert len(pull.threads[0].replies) == 1
 
 
-async def test_ci_that_stays_red_ends_the_task_with_no_claim_of_a_fix(world):
+async def test_ci_that_stays_red_ends_the_task_and_the_reviewer_is_told_so(world):
     world.create_repo(ci="exit 1")
     world.configure(ci={"fix_attempts": 1})
     world.script(FIX_TYPO, answered(), edit("Add up", "Sum"), answered())
@@ -177,7 +177,9 @@ async def test_ci_that_stays_red_ends_the_task_with_no_claim_of_a_fix(world):
     assert "CI stays red" in status.reason
     assert len(status.commits) == 2
     assert status.commits[0][:10] in status.next_step
-    assert not pull.threads[0].replies
+    [reply] = pull.threads[0].replies
+    assert "CI stays red" in reply.body
+    assert not pull.requested_reviewers
 
 
 async def test_a_request_that_breaks_ci_is_taken_back_and_declined(world):

@@ -82,7 +82,7 @@ async def test_a_failed_run_leaves_the_probe_behind_and_failing_on_pauses(
     (notes := tmp_path / "notes").write_text("first")
     probes = ("--probe-file", notes, "--probe-command", "exit 1")
     await schedule("add", "r", "1d", "Sum up", *probes, "--report-to", "dm")
-    assert (await run())["next_step"] == "Once that is corrected, run `toban schedule run r`."
+    assert (await run())["next_step"] == "Once that is fixed, run `toban schedule run r`."
     world.model.on(ROUTINE, "first", then=said("Summed."), where=lambda r: "second" not in r.text)
     assert (await run())["report"] == "Summed."
     assert (await run())["reason"] == "nothing has changed"

@@ -73,7 +73,7 @@ async def test_a_watched_pull_request_goes_from_red_to_green_and_is_let_go(world
     assert all(text in line for text, line in zip(told, ran.stdout.splitlines(), strict=True))
     assert "app.py:2:" in world.editor_requests()[0].text
     assert len(world.pushes()) == 1
-    assert (await status_of(world.client, f"ci_fix/{world.slug}/1")).reason == "corrected test"
+    assert (await status_of(world.client, f"ci_fix/{world.slug}/1")).reason == "fixed test"
     await one_round(world)
     assert await describe_schedule(world.client, world.scope, SCHEDULE) is None
 

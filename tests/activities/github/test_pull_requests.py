@@ -15,6 +15,7 @@ from activities.errors import Stop, TryAgain
 from activities.github.pull_requests import GitHubActivities
 from domain.feedback.items import Reply
 from domain.github.repository import PullRequestRef
+from domain.tasks.catalogue import say
 from simulator.github import Inline
 
 COMMIT = "c0ffee" * 6 + "c0de"
@@ -245,20 +246,22 @@ async def test_the_cap_on_comments_is_checked_again_before_replying(scene):
     assert not any(thread.replies for thread in threads)
 
 
-async def test_who_cannot_ask_for_permissions_trusts_the_allow_list(scene):
+async def test_who_cannot_ask_for_permissions_goes_by_association_which_proves_nothing(scene):
     start_thread(scene)
     scene.github.add_user("guest")
     scene.repo.add_collaborator("guest", "read")
     async with scene.client_with(scene.github.add_token("guest")) as client:
         as_guest = replace(scene, client=client)
-        assert (await feedback(as_guest)).ignored_authors == ("mika",)
-        assert [item.author for item in (await feedback(as_guest, ("mika",))).items] == ["mika"]
+        assert [(i.author, i.unverified) for i in (await feedback(as_guest)).items] == [
+            ("mika", True)
+        ]
+        assert [i.unverified for i in (await feedback(as_guest, ("mika",))).items] == [False]
 
 
 async def test_a_pull_request_says_whether_it_can_be_written_to(scene):
     async def why_not(pull):
         described = await activities(scene).read_pull_request(PullRequestRef.parse(pull.url))
-        return described.why_not_writable()
+        return (why := described.why_not_writable()) and say(why)
 
     assert await why_not(scene.pull) is None
     fork = scene.repo.fork("rey")

@@ -16,6 +16,7 @@ from domain.queue.ticket import Closing, Progress, Stage, Terms, Ticket, Work, s
 from domain.risk.level import Risk
 from domain.settings import Settings
 from domain.slack.thread import SlackThread
+from domain.tasks.reason import Code, Reason
 from domain.tasks.task import Kind, Status, TaskStatus
 from simulator.notion import Notion
 from simulator.service import serving
@@ -255,7 +256,7 @@ async def test_an_alert_for_another_scope_keeps_its_thread(rig, ts):
 @pytest.mark.parametrize(
     ("status", "afterwards"),
     [
-        ("pending", ("completed", RECOVERED)),
+        ("pending", ("completed", "the alert recovered")),
         ("in_progress", ("in_progress", "theirs")),
         ("completed", ("completed", "theirs")),
     ],
@@ -264,7 +265,7 @@ async def test_a_recovery_closes_another_scopes_row_only_while_it_waits(rig, sta
     ticket = with_work(rig.use(SCOPED_BOARD), scope="platform")
     page = (await rig.write(ticket)).page_id
     rig.notion.edit_row(page, {"Status": status, "Reason": "theirs"})
-    closing = Closing(status=Status.COMPLETED, reason=RECOVERED)
+    closing = Closing.of(Reason(code=Code.ALERT_RECOVERED), Status.COMPLETED)
     await rig.write(ticket.but(stage=Stage.ENDED, closing=closing))
     row = rig.notion.row(page)
     assert (row["Status"], row["Reason"]) == afterwards

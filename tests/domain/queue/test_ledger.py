@@ -10,6 +10,7 @@ from domain.queue.ticket import Arrival, Closing, Progress, Stage, Terms, Work, 
 from domain.risk.level import Risk
 from domain.settings import Settings
 from domain.stored import Stored
+from domain.tasks.reason import Code, Reason
 from domain.tasks.task import Kind, Phase, Status, TaskStatus
 from tests.support.queue import alert, feedback
 
@@ -67,7 +68,7 @@ def test_a_new_round_waits_behind_the_open_task_and_starts_when_that_ends(ledger
     for key in "bc":
         admit(ledger, review(key))
     ledger.clear_to_start(ledger.tickets["b"])
-    assert [(t.id, t.due, t.waits_because) for t in ledger] == [("a", 0, ""), ("b", 0, BEHIND)]
+    assert [(t.id, t.due, t.why) for t in ledger] == [("a", 0, None), ("b", 0, BEHIND)]
     report(ledger, "a", Status.SKIPPED)
     assert ledger.tickets["b"].due
 
@@ -149,8 +150,8 @@ def test_a_recovery_closes_the_open_triage_and_starts_none(ledger):
     for name in ("memory", "disk"):
         admit(ledger, alert("over", name, recovery=True))
     waits, runs = ledger
-    assert (waits.view().status, waits.view().reason) == (Status.COMPLETED, RECOVERED)
-    assert (runs.stage, runs.closing.reason) == (Stage.RUNNING, RECOVERED)
+    assert (waits.view().status, waits.view().reason) == (Status.COMPLETED, "the alert recovered")
+    assert (runs.stage, runs.closing.reason) == (Stage.RUNNING, "the alert recovered")
 
 
 def test_a_ticket_is_kept_until_its_row_is_written(ledger):
@@ -201,7 +202,7 @@ def test_only_feedback_that_the_task_did_not_read_is_followed_up(ledger, read, o
 def test_feedback_that_joined_a_task_before_it_began_is_cancelled_with_it(ledger):
     run(ledger, feedback("acme/shop", 1, A))
     admit(ledger, feedback("acme/shop", 1, A, B))
-    assert report(ledger, A, Status.SKIPPED, reason="cancelled").stage is Stage.ENDED
+    assert report(ledger, A, Status.SKIPPED, why=Reason(code=Code.CANCELLED)).stage is Stage.ENDED
 
 
 def test_a_follow_up_does_not_repeat_the_instruction(ledger):

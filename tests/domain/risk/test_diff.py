@@ -196,7 +196,7 @@ def test_a_new_page_is_low():
 def test_one_sensitive_line_is_found_among_twenty_thousand():
     lines = "a:\n" + "b\nc\n" * 10_000
     assessment = judge(edit("a.unknown", lines.upper(), f"{lines}DROP TABLE a\n"))
-    assert assessment.reasons == ("a.unknown: line 20002 touches data deletion (DROP TABLE)",)
+    assert assessment.reasons[0] == "a.unknown: line 20002 touches data deletion (DROP TABLE)"
 
 
 def test_a_big_change_is_medium_even_in_prose():

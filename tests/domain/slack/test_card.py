@@ -3,11 +3,14 @@ from datetime import UTC, datetime
 
 import pytest
 
+from domain.feedback.items import Outcome
 from domain.slack.blocks import rich_texts
 from domain.slack.card import ButtonValue, Card, CardEnding, CardOutcome
 from domain.slack.notices import ending_notice
 from domain.slack.wording import Words
+from domain.tasks.reason import Code, Reason
 from domain.tasks.task import ApprovalRequest, Decision, Kind, Status, TaskStatus
+from domain.tasks.task_text import explained
 from simulator.slack.blocks import check_blocks
 from tests.support.remote import buttons, shown
 
@@ -55,16 +58,17 @@ def test_an_outcome_replaces_the_buttons(ending, language):
 
 
 def test_only_a_task_that_needs_its_owner_gets_a_notice():
-    done = STATUS.model_copy(update={"status": Status.COMPLETED, "reason": "1 fixed"})
+    fixed = Reason(code=Code.ANSWERED, outcomes={Outcome.FIXED: 1})
+    done = explained(STATUS.model_copy(update={"status": Status.COMPLETED}), fixed)
     assert ending_notice(done, "en") is None
-    recovered = {"kind": Kind.ALERT_TRIAGE, "status": Status.SKIPPED, "reason": "cancelled"}
-    assert ending_notice(STATUS.model_copy(update=recovered), "en") is None
-    left = done.model_copy(update={"next_step": "See *a*: `toban fix a/b#1`"})
+    triage = STATUS.model_copy(update={"kind": Kind.ALERT_TRIAGE, "status": Status.SKIPPED})
+    assert ending_notice(explained(triage, Reason(code=Code.CANCELLED)), "en") is None
+    left = explained(done, fixed, Reason(code=Code.FEEDBACK_EDITED, name="a/b#1"))
     assert shown(rich_texts(ending_notice(left, "en"))).splitlines() == [
         "Completed, with something left for you: Fix __init__ *now*",
         "Task: change/a/b/c",
         "Reason: 1 fixed",
-        "Next step: See *a*: toban fix a/b#1",
+        "Next step: Its newest text is still open: toban fix a/b#1 .",
         "Cost: $0.00",
     ]
 
@@ -74,16 +78,3 @@ def test_every_wording_has_japanese_with_the_same_blanks(words):
     english, japanese = words.value
     assert not japanese.isascii()
     assert set(re.findall(r"{\w+}", english)) == set(re.findall(r"{\w+}", japanese))
-
-
-@pytest.mark.parametrize(
-    ("english", "japanese"),
-    [
-        ("2 fixed, 1 for owner", "修正 2 件, 要判断 1 件"),
-        ("rejected by mika", "mika が却下しました"),
-        ("GitHub said that it was cancelled", "GitHub said that it was cancelled"),
-    ],
-)
-def test_tobans_phrases_are_translated_and_other_words_stay(english, japanese):
-    assert translated(english, "ja") == japanese
-    assert translated(english, "en") == english

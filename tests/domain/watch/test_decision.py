@@ -58,9 +58,10 @@ def own(sha, reason=""):
 
 
 def events(looks, settings=AT_ONCE):
-    journal, told = Journal(), []
+    journal, told, tries = Journal(), [], set()
     for look in looks:
-        plan = decide(look, journal, settings)
+        plan = decide(look, journal, tries, settings)
+        tries.update(plan.tried)
         names = [notice.event for notice in plan.notices]
         assert plan.fix_ci == (WatchEvent.FIX_STARTED in names)
         assert bool(plan.rerun) == (WatchEvent.RERUN in names)
@@ -154,15 +155,15 @@ def test_red_must_last_before_anything_is_done():
 
 
 def test_logs_are_asked_for_only_while_the_failures_are_unanswered():
-    assert decide(seen("failed"), Journal(), AT_ONCE).wants_diagnosis
-    answered = decide(red("base"), Journal(), AT_ONCE).journal
-    assert not decide(seen("failed"), answered, AT_ONCE).wants_diagnosis
+    assert decide(seen("failed"), Journal(), (), AT_ONCE).wants_diagnosis
+    answered = decide(red("base"), Journal(), (), AT_ONCE).journal
+    assert not decide(seen("failed"), answered, (), AT_ONCE).wants_diagnosis
 
 
 def test_a_refused_rerun_is_not_announced_and_leads_to_a_fix():
-    refused = when_rerun_is_refused(decide(red("chance"), Journal(), AT_ONCE))
+    refused = when_rerun_is_refused(decide(red("chance"), Journal(), (), AT_ONCE))
     assert refused.notices == refused.journal.notices == ()
-    assert decide(red("chance"), refused.journal, AT_ONCE).fix_ci
+    assert decide(red("chance"), refused.journal, (), AT_ONCE).fix_ci
 
 
 def test_an_unreadable_pull_request_is_reported_once():

@@ -260,7 +260,7 @@ async def test_a_pull_request_that_no_edit_can_help_is_not_started(world, toban)
     )
 
     for pull, cause, words in (
-        (stalled, "validation_blocked", "CI must be run again"),
+        (stalled, "validation_blocked", "CI did not run to its end"),
         (conflicted, "refused", "conflicts with main"),
         (closed_to_us, "not_here", "may not push"),
     ):
@@ -354,8 +354,7 @@ async def test_a_row_stops_if_it_takes_no_reviewers_or_the_queue_holds_it(
     async def holding(_client, _order):
         return Executed(ready=[row])
 
-    for module in ("search", "runner"):
-        monkeypatch.setattr(f"starter.automate.{module}.execute", holding)
+    monkeypatch.setattr("starter.automate.search.execute", holding)
     arguments = ("--scope", world.scope, "--yes")
 
     _, reason, command = await stop_at(toban, *arguments, "--agents", "claude")
@@ -404,7 +403,8 @@ async def test_local_reviewers_read_the_tasks_own_change_and_their_fix_is_pushed
     assert (result["outcome"], result["stops"]) == ("completed", [])
     assert "up the prices." in pull.read("app.py")
     assert len(world.pushes()) == 1
-    assert not any("AUTHORS_OWN" in each.request.text for each in world.model.answered)
+    reviews = [each.request for each in world.model.answered if REVIEWER in each.request.system]
+    assert not any("AUTHORS_OWN" in each.text for each in reviews)
 
 
 @pytest.mark.usefixtures("_one_reviewer")

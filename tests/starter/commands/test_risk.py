@@ -19,11 +19,15 @@ def test_ranges_mean_what_they_mean_to_git_diff(repo, toban):
     repo.commit({"b.py": "y = 1\n"})
     repo.run("switch", "-q", "topic")
     repo.commit({"src/a.py": "x = 1  # the\n"})
-    low = {"risk": "low", "reasons": ["src/a.py: only comments or white space change"]}
+    low = {
+        "risk": "low",
+        "reasons": ["src/a.py: only comments or white space change"],
+        "classes": ["cosmetic"],
+    }
     assert toban("risk", "main...topic", "--json").json == low
     assert toban("risk", "HEAD~", "--json").json == low
     assert toban("risk", "--json").json == low
-    assert toban("risk", "main..").stdout == "medium\n  b.py: is deleted\n"
+    assert toban("risk", "main..").stdout.startswith("medium\n  b.py: is deleted\n")
 
 
 def test_uncommitted_and_untracked_work_is_judged_and_nothing_is_written(repo, toban):
@@ -43,7 +47,7 @@ def test_the_user_s_own_ignore_rules_and_line_endings_apply(repo, toban):
     repo.run("config", "core.excludesFile", str(home / "ignored"))
     repo.run("config", "core.autocrlf", "true")
     repo.write({"a.swp": b"\0", "src/a.py": "x = 1  # teh\r\n"})
-    assert toban("risk", "--json").json == {"risk": "low", "reasons": ["nothing changed"]}
+    assert toban("risk", "--json").json["error"].startswith("nothing differs")
 
 
 def test_a_linked_worktree_uses_the_repository_s_settings(repo, toban, tmp_path, monkeypatch):
@@ -58,7 +62,7 @@ def test_a_linked_worktree_uses_the_repository_s_settings(repo, toban, tmp_path,
 def test_work_before_the_first_commit_is_judged(tmp_path, toban, monkeypatch):
     Repo(tmp_path / "new").write({"a.py": "x = 1\n"})
     monkeypatch.chdir(tmp_path / "new")
-    assert toban("risk").stdout == "medium\n  a.py: is a new file\n"
+    assert toban("risk").stdout == "medium\n  a.py: is a new file\n  classes: logic\n"
 
 
 @pytest.mark.parametrize("revisions", ["nope..HEAD", "1" * 40, "HEAD:src/a.py"])

@@ -14,6 +14,8 @@ from activities.coordinator import signal_coordinator
 from activities.environment import Environment
 from activities.queue.messages import execute, signal_queue
 from activities.tasks import status_of
+from domain.tasks.catalogue import say
+from domain.tasks.reason import Code, Reason
 from domain.tasks.task import Kind, Status
 from tests.support.queue import BARE_BOARD, QueueRig, alert, eventually, feedback
 from tests.support.remote import connect_slack, read
@@ -134,7 +136,7 @@ async def test_a_flood_with_faults_an_outage_and_a_restart_leaves_one_row_for_ea
     assert "The alert came 50 times" in notion.body(disk["page_id"])
     assert not executed.started
     assert Counter(each.why for each in executed.left) == {
-        PAUSED: 7,
+        say(Reason(code=Code.PAUSED)): 7,
         f"its scope is theirs, and this installation's is {world.scope}": 1,
         "acme/unknown is not on the allow list; add it to queue.allow": 1,
     }
@@ -213,7 +215,10 @@ async def test_pause_holds_new_work_and_execute_stays_for_it_when_no_worker_stan
     pull = world.pull(None)
     await QueueRig(world).hand_over(feedback(world.slug, pull.number))
     await toban.alongside("pause")
-    assert f"left     Pull 1: {PAUSED}" in (await toban.alongside("execute")).stdout
+    assert (
+        f"left     Pull 1: {say(Reason(code=Code.PAUSED))}"
+        in (await toban.alongside("execute")).stdout
+    )
     task_id = world.request(pull).task_id
     assert await status_of(world.client, task_id) is None
     await toban.alongside("resume")
@@ -241,7 +246,10 @@ async def test_the_queue_renews_itself_and_a_recovery_then_ends_the_running_tria
     await queue.emptied()
 
     status = await status_of(world.client, started.task_id)
-    assert (status.status, status.reason) == (Status.COMPLETED, RECOVERED)
+    assert (status.status, status.reason) == (Status.COMPLETED, "the alert recovered")
     [row] = queue.rows()
-    assert (row["status"], row["reason"]) == ("completed", f"{RECOVERED}. The alert came 3 times")
+    assert (row["status"], row["reason"]) == (
+        "completed",
+        f"{'the alert recovered'}. The alert came 3 times",
+    )
     assert started.run_id in row["workflow"]

@@ -10,7 +10,7 @@ from activities.agent.file_tools import use_file_tool
 from activities.contracts.worktrees import Push, RemoteBranch
 from activities.errors import Stop
 from activities.git.checks import check
-from activities.git.clone import Clone
+from activities.git.clone import Clone, Credential
 from activities.git.push import commit_and_push
 from activities.git.rules import read_rules
 from activities.git.worktrees import WorktreePool
@@ -80,7 +80,7 @@ async def test_a_checkpoint_comes_back_exactly_on_another_disk(pool, workspace, 
 async def test_a_worktree_left_half_made_is_rebuilt(pool, workspace):
     async with pool.open(workspace) as opened:
         worktree = opened.worktree
-    (worktree.admin / "toban-ready").unlink()
+    (worktree.admin / "toban-built").unlink()
     (worktree.admin / "locked").write_text("initializing")
     (worktree.admin / "HEAD").write_text("0" * 40)
     (worktree.path / "dos.txt").unlink()
@@ -149,7 +149,7 @@ async def test_a_signed_commit_is_pushed_once_however_often_it_is_tried(pool, wo
     )
 
     async with pool.open(push.workspace) as opened:
-        first, second = await commit_and_push(opened, push), await commit_and_push(opened, push)
+        first, second = [await commit_and_push(opened, push, ("A", "a@example.com")) for _ in "ab"]
 
     assert first == second
     assert first.landed
@@ -160,7 +160,7 @@ def test_a_failed_fetch_leaves_the_token_nowhere(tmp_path):
     token = "a-wrong-token-0123456789"
     with Simulator(tmp_path / "services") as sim:
         repo = sim.github.create_repo("acme/shop", {"a": "a"})
-        clone = Clone(tmp_path / "home", repo.clone_url, token)
+        clone = Clone(tmp_path / "home", repo.clone_url, Credential(token, repo.clone_url))
         clone.create()
         with pytest.raises(Stop) as stopped:
             clone.fetch(repo.sha("main"))
