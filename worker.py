@@ -8,6 +8,7 @@ from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from temporalio.client import Client
@@ -119,7 +120,10 @@ async def serve(
     async with AsyncExitStack() as closing:
         implementations = await _Builder(client, settings, environment, closing, file).build()
         queues = _by_queue(implementations, settings, environment)
-        workers = [_worker(client, settings, queue, each, grace) for queue, each in queues.items()]
+        workers = [
+            _worker(client, settings, environment.toban_home, queue, each, grace)
+            for queue, each in queues.items()
+        ]
         running = {asyncio.create_task(worker.run()): worker for worker in workers}
         try:
             async with _ending_with(list(running)):
@@ -251,7 +255,12 @@ def _by_queue(
 
 
 def _worker(
-    client: Client, settings: Settings, queue: str, activities: Activities, grace: timedelta
+    client: Client,
+    settings: Settings,
+    home: Path,
+    queue: str,
+    activities: Activities,
+    grace: timedelta,
 ) -> Worker:
     return Worker(
         client,
@@ -262,7 +271,7 @@ def _worker(
         max_cached_workflows=400,
         # The default is a hash of every loaded module, which takes most of a second.
         build_id=_VERSION,
-        interceptors=[ActivityHabits()],
+        interceptors=[ActivityHabits(home)],
         max_heartbeat_throttle_interval=HEARTBEAT_EVERY,
         # How long a workflow waits for the worker that had it cached, which may be dead.
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=2),

@@ -3,15 +3,21 @@
 import asyncio
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from temporalio import activity
-from temporalio.client import Client, WithStartWorkflowOperation, WorkflowUpdateFailedError
+from temporalio.client import (
+    Client,
+    WithStartWorkflowOperation,
+    WorkflowHandle,
+    WorkflowUpdateFailedError,
+)
 from temporalio.common import WorkflowIDConflictPolicy
 from temporalio.exceptions import ApplicationError
 from temporalio.service import RPCError, RPCStatusCode
 
 from activities.contracts.budget import DAY_MEMO, LEDGER, MUST_WAIT, Budgets, ledger_id
+from activities.long_lived import ledger_state, or_if_ended
 from domain.settings import Settings
 from domain.tasks.budget import Allowance, Books, Day, Payer, PushAsk, Settlement, SpendRequest
 
@@ -61,28 +67,44 @@ class LedgerClient:
 
     async def settle(self, reservation: str, dollars: float | None) -> None:
         """A signal, so the caller waits for the server alone."""
-        await self.client.start_workflow(
-            LEDGER,
-            Books(),
-            id=ledger_id(self.settings.scope),
-            task_queue=self.settings.task_queue,
-            start_signal="settle",
-            start_signal_args=[Settlement(id=reservation, dollars=dollars)],
-        )
+        await self.signal("settle", Settlement(id=reservation, dollars=dollars))
+
+    async def signal(self, name: str, argument: object) -> None:
+        async def start() -> None:
+            books, options = await self._successor()
+            await self.client.start_workflow(
+                LEDGER, books, start_signal=name, start_signal_args=[argument], **options
+            )
+
+        await or_if_ended(self._handle.signal(name, argument), start)
 
     async def update(self, name: str, argument: object, result_type: type[_T]) -> _T:
-        start = WithStartWorkflowOperation[object, None](
-            LEDGER,
-            Books(),
-            id=ledger_id(self.settings.scope),
-            task_queue=self.settings.task_queue,
-            id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
-            static_summary="Holds spending and pushes to their caps",
-        )
-        result: _T = await self.client.execute_update_with_start_workflow(
-            name, argument, start_workflow_operation=start, result_type=result_type
-        )
+        async def start() -> Any:
+            books, options = await self._successor()
+            operation = WithStartWorkflowOperation[object, None](
+                LEDGER, books, id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING, **options
+            )
+            return await self.client.execute_update_with_start_workflow(
+                name, argument, start_workflow_operation=operation, result_type=result_type
+            )
+
+        sending = self._handle.execute_update(name, argument, result_type=result_type)
+        result: _T = await or_if_ended(sending, start)
         return result
+
+    @property
+    def _handle(self) -> WorkflowHandle[Any, Any]:
+        return self.client.get_workflow_handle(ledger_id(self.settings.scope))
+
+    async def _successor(self) -> tuple[Books, dict[str, Any]]:
+        """A new ledger takes over the books of the one that was terminated."""
+        books = await ledger_state(self.client, self.settings.scope)
+        return books, {
+            "id": ledger_id(self.settings.scope),
+            "task_queue": self.settings.task_queue,
+            "memo": {DAY_MEMO: books.day},
+            "static_summary": "Holds spending and pushes to their caps",
+        }
 
 
 async def spent_today(client: Client, scope: str) -> float:

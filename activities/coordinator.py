@@ -6,7 +6,8 @@ from temporalio import activity
 from temporalio.client import Client, WorkflowExecutionStatus
 from temporalio.service import RPCError, RPCStatusCode
 
-from activities.contracts.coordinator import COORDINATOR, CoordinatorState, Leases, coordinator_id
+from activities.contracts.coordinator import COORDINATOR, Leases, coordinator_id
+from activities.long_lived import coordinator_state, or_if_ended
 from domain.settings import Settings
 from domain.tasks.leases import Claim
 
@@ -14,15 +15,20 @@ from domain.tasks.leases import Claim
 async def signal_coordinator(
     client: Client, settings: Settings, signal: str, *args: object
 ) -> None:
-    await client.start_workflow(
-        COORDINATOR,
-        CoordinatorState(),
-        id=coordinator_id(settings.scope),
-        task_queue=settings.task_queue,
-        start_signal=signal,
-        start_signal_args=args,
-        static_summary="Hands out parallel slots and branch leases",
-    )
+    name = coordinator_id(settings.scope)
+
+    async def start() -> None:
+        await client.start_workflow(
+            COORDINATOR,
+            await coordinator_state(client, settings.scope),
+            id=name,
+            task_queue=settings.task_queue,
+            start_signal=signal,
+            start_signal_args=args,
+            static_summary="Hands out parallel slots and branch leases",
+        )
+
+    await or_if_ended(client.get_workflow_handle(name).signal(signal, args=args), start)
 
 
 @dataclass

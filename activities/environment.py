@@ -23,6 +23,8 @@ class Environment(BaseSettings):
 
     toban_home: Path = Field(default_factory=lambda: platformdirs.user_data_path("toban"))
     anthropic_api_key: SecretStr | None = None
+    anthropic_auth_token: SecretStr | None = None
+    anthropic_workspace_id: str | None = None
     anthropic_base_url: str = "https://api.anthropic.com"
     toban_bedrock_region: str | None = None
     aws_bearer_token_bedrock: SecretStr | None = None
@@ -51,7 +53,8 @@ class Environment(BaseSettings):
     notion_api_url: str = "https://api.notion.com"
 
     def reaches(self, platform: Platform) -> bool:
-        return bool(getattr(self, MODEL_VARIABLES[platform].lower()))
+        through_a_gateway = platform == "anthropic" and self.anthropic_auth_token
+        return bool(through_a_gateway or getattr(self, MODEL_VARIABLES[platform].lower()))
 
     def held(self) -> frozenset[Needs]:
         """What a worker with this environment can serve."""

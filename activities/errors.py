@@ -1,6 +1,7 @@
 """The ways an activity fails. Each service sorts its errors into these, in one place."""
 
 from datetime import timedelta
+from urllib.request import getproxies
 
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 
@@ -28,3 +29,9 @@ class TryAgain(ApplicationError):
             next_retry_delay=after,
             category=ApplicationErrorCategory.BENIGN,
         )
+
+
+def proxy_hint() -> str:
+    """Ends the message of a connection that failed."""
+    names = [f"{kind.upper()}_PROXY" for kind in ("https", "http", "all") if getproxies().get(kind)]
+    return f" (the proxy in {', '.join(names)} may be the cause)" if names else ""

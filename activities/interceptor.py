@@ -1,7 +1,9 @@
 """What every activity does around its work: it heartbeats, and fails without leaking a secret."""
 
 import asyncio
+from dataclasses import dataclass
 from datetime import timedelta
+from pathlib import Path
 from typing import Any
 
 from obstore.exceptions import BaseError as StoreError
@@ -12,6 +14,7 @@ from temporalio.service import RPCError
 from temporalio.worker import ActivityInboundInterceptor, ExecuteActivityInput, Interceptor
 
 from activities.errors import Stop, TryAgain
+from activities.rejected_tokens import TokenRejected, note_accepted, note_rejected
 from domain.value import BadInput
 
 # A cancellation reaches an activity with the answer to a heartbeat.
@@ -19,17 +22,28 @@ HEARTBEAT_EVERY = timedelta(seconds=2)
 _TRIES_AT_THE_UNFORESEEN = 5
 
 
+@dataclass
 class ActivityHabits(Interceptor):
+    home: Path
+
     def intercept_activity(self, next: ActivityInboundInterceptor) -> ActivityInboundInterceptor:  # noqa: A002
-        return _Habits(next)
+        return _Habits(next, self.home)
 
 
 class _Habits(ActivityInboundInterceptor):
+    def __init__(self, following: ActivityInboundInterceptor, home: Path) -> None:
+        super().__init__(following)
+        self._home = home
+
     async def execute_activity(self, input: ExecuteActivityInput) -> Any:  # noqa: A002
         heartbeats = asyncio.create_task(_heartbeat())
         try:
-            return await self.next.execute_activity(input)
+            result = await self.next.execute_activity(input)
+            note_accepted(self._home, activity.info().task_queue.rpartition(".")[2])
+            return result
         except (Stop, TryAgain) as error:
+            if isinstance(error, TokenRejected):
+                note_rejected(self._home, error)
             # Temporal would record the chain of causes, which nobody has redacted.
             raise error from None
         except FailureError:

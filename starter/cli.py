@@ -45,6 +45,11 @@ class _LazyGroup(TyperGroup):
             self.commands.update(typer.main.get_group(commands.load(args[0])).commands)
         return super().resolve_command(ctx, args)
 
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for heading, group in commands.GROUPS.items():
+            with formatter.section(heading):
+                formatter.write_dl([(f"{name:<11}", row.summary) for name, row in group.items()])
+
 
 def _app() -> Any:
     app = typer.Typer(

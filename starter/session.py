@@ -49,6 +49,11 @@ class Session:
         """What a worker must serve for this session's tasks to be its own."""
         return f"{self.address}/{self.client.namespace}/{self.settings.scope}"
 
+    @property
+    def works(self) -> bool:
+        """Whether this command sees to it that a worker runs."""
+        return self._worker_ensured
+
     def standing_workers(self) -> list[StandingWorker]:
         workers = standing_workers(self.environment.toban_home)
         return [worker for worker in workers if worker.serves == self.serves]

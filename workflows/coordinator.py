@@ -1,9 +1,11 @@
 """One per installation: hands out parallel slots and branch leases."""
 
+import asyncio
 from contextlib import suppress
 from datetime import timedelta
 
 from temporalio import workflow
+from temporalio.common import RetryPolicy
 from temporalio.exceptions import FailureError
 
 from activities.contracts.coordinator import COORDINATOR, CoordinatorState, Leases
@@ -11,6 +13,32 @@ from domain.tasks.leases import Claim, grantable
 
 # A lease that somebody waits for lasts this long, and is renewed only while its holder runs.
 _LEASE_TERM = timedelta(seconds=30)
+
+
+# `toban status` reads the history to learn of a pause.
+_SHORT_HISTORY = 600
+
+
+async def abandoned(claims: list[Claim]) -> list[str]:
+    """When that cannot be known, none is: whoever waits goes on waiting until the next look."""
+    try:
+        return await workflow.execute_activity_method(
+            Leases.find_abandoned_leases,
+            claims,
+            start_to_close_timeout=_LEASE_TERM,
+            retry_policy=RetryPolicy(maximum_attempts=1),
+        )
+    except FailureError:
+        if workflow.cancellation_reason() is not None:
+            raise asyncio.CancelledError from None
+        return []
+
+
+def _is_long() -> bool:
+    info = workflow.info()
+    return info.is_continue_as_new_suggested() or (
+        info.get_current_history_length() > _SHORT_HISTORY and workflow.patched("short-history")
+    )
 
 
 @workflow.defn(name=COORDINATOR)
@@ -25,14 +53,14 @@ class Coordinator:
     @workflow.run
     async def run(self, state: CoordinatorState) -> None:
         review_at = workflow.now()
-        while not workflow.info().is_continue_as_new_suggested():
+        while not _is_long():
             self._stirred = False
             for claim in grantable(
                 self._held.values(), self._waiting.values(), paused=self._paused
             ):
                 await self._grant(claim)
             if self._contested() and workflow.now() >= review_at:
-                await self._expire_abandoned()
+                self.release(await abandoned(self._contested()))
                 review_at = workflow.now() + _LEASE_TERM
             with suppress(TimeoutError):
                 await workflow.wait_condition(
@@ -79,12 +107,3 @@ class Coordinator:
     def _contested(self) -> list[Claim]:
         wanted = {claim.resource for claim in self._waiting.values()}
         return [claim for claim in self._held.values() if claim.resource in wanted]
-
-    async def _expire_abandoned(self) -> None:
-        self.release(
-            await workflow.execute_activity_method(
-                Leases.find_abandoned_leases,
-                self._contested(),
-                start_to_close_timeout=_LEASE_TERM,
-            )
-        )

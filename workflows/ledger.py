@@ -7,10 +7,10 @@ from temporalio import workflow
 from temporalio.exceptions import ApplicationError
 
 from activities.contracts.budget import DAY_MEMO, LEDGER, MUST_WAIT
-from activities.contracts.coordinator import Leases
 from domain.agent.turns import LONGEST_CALL
-from domain.tasks.budget import Allowance, Books, PushAsk, Settlement, SpendRequest
+from domain.tasks.budget import Allowance, Books, PushAsk, Reset, Settlement, SpendRequest
 from domain.tasks.leases import Claim
+from workflows.coordinator import abandoned
 
 _REVIEW_EVERY = timedelta(seconds=30)
 
@@ -59,6 +59,11 @@ class Ledger:
     def reserve_push(self, ask: PushAsk) -> bool:
         return self._books.reserve_push(ask)
 
+    @workflow.signal
+    def reset(self, what: Reset) -> None:
+        self._books.reset(what)
+        self._show()
+
     @workflow.query
     def books(self) -> Books:
         return self._books
@@ -77,9 +82,7 @@ class Ledger:
             Claim(id=r.id, resource=LEDGER, capacity=1, workflow_id=r.workflow_id, run_id=r.run_id)
             for r in old
         ]
-        dead = await workflow.execute_activity_method(
-            Leases.find_abandoned_leases, claims, start_to_close_timeout=_REVIEW_EVERY
-        )
+        dead = await abandoned(claims)
         for each in old:
             if each.id in dead or now - each.at > LONGEST_CALL:
                 self.settle(Settlement(id=each.id, dollars=None))

@@ -8,15 +8,18 @@ import anthropic
 import httpx2
 from anthropic.types import Message
 
+from activities.agent.abilities import MAX_TOKENS, Abilities, ask_abilities, by_its_name
 from activities.agent.platforms import CREDENTIALS, Client, open_client, request_for
 from activities.agent.prices import Tariff
 from activities.agent.transcript import Block, Entry, Opening
+from activities.contracts.base import Needs
 from activities.environment import Environment
-from activities.errors import Stop, TryAgain
+from activities.errors import Stop, TryAgain, proxy_hint
+from activities.rejected_tokens import TokenRejected
 from domain.agent.turns import Next, after_reply
 from domain.settings.tasks import AgentSettings, Platform
 
-MAX_TOKENS = 32_000
+_SPEND_CAP = "enforced_spend_limit_reached"
 _PASSING_STATUSES = (408, 409, 429)
 # A gateway's answer says nothing of what happened behind it.
 _GATEWAY_STATUSES = (502, 504)
@@ -27,10 +30,19 @@ class OutcomeUnknown(TryAgain):
     """The call may have been billed. After every other error it was not."""
 
 
+class BrokeOff(TryAgain):
+    """The stream ended with an error, after it had reported this usage."""
+
+    def __init__(self, cause: str, usage: dict[str, int]) -> None:
+        super().__init__(cause)
+        self.usage = usage
+
+
 class Claude:
     def __init__(self, environment: Environment) -> None:
         self._environment = environment
         self._clients: dict[Platform, Client] = {}
+        self._abilities: dict[tuple[Platform, str], Abilities] = {}
 
     async def aclose(self) -> None:
         for client in self._clients.values():
@@ -51,12 +63,13 @@ class Claude:
         tariff.cost({})  # Stops before an unpriced call is made.
         started = time.monotonic()
         request = request_for(settings.platform, opening, messages)
-        request |= {"max_tokens": max_tokens, "output_config": {"effort": settings.effort}}
+        abilities = await self._abilities_of(settings.platform, opening.model)
+        request |= abilities.options(settings.effort, max_tokens)
         message = await self._stream(settings.platform, request, on_begun)
         content = [block.to_dict(mode="json", exclude_none=True) for block in message.content]
         # The API sometimes writes an empty text block, and refuses to take one back.
         content = [b for b in content if b["type"] != "text" or str(b["text"]).strip()]
-        usage = {name: n for name, n in message.usage if isinstance(n, int)}
+        usage = _usage(message)
         entry = Entry(
             role="assistant",
             content=content,
@@ -67,25 +80,44 @@ class Claude:
         )
         return entry.model_copy(update={"discarded": what_follows(entry) in _UNUSABLE})
 
+    def _client(self, platform: Platform) -> Client:
+        if platform not in self._clients:
+            self._clients[platform] = open_client(platform, self._environment)
+        return self._clients[platform]
+
+    async def _abilities_of(self, platform: Platform, model: str) -> Abilities:
+        known = self._abilities.get((platform, model)) or await ask_abilities(
+            self._client(platform), model
+        )
+        if known:
+            self._abilities[platform, model] = known
+        return known or by_its_name(model)
+
     async def _stream(
         self, platform: Platform, request: Block, on_begun: Callable[[], Awaitable[None]] | None
     ) -> Message:
-        if platform not in self._clients:
-            self._clients[platform] = open_client(platform, self._environment)
-        client = self._clients[platform]
+        client, begun = self._client(platform), False
         try:
             async with client.messages.stream(**request) as stream:
                 if await anext(stream, None) is None:
                     raise OutcomeUnknown("the model's reply was empty")
+                begun = True
                 if on_begun:
                     await on_begun()
                 message: Message = await stream.get_final_message()
         except anthropic.APIStatusError as error:
-            raise _classified(error, platform) from None
+            sorted_error = _classified(error, platform)
+            # An error in the middle of a stream arrives under status 200.
+            if error.status_code < 400:
+                reported = _usage(stream.current_message_snapshot) if begun else {}
+                raise BrokeOff(sorted_error.message, reported) from None
+            raise sorted_error from None
         except (anthropic.APIConnectionError, httpx2.TransportError) as error:
             never_sent = isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout)
             failure = TryAgain if never_sent else OutcomeUnknown
-            raise failure(f"cannot reach the model at {client.base_url}: {error}") from None
+            raise failure(
+                f"cannot reach the model at {client.base_url}: {error}{proxy_hint()}"
+            ) from None
         except Exception as error:
             if not _is_about_credentials(error):
                 raise
@@ -104,6 +136,10 @@ def what_follows(reply: Entry) -> Next:
     return after_reply(reply.stop_reason, tools, empty=said_nothing)
 
 
+def _usage(message: Message) -> dict[str, int]:
+    return {name: n for name, n in message.usage if isinstance(n, int)}
+
+
 def _is_about_credentials(error: Exception) -> bool:
     """The clouds' libraries are extras, so their errors cannot be named here."""
     return type(error).__module__.startswith(_CLOUD_LIBRARIES) or (
@@ -120,13 +156,17 @@ def _classified(error: anthropic.APIStatusError, platform: Platform) -> Stop | T
     cause = f"the model's API answered {status}: {str(said)[:500]}"
     wait = error.response.headers.get("retry-after", "")
     after = timedelta(seconds=int(wait)) if wait.isdigit() else None
-    # An error in the middle of a stream arrives under status 200.
-    if status < 400 or status in _GATEWAY_STATUSES:
+    if isinstance(detail, dict) and (detail.get("details") or {}).get("error_code") == _SPEND_CAP:
+        return Stop(f"{cause}; the account's spend cap is reached, so raise it in the Console")
+    if "anthropic-workspace-id" in str(said):
+        return Stop(f"{cause}; set ANTHROPIC_WORKSPACE_ID")
+    if status in _GATEWAY_STATUSES:
         return OutcomeUnknown(cause, after=after)
     if status >= 500 or status in _PASSING_STATUSES:
         return TryAgain(cause, after=after)
+    if status == 401:
+        return TokenRejected(Needs.MODEL, f"{cause}; check {CREDENTIALS[platform]}")
     advice = {
-        401: CREDENTIALS[platform],
         402: "the account's billing",
         403: CREDENTIALS[platform],
         404: "the model's name in the settings",

@@ -4,10 +4,13 @@ import json
 import uuid
 from dataclasses import dataclass
 
-from activities.agent.claude import MAX_TOKENS, Claude, OutcomeUnknown
+from temporalio import activity
+
+from activities.agent.abilities import MAX_TOKENS
+from activities.agent.claude import BrokeOff, Claude, OutcomeUnknown
 from activities.agent.transcript import Entry, Opening, Transcript, as_messages
 from activities.budget import LedgerClient
-from activities.contracts.agent import Turn
+from activities.contracts.agent import Turn, Turned
 from activities.errors import Stop, TryAgain
 from domain.tasks.budget import Refusal
 
@@ -73,13 +76,35 @@ class Meter:
             )
         except BaseException as error:
             unbilled = isinstance(error, Stop | TryAgain) and not isinstance(error, OutcomeUnknown)
-            await self.ledger.settle(reservation, 0 if unbilled else None)
+            cost = (
+                tariff.cost(error.usage) if isinstance(error, BrokeOff) else 0 if unbilled else None
+            )
+            await self.ledger.settle(reservation, cost)
+            if isinstance(error, BrokeOff | OutcomeUnknown):
+                lost = answer.dollars if cost is None else cost
+                await transcript.store.put(
+                    f"{_losses(transcript)}/{reservation}", str(lost).encode()
+                )
             raise
         cut = fresh.stop_reason == "max_tokens" and fitting < MAX_TOKENS
         fresh = fresh.model_copy(update={"reservation": reservation, "cut_by_cap": cut})
         standing = await transcript.write(len(entries), fresh)
         await self.settle(fresh)
         return standing
+
+
+async def with_lost_attempts(turned: Turned, transcript: Transcript) -> Turned:
+    """What the caps were charged for failed attempts is the task's cost too."""
+    if activity.info().attempt == 1:
+        return turned
+    store = transcript.store
+    lost = [float(await store.get(key) or 0) for key in await store.keys(_losses(transcript))]
+    return turned.model_copy(update={"cost": turned.cost + sum(lost)})
+
+
+def _losses(transcript: Transcript) -> str:
+    task = transcript.prefix.partition("/conversations/")[0]
+    return f"{task}/lost-calls/{activity.info().activity_id}"
 
 
 def most_input_tokens(opening: Opening, entries: list[Entry]) -> int:

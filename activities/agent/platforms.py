@@ -1,5 +1,6 @@
 """Where the model runs: the SDK's client for each platform, and what each takes differently."""
 
+import re
 from importlib.util import find_spec
 
 from anthropic import AsyncAnthropic, AsyncAnthropicBedrockMantle, AsyncAnthropicVertex
@@ -13,7 +14,7 @@ from domain.settings.tasks import Platform
 Client = AsyncAnthropic | AsyncAnthropicBedrockMantle | AsyncAnthropicVertex
 
 CREDENTIALS: dict[Platform, str] = {
-    "anthropic": "ANTHROPIC_API_KEY",
+    "anthropic": "ANTHROPIC_API_KEY, or a gateway's ANTHROPIC_AUTH_TOKEN",
     "bedrock": "the AWS credentials, and that they may use this model in TOBAN_BEDROCK_REGION",
     "vertex": "the Google credentials, and that the project may use this model",
 }
@@ -27,7 +28,10 @@ def open_client(platform: Platform, environment: Environment) -> Client:
         return _bedrock(environment)
     if platform == "vertex":
         return _vertex(environment)
+    workspace = environment.anthropic_workspace_id
     return AsyncAnthropic(
+        auth_token=_plain(environment.anthropic_auth_token),
+        default_headers={"anthropic-workspace-id": workspace} if workspace else None,
         api_key=_plain(environment.anthropic_api_key),
         base_url=environment.anthropic_base_url,
         max_retries=0,
@@ -35,7 +39,11 @@ def open_client(platform: Platform, environment: Environment) -> Client:
 
 
 def model_id(model: str, platform: Platform) -> str:
-    return f"anthropic.{model}" if platform == "bedrock" and model.startswith("claude-") else model
+    """Bedrock's other endpoint adds a geography, a date and a version, which this one refuses."""
+    named = re.fullmatch(
+        r"(?:(?:[\w-]+\.)?anthropic\.)?(claude-.+?)(?:-\d{8})?(?:-v\d+(?::\d+)?)?", model
+    )
+    return f"anthropic.{named[1]}" if platform == "bedrock" and named else model
 
 
 def request_for(platform: Platform, opening: Opening, messages: list[Block]) -> Block:

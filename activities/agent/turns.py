@@ -7,7 +7,7 @@ from temporalio import activity
 
 from activities.agent.claude import what_follows
 from activities.agent.messages import read_prompt, render
-from activities.agent.meter import Meter
+from activities.agent.meter import Meter, with_lost_attempts
 from activities.agent.tool_definitions import tools_for
 from activities.agent.transcript import (
     Block,
@@ -51,8 +51,10 @@ class ModelActivities(Model):
             entries.append(await transcript.write(len(entries), message))
         reply = await self.meter.reply(transcript, entries, turn)
         if isinstance(reply, Refusal):
-            return summarize(turn, transcript, entries, reply)
-        return summarize(turn, transcript, [*entries, reply])
+            turned = summarize(turn, transcript, entries, reply)
+        else:
+            turned = summarize(turn, transcript, [*entries, reply])
+        return await with_lost_attempts(turned, transcript)
 
 
 async def message_blocks(turn: Turn, entries: list[Entry], store: Store) -> list[Block]:

@@ -55,6 +55,9 @@ class ClaudeCodeRun(Value):
     turns: int
     seconds: float
 
+    command: str = ""
+    """The owner's instruction, if it may be one of their `/commands`."""
+
 
 class ClaudeCodeResult(Value):
     turned: Turned

@@ -6,7 +6,9 @@ from datetime import timedelta
 import httpx
 from githubkit.exception import GraphQLFailed, RateLimitExceeded, RequestError, RequestFailed
 
-from activities.errors import Stop, TryAgain
+from activities.contracts.base import Needs
+from activities.errors import Stop, TryAgain, proxy_hint
+from activities.rejected_tokens import TokenRejected
 from domain.text.excerpt import clip
 from domain.timing.duration import format_duration
 
@@ -42,7 +44,9 @@ def classify(
 
 def unreachable(error: Exception, api: str) -> TryAgain:
     said = "timed out" if isinstance(error, httpx.TimeoutException) else str(error)
-    return TryAgain(f"could not reach GitHub at {api}: {said or type(error).__name__}")
+    return TryAgain(
+        f"could not reach GitHub at {api}: {said or type(error).__name__}{proxy_hint()}"
+    )
 
 
 def _rate_limited(wait: timedelta, *, has_token: bool) -> TryAgain:
@@ -61,7 +65,7 @@ def _of_response(response: httpx.Response, request: str, *, has_token: bool) -> 
         return TryAgain(f"GitHub answered {status} to {request}: {said}", after=after)
     if status == 401:
         rejected = f"GitHub rejected the token ({said}); set GITHUB_TOKEN to one that is valid"
-        return Stop(rejected if has_token else NO_TOKEN)
+        return TokenRejected(Needs.GITHUB, rejected) if has_token else Stop(NO_TOKEN)
     advice = _advice(response, has_token=has_token)
     return Refused(status, f"GitHub answered {status} to {request}: {said}{advice}")
 

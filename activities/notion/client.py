@@ -9,8 +9,10 @@ import httpx
 from notion_client import AsyncClient
 from notion_client.errors import HTTPResponseError, RequestTimeoutError
 
+from activities.contracts.base import Needs
 from activities.environment import Environment
-from activities.errors import Stop, TryAgain
+from activities.errors import Stop, TryAgain, proxy_hint
+from activities.rejected_tokens import TokenRejected
 from activities.repeat import require_current_attempt
 
 Json = dict[str, Any]
@@ -66,7 +68,9 @@ class NotionClient:
         except HTTPResponseError as error:
             raise _sorted(error) from None
         except (RequestTimeoutError, httpx.HTTPError) as error:
-            raise TryAgain(f"Notion did not answer: {str(error) or type(error).__name__}") from None
+            raise TryAgain(
+                f"Notion did not answer: {str(error) or type(error).__name__}{proxy_hint()}"
+            ) from None
         return answer
 
     async def each(self, method: str, path: str, values: Json | None = None) -> AsyncIterator[Json]:
@@ -87,4 +91,6 @@ def _sorted(error: HTTPResponseError) -> Stop | TryAgain:
     if error.status in _PASSING or error.status >= 500:
         wait = error.headers.get("Retry-After", "")
         return TryAgain(cause, after=timedelta(seconds=int(wait)) if wait.isdigit() else None)
+    if error.status == 401:
+        return TokenRejected(Needs.NOTION, cause)
     return {400: Invalid, 404: NotFound}.get(error.status, Stop)(cause)

@@ -12,8 +12,9 @@ from temporalio import activity
 from temporalio.client import Client
 
 from activities.contracts.queue import Leftovers, Sweep
-from activities.git.disk import folder_name
-from activities.git.worktree import remove_folder
+from activities.git.disk import folder_name, work_folder
+from activities.git.worktree import cache_of, remove_folder
+from activities.queue.pruning import drop_idle_passes, trim_caches
 from activities.store import Store
 from activities.threads import in_thread
 from domain.queue.reconcile import Mismatch, Problem
@@ -31,10 +32,14 @@ class LeftoverActivities(Leftovers):
 
     @activity.defn
     async def sweep_leftovers(self, sweep: Sweep) -> list[Mismatch]:
+        await drop_idle_passes(self.client, self.store, sweep.settings)
+        if sweep.remove:
+            await in_thread(trim_caches, self.home)
         return [*await self._worktrees(sweep), *await self._files(sweep)]
 
     async def _worktrees(self, sweep: Sweep) -> list[Mismatch]:
-        folders = sorted(each for each in (self.home / "worktrees").glob("*") if each.is_dir())
+        places = (e for top in {self.home, work_folder(self.home)} for e in top.glob("worktrees/*"))
+        folders = sorted(each for each in places if each.is_dir())
         # Of every scope, since several may share this home.
         running = self.client.list_workflows("ExecutionStatus = 'Running'")
         in_use = {_stem(folder_name(f"{each.id}/000000")) async for each in running}
@@ -56,6 +61,7 @@ class LeftoverActivities(Leftovers):
                         with FileLock(admin.parents[1].with_suffix(".lock")):
                             remove_folder(admin)
                     remove_folder(folder)
+                    remove_folder(cache_of(folder))
                     lock.unlink(missing_ok=True)
         except Timeout:
             return False

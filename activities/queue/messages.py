@@ -3,8 +3,8 @@
 from temporalio.client import Client, WithStartWorkflowOperation, WorkflowExecutionStatus
 from temporalio.common import WorkflowIDConflictPolicy
 
-from activities.contracts.coordinator import CoordinatorState, coordinator_id
 from activities.contracts.queue import QUEUE, Executed, Order, QueueState, queue_id
+from activities.long_lived import coordinator_state
 from activities.tasks import describe
 from domain.settings import Settings
 
@@ -24,7 +24,7 @@ async def signal_queue(client: Client, settings: Settings, signal: str, *args: o
 
 
 async def execute(client: Client, order: Order) -> Executed:
-    """Run a pass and wait for it. This needs a worker, as do the two below."""
+    """Run a pass and wait for it. This needs a worker, as does `queue_state`."""
     settings = order.settings
     executed: Executed = await client.execute_update_with_start_workflow(
         "execute",
@@ -51,11 +51,7 @@ async def queue_state(client: Client, settings: Settings) -> QueueState:
 
 
 async def is_paused(client: Client, scope: str) -> bool:
-    if not await _is_running(client, coordinator_id(scope)):
-        return False
-    handle = client.get_workflow_handle(coordinator_id(scope))
-    state: CoordinatorState = await handle.query("state", result_type=CoordinatorState)
-    return state.paused
+    return (await coordinator_state(client, scope)).paused
 
 
 async def _is_running(client: Client, workflow_id: str) -> bool:

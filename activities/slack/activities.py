@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from temporalio import activity
 
 from activities.contracts.slack import CardCopy, Slack, SlackPost, ThreadQuery
+from activities.decision_view import read_decision
 from activities.errors import TryAgain
 from activities.repeat import let_earlier_write_show
 from activities.secrets import hide_own_secrets, redact
@@ -46,9 +47,10 @@ class SlackActivities(Slack):
     async def ensure_card_shown(self, copy: CardCopy) -> SlackThread:
         self._need_bot()
         card = copy.card
-        patch = await self.store.get(card.status.patch.key) if card.status.patch else None
+        view = await read_decision(self.store, card.status, card.request)
+        sections = [(label, hide_own_secrets(text)) for label, text in view.sections(card.language)]
         # An approver must see what will be pushed, so what only looks like a secret stays.
-        blocks = card.blocks(hide_own_secrets(patch.decode(errors="replace")) if patch else None)
+        blocks = card.blocks(view.diff and hide_own_secrets(view.diff), sections)
         if copy.posted:
             await SlackPlace(self.slack, copy.posted.channel).update(copy.posted.ts, blocks)
             return copy.posted

@@ -1,4 +1,4 @@
-"""What a click on Approve or Reject does."""
+"""What a click on an approval's buttons does."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -8,9 +8,18 @@ from temporalio.client import Client, WorkflowUpdateFailedError
 from temporalio.client import WorkflowUpdateRPCTimeoutOrCancelledError as UpdateTimedOut
 from temporalio.service import RPCError, RPCStatusCode
 
+from activities.secrets import redact
 from activities.slack.client import Json, SlackClient
 from domain.settings import Settings
-from domain.slack.card import APPROVE_ACTION, REJECT_ACTION, ButtonValue, Click, card_prefix
+from domain.slack.card import (
+    APPROVE_ACTION,
+    CHANGES_ACTION,
+    CHANGES_BOX,
+    REJECT_ACTION,
+    ButtonValue,
+    Click,
+    card_prefix,
+)
 from domain.slack.wording import Words
 from domain.tasks.task import Decision
 
@@ -27,8 +36,8 @@ class Clicks:
     async def handle(self, payload: Json) -> None:
         """A click that counts shows in the message. Any other is answered to the clicker alone."""
         for action in payload.get("actions", ()):
-            is_ours = action.get("action_id") in (APPROVE_ACTION, REJECT_ACTION)
-            if is_ours and (objection := await self._pass_on(action, payload["user"])):
+            is_ours = action.get("action_id") in (APPROVE_ACTION, CHANGES_ACTION, REJECT_ACTION)
+            if is_ours and (objection := await self._pass_on(action, payload)):
                 await self.slack.call(
                     "chat.postEphemeral",
                     channel=payload["channel"]["id"],
@@ -36,7 +45,8 @@ class Clicks:
                     text=objection.say(self.settings.language),
                 )
 
-    async def _pass_on(self, action: Json, user: Json) -> Words | None:
+    async def _pass_on(self, action: Json, payload: Json) -> Words | None:
+        user, comment = payload["user"], ""
         try:
             ticket = ButtonValue.model_validate_json(action.get("value", ""))
         except ValidationError:
@@ -45,9 +55,17 @@ class Clicks:
             return Words.CLICK_UNCONFIRMED  # Another installation shares this Slack app.
         if not self.settings.slack.may_approve(user["id"]):
             return Words.NOT_AN_APPROVER
+        if action["action_id"] == CHANGES_ACTION:
+            box = (
+                payload.get("state", {}).get("values", {}).get(CHANGES_BOX, {}).get(CHANGES_BOX, {})
+            )
+            if not (comment := redact(box.get("value") or "").strip()):
+                return Words.TYPE_FIRST
         click = Click(
             approved=action["action_id"] == APPROVE_ACTION,
-            decision=Decision(digest=ticket.digest, by=user.get("username") or user["id"]),
+            decision=Decision(
+                digest=ticket.digest, comment=comment, by=user.get("username") or user["id"]
+            ),
         )
         card = self.temporal.get_workflow_handle(ticket.card)
         try:

@@ -10,8 +10,10 @@ from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
+from activities.contracts.base import Needs
 from activities.environment import Environment
-from activities.errors import Stop, TryAgain
+from activities.errors import Stop, TryAgain, proxy_hint
+from activities.rejected_tokens import TokenRejected
 
 Json = dict[str, Any]
 Token = Literal["bot", "user", "app"]
@@ -96,7 +98,9 @@ class SlackClient:
         except (aiohttp.InvalidURL, aiohttp.NonHttpUrlClientError):
             raise Stop("SLACK_API_URL is not an address such as https://slack.com/api/") from None
         except (aiohttp.ClientError, TimeoutError) as error:
-            raise TryAgain(f"Slack cannot be reached: {str(error) or 'it timed out'}") from None
+            raise TryAgain(
+                f"Slack cannot be reached: {str(error) or 'it timed out'}{proxy_hint()}"
+            ) from None
 
 
 def variable_of(token: Token) -> str:
@@ -118,7 +122,10 @@ def _sorted(answer: object, method: str, token: Token, arguments: Json) -> Stop 
         needed=body.get("needed", "that it lacks"),
         channel=arguments.get("channel", "the channel"),
     )
-    return SlackRefused(f"Slack refused {method} ({code}){cure and ': '}{cure}", code)
+    cause = f"Slack refused {method} ({code}){cure and ': '}{cure}"
+    if _RENEW in _CURES.get(code, ""):
+        return TokenRejected(Needs.SLACK, cause)
+    return SlackRefused(cause, code)
 
 
 def _header(headers: Mapping[str, str], name: str) -> str:

@@ -12,6 +12,12 @@ from domain.value import Value
 WHERE_TO_ANSWER = "answer in the document, and leave the item's first line as it is"
 
 _BOX = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+\[([\sxX]?)\](?!\()\s*")
+# As editors and input methods type it: any space or none, and full-width or typographic marks.
+_TYPED_BOX = re.compile(
+    r"(?P<indent>\s*)(?:(?P<number>\d+)[.)．）]|[-*+－＊＋−‐–—・•ー])\s*"
+    r"[\[［]\s*(?P<tick>[xXｘＸ×✓✔☑]?)\ufe0f?\s*[\]］](?![(\[])\s*"
+)
+_INVISIBLE = re.compile("[\u200b\u2060\ufeff]")
 
 
 class ChecklistItem(Value):
@@ -44,16 +50,18 @@ class ChecklistItem(Value):
 
 def items_of(markdown: str) -> list[ChecklistItem]:
     """Each open item of a checklist, with what is nested in it. With no checklist, the whole."""
-    lines = [line.rstrip() for line in re.split(r"\r\n?|\n", markdown)]
+    lines = [_as_markdown(line.rstrip()) for line in re.split(r"\r\n?|\n", markdown)]
     items: list[ChecklistItem] = []
     first_to_begin_with: dict[str, str] = {}
-    listed: set[int] = set()
+    listed, taken = set[int](), set[int]()
     for token in MarkdownIt().parse("\n".join(lines)):
-        if token.type != "list_item_open" or not token.map or token.map[0] in listed:
+        if token.type != "list_item_open" or not token.map or token.map[0] in taken:
             continue
         start, end = token.map
         if box := _BOX.match(lines[start]):
             listed.update(range(start, end))
+            # An open item under a ticked one is work of its own.
+            taken.update([start] if box[1].strip() else range(start, end))
             nested = textwrap.dedent("\n".join(lines[start + 1 : end]))
             text = f"{lines[start][box.end() :]}\n{nested}".strip()
             # Ticked items count, so that ticking one renames no other.
@@ -65,6 +73,14 @@ def items_of(markdown: str) -> list[ChecklistItem]:
     if not listed:
         return [ChecklistItem(line=1, text=prose, name=_first_line(prose))] if prose else []
     return [item.model_copy(update={"background": prose}) for item in items]
+
+
+def _as_markdown(line: str) -> str:
+    if not (box := _TYPED_BOX.match(visible := _INVISIBLE.sub("", line))):
+        return line
+    indent = re.sub(r"[^\t ]", " ", box["indent"].replace("\u3000", "  "))
+    bullet = f"{int(box['number'])}." if box["number"] else "-"
+    return f"{indent}{bullet} [{'x' if box['tick'] else ' '}] {visible[box.end() :]}"
 
 
 def _first_line(text: str) -> str:

@@ -63,6 +63,8 @@ def parse_reference(written: str, slug: str | None, what: str) -> PullRequestRef
         if not slug:
             raise BadInput(f"{written!r} names no repository; write owner/repo#N, or add --repo")
         text = f"{slug}#{bare[1]}"
+    if re.search(r"/\d\S*\s", text):  # A sentence that begins with a link.
+        text = ""
     try:
         return PullRequestRef.parse(re.sub(r"/issues/(?=\d+(?:$|[/?#>]))", "/pull/", text))
     except BadInput:

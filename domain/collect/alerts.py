@@ -18,9 +18,17 @@ _ALERTMANAGER = (
 )
 _CLOUDWATCH = r"^(?:(?P<over>:white_check_mark: )|:\w+: |\W+ )?CloudWatch Alarm \| (?P<name>.+)"
 _TITLES = [re.compile(form, re.MULTILINE) for form in (_DATADOG, _ALERTMANAGER, _CLOUDWATCH)]
+# A self-hosted Sentry can have any name, and shows by its path.
 _SENTRY = re.compile(
-    r"<https://(?P<issue>[\w.-]*sentry[\w./-]*/issues/\d+)[^|>]*\|(?P<name>[^>]+)>"
+    r"<https?://(?P<issue>(?:[\w.-]*sentry[\w.:/-]*|[\w.:/-]+/organizations/[\w-]+)/issues/\d+)"
+    r"[^|>]*\|(?P<name>[^>]+)>"
 )
+_SENTRY_METRIC = re.compile(
+    r"<https?://[^|>]*/(?:alerts/rules/details|issues)/\d+[^|>]*\|"
+    r"\*?(?:Critical|Warning|(?P<over>Resolved)): (?P<name>[^>]+?)\*?>"
+)
+# Alertmanager ends a title with the labels that the group's alerts share just now.
+_SHARED_LABELS = re.compile(r"(?<=\S)\s+\(.*\)\s*$")
 # Whole numbers stay, since they tell web-1 from web-2 and a 404 from a 500.
 _VARYING = re.compile(
     r"\d{4}-\d\d-\d\d(?:[t ][\d:.]+z?)?|\b\d\d?:\d\d(?::\d\d)?\b|\b[0-9a-f]{8}[0-9a-f-]{8,}\b"
@@ -43,7 +51,14 @@ def known_alert(message: Message, channel: str) -> Alert | None:
     shown = plain(message.text).replace("*", "")
     if found := next(filter(None, (title.search(shown) for title in _TITLES)), None):
         group = (found.groupdict().get("group") or "").rstrip("]:")
-        return _alert(message, channel, found["name"] + group, recovery=bool(found["over"]))
+        name = (
+            _SHARED_LABELS.sub("", found["name"])
+            if found.re.pattern == _ALERTMANAGER
+            else found["name"]
+        )
+        return _alert(message, channel, name + group, recovery=bool(found["over"]))
+    if found := _SENTRY_METRIC.search(message.text):
+        return _alert(message, channel, plain(found["name"]), recovery=bool(found["over"]))
     if found := _SENTRY.search(message.text):
         over = re.search(r"\bmarked\b.*\bresolved\b|^Resolved\b", shown, re.MULTILINE)
         name = plain(found["name"]).strip("*")

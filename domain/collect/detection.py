@@ -27,6 +27,8 @@ _NOTIFY_CHANGE = re.compile(
 )
 _NOTIFY_WITHDRAWN = ":white_check_mark:"
 
+_NOTIFY_MORNING = re.compile(r"Good morning|おはようございます")
+_NOTIFY_DONE = re.compile(r"has completed the review|レビューを完了しました|\d+/\d+ approved - ")
 _APP_LINK = re.compile(r"<([^|>]+/pull/\d+)[^|>]*\|[^>#]*#\d+")
 _APP_REVIEWERS = re.compile(r"^\*?Reviewers\*?[:\n](.+)", re.MULTILINE)
 _RE_REVIEW = re.compile(r"再レビュー|re-review")
@@ -74,6 +76,8 @@ class Detector:
             return [Hint(ask=ask, ts=message.ts, thread=thread, alert=alert)]
         asks = self._by_rule(message, rule) if rule else self._built_in(message, parent)
         own, of_thread = subjects_of(message), subjects_of(parent) if parent else []
+        if own and not rule:  # Whatever its words: GitHub knows whose it is, and what is open.
+            asks.append(HintKind.FEEDBACK)
         # Feedback that links another pull request may only cite it.
         return [
             Hint(ask=ask, ts=message.ts, thread=thread, pull_request=ref)
@@ -84,7 +88,9 @@ class Detector:
         ]
 
     def relieves_me(self, message: Message) -> bool:
-        """Whether the review bot gave my review to somebody else."""
+        """Whether the review bot gave my review to somebody else, or says that it is done."""
+        if message.by_bot and _NOTIFY_DONE.search(message.text):
+            return True
         change = _NOTIFY_CHANGE.search(message.text) if message.by_bot else None
         named = self.me.is_named_in
         return bool(change and named(change["old"]) and not named(change["new"]))
@@ -107,16 +113,16 @@ class Detector:
     def _built_in(self, message: Message, parent: Message | None) -> list[HintKind]:
         asks = [HintKind.FEEDBACK] if message.has_speech_balloon else []
         text = message.text
-        if not message.by_bot:
+        if not message.by_bot or message.by_workflow:
             if message.user != self.me.owner and self.me.is_named_in(text) and subjects_of(message):
                 # Which of the two it is depends on whose pull request it is.
                 return [HintKind.REVIEW, HintKind.FEEDBACK]
             return [HintKind.FEEDBACK] if message.is_reply and _FEEDBACK.search(text) else asks
+        if _is_over(message):
+            return []
         if _NOTIFY_URL.search(text):
             called = _NOTIFY_AUTHOR.split(text.partition("\n")[0])[0]
-            return (
-                [HintKind.REVIEW] if self.me.is_named_in(called) and not _is_over(message) else []
-            )
+            return [HintKind.REVIEW] if self.me.is_named_in(called) else []
         if _FEEDBACK.search(text):
             asks.append(HintKind.FEEDBACK)
         if parent and _is_over(parent):
@@ -140,6 +146,8 @@ def _reviewers_in(text: str) -> str:
     """The part of a bot's message that says who is to review."""
     if change := _NOTIFY_CHANGE.search(text):
         return change["new"]
+    if _NOTIFY_MORNING.search(text.partition("\n")[0]):
+        return text  # It calls those whom a request in office hours would have called.
     if found := _APP_REVIEWERS.search(text) or _NOTIFY_REVIEWER.search(text):
         return found[found.lastindex or 0]
     first_line = text.partition("\n")[0]
@@ -147,7 +155,8 @@ def _reviewers_in(text: str) -> str:
 
 
 def _is_over(parent: Message) -> bool:
-    return parent.text.startswith(_NOTIFY_WITHDRAWN) and bool(_NOTIFY_URL.search(parent.text))
+    is_a_request = parent.by_bot and not parent.is_reply and pull_requests_in(parent.text)
+    return bool(is_a_request) and parent.text.startswith(_NOTIFY_WITHDRAWN)
 
 
 def _matches(rule: RuleSettings, message: Message) -> bool:

@@ -34,6 +34,8 @@ class Message(Value):
     """Its own `ts` unless it is a reply."""
     user: str = ""
     by_bot: bool = False
+    by_workflow: bool = False
+    """Workflow Builder posts what a person filled in."""
     sender_names: tuple[str, ...] = ()
     """Every name and ID of who posted it."""
     text: str = ""
@@ -54,6 +56,7 @@ class Message(Value):
             thread_ts=sent.get("thread_ts") or sent["ts"],
             user=_string(sent, "user"),
             by_bot=by_bot,
+            by_workflow=bool(sent.get("workflow_id") or profile.get("is_workflow_bot")),
             sender_names=tuple(name for name in names if name and isinstance(name, str)),
             text=text[:_LONGEST].encode(errors="replace").decode().translate(str.maketrans(_EMOJI)),
             reactions=tuple(_string(each, "name") for each in _objects(sent.get("reactions"))),

@@ -79,7 +79,7 @@ class Work(Value):
         return self.model_copy(update={"key": request.label, "task_id": request.task_id})
 
     def request(self, settings: Settings, instruction: str) -> TaskRequest:
-        review = ReviewOptions(post=True, hold=settings.queue.hold_reviews)
+        review = ReviewOptions(post=True)
         return TaskRequest(
             kind=self.kind,
             settings=settings,

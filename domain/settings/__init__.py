@@ -53,6 +53,13 @@ class Settings(Section):
     def board(self) -> BoardSettings:
         return self.notion
 
+    @property
+    def repositories(self) -> list[Repository]:
+        return [
+            Repository(path=key) if key.startswith("/") else Repository(slug=key)
+            for key in self.repos
+        ]
+
     def of(self, repository: Repository) -> RepoSettings:
         return next(iter(self.narrowed_to(repository).repos.values()), RepoSettings())
 

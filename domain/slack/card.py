@@ -1,5 +1,6 @@
-"""An approval request as a Slack message: the diff, two buttons and, in the end, the outcome."""
+"""An approval request as a Slack message: the decision, its buttons and, in the end, the outcome."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 
 from domain.slack.blocks import Json, code_block, literal, rich_texts
@@ -8,10 +9,13 @@ from domain.slack.wording import Language, Words
 from domain.tasks.task import ApprovalRequest, Decision, TaskStatus
 from domain.tasks.task_text import command_for
 from domain.text.excerpt import clip
+from domain.text.markdown import fenced
 from domain.value import Value
 
 APPROVE_ACTION, REJECT_ACTION = "toban_approve", "toban_reject"
+CHANGES_ACTION, CHANGES_BOX = "toban_changes", "toban_changes_text"
 _DIFF_LENGTH = 6000
+_SECTIONS_LENGTH = 5000
 
 
 class CardEnding(StrEnum):
@@ -54,14 +58,17 @@ class Card(Value):
     def reminder(self) -> str:
         return Words.REMINDER.say(self.language, expires=self._expires)
 
-    def blocks(self, diff: str | None) -> list[Json]:
-        shown, caveat = self._fit(diff)
-        blocks = rich_texts(self._head())
+    def blocks(self, diff: str | None, sections: Sequence[tuple[str, str]] = ()) -> list[Json]:
+        needs_diff = self.request.subject == "diff" and self.status.patch
+        shown, caveat = self._fit(diff) if needs_diff or diff else ("", "")
+        said, cut = self._fit_sections(sections)
+        caveat = "\n".join(filter(None, (caveat, cut)))
+        blocks = rich_texts(self._head()) + rich_texts(said)
         blocks += [code_block(shown)] if shown.strip() else []
         blocks += rich_texts(caveat)
         if self.outcome:
             return blocks + rich_texts(self._ending(self.outcome))
-        buttons = [self._buttons(confirm=bool(caveat))] if self.buttons else []
+        buttons = self._controls(confirm=bool(caveat)) if self.buttons else []
         return blocks + buttons + rich_texts(self._commands())
 
     @property
@@ -71,6 +78,8 @@ class Card(Value):
     def _head(self) -> str:
         facts = {
             Words.REASON: reason_text("; ".join(self.request.reasons)),
+            Words.CLASSES: literal(", ".join(self.request.classes)),
+            Words.COST: f"${self.status.cost:.2f}",
             Words.DIGEST: code(self.request.digest),
             Words.EXPIRES: "" if self.outcome else self._expires,
         }
@@ -90,6 +99,15 @@ class Card(Value):
             self.language, shown=len(lines), total=diff.count("\n") + 1, command=command
         )
 
+    def _fit_sections(self, sections: Sequence[tuple[str, str]]) -> tuple[str, str]:
+        parts, room = list[str](), _SECTIONS_LENGTH
+        for label, text in sections:
+            if (room := room - len(label) - len(text)) < 0:
+                command = code(command_for("show", self.status))
+                return "\n\n".join(parts), Words.REST_CUT.say(self.language, command=command)
+            parts.append(f"**{literal(label)}**\n{fenced(text)}")
+        return "\n\n".join(parts), ""
+
     def _commands(self) -> str:
         digest = f"--digest {self.request.digest}"
         return Words.BY_COMMAND.say(
@@ -104,7 +122,7 @@ class Card(Value):
             said = Words.BY.say(self.language, outcome=said, name=name)
         return f"# {said}\n{literal(clip(outcome.decision.comment, 500))}"
 
-    def _buttons(self, *, confirm: bool) -> Json:
+    def _controls(self, *, confirm: bool) -> list[Json]:
         def plain(words: Words) -> Json:
             return {"type": "plain_text", "text": words.say(self.language)}
 
@@ -122,7 +140,18 @@ class Card(Value):
             {"type": "button", "value": ticket, "style": style, **button}
             for button, style in ((approve, "primary"), (reject, "danger"))
         ]
-        return {"type": "actions", "elements": elements}
+        if self.request.subject == "review":
+            return [{"type": "actions", "elements": elements}]
+        changes = {"action_id": CHANGES_ACTION, "text": plain(Words.ASK_FOR_CHANGES)}
+        elements.insert(1, {"type": "button", "value": ticket, **changes})
+        box = {
+            "type": "input",
+            "block_id": CHANGES_BOX,
+            "optional": True,
+            "label": plain(Words.WHAT_TO_CHANGE),
+            "element": {"type": "plain_text_input", "action_id": CHANGES_BOX, "multiline": True},
+        }
+        return [box, {"type": "actions", "elements": elements}]
 
 
 def card_prefix(scope: str) -> str:

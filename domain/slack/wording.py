@@ -36,6 +36,34 @@ class Words(Enum):
         "This message does not show the whole diff. Approve all of it?",
         "このメッセージには差分の全体が表示されていません。全体を承認しますか？",
     )
+    ASK_FOR_CHANGES = ("Ask for changes", "修正を依頼")
+    WHAT_TO_CHANGE = ("What should change?", "修正してほしい内容")
+    TYPE_FIRST = (
+        "Type what should change into the box, and then click again.",
+        "修正してほしい内容を入力してから、もう一度押してください。",
+    )
+    ASKED = ("{author} asked", "{author} さんの指摘")
+    REPLY = ("Reply in your name", "あなたの名前で送る返信")
+    SUMMARY = ("Summary", "概要")
+    COMMIT_MESSAGE = ("Commit message", "コミットメッセージ")
+    DESCRIPTION = ("Description", "説明")
+    CHECKS = ("Checks", "チェック")
+    CLASSES = ("Classes", "分類")
+    TRUST = ("Trust", "信頼")
+    TRUST_OFFER = (
+        "You have approved a run of {name} changes as they were. To have them pushed unasked: "
+        "toban trust {repository} --allow {name}",
+        "{name} の変更は続けてそのまま承認されています。確認なしでプッシュするには: "
+        "toban trust {repository} --allow {name}",
+    )
+    FILES_DELETED = (
+        "This task's stored files were deleted.",
+        "このタスクの保存ファイルは削除されています。",
+    )
+    REST_CUT = (
+        "**Not all of it is shown.** Read the rest with {command}",
+        "**一部を省略しています**。全体は {command} で確認してください。",
+    )
     BACK = ("Go back", "戻る")
     DIFF_CUT = (
         "**The diff is cut:** {shown} of {total} lines are shown. Read all of it with {command}",

@@ -91,6 +91,11 @@ class PushAsk(Value):
     cap: int
 
 
+class Reset(Value):
+    pull_request: str | None = None
+    """Its spend and its pushes. Without one, today's spend."""
+
+
 class Day(Value):
     ends: datetime | None = None
     spent: float = 0.0
@@ -159,6 +164,13 @@ class Books(BaseModel):
         _put(self.pushes, ask.pull_request, made + 1, PULL_REQUESTS_KEPT)
         self.push_ids = [*self.push_ids, ask.id][-_PUSH_IDS_KEPT:]
         return True
+
+    def reset(self, what: Reset) -> None:
+        if what.pull_request:
+            self.by_pull_request.pop(what.pull_request, None)
+            self.pushes.pop(what.pull_request, None)
+        else:
+            self.day = Day(ends=self.day.ends)
 
     def _left(self, ask: SpendRequest) -> dict[Cap, float]:
         """Under each cap, after what is settled and what earlier attempts at this call lost."""

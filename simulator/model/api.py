@@ -23,6 +23,9 @@ from simulator.service import CALL, Service, strike
 VERSIONS = ("2023-06-01", "2026-10-21")
 MAX_REQUEST_BYTES = 32_000_000
 MAX_OUTPUT_TOKENS = 128_000
+_EFFORTS = ("low", "medium", "high", "xhigh", "max")
+# These take no effort, and write less.
+_OLDER = {"claude-haiku-4-5": 64_000, "claude-sonnet-4-5": 64_000}
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,11 @@ class Model(Service):
             "claude-haiku-5-5",
             "claude-sonnet-5-5",
             "claude-opus-5-5",
+            *_OLDER,
         ]
+        self.max_output = dict(_OLDER)
+        self.workspace: str | None = None  # set it for a key that belongs to no one workspace
+        self.spend_cap_reached = False
         self.context_window = 1_000_000
         self.first_token = 0.0  # seconds until a reply begins
         self.turn_time = 0.0  # seconds until it ends
@@ -113,6 +120,8 @@ class Model(Service):
                     raise Refused("invalid x-api-key", 401)
                 if http.headers.get("anthropic-version") not in VERSIONS:
                     raise Refused("anthropic-version: header is missing or not a valid version")
+                if self.workspace and http.headers.get("anthropic-workspace-id") != self.workspace:
+                    raise Refused("anthropic-workspace-id is required with this key")
                 return await handler(http)
             except Refused as refused:
                 self.refused.append(str(refused))
@@ -154,6 +163,7 @@ class Model(Service):
 
     def _describe(self, model: str) -> Json:
         self._check_model(model)
+        effort: Json = {"supported": model not in _OLDER}
         return {
             "type": "model",
             "id": model,
@@ -161,7 +171,8 @@ class Model(Service):
             "created_at": "1970-01-01T00:00:00Z",
             "lifecycle": "active",
             "max_input_tokens": self.context_window,
-            "max_tokens": MAX_OUTPUT_TOKENS,
+            "max_tokens": self.max_output.get(model, MAX_OUTPUT_TOKENS),
+            "capabilities": {"effort": effort | dict.fromkeys(_EFFORTS, effort)},
         }
 
     def _check_model(self, model: str) -> None:
@@ -172,6 +183,10 @@ class Model(Service):
         return web.json_response({"input_tokens": self._read(http[CALL].body, CountTokens).tokens})
 
     async def _create(self, http: web.Request) -> web.Response:
+        if self.spend_cap_reached:
+            body = error_body(429, "You have reached your API usage limits.")
+            body["error"]["details"] = {"error_code": "enforced_spend_limit_reached"}
+            return web.json_response(body, status=429)
         return await self._generate(http, http[CALL].body)
 
     async def _generate(self, http: web.Request, body: bytes) -> web.Response:
@@ -199,8 +214,11 @@ class Model(Service):
         return request
 
     def _check_generation(self, request: Request) -> None:
-        if (asked := request.body["max_tokens"]) > MAX_OUTPUT_TOKENS:
-            raise Refused(f"max_tokens: {asked} > {MAX_OUTPUT_TOKENS}, the most for this model")
+        most = self.max_output.get(request.model, MAX_OUTPUT_TOKENS)
+        if (asked := request.body["max_tokens"]) > most:
+            raise Refused(f"max_tokens: {asked} > {most}, the most for this model")
+        if request.model in _OLDER and "effort" in request.option("output_config"):
+            raise Refused("This model does not support the effort parameter.")
         if request.tokens > self.context_window:
             raise Refused(
                 f"prompt is too long: {request.tokens} tokens > {self.context_window} maximum"

@@ -41,7 +41,7 @@ class Bedrock:
             raise Refused("The security token included in the request is invalid.", 401)
         if "anthropic-version" not in http.headers:
             raise Refused("anthropic-version: header is required")
-        if not (named := re.fullmatch(r"(?:\w+\.)?anthropic\.(.+)", str(body.get("model")))):
+        if not (named := re.fullmatch(r"anthropic\.(.+)", str(body.get("model")))):
             raise Refused(f"The model '{body.get('model')}' does not exist", 404)
         for i, tool in enumerate(body.get("tools", [])):
             if "strict" in tool:

@@ -94,6 +94,21 @@ class Actions(Block):
         return self
 
 
+class TextBox(Shape):
+    type: Literal["plain_text_input"]
+    action_id: str = Field(default="", max_length=255)
+    multiline: bool = False
+    placeholder: Plain | None = None
+
+
+class Input(Block):
+    type: Literal["input"]
+    label: Plain
+    element: TextBox
+    optional: bool = False
+    dispatch_action: bool = False
+
+
 class Context(Block):
     type: Literal["context"]
     elements: list[Text] = Field(min_length=1, max_length=10)
@@ -142,7 +157,7 @@ class RichText(Block):
 class Blocks(Shape):
     blocks: list[
         Annotated[
-            Section | Header | Actions | Context | Divider | Markdown | RichText,
+            Section | Header | Actions | Input | Context | Divider | Markdown | RichText,
             Field(discriminator="type"),
         ]
     ] = Field(max_length=50)

@@ -38,16 +38,26 @@ class ReviewNotify:
 
     def label_removed(self, url: str, title: str) -> Json:
         """What the parent is edited into."""
-        line = self._in("✅ レビュー依頼は終了しました", "✅ The review request is over")
-        return {"blocks": self._parent(line, url, title)["blocks"][:1]}
+        over = self._in(
+            "*レビュー完了*: ラベルが外れました", "*Review Complete*: the label was removed"
+        )
+        return {"blocks": [_section(f"✅ *{title}*\n🔗 <{url}>\n\n{over}")]}
+
+    def done(self, reviewer: Person) -> str:
+        """Somebody pressed the parent's button."""
+        return f"✅ {reviewer.mention} " + self._in(
+            "さんがレビューを完了しました！", "has completed the review!"
+        )
 
     def assigned(self, reviewer: Person) -> Json:
         line = self._in("レビュワーが割り当てられました", "Reviewer auto-assigned")
         return {"blocks": [_section(f"{line}: {reviewer.mention}")]}
 
-    def morning_call(self, reviewer: Person) -> Json:
-        line = self._in("🌅 おはようございます\n*レビュワー*", "🌅 Good morning\n*Reviewer*")
-        return {"blocks": [_section(f"{line}: {reviewer.mention}")]}
+    def morning_call(self, reviewer: Person | None, to: str = "") -> Json:
+        text = self._in("🌅 *おはようございます！*", "🌅 *Good morning!*") + f" {to}"
+        if reviewer:
+            text += f"\n\n🎯 *{self._in('レビュワー', 'Reviewer')}*: {reviewer.mention}"
+        return {"blocks": [_section(text)]}
 
     def reminder(self, reviewer: Person) -> Json:
         line = self._in("レビューしてくれたら嬉しいです", "Would love a review")
@@ -107,7 +117,7 @@ def github_app(
     pretext = {
         "opened": f"Pull request opened by {who}",
         "review_requested": f"Review requested by {who}",
-        "commented": f"New comment by {who}",
+        "commented": f"<{url}#issuecomment-1|Comment> on pull request by {who}",
         "changes_requested": f"{who} requested changes",
         "approved": f"{who} approved these changes",
         "merged": f"Pull request merged by {who}",
@@ -148,6 +158,17 @@ def sentry(error: str, detail: str = "", *, project: str = "api") -> Json:
     link = f":red_circle: <https://example.sentry.io/issues/1/|*{_escaped(error)}*>"
     blocks = [_section(link), *([_section(f"```{_escaped(detail)}```")] if detail else [])]
     return {"text": f"[{project}] {_escaped(error)}", "blocks": blocks}
+
+
+def sentry_metric(
+    rule: str, state: str = "Critical", site: str = "https://example.sentry.io"
+) -> Json:
+    """`state` is Critical, Warning or Resolved."""
+    link = (
+        f"{site}/organizations/example/alerts/rules/details/7/?alert=12&referrer=metric_alert_slack"
+    )
+    detail = {"color": "#E03E2F", "blocks": [_section("120 events in the last 10 minutes")]}
+    return {"text": f"<{link}|*{state}: {_escaped(rule)}*>", "attachments": [detail]}
 
 
 def _alert(title: str, link: str, detail: str, recovered: bool) -> Json:

@@ -67,7 +67,14 @@ class Slack(WebApi):
         self.workspace.react(message, person, shortcode(emoji))
 
     @on_loop
-    def click(self, message: Message, person: Person, button: str, times: int = 1) -> Envelope:
+    def click(
+        self,
+        message: Message,
+        person: Person,
+        button: str,
+        times: int = 1,
+        typed: str | None = None,
+    ) -> Envelope:
         """Press the button with this label or `action_id`, several times at once if asked."""
         pressed = [
             node | {"block_id": block["block_id"]}
@@ -79,7 +86,7 @@ class Slack(WebApi):
         if not pressed:
             raise LookupError(f"No button {button!r} in the message {message.text!r}")
         envelopes = [
-            self.sockets.send("interactive", _block_actions(message, person, pressed[0]))
+            self.sockets.send("interactive", _block_actions(message, person, pressed[0], typed))
             for _ in range(times)
         ]
         if envelopes[-1] is None:
@@ -125,7 +132,14 @@ def _content(content: str | Json) -> Json:
     return {"text": content} if isinstance(content, str) else content
 
 
-def _block_actions(message: Message, person: Person, button: Json) -> Json:
+def _block_actions(message: Message, person: Person, button: Json, typed: str | None) -> Json:
+    boxes = {
+        block["block_id"]: {
+            block["element"]["action_id"]: {"type": "plain_text_input", "value": typed}
+        }
+        for block in message.content.get("blocks", [])
+        if block["type"] == "input"
+    }
     channel, now = message.channel, timestamp()
     return {
         "type": "block_actions",
@@ -136,5 +150,6 @@ def _block_actions(message: Message, person: Person, button: Json) -> Json:
         "channel": {"id": channel.id, "name": channel.name},
         "trigger_id": now,
         "message": message.wire(),
+        "state": {"values": boxes},
         "actions": [button | {"action_ts": now}],
     }

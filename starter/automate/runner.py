@@ -117,8 +117,7 @@ class Runner:
 
     async def _is_paused(self) -> bool:
         if self._paused is None:
-            async with self._session.answering_queries():
-                self._paused = await is_paused(self._session.client, self._session.settings.scope)
+            self._paused = await is_paused(self._session.client, self._session.settings.scope)
         return self._paused
 
     async def _why_not_here(self, work: CandidateWork, again: str) -> Halt | None:

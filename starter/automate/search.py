@@ -96,6 +96,11 @@ class Search:
         session = self.session
         return SnapshotReader(self.github, session.client, session.store, session.settings)
 
+    @property
+    def _label(self) -> str:
+        subject = self.asked.subject
+        return subject.value if subject.kind == "scope" else self.session.settings.scope
+
     def _in_document(self, path: Path) -> list[CandidateWork]:
         if len(text := redact(read_document(path))) > _LONGEST_DOCUMENT:
             raise BadInput(f"{path} has more than {_LONGEST_DOCUMENT:,} characters; split it")
@@ -121,6 +126,18 @@ class Search:
 
     async def _in_scope(self) -> list[CandidateWork]:
         settings = self.session.settings
+        found = await self._own_work() if self._label == settings.scope else []
+        for ref in await self._labelled_issues():
+            repository = ref.repository
+            if (
+                is_allowed(settings, repository)
+                and scope_of(settings, repository) == settings.scope
+            ):
+                found += await self._in_issue(ref)
+        return found
+
+    async def _own_work(self) -> list[CandidateWork]:
+        settings = self.session.settings
         found = await self._rows()
         for ref in sorted(
             await self._snapshots.my_pull_requests(), key=lambda r: (r.slug, r.number)
@@ -133,13 +150,6 @@ class Search:
                     again = self.again(request.task_id)
                     halt = Halt(cause=Cause.NOT_HERE, reason=refusal.message, command=again)
                     found.append(CandidateWork(request, "", str(ref), "", halt))
-        for ref in await self._labelled_issues():
-            repository = ref.repository
-            if (
-                is_allowed(settings, repository)
-                and scope_of(settings, repository) == settings.scope
-            ):
-                found += await self._in_issue(ref)
         return found
 
     async def _labelled_issues(self) -> list[PullRequestRef]:
@@ -148,7 +158,7 @@ class Search:
         owners = {place.partition("/")[0].lower() for place in (*places, *settings.queue.allow)}
         for owner in sorted(owners):
             try:
-                refs += map(ref_of, await search_labelled(self.github, owner, settings.scope))
+                refs += map(ref_of, await search_labelled(self.github, owner, self._label))
             except Refused as refusal:
                 if refusal.status != 422:  # The owner is gone, or hidden from this token.
                     raise
@@ -182,12 +192,12 @@ class Search:
 
     async def _in_issue(self, ref: PullRequestRef) -> list[CandidateWork]:
         settings = self.session.settings
-        issue = await read_issue(self.github, ref, settings.scope)
+        issue = await read_issue(self.github, ref, self._label)
         if not issue.is_open:
             self.notes.append(f"{ref} is closed.")
             return []
         request = request_for(issue, settings)
-        halt = why_not(issue, settings.scope, self.again(request.task_id))
+        halt = why_not(issue, self._label, self.again(request.task_id))
         return [
             CandidateWork(
                 request,

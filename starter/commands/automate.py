@@ -1,5 +1,6 @@
 """`toban automate`."""
 
+import re
 from contextlib import aclosing
 from pathlib import Path
 from typing import Annotated, get_args
@@ -30,7 +31,10 @@ from starter.settings.file import load_settings
 async def automate(
     scope: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="Its pending rows, pull requests and labelled issues."),
+        typer.Option(
+            metavar="NAME",
+            help="This installation's scope, for all its work. Any other name: the issues labelled toban:NAME.",
+        ),
     ] = None,
     issue: Annotated[str | None, typer.Option(help="A URL, owner/repo#N or a number.")] = None,
     pr_ref: Annotated[str | None, typer.Option(help="A URL, owner/repo#N or a number.")] = None,
@@ -53,6 +57,7 @@ async def automate(
         Path | None, typer.Option(metavar="DIR", help="Gets the state, the result and a report.")
     ] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Run them. Without it, only check.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only check, as by default.")] = False,
     as_json: JsonOption = False,
     config: ConfigOption = None,
 ) -> None:
@@ -61,13 +66,23 @@ async def automate(
     Exits with 0 when nothing stopped it, 1 when something did, and 3 when only approvals are open.
     """
     here = load_settings(config).scope
+    if yes and dry_run:
+        raise BadInput("give --dry-run or --yes, not both")
     if sum(each is not None for each in (issue, pr_ref, doc, state)) > 1:
         raise BadInput("give only one of --issue, --pr-ref, --doc and --state")
     doc, state, out_dir = (path and path.expanduser().resolve() for path in (doc, state, out_dir))
     earlier = read_state(state) if state else None
     subject = earlier.subject if earlier else _subject(issue, pr_ref, doc, repo)
+    # Alone, another name is a label. With a subject, it can only mean another installation.
+    label = (
+        None
+        if subject or not scope or scope.strip().casefold() == here.casefold()
+        else scope.strip()
+    )
+    if label and not re.fullmatch(r"[\w-]{1,60}", label):
+        raise BadInput(f"{scope!r} is not a scope; use letters, digits and dashes")
     asked = Invocation(
-        subject=subject or Subject(kind="scope", value=here),
+        subject=subject or Subject(kind="scope", value=label or here),
         state=str(state) if state else None,
         target=target,
         out_dir=str(out_dir) if out_dir else None,
@@ -79,7 +94,7 @@ async def automate(
         if not subject and scope is None:
             reason = "give a subject: --scope, --issue, --pr-ref, --doc or --state"
             raise Halted(Cause.NO_SUBJECT, reason, asked.command(yes=False))
-        _require_scope(asked, here, scope, earlier.scope if earlier else None)
+        _require_scope(asked, here, None if label else scope, earlier.scope if earlier else None)
         require_clean_tree(_own_files(asked), asked.command())
         async with (
             open_session(config) as session,

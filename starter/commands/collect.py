@@ -16,7 +16,7 @@ from starter.settings.file import load_settings
 
 
 async def collect(as_json: JsonOption = False, config: ConfigOption = None) -> None:
-    """Look for new work in the watched Slack channels, or on GitHub if there are none.
+    """Look for new work on GitHub, and in the watched Slack channels.
 
     Exits with 1 when something could not be read. The next pass takes that up.
     """

@@ -1,13 +1,10 @@
 """`init`. It asks nothing: it writes what it proposes and shows it."""
 
-import os
-from codecs import BOM_UTF8
 from pathlib import Path
 from typing import Annotated, Any
 
 import tomlkit
 import typer
-from tomlkit.items import InlineTable
 
 from activities.environment import Environment
 from activities.notion.setup import Chosen, ensure_board
@@ -17,9 +14,16 @@ from domain.settings.repository import RepoSettings
 from starter import output
 from starter.checkout.find import checkout_here, find_checkout
 from starter.options import ConfigOption, JsonOption
-from starter.proposal import propose
+from starter.proposal import cautions_about, propose
+from starter.settings.edit import repository_table, save_settings, with_repository
 from starter.settings.file import parse_settings, read_settings_text, settings_path
-from starter.settings.reference import commented_defaults
+
+_HEADING = "# Toban's settings. docs/settings.md lists all of them.\n"
+_FIRST_SETTINGS = """\
+[queue]
+# A review that the queue starts is posted only once you approve it.
+hold_reviews = true
+"""
 
 
 async def init(
@@ -43,17 +47,18 @@ async def init(
     file, place = settings_path(config), notion_id(notion) if notion is not None else None
     checkout = find_checkout(path) if path else checkout_here()
     created = not file.exists()
-    text = commented_defaults() if created else read_settings_text(file)
+    text = _HEADING if created else read_settings_text(file)
     settings = parse_settings(text, file)
-    key, proposal, added = None, None, False
+    key, proposal, added, cautions = None, None, False, []
     said = [f"Wrote {file}." if created else f"Your settings are in {file}."]
     if checkout:
         key, proposal = checkout.slug or str(checkout.root), propose(checkout.root)
+        cautions = list(cautions_about(proposal, checkout.root))
         repository = Repository(slug=checkout.slug, path=str(checkout.root))
         if added := not settings.narrowed_to(repository).repos:
-            text = _with_repository(text, key, _written(proposal))
+            text = with_repository(text, key, _written(proposal))
             parse_settings(text, file)
-        said += _about(key, proposal, added=added)
+        said += [*_about(key, proposal, added=added), *cautions]
         if not added and key not in settings.repos:
             said.append(
                 "Its table is named by its path, which tasks from GitHub do not find. "
@@ -61,12 +66,14 @@ async def init(
             )
     else:
         said.append("Run `toban init` in a checkout to add that repository's checks.")
+    if created:
+        text = f"{text.rstrip()}\n\n{_FIRST_SETTINGS}"
     if created or added:
-        _save(text, file)
+        save_settings(text, file)
     board, environment = None, Environment()
     if place or (environment.notion_token and not settings.notion.database):
         if board := await ensure_board(environment, settings, place):
-            _save(_with_board(text, board.database), file)
+            save_settings(_with_board(text, board.database), file)
         said.append(_about_board(board))
     output.report(
         {
@@ -76,6 +83,7 @@ async def init(
             "added": added,
             "proposal": proposal and _written(proposal),
             "board": board,
+            "cautions": cautions,
         },
         "\n".join([*said, "Next: `toban doctor` tries it all."]),
         as_json=as_json,
@@ -83,20 +91,8 @@ async def init(
 
 
 def _written(proposal: RepoSettings) -> dict[str, Any]:
-    return {"ci": proposal.ci} | proposal.model_dump(mode="json", exclude_defaults=True)
-
-
-def _table(key: str, values: dict[str, Any]) -> str:
-    return tomlkit.dumps({"repos": {key: values}})
-
-
-def _with_repository(text: str, key: str, values: dict[str, Any]) -> str:
-    document = tomlkit.parse(text)
-    if isinstance(repos := document.get("repos"), InlineTable):
-        repos[key] = values
-        return document.as_string()
-    # At the end, it comes between no comment and the table that the comment is about.
-    return text.removesuffix("\n") + f"\n\n{_table(key, values)}"
+    written = {"ci": proposal.ci} | proposal.model_dump(mode="json", exclude_defaults=True)
+    return written | {"review": {"profile": "auto"}}
 
 
 def _with_board(text: str, database: str) -> str:
@@ -117,24 +113,9 @@ def _about_board(board: Chosen | None) -> str:
 
 def _about(key: str, proposal: RepoSettings, *, added: bool) -> list[str]:
     lead = "Added this; edit it as you like:" if added else f"It already has {key}. Compare with:"
-    said = [lead, "", _table(key, _written(proposal))]
+    said = [lead, "", repository_table(key, _written(proposal))]
     if added and not proposal.checks.in_order():
         said.append("No checks were found. Until you add some, every change needs your approval.")
     if added and not proposal.ci:
         said.append("No CI was found. If it is set up outside the repository, set ci = true.")
     return said
-
-
-def _save(text: str, file: Path) -> None:
-    """Whole or not at all, through a link, with the line ends and permissions that it had."""
-    target = file.resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    before, mode = (target.read_bytes(), target.stat().st_mode) if target.exists() else (b"", 0o666)
-    draft = target.with_name(f".{target.name}.{os.getpid()}")
-    draft.touch(mode=mode)
-    draft.write_text(
-        text,
-        encoding="utf-8-sig" if before.startswith(BOM_UTF8) else "utf-8",
-        newline="\r\n" if b"\r\n" in before else "\n",
-    )
-    draft.replace(target)

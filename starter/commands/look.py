@@ -1,5 +1,6 @@
 """`toban list` and `toban show`."""
 
+import json
 import sys
 from typing import Annotated
 
@@ -8,13 +9,17 @@ import typer
 from activities.agent.transcript import read_conversations
 from activities.budget import spent_today
 from activities.tasks import list_statuses
-from domain.tasks.task import Status
+from domain.tasks.attention import is_idle
+from domain.tasks.reason import Code, Reason
+from domain.tasks.task import Status, TaskStatus, pushed_by
+from domain.tasks.task_text import explained
 from domain.value import BadInput
 from starter import output
 from starter.options import ConfigOption, JsonOption
-from starter.session import open_session
+from starter.session import Session, open_session
 from starter.tasks import present
 from starter.tasks.find import TaskArgument, find_task
+from starter.tasks.overview import runs_of
 from starter.tasks.shown import remember_shown
 
 
@@ -59,10 +64,22 @@ async def show(
     """Show a task's steps, diff, report and cost."""
     async with open_session(config) as session:
         status, store = await find_task(session, task), session.store
+        earlier = await _run_that_did_something(session, status)
+        landed = [
+            key.rpartition("/")[2] for key in await store.keys(pushed_by(status.store_prefix))
+        ]
+    if earlier and (patch or transcript):
+        status = earlier
+    # A worker that was given up may have finished a push that had already begun.
+    elif late := [each for each in landed if status.status.ended and each not in status.commits]:
+        pushed = Reason(code=Code.ALREADY_PUSHED, name=", ".join(each[:10] for each in late))
+        status = status.model_copy(update={"commits": (*status.commits, *late)})
+        status = explained(status, status.why, *status.todo, pushed)
     wanted = transcript and status.store_prefix
     conversations = await read_conversations(store, status.store_prefix) if wanted else {}
     if as_json:
         document = await present.document(status, store)
+        document["earlier"] = earlier and await present.document(earlier, store)
         output.print_json(document | ({"transcript": conversations} if transcript else {}))
     elif patch:
         if not status.patch:
@@ -76,4 +93,14 @@ async def show(
             present.print_conversation(name, entries)
         output.say("".join(f"{present.step_line(step)}\n" for step in status.steps))
         await present.print_task(status, store, diff=True)
+        if earlier and earlier is not status:
+            output.say("\nThe last run that had something to do:\n")
+            await present.print_task(earlier, store, diff=True)
     remember_shown(session.environment.toban_home, status)
+
+
+async def _run_that_did_something(session: Session, latest: TaskStatus) -> TaskStatus | None:
+    if not is_idle(latest):
+        return None
+    runs = await runs_of(session, f"WorkflowId = {json.dumps(latest.id)}")
+    return next((run.task for run in runs if not is_idle(run.task)), None)

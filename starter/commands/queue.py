@@ -1,4 +1,4 @@
-"""`toban execute`, `reconcile`, `pause` and `resume`."""
+"""`toban execute`, `reconcile`, `pause`, `resume` and `reset-spend`."""
 
 import asyncio
 import uuid
@@ -8,17 +8,21 @@ from typing import Annotated
 import typer
 from temporalio.client import WorkflowExecutionStatus, WorkflowFailureError
 
+from activities.budget import LedgerClient
+from activities.contracts.budget import ledger_id
 from activities.contracts.queue import RECONCILE, Comparison, Executed, Reconciled
-from activities.coordinator import signal_coordinator
 from activities.errors import Stop
-from activities.queue.messages import is_paused, queue_state, signal_queue
+from activities.queue.messages import is_paused, queue_state
 from activities.tasks import describe, read_status
+from domain.github.repository import PullRequestRef
 from domain.queue.ticket import Stage, Ticket
+from domain.tasks.budget import Reset
 from domain.tasks.task import Status
 from starter import output
 from starter.options import ConfigOption, JsonOption
 from starter.queue import order_of, require_notion, run_pass
 from starter.session import Session, open_session
+from starter.tasks.steering import set_paused
 
 _POLL_SECONDS = 0.5
 
@@ -82,11 +86,33 @@ async def resume(as_json: JsonOption = False, config: ConfigOption = None) -> No
     output.report({"paused": False}, "Resumed.", as_json=as_json)
 
 
+async def reset_spend(
+    pull_request: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[PR]", help="Reset this one's spend and pushes. Default: today's spend."
+        ),
+    ] = None,
+    as_json: JsonOption = False,
+    config: ConfigOption = None,
+) -> None:
+    """Count today's spend, or a pull request's, from zero."""
+    name = None if pull_request is None else str(PullRequestRef.parse(pull_request))
+    async with open_session(config) as session:
+        await LedgerClient(session.client, session.settings).signal(
+            "reset", Reset(pull_request=name)
+        )
+        async with session.answering_queries():  # Then `list` and `status` show it at once.
+            await session.client.get_workflow_handle(ledger_id(session.settings.scope)).query(
+                "books"
+            )
+    what = name or "today"
+    output.report({"reset": what}, f"The spend of {what} counts from zero.", as_json=as_json)
+
+
 async def _set_paused(config: Path | None, *, paused: bool) -> None:
     async with open_session(config) as session:
-        await signal_coordinator(session.client, session.settings, "set_paused", paused)
-        if not paused:
-            await signal_queue(session.client, session.settings, "execute_soon", order_of(session))
+        await set_paused(session, paused=paused)
 
 
 async def _stay_if_alone(session: Session, *, only_for_cancellations: bool = False) -> None:

@@ -23,6 +23,7 @@ from starter.service.background import (
     fingerprint,
     stop_background_workers,
 )
+from starter.service.intentions import what_it_will_do
 from starter.service.logs import logging_to
 from starter.service.queue_schedules import apply_queue_schedules
 from starter.service.standing import StandingWorker, announced, standing_workers
@@ -39,16 +40,25 @@ async def up(as_json: JsonOption = False, config: ConfigOption = None) -> None:
     """
     async with open_session(config) as session:
         background = await ensure_background_worker(session, settings_path(config))
+        intentions = await what_it_will_do(session)
         routines = await _apply_schedules(session, config)
     _warn_of_missing_credentials(session)
     lines = [
+        f"Inbox     {background.inbox_url}",
         f"Temporal  {session.address}",
         *([f"Web UI    {session.ui_url}"] if session.ui_url else []),
         f"Worker    {background.state}, process {background.pid}, scope {session.settings.scope}",
         f"Log       {background.log}",
         *(f"Schedule  {name}: {outcome}" for name, outcome in routines.items()),
+        "",
+        *intentions,
     ]
-    document = _where(session) | {"worker": background, "schedules": routines}
+    document = _where(session) | {
+        "worker": background,
+        "schedules": routines,
+        "inbox_url": background.inbox_url,
+        "intentions": intentions,
+    }
     output.report(document, "\n".join(lines), as_json=as_json)
 
 
@@ -86,6 +96,7 @@ async def worker(
     # Heavy, and of no use to `up` and `down`.
     import worker as _  # noqa: F401
     from starter.service.endpoints import serving_endpoints
+    from starter.ui.server import serving_page
 
     gc.freeze()  # Spares every later collection the objects that the SDKs made on import.
 
@@ -105,7 +116,9 @@ async def worker(
             async with (
                 session.serving(operations.shutdown_grace),
                 serving_endpoints(session),
+                serving_page(session) as inbox_url,
             ):
+                standing = standing.model_copy(update={"inbox_url": inbox_url})
                 with announced(environment.toban_home, standing):
                     output.report(
                         _where(session) | {"worker": {"pid": standing.pid}},

@@ -1,5 +1,6 @@
-"""`toban fix` and `toban run`."""
+"""`toban fix`, `update` and `run`."""
 
+from contextlib import aclosing
 from pathlib import Path
 from typing import Annotated
 
@@ -7,20 +8,22 @@ import typer
 from temporalio.client import Client
 
 from activities.environment import Environment
-from activities.secrets import redact
 from activities.tasks import request_of, status_of
+from domain.automate.issue import Issue, parse_reference, request_for
 from domain.github.repository import PullRequestRef
 from domain.github.review_bots import BOTS, parse_names
+from domain.intake import next_request
 from domain.tasks.task import Kind, Status, TaskRequest, TaskStatus
 from domain.tasks.task_text import command_for
 from domain.value import BadInput
 from starter import output
 from starter.checkout.whereabouts import choose_repository
 from starter.options import ConfigOption, JsonOption
-from starter.session import open_session
+from starter.session import Session, open_session
 from starter.settings.file import load_settings
 from starter.tasks.credentials import require_credentials
-from starter.tasks.follow import WaitOption, conclude, run_task
+from starter.tasks.follow import WaitOption, conclude, run_task, see_through
+from starter.tasks.steering import start_or_tell, typed
 
 DryRunOption = Annotated[
     bool, typer.Option("--dry-run", help="Show the diff, and write nothing outside.")
@@ -40,11 +43,19 @@ ReviewersOption = Annotated[
     ),
 ]
 
-_INSTRUCTION_LIMIT = 50_000
+MessageOption = Annotated[
+    str | None, typer.Option("--message", "-m", help="Something to tell the agent.")
+]
+PullRequestArgument = Annotated[str, typer.Argument(metavar="PR", help="A URL or owner/repo#N.")]
+_ALL_THAT_PUSHES = (Kind.BRANCH_UPDATE, Kind.REVIEW_FIX, Kind.CI_FIX)
 
 
 async def fix(
-    pull_request: Annotated[str, typer.Argument(metavar="PR", help="A URL or owner/repo#N.")],
+    pull_request: PullRequestArgument,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Also resolve a conflict, and fix CI that is red.")
+    ] = False,
+    message: MessageOption = None,
     reviewers: ReviewersOption = None,
     dry_run: DryRunOption = False,
     allow_high_risk: HighRiskOption = False,
@@ -62,17 +73,69 @@ async def fix(
         settings=load_settings(config),
         repository=ref.repository,
         pull_request=ref,
+        instruction="" if message is None else typed(message, "the message"),
         github_reviewers=parse_names("--reviewers", reviewers or (), BOTS),
         dry_run=dry_run,
         allow_high_risk=allow_high_risk,
     )
     require_credentials(request, Environment())
     async with open_session(config) as session:
-        await run_task(session, request, wait=wait, as_json=as_json)
+        if everything:
+            request = await _first_of_all(session, ref, request)
+        await _run_with_words(session, request, wait=wait, as_json=as_json)
+
+
+async def update(
+    pull_request: PullRequestArgument,
+    message: MessageOption = None,
+    dry_run: DryRunOption = False,
+    allow_high_risk: HighRiskOption = False,
+    wait: WaitOption = False,
+    as_json: JsonOption = False,
+    config: ConfigOption = None,
+) -> None:
+    """Merge the base into a pull request's branch, and resolve the conflicts.
+
+    Exits with 0 when completed, 1 when skipped, and 3 when the merge waits for approval.
+    """
+    ref = PullRequestRef.parse(pull_request)
+    options = {
+        "instruction": "" if message is None else typed(message, "the message"),
+        "dry_run": dry_run,
+        "allow_high_risk": allow_high_risk,
+    }
+    request = TaskRequest.about(ref, Kind.BRANCH_UPDATE, load_settings(config))
+    require_credentials(request, Environment())
+    async with open_session(config) as session:
+        await _run_with_words(
+            session, request.model_copy(update=options), wait=wait, as_json=as_json
+        )
+
+
+async def _run_with_words(
+    session: Session, request: TaskRequest, *, wait: bool, as_json: bool
+) -> None:
+    before = await status_of(session.client, request.task_id) if request.instruction else None
+    handle = await start_or_tell(session, request, request.instruction)
+    # Only new words send a waiting diff back. The same command again just joins its task.
+    began_with = before and (await request_of(session.client, handle.id)).instruction
+    sent_back = before if began_with != request.instruction else None
+    await see_through(session, handle, wait=wait, as_json=as_json, decided=sent_back)
+
+
+async def _first_of_all(session: Session, ref: PullRequestRef, request: TaskRequest) -> TaskRequest:
+    """Each task starts the next when it ends, so the chain outlives this command."""
+    from activities.github.client import GitHubClient
+    from activities.watch.snapshots import SnapshotReader
+
+    async with aclosing(GitHubClient(session.environment)) as github:
+        snapshots = SnapshotReader(github, session.client, session.store, session.settings)
+        seen = await snapshots.look_closely(ref, with_tasks=False)
+    return next_request(request.model_copy(update={"then": _ALL_THAT_PUSHES}), seen) or request
 
 
 async def run(
-    text: Annotated[str, typer.Argument(help="What to do.")],
+    text: Annotated[str, typer.Argument(help="What to do, or an issue's URL or owner/repo#N.")],
     repo: Annotated[
         str | None, typer.Option(help="owner/name, or a local path. Default: this checkout.")
     ] = None,
@@ -83,6 +146,9 @@ async def run(
     local: Annotated[
         bool,
         typer.Option("--local", help="Leave a local branch, although the checkout is from GitHub."),
+    ] = False,
+    draft: Annotated[
+        bool, typer.Option("--draft", help="Open the pull request as a draft.")
     ] = False,
     reviewers: ReviewersOption = None,
     dry_run: DryRunOption = False,
@@ -96,17 +162,24 @@ async def run(
     Without GitHub it leaves the branch in the local repository. Uncommitted work is never read or
     touched. Exits with 0 when completed, 1 when skipped, and 3 when the change waits for approval.
     """
-    if not 0 < len(text.strip()) <= _INSTRUCTION_LIMIT:
-        raise BadInput(f"the instruction must have 1 to {_INSTRUCTION_LIMIT:,} characters")
+    instruction, settings = typed(text, "the instruction"), load_settings(config)
     bots = parse_names("--reviewers", reviewers or (), BOTS)
+    if issue := await _issue_named(instruction):
+        repo = repo or (None if local else issue.ref.slug)
     repository, start = choose_repository(repo, base, Path.cwd(), local=local)
     if bots and repository.path:
         raise BadInput("--reviewers needs a pull request, and this would leave a local branch")
+    if issue and repository.slug != issue.ref.slug:
+        raise BadInput(f"{issue.ref} is an issue of another repository than {repository.name}")
+    asked = request_for(issue, settings) if issue else None
     request = TaskRequest(
         kind=Kind.CHANGE,
-        settings=load_settings(config),
+        settings=settings,
         repository=repository,
-        instruction=redact(text.strip()).encode(errors="replace").decode(),
+        instruction=asked.instruction if asked else instruction,
+        key=asked.key if asked else None,
+        outsiders_words=bool(asked and asked.outsiders_words),
+        draft=draft,
         base=start,
         github_reviewers=bots,
         base_name=(base or "HEAD") if repository.path else None,
@@ -122,6 +195,21 @@ async def run(
             )
             await conclude(session, earlier, as_json=as_json)
         await run_task(session, request, wait=wait, as_json=as_json)
+
+
+async def _issue_named(text: str) -> Issue | None:
+    try:
+        ref = parse_reference(text, None, "an issue")
+    except BadInput:
+        return None
+    from activities.github.client import GitHubClient
+    from activities.github.issues import read_issue
+
+    async with aclosing(GitHubClient(Environment())) as github:
+        issue = await read_issue(github, ref)
+    if not issue.is_open:
+        raise BadInput(f"{ref} is closed")
+    return issue
 
 
 async def _done_already(client: Client, request: TaskRequest) -> TaskStatus | None:

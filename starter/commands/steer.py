@@ -1,27 +1,28 @@
-"""`toban approve`, `reject`, `cancel` and `retry`."""
+"""`toban approve`, `reject`, `tell`, `cancel` and `retry`."""
 
-import getpass
-from pathlib import Path
-from typing import Annotated
+import asyncio
+import sys
+from contextlib import suppress
+from typing import Annotated, Literal
 
 import typer
 
-from activities.secrets import redact
-from activities.tasks import request_of
-from domain.tasks.task import ApprovalRequest, Decision, TaskStatus
+from domain.tasks.task import Decision
 from domain.tasks.task_text import command_for
 from domain.value import BadInput
 from starter import output
-from starter.checkout.base import resolve_commit
-from starter.checkout.find import find_checkout
-from starter.commands.start import HighRiskOption
+from starter.commands.start import HighRiskOption, MessageOption
 from starter.options import ConfigOption, JsonOption
 from starter.session import Session, open_session
-from starter.tasks import present
-from starter.tasks.credentials import require_credentials
+from starter.tasks import present, steering
 from starter.tasks.find import TaskArgument, find_task
-from starter.tasks.follow import follow, run_task, see_through
+from starter.tasks.follow import asks_after, follow, see_through
+from starter.tasks.overview import read_overview
 from starter.tasks.shown import last_shown
+from starter.tasks.steering import decide, request_again, start_or_tell, typed
+from starter.tasks.walk import walk
+
+_CANCEL_SECONDS = 15
 
 DigestOption = Annotated[
     str | None,
@@ -30,14 +31,41 @@ DigestOption = Annotated[
 
 
 async def approve(
-    task: TaskArgument,
+    task: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[TASK]", help="Default, on a terminal: all that waits, one by one."
+        ),
+    ] = None,
     digest: DigestOption = None,
+    reply: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="ID=TEXT", help="Send this instead of a drafted reply, as in F1=Done."
+        ),
+    ] = None,
+    drop: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Leave a finding out of a held review.")
+    ] = None,
     as_json: JsonOption = False,
     config: ConfigOption = None,
 ) -> None:
-    """Let the diff that you were shown be pushed, and follow the task."""
+    """Let out what you were shown, and follow the task."""
+    if task is None and (as_json or digest or reply or drop or not sys.stdin.isatty()):
+        raise BadInput("name a task; `toban status` shows what waits")
+    if any("=" not in each for each in reply or ()):
+        raise BadInput("write --reply as ID=TEXT, such as --reply 'F1=Done, thanks.'")
+    pairs = (each.partition("=") for each in reply or ())
+    decision = Decision(
+        digest=digest,
+        replies={name.strip().upper(): text for name, _, text in pairs},
+        drop=tuple(name.strip() for name in drop or ()),
+    )
     async with open_session(config) as session:
-        await _decide(session, task, "approve", digest, "", as_json=as_json)
+        if task is None:
+            await _walk(session)
+        else:
+            await _decide(session, task, "approve", decision, as_json=as_json)
 
 
 async def reject(
@@ -52,7 +80,25 @@ async def reject(
 ) -> None:
     """Send a diff back to the agent with a comment, or end the task."""
     async with open_session(config) as session:
-        await _decide(session, task, "reject", digest, comment, as_json=as_json)
+        decision = Decision(digest=digest, comment=comment)
+        await _decide(session, task, "reject", decision, as_json=as_json)
+
+
+async def tell(
+    task: TaskArgument,
+    text: Annotated[str, typer.Argument(help="What to tell its agent.")],
+    as_json: JsonOption = False,
+    config: ConfigOption = None,
+) -> None:
+    """Tell a task something, and follow it.
+
+    A running task hears it at its next turn, and a waiting diff goes back with it. An ended task
+    starts a new run from its transcript and patch, with today's settings.
+    """
+    async with open_session(config) as session:
+        status = await find_task(session, task)
+        handle = await steering.tell(session, status, text)
+        await see_through(session, handle, wait=False, as_json=as_json, decided=status)
 
 
 async def cancel(
@@ -65,62 +111,71 @@ async def cancel(
             handle = session.client.get_workflow_handle(status.id)
             await handle.cancel()
             await session.ensure_worker()
-            status = await follow(handle, show=lambda _: None)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(_CANCEL_SECONDS):
+                    await follow(handle, show=lambda _: None)
+            status = await find_task(session, status.id)
         text = f"{status.id} is {status.status}: {status.reason}. {status.next_step}"
+        if not status.status.ended:
+            text = (
+                f"{status.id} is cancelled, and starts no other step. Its worker has not answered "
+                f"yet; `{command_for('show', status)}` will say what its last step did."
+            )
         output.report(await present.document(status, session.store), text, as_json=as_json)
 
 
 async def retry(
     task: TaskArgument,
+    go_on: Annotated[
+        bool,
+        typer.Option("--continue", help="Go on from its transcript and patch, which are paid for."),
+    ] = False,
+    message: MessageOption = None,
     allow_high_risk: HighRiskOption = False,
     as_json: JsonOption = False,
     config: ConfigOption = None,
 ) -> None:
     """Run an ended task again, with today's settings. An open task is taken up where it is."""
+    words = "" if message is None else typed(message, "the message")
     async with open_session(config) as session:
         status = await find_task(session, task)
-        request = await request_of(session.client, status.id)
-        if not await session.has_worker():
-            require_credentials(request, session.environment)
-        fresh = {
-            "settings": session.settings,
-            "allow_high_risk": allow_high_risk,
-            "key": request.label,
-        }
-        if request.repository and request.repository.path and request.base_name:
-            checkout = find_checkout(Path(request.repository.path))
-            fresh["base"] = resolve_commit(checkout, request.base_name)
-        await run_task(session, request.model_copy(update=fresh), wait=False, as_json=as_json)
+        request = await request_again(
+            session, status, allow_high_risk=allow_high_risk, go_on=go_on, told=words
+        )
+        handle = await start_or_tell(session, request, words)
+        await see_through(
+            session, handle, wait=False, as_json=as_json, decided=status if words else None
+        )
 
 
 async def _decide(
-    session: Session, task: str, signal: str, digest: str | None, comment: str, *, as_json: bool
+    session: Session,
+    task: str,
+    signal: Literal["approve", "reject"],
+    decision: Decision,
+    *,
+    as_json: bool,
 ) -> None:
     status = await find_task(session, task)
-    if status.approval is None:
-        raise BadInput(
-            f"{status.id} is not waiting for approval: it is {status.status} ({status.phase})"
-        )
-    decision = Decision(
-        digest=_digest_read(session, status, status.approval, digest),
-        comment=redact(comment),
-        by=getpass.getuser(),
-    )
-    if not await session.has_worker() and (signal == "approve" or comment):
-        require_credentials(await request_of(session.client, status.id), session.environment)
-    handle = session.client.get_workflow_handle(status.id)
-    await handle.signal(signal, decision)
+    digest, replies = last_shown(session.environment.toban_home, status)
+    if decision.digest:
+        digest, replies = decision.digest.strip().lower(), None
+    elif digest is None and status.approval and status.approval.number == 1:
+        digest = status.approval.digest  # As with a bare signal, the first request needs none.
+    read = decision.model_copy(update={"digest": digest, "replies_digest": replies})
+    handle = await decide(session, status, signal, read)
     await see_through(session, handle, wait=False, as_json=as_json, decided=status)
 
 
-def _digest_read(
-    session: Session, status: TaskStatus, request: ApprovalRequest, given: str | None
-) -> str:
-    """As with a bare signal, a decision that names no diff holds for the first request alone."""
-    read = given.strip().lower() if given else last_shown(session.environment.toban_home, status)
-    if read == request.digest or (read is None and request.number == 1):
-        return request.digest
-    raise BadInput(
-        f"the diff that waits ({request.digest}) is not the one that you read; "
-        f"see it with `{command_for('show', status)}`"
+async def _walk(session: Session) -> None:
+    waiting = [each.task for each in (await read_overview(session)).needs_you if each.task.approval]
+    decided = await walk(session, waiting)
+    output.say(
+        f"\nDecided {len(decided)} of {len(waiting)}." if waiting else "Nothing waits for approval."
     )
+    if decided and not await session.has_worker():
+        output.progress("No worker stands by, so this stays for the tasks (safe to interrupt).")
+        await session.ensure_worker()
+        for status in decided:
+            handle = session.client.get_workflow_handle(status.id)
+            await follow(handle, until=asks_after(status), seen=status.steps)

@@ -9,8 +9,8 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import aclosing
 from dataclasses import dataclass
 from datetime import timedelta
-from enum import StrEnum
 from pathlib import Path
+from urllib.request import getproxies
 
 from obstore.exceptions import BaseError as StoreError
 
@@ -18,56 +18,36 @@ from activities.agent.probe import probe_model
 from activities.contracts.base import Needs
 from activities.environment import Environment
 from activities.errors import Stop
+from activities.git.disk import work_folder
 from activities.git.runner import Git
-from activities.git.trial import try_commands
 from activities.github.client import GitHubClient
 from activities.notion.setup import probe_notion
-from activities.sandbox import Sandbox, SandboxUnavailable
+from activities.queue.pruning import size_of
 from activities.slack.probe import probe_slack
 from activities.store import Store
 from domain.github.repository import Repository
 from domain.settings import Settings
 from domain.settings.tasks import GitSettings
-from domain.value import BadInput, Value
-from domain.worktree.checks import CheckOutcome
-from starter import output
+from domain.value import BadInput
 from starter.checkout.find import checkout_here
-from starter.failures import explain
+from starter.doctor.repositories import try_repository
+from starter.doctor.results import (
+    Caveat,
+    CheckResult,
+    Health,
+    Installation,
+    NotUsed,
+    attempt,
+    failed,
+)
+from starter.doctor.sandbox import try_sandbox
 from starter.server.connection import connect
 from starter.server.daemon import private_folder
 from starter.settings.file import load_settings, settings_path
 
 # The first that can be told to ignore the user's configuration.
 _OLDEST_GIT = (2, 32)
-_SANDBOX_TIME = timedelta(seconds=30)
-
-
-class Health(StrEnum):
-    OK = "ok"
-    WARNING = "warning"
-    FAILED = "failed"
-    SKIPPED = "skipped"
-
-
-class CheckResult(Value):
-    name: str
-    status: Health
-    detail: str
-    mend: str | None = None
-
-
-class Caveat(Exception):
-    """Toban can work, but not fully. The message says what is lost and how to get it."""
-
-
-class NotUsed(Exception):
-    """An optional service is not set up. The message says how it would be."""
-
-
-@dataclass(frozen=True)
-class Installation:
-    settings: Settings
-    environment: Environment
+_LITTLE_ROOM = 2**30
 
 
 @dataclass(frozen=True)
@@ -86,7 +66,7 @@ async def diagnose(config: Path | None) -> AsyncIterator[CheckResult]:
         settings = load_settings(config)
     except (BadInput, OSError) as error:
         settings = None
-        yield _failed("settings", error, f"correct {file}")
+        yield failed("settings", error, f"correct {file}")
     else:
         seen = str(file) if file.exists() else f"the defaults; `toban init` writes {file}"
         yield CheckResult(name="settings", status=Health.OK, detail=seen)
@@ -95,26 +75,10 @@ async def diagnose(config: Path | None) -> AsyncIterator[CheckResult]:
         if check.reads_settings and settings is None:
             yield CheckResult(name=check.name, status=Health.SKIPPED, detail="needs the settings")
         else:
-            yield await _run(check, installation)
+            yield await attempt(check.name, check.run(installation), check.mend)
     for repository in _repositories(settings) if settings else []:
-        for finding in await _try_repository(repository, installation):
+        async for finding in try_repository(repository, installation):
             yield finding
-
-
-async def _run(check: DoctorCheck, installation: Installation) -> CheckResult:
-    try:
-        return CheckResult(name=check.name, status=Health.OK, detail=await check.run(installation))
-    except NotUsed as absent:
-        return CheckResult(name=check.name, status=Health.SKIPPED, detail=str(absent))
-    except Caveat as caveat:
-        return CheckResult(name=check.name, status=Health.WARNING, detail=str(caveat))
-    except Exception as error:
-        return _failed(check.name, error, check.mend)
-
-
-def _failed(name: str, error: Exception, mend: str) -> CheckResult:
-    cause = explain(error) or explain(Stop(f"{type(error).__name__}: {error}")) or ""
-    return CheckResult(name=name, status=Health.FAILED, detail=cause, mend=mend)
 
 
 async def _git(_: Installation) -> str:
@@ -152,29 +116,40 @@ async def _temporal(installation: Installation) -> str:
     return f"{where}, embedded, web UI at {connection.ui_url}" if connection.ui_url else where
 
 
-async def _sandbox(installation: Installation) -> str:
-    settings = installation.settings
-    if settings.sandbox.kind == "none":
-        raise Caveat('commands run unconfined; remove kind = "none" from [sandbox] to confine them')
-    repos = settings.repos.values()
-    await _run_in_sandbox(installation, network=False)
-    if any(repo.network or (repo.setup and repo.setup_network) for repo in repos):
-        await _run_in_sandbox(installation, network=True)
-        return "runs commands, with and without network"
-    return "runs commands"
-
-
-async def _run_in_sandbox(installation: Installation, *, network: bool) -> None:
+async def _disk(installation: Installation) -> str:
     home = private_folder(installation.environment.toban_home)
-    with tempfile.TemporaryDirectory(dir=home) as scratch:
-        folders = [private_folder(Path(scratch, name)) for name in ("work", "git", "cache")]
-        sandbox = Sandbox(installation.settings.sandbox, *folders)
-        try:
-            ran = await sandbox.run("touch written", timeout=_SANDBOX_TIME, network=network, env={})
-        except SandboxUnavailable as error:
-            raise Stop(str(error)) from None
-        if not (folders[0] / "written").exists():
-            raise Stop(f"a command could not write in its worktree: {ran.output[-300:]}")
+    work = work_folder(home)
+    parts = {
+        "histories": home.glob("temporal/temporal.db*"),
+        "store": [home / "store"],
+        "clones": [home / "clones"],
+        "worktrees": [work / "worktrees", work / "task-caches"],
+        "caches": [work / "setups", work / "downloads"],
+        "logs": home.glob("*/*.log*"),
+    }
+    used = {
+        name: await asyncio.to_thread(lambda p: sum(map(size_of, p)), places)
+        for name, places in parts.items()
+    }
+    free = shutil.disk_usage(home).free
+    said = ", ".join(f"{name} {size / 2**20:,.0f} MB" for name, size in used.items())
+    if free < _LITTLE_ROOM:
+        raise Caveat(f"{said}; only {free / 2**20:,.0f} MB are free, so make room")
+    return f"{said}; {free / 2**30:,.1f} GB free"
+
+
+async def _proxy(_: Installation) -> str:
+    given = {k: url for k, url in getproxies().items() if k in ("http", "https", "all")}
+    if not given:
+        raise NotUsed("none is set")
+    names = ", ".join(f"{kind.upper()}_PROXY" for kind in given)
+    if any(url.startswith("socks") for url in given.values()):
+        raise Caveat(f"{names}: Slack's client cannot use SOCKS; for Slack, name an HTTP proxy")
+    if any("@" in url for url in given.values()):
+        raise Caveat(
+            f"{names}: one with a password is kept from set-up commands, which the agent can read"
+        )
+    return f"requests go through {names}; if a service cannot be reached, look there first"
 
 
 async def _store(installation: Installation) -> str:
@@ -231,7 +206,7 @@ CHECKS = (
     ),
     DoctorCheck(
         "sandbox",
-        _sandbox,
+        try_sandbox,
         "on Linux, install bubblewrap and passt and allow user namespaces; or set [sandbox] wrapper",
         reads_settings=True,
     ),
@@ -241,6 +216,8 @@ CHECKS = (
         "check [worker] store, and the folder's permissions or the bucket's AWS_* variables",
         reads_settings=True,
     ),
+    DoctorCheck("disk", _disk, "check that TOBAN_HOME can be read"),
+    DoctorCheck("proxy", _proxy, "check the *_PROXY variables"),
     DoctorCheck(
         "model",
         _model,
@@ -262,39 +239,4 @@ def _repositories(settings: Settings) -> list[Repository]:
     """The checkout that the user is in, or else all that have settings."""
     if checkout := checkout_here():
         return [Repository(slug=checkout.slug, path=str(checkout.root))]
-    return [
-        Repository(path=key) if Path(key).is_absolute() else Repository(slug=key)
-        for key in settings.repos
-    ]
-
-
-async def _try_repository(repository: Repository, installation: Installation) -> list[CheckResult]:
-    name, settings = repository.name, installation.settings
-    repo, findings = settings.of(repository), []
-    if not repo.checks.in_order() and not repo.leave_checks_to_ci:
-        detail = "no checks, so every change needs approval; `toban init` proposes some"
-        findings.append(CheckResult(name=name, status=Health.WARNING, detail=detail))
-    if not repo.setup and not repo.checks.in_order():
-        return findings
-    output.progress(f"Running the commands of {name} on a fresh worktree.")
-    try:
-        runs, _ = await try_commands(
-            repository, settings, installation.environment, lambda *_: None
-        )
-    except Exception as error:
-        return [_failed(name, error, "check its name under [repos], and that you may read it")]
-    mend = (
-        "correct the command under [repos]; a program in an unusual place goes in [sandbox] "
-        "read_only, and a check that needs the network takes network = true"
-    )
-    for run in runs:
-        passed = run.outcome is CheckOutcome.PASSED
-        findings.append(
-            CheckResult(
-                name=f"{name}: {run.name}",
-                status=Health.OK if passed else Health.FAILED,
-                detail=run.command if passed else f"{run.command}: {run.detail}",
-                mend=None if passed else mend,
-            )
-        )
-    return findings
+    return settings.repositories

@@ -1,15 +1,20 @@
 """Proposing a repository's settings from the files in its checkout.
 
-Commands are put together from fixed words and known names, never copied out of the checkout.
+Commands are put together from fixed words and known names. From a hook, only a plain one is taken.
 """
 
+import re
+import shutil
+from collections.abc import Iterator
+from itertools import starmap
 from pathlib import Path
 
 from domain.settings.repository import Checks, RepoSettings
-from starter.proposal import others
+from starter.proposal import ci, others
 from starter.proposal.node import node
 from starter.proposal.project import Project, Tooling
 from starter.proposal.python import python
+from starter.proposal.services import PROGRAMS, service_for
 
 _LANGUAGES = (python, node, others.go, others.rust, others.ruby, others.maven, others.gradle)
 _CI_FILES = (
@@ -30,18 +35,65 @@ _CI_FILES = (
 _ON_A_PUSH = r"(?m)^[^#\n]*(?:on\W*:.*|^\s+(?:- *)?)\b(?:push|pull_request(?:_target)?)\b"
 
 
+_LOCK_FILES = {
+    "uv.lock": "uv lock",
+    "poetry.lock": "poetry lock",
+    "package-lock.json": "npm install --package-lock-only --ignore-scripts",
+    "pnpm-lock.yaml": "pnpm install --lockfile-only --ignore-scripts --no-frozen-lockfile",
+    "yarn.lock": "yarn install --ignore-scripts",
+    "go.sum": "go mod tidy",
+    "Cargo.lock": "cargo update --workspace",
+    "Gemfile.lock": "bundle lock",
+}
+
+
 def propose(root: Path) -> RepoSettings:
     project = Project(root)
     found = [tooling for language in _LANGUAGES if (tooling := language(project))]
     # Make fills the gaps only: its targets often install things, and checks have no network.
     make = others.make(project)
     checks = {name: _joined(found, name) or make.checks.get(name) for name in Checks.model_fields}
+    if not checks["unit"] and (script := ci.test_script(project)):
+        checks["unit"] = f"python3 {script}" if script.endswith(".py") else f"bash {script}"
+    checks["lint"] = _with_hooks(checks, ci.hook_commands(project))
+    regenerate = {name: command for name, command in _LOCK_FILES.items() if project.has(name)}
+    if project.has(".yarnrc.yml") and "yarn.lock" in regenerate:
+        regenerate["yarn.lock"] = "yarn install --mode update-lockfile"
     return RepoSettings(
+        regenerate=regenerate,
+        services=tuple(filter(None, starmap(service_for, ci.servers(project).items()))),
+        sign_off=project.has("DCO*", ".github/dco.yml")
+        or project.mentions(
+            r"(?i)signed-off-by|\bdco\b", "CONTRIBUTING*", ".github/CONTRIBUTING*", ci.WORKFLOWS
+        ),
         setup=tuple(command for tooling in found or [make] for command in tooling.setup),
         env={name: value for tooling in found for name, value in tooling.env.items()},
         checks=Checks(**checks),
-        ci=project.has(*_CI_FILES) or project.mentions(_ON_A_PUSH, ".github/workflows/*.y*ml"),
+        ci=project.has(*_CI_FILES) or project.mentions(_ON_A_PUSH, ci.WORKFLOWS),
     )
+
+
+def cautions_about(proposal: RepoSettings, root: Path) -> Iterator[str]:
+    project = Project(root)
+    commands = (*proposal.setup, *dict(proposal.checks.in_order()).values())
+    programs = {step.split()[0] for command in commands for step in command.split(" && ")}
+    for program in sorted(each for each in programs if "/" not in each and not shutil.which(each)):
+        yield f"{program} is not installed, and these commands need it. Install it first."
+    for name, variables in ci.servers(project).items():
+        if not service_for(name, variables):
+            cure = f"install {PROGRAMS[name]} and " if name in PROGRAMS else ""
+            yield f"Its CI runs {name}. If the checks need that, {cure}add it under services."
+    if project.has(*ci.HOOKS):
+        yield "Toban runs no git hooks. What they check is proposed above, as far as it can be."
+
+
+def _with_hooks(checks: dict[str, str | None], hooks: list[str]) -> str | None:
+    def task(command: str) -> str:
+        return re.sub(r"^(?:npm|pnpm|yarn)(?: run)? ", "", command)
+
+    covered = {task(step) for each in checks.values() for step in (each or "").split(" && ")}
+    new = [command for command in dict.fromkeys(hooks) if task(command) not in covered]
+    return " && ".join(filter(None, (checks["lint"], *new))) or None
 
 
 def _joined(found: list[Tooling], check: str) -> str:

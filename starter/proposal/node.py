@@ -2,6 +2,7 @@
 
 import json
 
+from starter.proposal import ci
 from starter.proposal.project import Project, Tooling, named_tasks, table_at
 
 _LOCK_FILES = {"pnpm": "pnpm-lock.yaml", "yarn": "yarn.lock", "npm": "package-lock.json"}
@@ -18,9 +19,15 @@ def node(project: Project) -> Tooling | None:
         if "no test specified" not in str(script)
     }
     checks = named_tasks(f"{manager} run", scripts)
-    if project.has("tsconfig.json") and not checks["types"]:
-        run = {"npm": "npx --no --", "pnpm": "pnpm exec", "yarn": "yarn"}[manager]
+    run = {"npm": "npx --no --", "pnpm": "pnpm exec", "yarn": "yarn"}[manager]
+    tools = table_at(package, "devDependencies") | table_at(package, "dependencies")
+    # A guess that CI never makes is often red for reasons of its own.
+    checks_types = ci.runs(project, r"\btsc\b") or not project.has(ci.WORKFLOWS)
+    if project.has("tsconfig.json") and not checks["types"] and checks_types:
         checks["types"] = f"{run} tsc --noEmit"
+    has_style = "prettier" in package or project.has(".prettierrc*", "prettier.config.*")
+    if "prettier" in tools and has_style and not checks["lint_fix"]:
+        checks["lint_fix"] = f"{run} prettier --write --log-level warn ."
     # CI keeps test runners out of watch mode.
     return Tooling([_install(project, manager)], checks, {"CI": "true"})
 

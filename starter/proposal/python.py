@@ -4,6 +4,7 @@ import shlex
 import tomllib
 from collections.abc import Iterable
 
+from starter.proposal import ci
 from starter.proposal.project import Project, Tooling, table_at
 
 _PACKAGING = ("pyproject.toml", "setup.py", "setup.cfg")
@@ -21,7 +22,7 @@ _TESTS = ("test*.py", "test*/**/test*.py", "test*/**/*_test.py", "*/test*/test*.
 
 
 def python(project: Project) -> Tooling | None:
-    if not project.has(*_PACKAGING, *_REQUIREMENTS, "test*.py", "test*/test*.py"):
+    if not project.has(*_PACKAGING, *_REQUIREMENTS, "test*.py", "test*/test*.py", "run*tests.py"):
         return None
     pyproject = project.parsed("pyproject.toml", tomllib.loads)
     extras = _for_development(table_at(pyproject, "project", "optional-dependencies"))
@@ -43,8 +44,9 @@ def _pip(project: Project, pyproject: object, extras: list[str], groups: list[st
         for tool, own_files in _OWN_FILES.items()
         if project.has(*own_files)
         or project.mentions(rf"\b{tool}\b", *_PACKAGING, *_REQUIREMENTS, "tox.ini")
+        or ci.runs(project, rf"(?<![\w-]){tool}\b")
         # pytest also runs tests that were written for unittest.
-        or (tool == "pytest" and project.has(*_TESTS))
+        or (tool == "pytest" and project.has(*_TESTS) and not _own_runner(project))
     ]
     wanted = [part for file in _requirement_files(project) for part in ("-r", file)]
     if project.has("setup.py") or table_at(pyproject, "project") or _is_built(pyproject):
@@ -56,6 +58,13 @@ def _pip(project: Project, pyproject: object, extras: list[str], groups: list[st
     if wanted or tools:
         setup.append(f".venv/bin/pip install {shlex.join([*wanted, *tools])}")
     return Tooling(setup, _checks(project, ".venv/bin/", tools))
+
+
+def _own_runner(project: Project) -> str | None:
+    script = ci.test_script(project)
+    if not script or not script.endswith(".py"):
+        return None
+    return f"python {script}{' test' if script.endswith('manage.py') else ''}"
 
 
 def _is_built(pyproject: object) -> bool:
@@ -90,9 +99,18 @@ def _checks(project: Project, run: str, tools: list[str]) -> dict[str, str | Non
     )
     source = "" if names_its_files else " src" if project.has("src") else " ."
     unittest = f"{run}python -m unittest discover" if project.has(*_TESTS) else None
+    formats_with_ruff = ci.runs(project, "ruff[ -]format") or project.mentions(
+        r"\[(?:tool\.ruff\.)?format\]", "pyproject.toml", *_OWN_FILES["ruff"]
+    )
+    formatter = (first(ruff="ruff format .") if formats_with_ruff else None) or first(
+        black="black ."
+    )
+    own_runner = _own_runner(project)
     return {
-        "lint_fix": first(ruff="ruff check --fix --exit-zero .", black="black ."),
+        "lint_fix": " && ".join(
+            filter(None, (first(ruff="ruff check --fix --exit-zero ."), formatter))
+        ),
         "types": first(mypy=f"mypy{source}"),
-        "unit": first(pytest="python -m pytest") or unittest,
+        "unit": (own_runner and run + own_runner) or first(pytest="python -m pytest") or unittest,
         "lint": first(ruff="ruff check .", flake8="flake8 --extend-exclude .venv"),
     }

@@ -57,6 +57,7 @@ class EmbeddedServer:
         self._ports_file = home / "temporal" / "ports.json"
         self._ready_file = home / "temporal" / "ready"
         self._database = home / "temporal" / "temporal.db"
+        self._own_program = home / "temporal" / "program"
         self._never_used_file = home / "temporal" / "never-used"
 
     @property
@@ -78,7 +79,13 @@ class EmbeddedServer:
                     return ports
                 # Most likely another program took a port first. The next attempt picks anew.
                 await self._daemon.stop()
-        raise Stop(f"the embedded Temporal server did not start: {self._daemon.last_words()}")
+        cure = ""
+        if self._database.exists() and not self._never_used_file.exists():
+            cure = (
+                f"; if another version of `temporal` wrote {self._database}, put that version on PATH, "
+                f"or link it as {self._own_program}"
+            )
+        raise Stop(f"the embedded Temporal server did not start: {self._daemon.last_words()}{cure}")
 
     async def stop(self) -> bool:
         """Returns whether it was running."""
@@ -95,7 +102,7 @@ class EmbeddedServer:
             return None
 
     async def _start(self, preferred: Ports) -> None:
-        program = await find_program()
+        program = self._own_program if self._own_program.exists() else await find_program()
         ports = _free(preferred)
         self._ready_file.unlink(missing_ok=True)
         self._drop_half_made_database()
@@ -111,6 +118,20 @@ class EmbeddedServer:
         given = {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ}
         # Collecting garbage less often trades some memory for the server's CPU time.
         self._daemon.start(command, given | {"GOGC": "300"})
+
+    def _keep_program(self, pid: int) -> None:
+        """Another version may not open this database. A hard link outlives an upgrade."""
+        if self._own_program.exists():
+            return
+        with suppress(psutil.Error):
+            program = Path(psutil.Process(pid).exe())
+            if not program.name.startswith("temporal"):
+                return  # A wrapper runs it.
+            self._own_program.unlink(missing_ok=True)
+            try:
+                self._own_program.hardlink_to(program)
+            except OSError:  # It is on another disk, or another user's.
+                self._own_program.symlink_to(program)
 
     def _drop_half_made_database(self) -> None:
         """The server makes its tables only in a new file, so half of them would stop it for good."""
@@ -130,6 +151,7 @@ class EmbeddedServer:
                     client = await Client.connect(ports.address)
                     await keep_history(client, RETENTION)
                     await ensure_search_attributes(client)
+                    self._keep_program(pid)
                     self._never_used_file.unlink(missing_ok=True)
                     self._ready_file.touch()
                     return True

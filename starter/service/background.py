@@ -9,7 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Literal
 
-from pydantic import SecretStr
+from pydantic import Field, SecretStr
 
 from activities.encryption import KEYS_VARIABLE
 from activities.errors import Stop
@@ -29,6 +29,7 @@ class BackgroundWorker(Value):
     state: Literal["started", "restarted", "running"]
     pid: int
     log: Path
+    inbox_url: str | None = Field(exclude=True)
 
 
 def fingerprint(session: Session) -> str:
@@ -48,12 +49,16 @@ async def ensure_background_worker(session: Session, settings_file: Path) -> Bac
     async with daemon.in_turn():
         running = await _announcement(daemon, session)
         if running and running.fingerprint == fingerprint(session):
-            return BackgroundWorker(state="running", pid=running.pid, log=daemon.log)
+            return BackgroundWorker(
+                state="running", pid=running.pid, log=daemon.log, inbox_url=running.inbox_url
+            )
         replaced = await daemon.stop()
         daemon.start(_COMMAND, _environment(home, settings_file))
         started = await _wait_until_ready(daemon, session)
     state: Literal["started", "restarted"] = "restarted" if replaced else "started"
-    return BackgroundWorker(state=state, pid=started.pid, log=daemon.log)
+    return BackgroundWorker(
+        state=state, pid=started.pid, log=daemon.log, inbox_url=started.inbox_url
+    )
 
 
 async def stop_background_workers(home: Path) -> int:

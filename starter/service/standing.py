@@ -18,6 +18,7 @@ class StandingWorker(Value):
     """What its credentials let it do."""
     fingerprint: str
     """A digest of all that it read when it started."""
+    inbox_url: str | None = None
 
 
 def workers_folder(home: Path) -> Path:

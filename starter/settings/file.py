@@ -68,7 +68,7 @@ def parse_settings(text: str, file: Path) -> Settings:
         raise BadInput(f"{file}: {'; '.join(map(_describe, error.errors()))}") from None
 
 
-def _repository_key(written: str, file: Path) -> str:
+def repository_key(written: str, file: Path) -> str:
     """A key of `repos` as tasks look it up: a full path, or owner/name in lower case."""
     key = written.strip()
     if key.startswith(("/", "~", "./", "../")) or key in {".", ".."}:
@@ -101,7 +101,7 @@ def _named(path: Path | None) -> Path | None:
 def _by_repository(repos: dict[str, Any], file: Path) -> dict[str, Any]:
     keyed = {}
     for written, repo in repos.items():
-        if (key := _repository_key(written, file)) in keyed:
+        if (key := repository_key(written, file)) in keyed:
             raise BadInput(f"{file}: two tables of repos mean {key}; merge them")
         keyed[key] = repo
     return keyed

@@ -25,7 +25,7 @@ async def find_task(session: Session, written: str) -> TaskStatus:
     if exact := await status_of(session.client, name):
         return exact
     listed = [status async for status in list_statuses(session.client, session.settings.scope)]
-    matches = [status for status in listed if _is_called(status, name)]
+    matches = [status for status in listed if is_called(status, name)]
     candidates = [status for status in matches if not status.status.ended] or matches
     if not candidates:
         raise BadInput(f"no task matches {name!r}; `toban list` shows them")
@@ -36,7 +36,7 @@ async def find_task(session: Session, written: str) -> TaskStatus:
     return await status_of(session.client, candidates[0].id) or candidates[0]
 
 
-def _is_called(status: TaskStatus, name: str) -> bool:
+def is_called(status: TaskStatus, name: str) -> bool:
     with suppress(BadInput):
         ref = PullRequestRef.parse(name)
         in_id = f"/{ref.slug}/{ref.number}/" in f"{status.id}/"

@@ -41,17 +41,24 @@ async def see_through(
     decided: TaskStatus | None = None,
 ) -> None:
     """`decided` is the task as it stood when its approval request was answered."""
-    answered = decided.approval.number if decided and decided.approval else 0
+
     await session.ensure_worker()
     # A decision cannot be made twice, so repeating that command would not go on.
     again = f"`{command_for('retry', decided)}`" if decided else "this command again"
     output.progress(f"{handle.id}  (safe to interrupt: run {again} to go on)")
 
-    def needs_a_person(status: TaskStatus) -> bool:
-        return not wait and status.approval is not None and status.approval.number > answered
-
+    needs_a_person = (lambda _: False) if wait else asks_after(decided)
     status = await follow(handle, until=needs_a_person, seen=decided.steps if decided else ())
+    while status.followed_by:
+        output.progress(f"{status.id}: {status.reason}\n\n{status.followed_by}")
+        following = session.client.get_workflow_handle(status.followed_by)
+        status = await follow(following, until=(lambda _: False) if wait else asks_after(None))
     await conclude(session, status, as_json=as_json)
+
+
+def asks_after(decided: TaskStatus | None) -> Callable[[TaskStatus], bool]:
+    answered = decided.approval.number if decided and decided.approval else 0
+    return lambda status: status.approval is not None and status.approval.number > answered
 
 
 async def conclude(session: Session, status: TaskStatus, *, as_json: bool) -> None:

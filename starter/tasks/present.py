@@ -3,13 +3,16 @@
 import json
 import shutil
 import sys
+import textwrap
 from typing import Any, TextIO
 
 from rich.console import Console
 from rich.text import Text
 
 from activities.agent.transcript import Block, Entry
+from activities.decision_view import read_decision
 from activities.store import Store
+from domain.slack.wording import Words
 from domain.tasks.task import Step, TaskStatus
 from domain.tasks.task_text import facts
 from starter import output
@@ -21,6 +24,11 @@ _INTERNAL: dict[str, Any] = {
     **dict.fromkeys(("patch", "report", "result", "steps", "store_prefix"), True),
     **dict.fromkeys(("why", "todo", "unpushed", "unheard"), True),
     "approval": {"proposal"},
+}
+_OF_A_DECISION: dict[str, Any] = {
+    "exchanges": True,
+    "findings": True,
+    "proposal": {"summary", "commit_message", "description", "checks", "earned_trust"},
 }
 _DIFF_STYLES = (
     (("diff ", "index ", "--- ", "+++ "), "bold"),
@@ -34,8 +42,12 @@ async def document(status: TaskStatus, store: Store) -> dict[str, Any]:
     """The JSON of one task: its status, with the diff and the report in full."""
     return summary(status) | {
         "steps": status.steps,
-        "diff": status.patch and await store.read_text(status.patch),
-        "report": status.report and await store.read_text(status.report),
+        "diff": await store.text_if_kept(status.patch),
+        "report": await store.text_if_kept(status.report),
+        "decision": status.approval
+        and (await read_decision(store, status, status.approval)).model_dump(
+            mode="json", include=_OF_A_DECISION
+        ),
     }
 
 
@@ -44,11 +56,17 @@ def summary(status: TaskStatus) -> dict[str, Any]:
 
 
 async def print_task(status: TaskStatus, store: Store, *, diff: bool) -> None:
-    if diff and status.patch:
-        print_diff(await store.read_text(status.patch))
+    patch, report = [await store.text_if_kept(each) for each in (status.patch, status.report)]
+    if diff and patch and (not status.approval or status.approval.subject == "diff"):
+        print_diff(patch)
         output.say()
-    if status.report:
-        output.say(f"{await store.read_text(status.report)}\n")
+    if status.approval:
+        for label, text in (await read_decision(store, status, status.approval)).sections("en"):
+            output.say(f"{label}:\n{textwrap.indent(text, '    ')}\n")
+    elif (status.patch and patch is None) or (status.report and report is None):
+        output.say(f"{Words.FILES_DELETED.say('en')}\n")
+    if report:
+        output.say(f"{report}\n")
     for label, text in {"Task": status.id, **facts(status)}.items():
         output.say(f"{label + ':':<14}{text}")
 
@@ -95,12 +113,12 @@ def print_conversation(name: str, entries: list[Entry]) -> None:
     for entry in entries:
         discarded = f" (discarded: {entry.stop_reason})" if entry.discarded else ""
         output.say(f"\n--- {'Claude' if entry.role == 'assistant' else 'Toban'}{discarded}")
-        for text in filter(None, map(_block_text, entry.content)):
+        for text in filter(None, map(block_text, entry.content)):
             output.say(text)
     output.say()
 
 
-def _block_text(block: Block) -> str:
+def block_text(block: Block) -> str:
     if block["type"] == "tool_use":
         return f"> {block['name']} {json.dumps(block['input'], ensure_ascii=False)}"
     return str(block.get("text") or block.get("thinking") or block.get("content") or "")

@@ -1,4 +1,4 @@
-"""Which diff of each task was last put before this user's eyes, in whichever of its runs."""
+"""Which decision of each task was last put before this user's eyes, in whichever of its runs."""
 
 from pathlib import Path
 
@@ -7,15 +7,17 @@ from domain.tasks.task import TaskStatus
 
 
 def remember_shown(home: Path, status: TaskStatus) -> None:
-    if status.approval:
+    if request := status.approval:
         file = _file(home, status)
         file.parent.mkdir(exist_ok=True)
-        file.write_text(status.approval.digest)
+        file.write_text(f"{request.digest} {request.replies_digest or ''}")
 
 
-def last_shown(home: Path, status: TaskStatus) -> str | None:
+def last_shown(home: Path, status: TaskStatus) -> tuple[str | None, str | None]:
+    """The digests of the diff and of the replies."""
     file = _file(home, status)
-    return file.read_text() if file.exists() else None
+    diff, _, replies = (file.read_text() if file.exists() else "").partition(" ")
+    return diff or None, replies or None
 
 
 def _file(home: Path, status: TaskStatus) -> Path:

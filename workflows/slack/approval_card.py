@@ -56,8 +56,10 @@ class ApprovalCard:
             return False
         self._clicked = True
         handle = workflow.get_external_workflow_handle(task.workflow_id, run_id=task.run_id)
+        # A card shows the replies of its own request, and no others.
+        decision = click.decision.model_copy(update={"replies_digest": request.replies_digest})
         try:
-            await handle.signal("approve" if click.approved else "reject", click.decision)
+            await handle.signal("approve" if click.approved else "reject", decision)
         except FailureError:
             self._outcome = self._outcome or CardOutcome(ending=CardEnding.ENDED)
             return False

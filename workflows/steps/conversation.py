@@ -170,7 +170,10 @@ class Conversation(Generic[ReportT]):
 
     async def _run_claude_code(self, worktree: TaskWorktree, turn: Turn) -> Turned:
         used, limits = self._task.used, turn.settings
+        instruction = self._task.request.instruction
+        is_command = instruction.startswith("/") and self._role.system.name in ("editor", "routine")
         job = ClaudeCodeRun(
+            command=instruction if is_command and turn.role else "",
             turn=turn,
             workspace=worktree.workspace,
             access=self._role.access,

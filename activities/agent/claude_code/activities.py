@@ -11,7 +11,7 @@ from pathlib import Path
 
 from temporalio import activity
 
-from activities.agent.meter import Meter
+from activities.agent.meter import Meter, with_lost_attempts
 from activities.agent.transcript import Entry, Transcript
 from activities.agent.turns import summarize
 from activities.contracts.agent import ClaudeCode, ClaudeCodeResult, ClaudeCodeRun
@@ -56,7 +56,7 @@ class ClaudeCodeActivities(ClaudeCode):
                 worked = any(entry.usage for entry in entries[turn.position.length :])
                 if not (worked and (cancelled or isinstance(error, Stop))):
                     raise
-        turned = summarize(turn, transcript, entries, refusal)
+        turned = await with_lost_attempts(summarize(turn, transcript, entries, refusal), transcript)
         return ClaudeCodeResult(turned=turned, checkpoint=_latest_checkpoint(job, entries))
 
     async def _work(
@@ -82,6 +82,7 @@ class ClaudeCodeActivities(ClaudeCode):
                     job.access,
                     job.model,
                     job.turn.settings,
+                    "" if entries else job.command,
                 )
             )
             return await Driver(job, transcript, entries, self.meter, opened, program).drive()

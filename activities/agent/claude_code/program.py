@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import shutil
 from collections import deque
 from collections.abc import AsyncIterator
@@ -59,10 +60,10 @@ class ClaudeCodeProcess:
         self._gate.answer(call)
         return await self.next_request()
 
-    async def run(self, launcher: Path, model: str) -> None:
+    async def run(self, launcher: Path, model: str, prompt: str) -> None:
         try:
             async with sdk.ClaudeSDKClient(self._options(launcher, model)) as client:
-                await client.query(PLACEHOLDER)
+                await client.query(prompt)
                 async for message in client.receive_response():
                     if isinstance(message, sdk.ResultMessage):
                         self._complaints.append(message.result or message.subtype)
@@ -112,7 +113,12 @@ class ClaudeCodeProcess:
 
 @asynccontextmanager
 async def start_program(
-    home: Path, worktree: Worktree, access: Access, model: str, settings: AgentSettings
+    home: Path,
+    worktree: Worktree,
+    access: Access,
+    model: str,
+    settings: AgentSettings,
+    command: str,
 ) -> AsyncIterator[ClaudeCodeProcess]:
     """However the block ends, also if this process is killed, the program ends with it."""
     folder = settings.claude_code_folder
@@ -125,10 +131,22 @@ async def start_program(
         launcher = write_launcher(home, _find_program(), lifeline, gate.url, gate.key)
         os.mkfifo(lifeline)
         program = ClaudeCodeProcess(gate, worktree, access, users_folder)
-        program.running = asyncio.create_task(program.run(launcher, model))
+        prompt = _as_command(command, users_folder) or PLACEHOLDER
+        program.running = asyncio.create_task(program.run(launcher, model, prompt))
         stack.push_async_callback(program.wait_until_ended)
         stack.callback(os.close, os.open(lifeline, os.O_RDWR))
         yield program
+
+
+def _as_command(instruction: str, users_folder: Path | None) -> str | None:
+    """Only one of the owner's own. Anything else, such as `/health returns 500`, is plain text."""
+    named = re.match(r"/([\w:-]+)(?:\s|$)", instruction)
+    if not (named and users_folder):
+        return None
+    files = (f"commands/{named[1].replace(':', '/')}.md", f"skills/{named[1]}/SKILL.md")
+    # The program would read the file of an `@path`, wherever it lies.
+    harmless = instruction.replace("@", "＠")
+    return harmless if any((users_folder / file).is_file() for file in files) else None
 
 
 def _absolute(folder: str) -> Path:

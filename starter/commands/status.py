@@ -1,0 +1,67 @@
+"""`toban status` and `toban dismiss`."""
+
+from collections.abc import Iterator
+
+from domain.text.excerpt import clip
+from starter import output
+from starter.options import ConfigOption, JsonOption
+from starter.session import open_session
+from starter.tasks import overview
+from starter.tasks.find import TaskArgument, find_task
+from starter.tasks.overview import Overview, Run, read_overview
+
+_LISTED = 10
+
+
+async def status(as_json: JsonOption = False, config: ConfigOption = None) -> None:
+    """Show what needs you, what is working, what ended today, and whatever is wrong."""
+    async with open_session(config) as session:
+        seen = await read_overview(session)
+    if as_json:
+        runs = {
+            name: [run.as_json() for run in getattr(seen, name)]
+            for name in ("needs_you", "working", "ended")
+        }
+        output.print_json(dict(seen) | runs)
+    else:
+        output.say("\n".join(_lines(seen)))
+
+
+async def dismiss(
+    task: TaskArgument, as_json: JsonOption = False, config: ConfigOption = None
+) -> None:
+    """Take an ended task off the list of what needs you."""
+    async with open_session(config) as session:
+        found = await find_task(session, task)
+        count = await overview.dismiss(session, found.id)
+    text = f"Dismissed {found.id}." if count else f"{found.id} was not on the list."
+    output.report({"id": found.id, "dismissed": bool(count)}, text, as_json=as_json)
+
+
+def _lines(seen: Overview) -> Iterator[str]:
+    for problem in seen.problems:
+        yield f"! {problem.text} Run `{problem.command}`."
+    gap = "\n" if seen.problems else ""
+    yield (
+        f"{gap}Needs you ({len(seen.needs_you)})" if seen.needs_you else f"{gap}Nothing needs you."
+    )
+    for run in seen.needs_you:
+        yield _line(run)
+        yield f"      {' '.join(run.task.next_step.split()) or run.command}"
+    for heading, runs in (("Working", seen.working), ("Ended today", seen.ended)):
+        if runs:
+            yield f"\n{heading} ({len(runs)})"
+            yield from map(_line, runs[:_LISTED])
+        if len(runs) > _LISTED:
+            yield f"  and {len(runs) - _LISTED} more: toban list"
+    if seen.pull_requests:
+        yield "\nYour pull requests"
+        yield from (
+            f"  {p.pull_request}  {p.state.replace('_', ' '):<15} {' '.join(p.title.split())}"
+            for p in seen.pull_requests
+        )
+    yield f"\nSpent today: ${seen.spend['today']:.2f} of ${seen.spend['day_dollars']:.2f}"
+
+
+def _line(run: Run) -> str:
+    return f"  {run.since.astimezone():%m-%d %H:%M}  {run.task.id}  {clip(run.headline, 200)}"

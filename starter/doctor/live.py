@@ -1,0 +1,149 @@
+"""`toban doctor --live`: the main job, once, on a scratch repository."""
+
+import asyncio
+import secrets
+import time
+from collections.abc import AsyncIterator
+from contextlib import aclosing, suppress
+from dataclasses import dataclass, field
+
+from temporalio.service import RPCError
+
+from activities.errors import Stop
+from activities.git.clone import Clone
+from activities.git.runner import TIMELESS
+from activities.git.worktrees import WorktreePool
+from activities.github.client import GitHubClient
+from activities.tasks import start_task
+from domain.github.repository import PullRequestRef, Repository
+from domain.settings.repository import Checks, RepoSettings
+from domain.tasks.task import Kind, Status, TaskRequest
+from starter.doctor.results import CheckResult, Health, attempt
+from starter.session import Session
+from starter.tasks.follow import follow
+
+_FILE = "toban-doctor.md"
+_TEXT = "This file is a trial of Toban, and can be deleted.\n\nIt has one mispelled word.\n"
+_COMMENT = "Typo: this should read misspelled."
+_PATIENCE_SECONDS = 600
+_CURE = "the cause is above; with it, this report is what a bug report needs"
+
+
+async def try_live(session: Session, slug: str) -> AsyncIterator[CheckResult]:
+    async with aclosing(GitHubClient(session.environment)) as github:
+        trial = _Trial(session, github, slug)
+        steps = {
+            "branch": trial.push_branch,
+            "pull request": trial.open_pull_request,
+            "comment": trial.comment,
+            "fix": trial.fix,
+            "reply": trial.find_reply,
+        }
+        try:
+            for name, step in steps.items():
+                began = time.monotonic()
+                result = await attempt(f"live: {name}", step(), _CURE)
+                detail = f"{result.detail} ({time.monotonic() - began:.1f} s)"
+                yield result.model_copy(update={"detail": detail})
+                if result.status is Health.FAILED:
+                    break
+        finally:
+            cure = f"close the pull request and delete {trial.branch} yourself"
+            tidied = await attempt("live: tidy up", trial.tidy_up(), cure)
+        yield tidied
+
+
+@dataclass
+class _Trial:
+    session: Session
+    github: GitHubClient
+    slug: str
+    branch: str = field(default_factory=lambda: f"toban-doctor-{secrets.token_hex(3)}")
+    base: str = ""
+    commit: str = ""
+    number: int = 0
+    comment_id: int = 0
+
+    @property
+    def _path(self) -> str:
+        return f"/repos/{self.slug}"
+
+    @property
+    def _request(self) -> TaskRequest:
+        """With a check of its own, since a scratch repository has none."""
+        own = self.session.settings.of(Repository(slug=self.slug))
+        repo = RepoSettings(checks=Checks(unit=f"test -s {_FILE}"), ci=False, sign_off=own.sign_off)
+        settings = self.session.settings.model_copy(update={"repos": {self.slug: repo}})
+        return TaskRequest.about(
+            PullRequestRef(slug=self.slug, number=self.number), Kind.REVIEW_FIX, settings
+        )
+
+    async def push_branch(self) -> str:
+        facts = await self.github.get(self._path)
+        self.base, url = facts["default_branch"], facts["clone_url"]
+        clone = await WorktreePool(
+            self.session.environment.toban_home, self.session.store, self.github
+        ).clone(url)
+        self.commit = await asyncio.to_thread(self._push, clone, url)
+        return f"pushed {self.branch}"
+
+    def _push(self, clone: Clone, url: str) -> str:
+        git = clone.git
+        if not (tip := clone.fetch_branch(url, self.base)):
+            raise Stop(f"{self.slug} has no commit yet; add a README to it")
+        blob = git.text("hash-object", "-w", "--stdin", stdin=_TEXT.encode())
+        listing = git.run("ls-tree", "-z", tip) + f"100644 blob {blob}\t{_FILE}\0".encode()
+        tree = git.text("mktree", "-z", stdin=listing)
+        commit = git.text("commit-tree", "-p", tip, "-m", "Try Toban", tree, env=TIMELESS)
+        clone.push(commit, url, self.branch, time.time() + _PATIENCE_SECONDS)
+        return commit
+
+    async def open_pull_request(self) -> str:
+        new = {"title": "A trial of Toban", "head": self.branch, "base": self.base}
+        self.number = (await self.github.send("POST", f"{self._path}/pulls", new))["number"]
+        return f"opened #{self.number}"
+
+    async def comment(self) -> str:
+        new = {
+            "body": _COMMENT,
+            "commit_id": self.commit,
+            "path": _FILE,
+            "line": 3,
+            "side": "RIGHT",
+        }
+        posted = await self.github.send("POST", f"{self._path}/pulls/{self.number}/comments", new)
+        self.comment_id = posted["id"]
+        return "commented on a line"
+
+    async def fix(self) -> str:
+        await self.session.ensure_worker()
+        await asyncio.sleep(self.session.settings.worker.write_lag.total_seconds())
+        handle = await start_task(self.session.client, self._request)
+        async with asyncio.timeout(_PATIENCE_SECONDS):
+            status = await follow(handle, until=lambda now: now.approval is not None)
+        if status.approval:
+            raise Stop(f"it asked for approval of a typo: {'; '.join(status.approval.reasons)}")
+        if not status.commits or status.status is not Status.COMPLETED:
+            raise Stop(
+                f"the task is {status.status}, with {len(status.commits)} commits: {status.reason}"
+            )
+        return f"pushed {status.commits[-1][:10]}, for ${status.cost:.4f}"
+
+    async def find_reply(self) -> str:
+        comments = await self.github.get_all(f"{self._path}/pulls/{self.number}/comments")
+        if (count := sum(each.get("in_reply_to_id") == self.comment_id for each in comments)) != 1:
+            raise Stop(f"the comment has {count} replies, and should have one")
+        return "the comment has its reply"
+
+    async def tidy_up(self) -> str:
+        if self.number:
+            with suppress(RPCError):  # It has ended, or never began.
+                await self.session.client.get_workflow_handle(self._request.task_id).cancel()
+            await self.github.send(
+                "PATCH", f"{self._path}/pulls/{self.number}", {"state": "closed"}
+            )
+        if self.commit:
+            await self.github.send("DELETE", f"{self._path}/git/refs/heads/{self.branch}")
+        return (
+            "closed the pull request and deleted the branch" if self.number else "nothing is left"
+        )

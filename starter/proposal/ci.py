@@ -1,0 +1,80 @@
+"""What a project's CI, Makefile and hooks run."""
+
+import glob
+import re
+from collections.abc import Iterator
+
+import yaml
+
+from starter.proposal.project import Project, table_at
+
+WORKFLOWS = ".github/workflows/*.y*ml"
+HOOKS = (".husky/pre-*", ".githooks/pre-*", "*lefthook.y*ml", ".pre-commit-config.y*ml")
+_SCRIPTED = (
+    *(WORKFLOWS, ".circleci/config.yml", ".travis.yml", ".gitlab-ci.yml"),
+    *("tox.ini", "[Mm]akefile", "scripts/check", "scripts/lint", *HOOKS),
+)
+# One program with plain words. Anything that a shell would expand or chain is left alone.
+_PLAIN = re.compile(r"[\w./][\w./:=@,+ -]{0,200}")
+
+
+def runs(project: Project, expression: str) -> bool:
+    """Whether a line that is no comment has this."""
+    return project.mentions(rf"(?m)^[^#\n]*(?:{expression})", *_SCRIPTED)
+
+
+def test_script(project: Project) -> str | None:
+    """The project's own runner, without the arguments that CI gives it."""
+    text = project.text(*_SCRIPTED)
+    runner = r"run_?tests?\.(?:py|sh)|tests?\.sh|manage\.py(?= test)"
+    named = rf"(?m)^[^#\n]*?(?:\./|(?<=[\s:]))((?:\w+/)*(?:{runner}))\b"
+    return next((script for script in re.findall(named, text) if project.has(script)), None)
+
+
+def hook_commands(project: Project) -> list[str]:
+    """Toban runs no hooks, so what they check belongs among the checks."""
+    lines = project.text(*HOOKS[:2]).splitlines()
+    for document in _documents(project, *HOOKS[2:]):
+        for hook in _tables(document):
+            if hook.get("language") in ("system", "script") and hook.get("pass_filenames") is False:
+                lines.append(str(hook.get("entry", "")))
+            lines.append(str(hook.get("run", "")))
+    # These need staged files or a commit, which a check does not have.
+    about_a_commit = re.compile(
+        r"^(?:\.|git|exec|echo|set|cd|if|fi|then|else|exit)\b|staged|quick|commit|^\. "
+    )
+    plain = (line.strip() for line in lines if _PLAIN.fullmatch(line.strip()))
+    return [line for line in plain if not about_a_commit.search(line)]
+
+
+def servers(project: Project) -> dict[str, dict[str, object]]:
+    """The images that CI's jobs run beside them, by name, with their variables."""
+    found: dict[str, dict[str, object]] = {}
+    for document in _documents(project, WORKFLOWS):
+        for table in _tables(document):
+            source = str(table.get("image") or table.get("uses") or "")
+            if known := re.search(
+                r"redis|valkey|postg(?:res|is)|mysql|mariadb|mongo", source.lower()
+            ):
+                found.setdefault(known[0].replace("postgis", "postgres"), table_at(table, "env"))
+    return found
+
+
+def _documents(project: Project, *patterns: str) -> Iterator[object]:
+    for file in project.files(*patterns):
+        yield project.parsed(glob.escape(file.relative_to(project.root).as_posix()), _yaml)
+
+
+def _yaml(text: str) -> object:
+    try:
+        return yaml.safe_load(text)
+    except yaml.YAMLError as error:
+        raise ValueError(" ".join(str(error).split())) from None
+
+
+def _tables(node: object, depth: int = 6) -> Iterator[dict[str, object]]:
+    if isinstance(node, dict):
+        yield node
+    if depth and isinstance(node, dict | list):
+        for inner in node.values() if isinstance(node, dict) else node:
+            yield from _tables(inner, depth - 1)

@@ -1,0 +1,33 @@
+"""The servers that a project's tests need, as commands for the sandbox."""
+
+import re
+import shlex
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from domain.settings.repository import Service
+
+PROGRAMS = {"redis": "redis-server", "valkey": "valkey-server", "postgres": "postgres"}
+
+
+def service_for(name: str, variables: Mapping[str, object]) -> Service | None:
+    """None if Toban knows no command for it, or its program is not installed."""
+    program = PROGRAMS.get(name)
+    debians = sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{program}"))
+    if not program or not (found := shutil.which(program) or next(reversed(debians), None)):
+        return None
+    if name != "postgres":
+        return Service(command=f"{program} --save '' --dir \"$TMPDIR\"")
+    user = _name(variables.get("POSTGRES_USER")) or "postgres"
+    database = _name(variables.get("POSTGRES_DB")) or user
+    folder, login = shlex.quote(str(Path(found).parent)), f"-h 127.0.0.1 -U {user}"
+    return Service(
+        command=f'{folder}/initdb --no-sync -A trust -U {user} "$TMPDIR/pg" && '
+        f'{folder}/postgres -F -D "$TMPDIR/pg" -k "$TMPDIR"',
+        ready=f"{folder}/pg_isready {login} && {{ {folder}/createdb {login} {database} || true; }}",
+    )
+
+
+def _name(written: object) -> str | None:
+    return written if isinstance(written, str) and re.fullmatch(r"\w+", written) else None

@@ -1,0 +1,212 @@
+"""How the whole installation stands. It reads Temporal and the store, and needs no worker."""
+
+import asyncio
+import socket
+from collections import defaultdict
+from datetime import UTC, datetime, time
+from typing import Any, Literal
+
+import psutil
+from temporalio.api.enums.v1 import TaskQueueType
+from temporalio.api.taskqueue.v1 import TaskQueue
+from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
+from temporalio.client import WorkflowExecutionStatus, WorkflowFailureError
+
+from activities.budget import spent_today
+from activities.git.disk import folder_name
+from activities.long_lived import coordinator_state
+from activities.rejected_tokens import rejected_tokens
+from activities.schedules import describe_schedule, schedule_names
+from activities.tasks import describe, read_status
+from activities.watch.book import WatchBook
+from activities.watch.mine import MyPullRequests, PullRequestState
+from domain.github.repository import PullRequestRef
+from domain.tasks.attention import needing_the_owner
+from domain.tasks.reason import Code
+from domain.tasks.search_attributes import Attribute
+from domain.tasks.task import Kind, Status, TaskStatus
+from domain.tasks.task_text import command_for
+from domain.value import BadInput, Value
+from starter.session import Session
+from starter.tasks import present
+
+
+class Run(Value):
+    task: TaskStatus
+    since: datetime
+    """When it asked, ended or else began."""
+
+    @property
+    def command(self) -> str:
+        return command_for("show", self.task)
+
+    @property
+    def headline(self) -> str:
+        task = self.task
+        latest = task.steps[-1].note if task.steps else "Queued"
+        return " ".join((task.reason or latest).split())
+
+    def as_json(self) -> dict[str, Any]:
+        return present.summary(self.task) | {"since": self.since, "command": self.command}
+
+
+class Trouble(Value):
+    code: Literal["no_worker", "paused", "token_rejected", "schedule_failing", "day_cap_reached"]
+    text: str
+    command: str
+
+
+class Overview(Value):
+    needs_you: list[Run]
+    working: list[Run]
+    ended: list[Run]
+    pull_requests: list[PullRequestState]
+    spend: dict[str, float]
+    problems: list[Trouble]
+
+    def has(self, problem: str) -> bool:
+        return any(each.code == problem for each in self.problems)
+
+
+async def read_overview(session: Session) -> Overview:
+    settings = session.settings
+    midnight = datetime.combine(datetime.now().astimezone().date(), time()).astimezone()
+    runs, pull_requests, dismissed, spent, problems = await asyncio.gather(
+        _runs(session, midnight),
+        MyPullRequests(session.store, settings).all(),
+        session.store.keys(_dismissed(session)),
+        spent_today(session.client, settings.scope),
+        read_problems(session),
+    )
+    needs_you = [
+        run
+        for own in runs.values()
+        for task in needing_the_owner([each.task for each in own])
+        for run in own
+        if run.task is task and (not task.status.ended or _key(session, task) not in dismissed)
+    ]
+    needs_you = [run for run in needs_you if not await _is_moot(session, run.task)]
+    latest = [own[0] for own in runs.values()]
+    open_runs = [run for run in latest if not run.task.status.ended]
+    if spent >= settings.budget.day_dollars or any(
+        r.task.code is Code.DAY_CAP_REACHED for r in open_runs
+    ):
+        text = "Today's cap is used up, so work waits for tomorrow."
+        problems.append(Trouble(code="day_cap_reached", text=text, command="toban reset-spend"))
+    asking = {run.task.id for run in needs_you if not run.task.status.ended}
+    ended = [r for own in runs.values() for r in own if r.task.status.ended and r.since >= midnight]
+    return Overview(
+        needs_you=sorted(needs_you, key=lambda run: run.since),
+        working=[run for run in open_runs if run.task.id not in asking],
+        ended=sorted(ended, key=lambda run: run.since, reverse=True),
+        pull_requests=pull_requests,
+        spend={"today": round(spent, 6), "day_dollars": settings.budget.day_dollars},
+        problems=problems,
+    )
+
+
+async def runs_of(session: Session, condition: str) -> list[Run]:
+    """Open ones first, then the newest. The condition is in Temporal's query language."""
+    query = f"{Attribute.SCOPE} = '{session.settings.scope}' AND ({condition})"
+    runs = []
+    async for execution in session.client.list_workflows(query):
+        if task := await read_status(execution):
+            asked = task.approval.asked_at if task.approval else None
+            runs.append(Run(task=task, since=asked or execution.close_time or execution.start_time))
+    return runs
+
+
+async def dismiss(session: Session, task_id: str) -> int:
+    """Returns how many of its runs needed the owner."""
+    runs = [r.task for r in (await read_overview(session)).needs_you if r.task.id == task_id]
+    if any(run.approval for run in runs):
+        raise BadInput(f"{task_id} waits for approval; approve, reject or cancel it")
+    for run in runs:
+        await session.store.put(_key(session, run), b"")
+    return len(runs)
+
+
+async def _runs(session: Session, midnight: datetime) -> dict[str, list[Run]]:
+    # A routine can run thousands of times a month, and has told its owner each time.
+    condition = (
+        f"{Attribute.KIND} != '{Kind.ROUTINE}' OR ExecutionStatus = 'Running' "
+        f"OR CloseTime >= '{midnight.astimezone(UTC).isoformat()}'"
+    )
+    by_task = defaultdict[str, list[Run]](list)
+    for run in await runs_of(session, condition):
+        by_task[run.task.routine or run.task.id].append(run)
+    return by_task
+
+
+async def _is_moot(session: Session, task: TaskStatus) -> bool:
+    if not (task.status.ended and task.pr_url):
+        return False
+    book = WatchBook(session.store, session.settings)
+    return (await book.journal(PullRequestRef.parse(task.pr_url))).closed
+
+
+async def read_problems(session: Session) -> list[Trouble]:
+    problems = []
+    if not await _has_a_worker(session):
+        text = "No worker runs, so nothing moves."
+        problems.append(Trouble(code="no_worker", text=text, command="toban up"))
+    if (await coordinator_state(session.client, session.settings.scope)).paused:
+        problems.append(Trouble(code="paused", text="New work is paused.", command="toban resume"))
+    problems += (
+        Trouble(code="token_rejected", text=text, command="toban doctor")
+        for text in rejected_tokens(session.environment.toban_home)
+    )
+    names = [name async for name in schedule_names(session.client, session.settings.scope)]
+    for name, why in zip(
+        names, await asyncio.gather(*(_why_failing(session, n) for n in names)), strict=True
+    ):
+        owner, _, own_name = name.partition("/")
+        command = f"toban schedule show {own_name}" if owner == "routine" else "toban doctor"
+        if why:
+            text = f"The schedule {name} fails: {' '.join(why.split())[:300]}"
+            problems.append(Trouble(code="schedule_failing", text=text, command=command))
+    return problems
+
+
+async def _has_a_worker(session: Session) -> bool:
+    if session.works or await session.has_worker():
+        return True
+    request = DescribeTaskQueueRequest(
+        namespace=session.client.namespace,
+        task_queue=TaskQueue(name=session.settings.task_queue),
+        task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_ACTIVITY,
+    )
+    pollers = (await session.client.workflow_service.describe_task_queue(request)).pollers
+    # The list keeps a worker for minutes after its end, which only this machine's can be checked for.
+    places = (poller.identity.partition("@") for poller in pollers)
+    return any(
+        host != socket.gethostname() or (pid.isdigit() and psutil.pid_exists(int(pid)))
+        for pid, _, host in places
+    )
+
+
+async def _why_failing(session: Session, name: str) -> str | None:
+    """By its latest run that has ended."""
+    described = await describe_schedule(session.client, session.settings.scope, name)
+    for recent in reversed(described.info.recent_actions[-2:] if described else ()):
+        started: Any = recent.action
+        run = await describe(session.client, started.workflow_id)
+        if not run or run.status is WorkflowExecutionStatus.RUNNING:
+            continue
+        if task := await read_status(run):
+            failed = task.status is Status.SKIPPED and not task.was_stopped_by_a_person
+            return task.reason if failed else None
+        try:
+            result = await session.client.get_workflow_handle(run.id).result() or {}
+        except WorkflowFailureError as failure:
+            return str(failure.cause.__cause__ or failure.cause)
+        return "; ".join(result.get("problems", ())) or result.get("board_trouble")
+    return None
+
+
+def _dismissed(session: Session) -> str:
+    return f"dismissed/{session.settings.scope}"
+
+
+def _key(session: Session, task: TaskStatus) -> str:
+    return f"{_dismissed(session)}/{folder_name(task.store_prefix or task.id)}"

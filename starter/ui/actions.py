@@ -1,0 +1,75 @@
+"""What the page's buttons do: each the same as the command of its name."""
+
+from dataclasses import dataclass, replace
+
+from aiohttp import web
+
+from activities.tasks import start_task, status_of
+from domain.tasks.task import Decision, TaskStatus
+from domain.value import BadInput
+from starter.failures import explain
+from starter.session import Session
+from starter.settings.file import load_settings
+from starter.tasks import steering
+from starter.tasks.overview import dismiss
+from starter.ui.words import page_words
+
+
+@dataclass(frozen=True)
+class Actions:
+    session: Session
+
+    async def act(self, request: web.Request) -> web.Response:
+        form = {
+            name: str(value).replace("\r\n", "\n") for name, value in (await request.post()).items()
+        }
+        words = page_words(self.session.settings.language)
+        try:
+            await self._carry_out(form)
+        except steering.Stale:
+            return web.json_response({"message": words["stale"], "stale": True}, status=409)
+        except Exception as error:
+            if (cause := explain(error)) is None:
+                raise
+            return web.json_response({"message": cause}, status=400)
+        return web.json_response({"message": words["sent"]})
+
+    async def _carry_out(self, form: dict[str, str]) -> None:
+        session = replace(self.session, settings=load_settings(self.session.config))
+        if session.settings.scope != self.session.settings.scope:
+            raise BadInput("the settings name another scope now; open the page anew")
+        if (action := form.get("action")) in ("pause", "resume"):
+            await steering.set_paused(session, paused=action == "pause")
+            return
+        status = await status_of(session.client, form.get("id", ""))
+        if status is None or status.scope != session.settings.scope:
+            raise BadInput("there is no such task")
+        await _steer(session, status, form)
+
+
+async def _steer(session: Session, status: TaskStatus, form: dict[str, str]) -> None:
+    read = Decision(digest=form.get("digest"), replies_digest=form.get("replies_digest") or None)
+    match form.get("action"):
+        case "approve":
+            edits = {
+                "replies": {
+                    k.removeprefix("reply:"): v for k, v in form.items() if k.startswith("reply:")
+                },
+                "drop": tuple(k.removeprefix("drop:") for k in form if k.startswith("drop:")),
+            }
+            await steering.decide(session, status, "approve", read.model_copy(update=edits))
+        case "changes":
+            comment = {"comment": steering.typed(form.get("text", ""), "what to change")}
+            await steering.decide(session, status, "reject", read.model_copy(update=comment))
+        case "reject":
+            await steering.decide(session, status, "reject", read)
+        case "tell":
+            await steering.tell(session, status, form.get("text", ""))
+        case "cancel":
+            await session.client.get_workflow_handle(status.id).cancel()
+        case "retry":
+            await start_task(session.client, await steering.request_again(session, status))
+        case "dismiss":
+            await dismiss(session, status.id)
+        case _:
+            raise BadInput("there is no such action")

@@ -1,0 +1,142 @@
+"""The pages. They only read."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import jinja2
+from aiohttp import web
+
+from activities.agent.transcript import read_conversations
+from activities.decision_view import read_decision
+from activities.tasks import status_of
+from activities.trust import TrustBook
+from activities.watch.mine import MyPullRequests
+from domain.github.repository import PullRequestRef
+from domain.tasks.catalogue import say
+from domain.tasks.search_attributes import Attribute
+from domain.tasks.task import TaskStatus
+from domain.tasks.task_text import next_step_of
+from domain.value import BadInput
+from starter.output import defuse
+from starter.session import Session
+from starter.settings.file import load_settings
+from starter.tasks import present
+from starter.tasks.find import is_called
+from starter.tasks.overview import read_overview, read_problems, runs_of
+from starter.ui.diff import files_of
+from starter.ui.words import page_words
+
+
+@dataclass
+class Pages:
+    session: Session
+    base: str
+
+    async def inbox(self, request: web.Request) -> web.Response:
+        seen = await read_overview(self.session)
+        return self._render(request, "inbox", seen=seen, problems=seen.problems)
+
+    async def task(self, request: web.Request) -> web.Response:
+        store, (status, is_latest) = self.session.store, await self._run(request)
+        view = status.approval and await read_decision(store, status, status.approval)
+        return self._render(
+            request,
+            "task",
+            task=status,
+            is_latest=is_latest,
+            view=view,
+            diff=view.diff if view else await store.text_if_kept(status.patch),
+            report=await store.text_if_kept(status.report),
+            temporal=self._in_temporal(status),
+            problems=await read_problems(self.session),
+        )
+
+    async def transcript(self, request: web.Request) -> web.Response:
+        status, _ = await self._run(request)
+        store, prefix = self.session.store, status.store_prefix
+        conversations = await read_conversations(store, prefix) if prefix else {}
+        return self._render(request, "transcript", task=status, conversations=conversations)
+
+    async def pull_request(self, request: web.Request) -> web.Response:
+        try:
+            ref = PullRequestRef.parse(request.query.get("id", ""))
+        except BadInput as error:
+            raise web.HTTPNotFound(text=str(error)) from None
+        runs = await runs_of(self.session, f"{Attribute.REPOSITORY} = '{ref.slug}'")
+        rounds = sorted((r for r in runs if is_called(r.task, str(ref))), key=lambda r: r.since)
+        states = await MyPullRequests(self.session.store, self.session.settings).all()
+        state = next((each for each in states if each.pull_request == str(ref)), None)
+        return self._render(request, "pull_request", ref=ref, rounds=rounds, state=state)
+
+    async def trust(self, request: web.Request) -> web.Response:
+        store, settings = self.session.store, load_settings(self.session.config)
+        records = {
+            each.name: await TrustBook(store, settings.scope, each).records(settings.of(each))
+            for each in settings.repositories
+        }
+        return self._render(request, "trust", records=records)
+
+    async def _run(self, request: web.Request) -> tuple[TaskStatus, bool]:
+        """The run that is named, or else the latest. With whether it is the latest."""
+        task_id = request.query.get("id", "")
+        latest = await status_of(self.session.client, task_id)
+        if latest is None or latest.scope != self.session.settings.scope:
+            raise web.HTTPNotFound(text="There is no such task.")
+        if (wanted := request.query.get("run")) and not latest.store_prefix.endswith(wanted):
+            for run in await runs_of(self.session, f"WorkflowId = {json.dumps(task_id)}"):
+                if run.task.store_prefix.endswith(wanted):
+                    return run.task, False
+        return latest, True
+
+    def _in_temporal(self, status: TaskStatus) -> str | None:
+        ui = self.session.settings.board.temporal_ui or self.session.ui_url
+        namespace = self.session.client.namespace
+        return (
+            ui and f"{ui.rstrip('/')}/namespaces/{namespace}/workflows/{quote(status.id, safe='')}"
+        )
+
+    def _render(self, request: web.Request, page: str, **shown: Any) -> web.Response:
+        """The page asks again with its version, and gets nothing while nothing has changed."""
+        version = hashlib.sha256(ascii(shown).encode()).hexdigest()[:16]
+        if request.headers.get("X-Toban-Version") == version:
+            return web.Response(status=204)
+        text = self._templates.get_template(f"{page}.html").render(
+            shown, page=page, version=version
+        )
+        return web.Response(text=text, content_type="text/html")
+
+    @cached_property
+    def _templates(self) -> jinja2.Environment:
+        language = self.session.settings.language
+        templates = jinja2.Environment(
+            loader=jinja2.PackageLoader("starter.ui"),
+            autoescape=True,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            finalize=lambda value: defuse(value) if type(value) is str else value,
+        )
+        templates.globals.update(
+            base=self.base,
+            language=language,
+            words=page_words(language),
+            link=lambda page, **query: f"{self.base}/{page}?{urlencode(query)}",
+            files_of=files_of,
+            block_text=present.block_text,
+            reason=lambda task: say(task.why, language) if task.why else "",
+            next_step=lambda task: next_step_of(task, language),
+        )
+        templates.filters.update(moment=_moment, web_address=_web_address)
+        return templates
+
+
+def _moment(at: datetime) -> str:
+    return f"{at.astimezone():%Y-%m-%d %H:%M}"
+
+
+def _web_address(url: str) -> str:
+    return url if url.startswith(("https://", "http://")) else ""

@@ -1,0 +1,95 @@
+"""Serving the page to its owner's browser, and to nobody else."""
+
+import json
+import os
+import secrets
+import socket
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from starter.server.daemon import private_folder
+from starter.session import Session
+from starter.ui.actions import Actions
+from starter.ui.pages import Pages
+
+_HOST = "127.0.0.1"
+_COOKIE = "toban"
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
+        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+
+@asynccontextmanager
+async def serving_page(session: Session, port: int = 0) -> AsyncIterator[str]:
+    """Yields the address, with its secret."""
+    listening = socket.create_server((_HOST, port))
+    door = _Door(listening.getsockname()[1])
+    pages, actions = Pages(session, door.base), Actions(session)
+    app = web.Application(middlewares=[door.admit])
+    app.on_response_prepare.append(_add_headers)
+    app.add_routes(
+        [
+            web.get(f"{door.base}/", pages.inbox),
+            web.get(f"{door.base}/task", pages.task),
+            web.get(f"{door.base}/transcript", pages.transcript),
+            web.get(f"{door.base}/pull-request", pages.pull_request),
+            web.get(f"{door.base}/trust", pages.trust),
+            web.post(f"{door.base}/act", actions.act),
+            web.static(f"{door.base}/static", Path(__file__).with_name("static")),
+        ]
+    )
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    await runner.setup()
+    # The macOS sandbox shares the host's loopback, and is denied the ports that are listed here.
+    listed = private_folder(session.environment.toban_home / "ui") / f"{os.getpid()}-ports.json"
+    listed.write_text(json.dumps([door.port]))
+    try:
+        await web.SockSite(runner, listening).start()
+        yield f"http://{_HOST}:{door.port}{door.base}/?secret={door.secret}"
+    finally:
+        listed.unlink(missing_ok=True)
+        await runner.cleanup()
+
+
+@dataclass(frozen=True)
+class _Door:
+    port: int
+    secret: str = field(default_factory=secrets.token_urlsafe)
+    # A cookie goes to every port of its host. Its path keeps it from other local servers.
+    base: str = field(default_factory=lambda: f"/{secrets.token_hex(8)}")
+
+    @web.middleware
+    async def admit(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        if request.host not in (f"{_HOST}:{self.port}", f"localhost:{self.port}"):
+            raise web.HTTPForbidden(text="This page answers only to its own address.")
+        origin, reads = request.headers.get("Origin"), request.method in ("GET", "HEAD")
+        if origin != f"http://{request.host}" and (origin or not reads):
+            raise web.HTTPForbidden(text="This page takes requests from itself only.")
+        if reads and self._is_secret(request.query.get("secret", "")):
+            entered = web.Response(status=303, headers={"Location": f"{self.base}/"})
+            entered.set_cookie(
+                _COOKIE, self.secret, path=self.base, httponly=True, samesite="Strict"
+            )
+            return entered
+        if not self._is_secret(request.cookies.get(_COOKIE, "")):
+            raise web.HTTPForbidden(text="Open the address that `toban ui` or `toban up` prints.")
+        return await handler(request)
+
+    def _is_secret(self, given: str) -> bool:
+        return secrets.compare_digest(given.encode(errors="replace"), self.secret.encode())
+
+
+async def _add_headers(_: web.Request, response: web.StreamResponse) -> None:
+    response.headers.update(_HEADERS)
