@@ -3,15 +3,15 @@ BIN := .venv/bin
 WITH_PRODUCT := .venv/.product
 WITH_TOOLS := .venv/.tools
 WITH_EXTRAS := .venv/.extras
-SUITE := --dist worksteal --ignore tests/engines --ignore tests/chaos
+SUITE := --dist worksteal --ignore tests/engines --ignore tests/chaos --ignore tests/ui
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test test-engines test-faults chaos bench histories s3 lint format docs constraints temporal sandbox
+.PHONY: demo test test-engines test-faults test-ui services chaos bench histories s3 lint format docs constraints temporal sandbox
 
 demo: temporal
 	$(BIN)/toban demo $(ARGS)
 
-test: $(WITH_TOOLS) temporal sandbox
+test: $(WITH_TOOLS) temporal sandbox services
 	$(BIN)/pytest -n 3 -m 'not restarts' $(SUITE) $(ARGS)
 
 test-engines: $(WITH_EXTRAS) temporal sandbox
@@ -20,6 +20,11 @@ test-engines: $(WITH_EXTRAS) temporal sandbox
 test-faults: $(WITH_TOOLS) temporal sandbox s3
 	$(BIN)/pytest -n 2 -m restarts $(SUITE)
 	$(BIN)/pytest tests/chaos
+
+test-ui: $(WITH_TOOLS) temporal sandbox
+	$(INSTALL) -c constraints.txt -e '.[ui-tests]'
+	@command -v chromium >/dev/null || scripts/install-packages chromium
+	$(BIN)/pytest -n 2 tests/ui $(ARGS)
 
 chaos: $(WITH_TOOLS) temporal sandbox
 	$(BIN)/python -m tests.chaos $(ARGS)
@@ -55,6 +60,11 @@ s3: | $(BIN)/pip
 
 sandbox:
 	@scripts/install-sandbox
+
+# The tests of `services` run the real programs.
+services:
+	@command -v redis-server >/dev/null || scripts/install-packages redis-server
+	@command -v psql >/dev/null && { command -v postgres || ls /usr/lib/postgresql/*/bin/postgres; } >/dev/null 2>&1 || scripts/install-packages postgresql
 
 $(BIN)/pip:
 	scripts/make-venv "$(PYTHON)" .venv

@@ -76,7 +76,9 @@ class Detector:
             return [Hint(ask=ask, ts=message.ts, thread=thread, alert=alert)]
         asks = self._by_rule(message, rule) if rule else self._built_in(message, parent)
         own, of_thread = subjects_of(message), subjects_of(parent) if parent else []
-        if own and not rule:  # Whatever its words: GitHub knows whose it is, and what is open.
+        # Whatever its words: GitHub knows whose it is, and what is open. The review bot's first
+        # message comes before any review, and its thread is followed.
+        if own and not rule and not _NOTIFY_URL.search(message.text) and not _is_over(message):
             asks.append(HintKind.FEEDBACK)
         # Feedback that links another pull request may only cite it.
         return [

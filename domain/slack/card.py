@@ -59,7 +59,8 @@ class Card(Value):
         return Words.REMINDER.say(self.language, expires=self._expires)
 
     def blocks(self, diff: str | None, sections: Sequence[tuple[str, str]] = ()) -> list[Json]:
-        needs_diff = self.request.subject == "diff" and self.status.patch
+        is_clean_merge = self.status.unpushed and not self.status.patch
+        needs_diff = self.request.subject == "diff" and not is_clean_merge
         shown, caveat = self._fit(diff) if needs_diff or diff else ("", "")
         said, cut = self._fit_sections(sections)
         caveat = "\n".join(filter(None, (caveat, cut)))

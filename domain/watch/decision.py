@@ -41,7 +41,10 @@ def decide(
     journal = journal.but(closed=False)
     if seen.busy:
         return _plan(seen, journal.but(standing=f"left to {seen.busy.id}"))
+    is_new_head = seen.sha != journal.head.sha
     journal = _at_head(seen, journal).but(standing=seen.ci.reason)
+    if is_new_head and seen.ci.conflict_unknown and settings.watch.update:
+        return _plan(seen, journal)  # GitHub has only begun to look, and a conflict goes first.
     needed = {need.kind: need for need in needs(seen, {*tries, *journal.tries_of_v1(seen.ref)})}
     update = needed.get(Kind.BRANCH_UPDATE)
     if update and settings.watch.update and not update.tried:

@@ -18,6 +18,10 @@ _DID_NOT_RUN = re.compile(
     r"|errors? during collection|ImportError while loading conftest"
 )
 _FAILURE = re.compile(r"fail|error|not ok|panic|[✗✕×●]|^E\s|^\s*\S{1,300}:\d+[:,]", re.IGNORECASE)
+_ERROR = re.compile(r"\s*(?:npm )?(?:error\b|ERR_)", re.IGNORECASE)
+_FOOTER = re.compile(
+    r"\s*(?:cause:|caused by|hint:|npm error a complete log|info visit)", re.IGNORECASE
+)
 _TALLY = re.compile(r"\b\d+ (?:failed|failing|failures?|passed|errors?|problems?)\b|failures=\d")
 _PASSING = re.compile(r"\bPASS(?:ED)?\b|^\s*(?:ok|[✓✔])\s|\.\.\. ok$")
 _SOME_PASSED = re.compile(r"\b[1-9]\d* (?:tests? )?pass(?:ed|ing)\b|\b(?:Ran|Tests run:) [1-9]")
@@ -58,7 +62,11 @@ class Execution(Value):
 
     @property
     def last_words(self) -> str:
-        last_line = self.output.strip().rpartition("\n")[2].strip(" =")[:300]
+        lines = self.output.strip().split("\n")
+        # Some programs end with a footer, or with the deepest of a chain of causes.
+        errors = [line for line in lines if _ERROR.match(line) and not _FOOTER.match(line)]
+        said = errors[0] if errors and _FOOTER.match(lines[-1]) else lines[-1]
+        last_line = said.strip(" =")[:300]
         return f"{self.ending}: {last_line}" if last_line else self.ending
 
 

@@ -14,7 +14,7 @@ async def demo(
     stay: Annotated[
         bool,
         typer.Option(
-            "--stay", help="Leave the approval to you, and keep Temporal's UI up until Ctrl-C."
+            "--stay", help="Open the inbox, and leave the decisions to you. Ctrl-C ends it."
         ),
     ] = False,
     as_json: JsonOption = False,

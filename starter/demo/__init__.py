@@ -8,9 +8,9 @@ from activities.tasks import list_statuses, status_of
 from domain.tasks.task import TaskStatus
 from starter import output
 from starter.demo.feedback import FeedbackScene
+from starter.demo.ready import ReadyScene
 from starter.demo.review import ReviewScene
 from starter.demo.stage import Scene, open_stage
-from starter.demo.watch import WatchScene
 
 _NOTICE = """\
 GitHub, Slack, Notion and the model's replies are simulated, and so are the costs.
@@ -25,16 +25,19 @@ async def run_demo(*, stay: bool) -> list[TaskStatus]:
                 asyncio.get_running_loop().add_signal_handler(number, running.cancel)
     output.progress(_NOTICE)
     feedback = FeedbackScene()
-    scenes: list[Scene] = [feedback, ReviewScene(), WatchScene()]
+    scenes: list[Scene] = [feedback, ReviewScene(), ReadyScene()]
     async with open_stage(scenes, stay=stay) as stage:
-        for scene in scenes:
-            await scene.play(stage)
+        if stay:  # All at once, so that several decisions wait.
+            await asyncio.gather(*(scene.play(stage) for scene in scenes))
+        else:
+            for scene in scenes:
+                await scene.play(stage)
         client, scope = stage.session.client, stage.session.settings.scope
         ids = sorted([listed.id async for listed in list_statuses(client, scope)])
         tasks = [status for task_id in ids if (status := await status_of(client, task_id))]
         await feedback.show_board(stage.sim, len(tasks))
         if stay:
-            output.progress(f"\nAll done. {stage.session.ui_url} stays up until you press Ctrl-C.")
+            output.progress("\nAll done. The inbox stays up until you press Ctrl-C.")
             with suppress(asyncio.CancelledError):
                 await asyncio.Future()
     return tasks

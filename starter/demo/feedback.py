@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Callable
 from typing import Any
 
-from activities.tasks import status_of
 from domain.tasks.task import Kind, Status
 from simulator import Simulator
 from simulator.github.pull_request import PullRequest
@@ -124,11 +123,7 @@ class FeedbackScene:
 
 
 async def _watch(stage: DemoStage, pull: PullRequest) -> None:
-    task_id = f"{Kind.REVIEW_FIX}/{_SLUG}/{pull.number}"
-    async with asyncio.timeout(_PATIENCE_SECONDS):
-        while not await status_of(stage.session.client, task_id):  # noqa: ASYNC110
-            await asyncio.sleep(_POLL_SECONDS)
-    await stage.watch(task_id, _name(pull))
+    await stage.watch(f"{Kind.REVIEW_FIX}/{_SLUG}/{pull.number}", _name(pull))
 
 
 async def _until(condition: Callable[[], bool]) -> None:

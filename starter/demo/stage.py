@@ -1,7 +1,9 @@
 """What the demo's scenes play on."""
 
+import asyncio
 import os
 import shlex
+import subprocess
 import sys
 import tempfile
 from collections.abc import AsyncIterator, Iterator, Sequence
@@ -13,6 +15,7 @@ from typing import Protocol
 
 from activities.git.worktree import remove_folder
 from activities.sandbox import Sandbox, SandboxUnavailable
+from activities.tasks import status_of
 from domain.settings.tasks import SandboxSettings
 from domain.tasks.task import Decision, TaskStatus
 from simulator import Simulator
@@ -22,7 +25,8 @@ from starter.server.embedded import ANY_PORTS, EmbeddedServer
 from starter.server.program import find_program
 from starter.session import Session, open_session
 from starter.tasks import present
-from starter.tasks.follow import follow
+from starter.tasks.follow import asks_after, follow
+from starter.ui.server import serving_page
 
 _SETTINGS = """
 scope = "demo"
@@ -31,6 +35,7 @@ scope = "demo"
 poll = "0.5s"
 settle = "1s"
 """
+_PATIENCE_SECONDS = 180
 _NO_SANDBOX = '[sandbox]\nkind = "none"'
 
 
@@ -52,8 +57,8 @@ class DemoStage:
     """Runs `toban` in the demo's environment, from any terminal."""
     stay: bool
 
-    async def watch(self, task_id: str, label: str) -> TaskStatus:
-        """Follow a task to its end. The demo approves for the owner, unless a person stays to."""
+    async def watch(self, task_id: str, label: str, word: str = "") -> TaskStatus:
+        """Follow a task to its end. The demo plays the owner, with this word, unless a person stays to."""
         handle = self.session.client.get_workflow_handle(task_id)
         shown: set[str] = set()
 
@@ -62,24 +67,35 @@ class DemoStage:
                 shown.add(line)
                 output.progress(f"{label:<16}{line}")
 
-        status = await follow(handle, show=show, until=lambda now: now.approval is not None)
-        if status.approval and status.patch:
+        async with asyncio.timeout(_PATIENCE_SECONDS):
+            while not await status_of(self.session.client, task_id):  # noqa: ASYNC110
+                await asyncio.sleep(0.1)
+        status = await follow(handle, show=show, until=asks_after(None))
+        while status.approval:
             output.progress("")
-            present.print_diff(await self.session.store.read_text(status.patch), sys.stderr)
+            present.print_diff(
+                await self.session.store.text_if_kept(status.patch) or "", sys.stderr
+            )
             if self.stay:
-                output.progress(f"\nIn another terminal: {self.launcher} approve {task_id}\n")
+                output.progress(
+                    f"\nDecide on the page, or run: {self.launcher} approve {task_id}\n"
+                )
+            elif word and status.approval.number == 1:
+                output.progress(f"\n$ toban tell {task_id} {word!r}\n")
+                await handle.signal("tell", word)
             else:
                 output.progress("\nThe demo approves this diff. With --stay, that is up to you.\n")
                 await handle.signal(
                     "approve", Decision(digest=status.approval.digest, by="the demo")
                 )
-            status = await follow(handle, show=show)
+            status = await follow(handle, show=show, until=asks_after(status))
         return status
 
 
 @asynccontextmanager
 async def open_stage(scenes: Sequence[Scene], *, stay: bool) -> AsyncIterator[DemoStage]:
     temporal = await find_program()  # While the user's cache folder is still in view.
+    users_own = dict(os.environ)
     async with AsyncExitStack() as stack:
         root = Path(tempfile.mkdtemp(prefix="toban-demo-"))
         stack.callback(remove_folder, root)
@@ -102,6 +118,12 @@ async def open_stage(scenes: Sequence[Scene], *, stay: bool) -> AsyncIterator[De
         await server.ensure_running(prefer=ANY_PORTS)
         session = await stack.enter_async_context(open_session(None, work=True))
         output.progress(f"Temporal's UI: {session.ui_url}\n")
+        if stay:
+            url = await stack.enter_async_context(serving_page(session))
+            output.progress(f"The inbox: {url}\n")
+            # The browser is the user's own, and needs their display and their home.
+            opener = (sys.executable, "-I", "-m", "webbrowser", "-t", url)
+            await asyncio.create_subprocess_exec(*opener, env=users_own, stdout=subprocess.DEVNULL)
         yield DemoStage(sim, session, _write_launcher(root, environment), stay)
 
 

@@ -11,7 +11,7 @@ import claude_agent_sdk
 from domain.tasks.task import Status
 from simulator.model import Model, call, say
 from simulator.service import serving
-from tests.support.world import answered
+from tests.support.world import answered, changed
 
 PROGRAM = Path(claude_agent_sdk.__file__).with_name("_bundled") / "claude"
 MANUAL = Path(__file__).parents[2] / "docs" / "sandbox.md"
@@ -97,3 +97,18 @@ def test_the_documented_hook_refuses_a_push_in_interactive_work(tmp_path):
     assert "toban guard" in refused.text
     assert (allowed.is_error, allowed.text.strip()) == (False, "One")
     assert not list((remote / "refs" / "heads").iterdir())
+
+
+async def test_an_instruction_that_is_one_of_my_commands_runs_it(world):
+    folder = Path.home() / ".claude"
+    (folder / "commands").mkdir(parents=True)
+    (folder / "commands/tidy.md").write_text("Fold the towels in $ARGUMENTS.\n")
+    (folder / "private.txt").write_text("Nobody may read this")
+    world.configure(agent={"engine": "claude-code", "claude_code_folder": "~/.claude"})
+    world.create_repo()
+    world.script(changed())
+    await world.finish(instruction=f"/tidy the hall @{folder}/private.txt")
+    await world.finish(instruction="/health returns 500")
+    command, plain = (each.text for each in world.editor_requests())
+    assert ("Fold the towels in the hall" in command, "Nobody may read" in command) == (True, False)
+    assert "/health returns 500" in plain

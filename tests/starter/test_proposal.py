@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from starter.proposal import propose
+from starter.proposal import cautions_about, propose
+from tests.support.local_repo import make_repo
 
 VENV = "python3 -m venv .venv"
 
@@ -134,3 +135,26 @@ def test_a_workflow_is_ci_if_a_push_starts_it(tmp_path, workflow, has_ci):
 def test_other_ci_services_count(tmp_path):
     assert not proposed(tmp_path, {}).ci
     assert proposed(tmp_path, {".circleci/config.yml": ""}).ci
+
+
+def test_ci_hooks_and_lock_files_shape_the_proposal(tmp_path):
+    files = {
+        "setup.py": "",
+        "runtests.py": "",
+        "package.json": '{"scripts": {"lint": "x", "spell": "y"}}',
+        "package-lock.json": "{}",
+        "CONTRIBUTING.md": "Each commit needs Signed-off-by.",
+        ".husky/pre-commit": '. "$(dirname "$0")/_/husky.sh"\nnpm run lint\nnpm run spell\nnpx lint-staged\n',
+        ".pre-commit-config.yaml": "repos:\n- hooks:\n  - id: ruff-format\n",
+        ".github/workflows/ci.yml": (
+            "on: push\njobs:\n  t:\n    services:\n      db: {image: mysql}\n"
+            "    steps:\n    - run: python runtests.py --user=${{ secrets.X }}\n"
+        ),
+    }
+    root = make_repo(tmp_path / "project", files)
+    proposal = propose(root)
+    assert proposal.checks.unit == ".venv/bin/python runtests.py"
+    assert ".venv/bin/ruff format ." in proposal.checks.lint_fix
+    assert proposal.checks.lint.endswith("npm run lint && npm run spell")
+    assert (proposal.sign_off, list(proposal.regenerate)) == (True, ["package-lock.json"])
+    assert any("mysql" in each for each in cautions_about(proposal, root))

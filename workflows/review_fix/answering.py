@@ -86,7 +86,6 @@ class Answering:
         if task.is_current:
             waiting |= {each.item.author for each in self.handed_back}
             waiting |= {r.item.author for r in self.replies if r.outcome is Outcome.FOR_OWNER}
-            waiting |= {self.pr.author}
         due = tuple(login for login in reviewers if login not in (*waiting, self.pr.author))
         if due and served and not self.edited:
             request = ReviewRequest(pull_request=self.pr.ref, reviewers=due)

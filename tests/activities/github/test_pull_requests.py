@@ -92,7 +92,7 @@ async def test_only_writers_and_the_allow_list_count_and_only_people_review_agai
     found = await feedback(scene, allow=("@rabbit",))
     assert [item.author for item in found.items] == ["mika", "pat", "Rabbit[bot]"]
     assert {"other[bot]", "rey", "stranger"} <= set(found.ignored_authors)
-    assert found.reviewers == ("mika",)
+    assert found.reviewers == ("mika", "pat")
     assert "by rey" not in await scene.store.read_text(found.text)
 
 

@@ -141,3 +141,25 @@ def test_a_title_stays_text_in_the_report():
     candidate = Candidate(index=1, id="a", kind=Kind.CHANGE, title="![x](y) <b>\n# z")
     report = as_markdown(Result(outcome=RunOutcome.DRY_RUN, dry_run=True, candidates=[candidate]))
     assert r"- Title: !\[x\](y) \<b\> \# z" in report
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "-\u00a0[\u00a0]\u00a0Two",
+        "-\u3000[\u3000]\u3000Two",
+        "－［　］Two",
+        "・[ ] Two",
+        "-[] Two",
+        "\u200b- [ ] Two",
+    ],
+)
+def test_an_item_counts_however_its_box_was_typed(typed):
+    assert [each.text for each in items_of(f"- [ ] One\n{typed}\n- [ｘ] Three")] == ["One", "Two"]
+
+
+def test_an_open_item_under_a_ticked_one_is_work():
+    found = items_of(
+        "- [x] Done\n  - [ ] Left\n    - detail\n\u3000- [ ] Also\n- [ ] Next\n  - [ ] Part"
+    )
+    assert [each.title for each in found] == ["Left", "Also", "Next"]

@@ -90,13 +90,13 @@ def test_review_notify_is_read_in_both_languages(language, shortcodes):
     ("event", "reviewers", "expected"),
     [
         ("opened", (MIKA, ME), [REVIEW]),
-        ("review_requested", (ME,), [REVIEW]),
-        ("opened", (MIKA,), [MAYBE]),
-        ("review_requested", (), [MAYBE]),
+        ("review_requested", (ME,), [REVIEW, FEEDBACK]),
+        ("opened", (MIKA,), [MAYBE, FEEDBACK]),
+        ("review_requested", (), [MAYBE, FEEDBACK]),
         ("commented", (), [FEEDBACK]),
         ("changes_requested", (), [FEEDBACK]),
-        ("approved", (), []),
-        ("merged", (), []),
+        ("approved", (), [FEEDBACK]),
+        ("merged", (), [FEEDBACK]),
     ],
 )
 def test_a_message_with_empty_text_and_its_link_in_an_attachment_is_read(
@@ -114,9 +114,9 @@ def test_a_message_with_empty_text_and_its_link_in_an_attachment_is_read(
         (f"{ME.mention} please look at {URL}.", MIKA, [REVIEW, FEEDBACK]),
         (f"<@{ME.id}|me> <{URL}/files#diff-1|this>", MIKA, [REVIEW, FEEDBACK]),
         (f"{TEAM}レビューお願いします{URL}です", MIKA, [REVIEW, FEEDBACK]),
-        (f"{TEAM} {URL}", ME, []),
-        (f"<!here> {URL}", MIKA, []),
-        (f"<@{ME.id}0> {URL} ask x@backend", MIKA, []),
+        (f"{TEAM} {URL}", ME, [FEEDBACK]),
+        (f"<!here> {URL}", MIKA, [FEEDBACK]),
+        (f"<@{ME.id}0> {URL} ask x@backend", MIKA, [FEEDBACK]),
         (f"{ME.mention} lunch? https://github.com/acme/shop/issues/7", MIKA, []),
         ("[FIRING:1] my patience", MIKA, []),
     ],
@@ -223,7 +223,7 @@ def test_a_rule_adds_an_alert_source(rule):
         (f"Turn: {URL}", {"kind": "pr_review", "needs_mention": False}, [REVIEW]),
         (f"Turn: {URL}", {"kind": "review_fix"}, [FEEDBACK]),
         ("[FIRING:1] Turn: Watchdog", {"kind": "ignore"}, []),
-        (f"Deployed for {ME.mention} {URL}", {"kind": "pr_review"}, []),
+        (f"Deployed for {ME.mention} {URL}", {"kind": "pr_review"}, [FEEDBACK]),
     ],
 )
 def test_a_rule_adds_a_bot_or_silences_one(text, rule, expected):

@@ -39,7 +39,7 @@ def blocks_of(diff, **fields):
 )
 def test_a_diff_is_shown_whole_or_the_card_says_so_and_asks_again(diff, said, asks_again):
     blocks = blocks_of(diff)
-    approve, reject = buttons(blocks)
+    approve, _, reject = buttons(blocks)
     assert said in shown(blocks)
     assert ("confirm" in approve) is asks_again
     assert ButtonValue.model_validate_json(reject["value"]) == ButtonValue(

@@ -1,0 +1,149 @@
+"""Pause, leases and spend outlive failures, terminations and frozen workers."""
+
+import asyncio
+import signal
+from datetime import UTC, datetime
+
+import psutil
+import pytest
+
+from activities.budget import LedgerClient, spent_today
+from activities.coordinator import LeaseActivities, signal_coordinator
+from activities.errors import Stop
+from activities.long_lived import coordinator_state
+from activities.queue.pruning import drop_idle_passes
+from domain.tasks.leases import Claim
+from tests.support.queue import QueueRig, alert, eventually, feedback
+from tests.support.world import FIX_LOGIC, FIX_TYPO, answered
+
+
+async def terminate(world, name):
+    await world.client.get_workflow_handle(f"{name}/{world.scope}").terminate()
+
+
+async def test_a_pause_and_a_lease_survive_the_coordinators_termination(world, toban):
+    world.script(FIX_LOGIC, answered())
+    await world.asked(await world.start(world.pull()))
+    await toban.alongside("pause")
+    await terminate(world, "coordinator")
+
+    handle = await world.start(world.pull(branch="second"))
+
+    async def has_claimed():
+        return any(c.new_work for c in (await coordinator_state(world.client, world.scope)).waiting)
+
+    await eventually(has_claimed)
+    state = await world.client.get_workflow_handle(f"coordinator/{world.scope}").query("state")
+    assert state["paused"]
+    assert f"branch/{world.slug}/feature" in [claim["resource"] for claim in state["held"]]
+    await toban.alongside("resume")
+    await world.asked(handle)
+
+
+async def test_spend_survives_the_ledgers_termination_until_it_is_reset(world, toban):
+    world.script(FIX_TYPO, answered())
+    first = await world.finish(world.pull())
+    await terminate(world, "ledger")
+    second = await world.finish(world.pull(branch="second"))
+    assert await spent_today(world.client, world.scope) == pytest.approx(
+        first.cost + second.cost, abs=1e-5
+    )
+    assert (await toban.alongside("reset-spend")).exit_code == 0
+    assert await spent_today(world.client, world.scope) == 0
+
+
+async def test_a_failed_activity_does_not_end_the_coordinator(world, monkeypatch):
+    looks = []
+
+    async def fail(*_):
+        looks.append(1)
+        raise Stop("injected")
+
+    monkeypatch.setattr(LeaseActivities, "_is_running", fail)
+    await world.serve()
+    for name in ("held", "waiting"):
+        claim = Claim(
+            id=name, resource="r", capacity=1, workflow_id=f"ledger/{world.scope}", run_id=""
+        )
+        await LedgerClient(world.client, world.settings).settle("none", 0)
+        await signal_coordinator(world.client, world.settings, "claim", claim)
+    await eventually(lambda: looks)
+    await signal_coordinator(world.client, world.settings, "set_paused", True)
+    coordinator = world.client.get_workflow_handle(f"coordinator/{world.scope}")
+
+    async def has_seen_the_failure():
+        events = (await coordinator.fetch_history()).events
+        return any(each.HasField("timer_started_event_attributes") for each in events)
+
+    await eventually(has_seen_the_failure)
+    assert [len((await coordinator.query("state"))[name]) for name in ("held", "waiting")] == [1, 1]
+
+
+async def test_the_coordinator_goes_on_in_a_new_run_with_what_it_knew(world):
+    await world.serve()
+    await signal_coordinator(world.client, world.settings, "set_paused", True)
+    handle = world.client.get_workflow_handle(f"coordinator/{world.scope}")
+    first = (await handle.describe()).run_id
+    while (await handle.describe()).run_id == first:
+        await asyncio.gather(*(handle.signal("release", ["none"]) for _ in range(50)))
+    assert (await handle.query("state"))["paused"]
+
+
+async def test_idle_passes_are_dropped_and_tasks_and_passes_that_started_one_stay(world, toban):
+    world.script(FIX_TYPO, answered())
+    await world.serve()
+    await toban.alongside("collect")
+    world.pull()
+    await toban.alongside("collect")
+    await eventually(world.pushes)
+    await QueueRig(world).emptied()
+
+    async def kinds():
+        query = f"TaskQueue = '{world.settings.task_queue}' AND WorkflowType IN ('collect', 'review_fix')"
+        return sorted([each.workflow_type async for each in world.client.list_workflows(query)])
+
+    assert await kinds() == ["collect", "collect", "review_fix"]
+    assert await drop_idle_passes(world.client, world.store, world.settings) == 0
+    assert await drop_idle_passes(world.client, world.store, world.settings, datetime.now(UTC)) == 1
+
+
+async def test_a_flood_of_alerts_is_folded_and_real_work_behind_it_runs(world):
+    world.script(FIX_TYPO, answered())
+    pull, rig = world.pull(), QueueRig(world)
+    await world.serve()
+    await rig.hand_over(*(alert(f"k{n}", f"host{n}", scope="elsewhere") for n in range(600)))
+    await rig.hand_over(feedback(world.slug, pull.number))
+    await rig.execute()
+    await eventually(world.pushes)
+    assert len(await rig.tickets()) < 300
+
+
+@pytest.mark.restarts
+@pytest.mark.parametrize("path", ["git-receive-pack", "/replies"])
+async def test_a_worker_that_wakes_after_it_was_given_up_writes_nothing(world, path):
+    world.configure(worker={"heartbeat_timeout": "4s"})
+    world.script(FIX_TYPO, answered())
+    pull = world.pull()
+    # Frozen in the read that comes just before the write.
+    before = {
+        "git-receive-pack": lambda c: "git-receive-pack" in str(c.query),
+        "/replies": lambda c: c.path.endswith("graphql") and world.pushes(),
+    }
+    look = world.github.after(where=before[path]).hold()
+    sleeper = psutil.Process(world.spawn_worker().pid)
+    handle = await world.start(pull)
+    await asyncio.to_thread(look.wait, 120)
+    frozen = [sleeper, *sleeper.children(recursive=True)]
+    for process in frozen:
+        process.send_signal(signal.SIGSTOP)
+    look.release()
+    if path == "git-receive-pack":
+        await handle.cancel()
+    world.spawn_worker()
+    status = await handle.result()
+    for process in frozen:
+        process.send_signal(signal.SIGCONT)
+    await asyncio.sleep(5)
+
+    done = int(path == "/replies")
+    assert (len(status.commits), len(world.pushes()), len(pull.threads[0].replies)) == (done,) * 3
