@@ -48,6 +48,7 @@ from activities.queue.dispatch import DispatchActivities
 from activities.queue.inbox import InboxActivities
 from activities.queue.leftovers import LeftoverActivities
 from activities.records import RecordActivities
+from activities.rejected_tokens import forget_rejections
 from activities.review.activities import ReviewActivities
 from activities.review.background import BackgroundActivities
 from activities.routines.news import NewsActivities
@@ -115,6 +116,7 @@ async def serve(
     """Do this installation's work until the block ends. Running steps then get `grace` to finish."""
     for repo in settings.repos.values():
         treat_as_secret(repo.setup_secrets)
+    forget_rejections(environment.toban_home, environment.held())
     started = datetime.now(UTC)
     file = file or SettingsFile(lambda: settings, lambda: started)
     async with AsyncExitStack() as closing:

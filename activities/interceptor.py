@@ -14,7 +14,7 @@ from temporalio.service import RPCError
 from temporalio.worker import ActivityInboundInterceptor, ExecuteActivityInput, Interceptor
 
 from activities.errors import Stop, TryAgain
-from activities.rejected_tokens import TokenRejected, note_accepted, note_rejected
+from activities.rejected_tokens import TokenRejected, note_rejected
 from domain.value import BadInput
 
 # A cancellation reaches an activity with the answer to a heartbeat.
@@ -38,9 +38,7 @@ class _Habits(ActivityInboundInterceptor):
     async def execute_activity(self, input: ExecuteActivityInput) -> Any:  # noqa: A002
         heartbeats = asyncio.create_task(_heartbeat())
         try:
-            result = await self.next.execute_activity(input)
-            note_accepted(self._home, activity.info().task_queue.rpartition(".")[2])
-            return result
+            return await self.next.execute_activity(input)
         except (Stop, TryAgain) as error:
             if isinstance(error, TokenRejected):
                 note_rejected(self._home, error)

@@ -53,7 +53,7 @@ async def second_round(_quick):
         first, second = calls[: fixing[0]], calls[fixing[-1] + 1 :]
         second = [each for each in second if "read" in each.request.tool_names]  # No risk judge.
         expect(len(first) == len(second) == 7, "a round was not six reviewers and the validator")
-    return Figure(_cost(second), _cost(first), _COST, detail=_usages([*first, *second]))
+    return Figure(input_cost(second), input_cost(first), _COST, detail=_usages([*first, *second]))
 
 
 async def panel_time(_quick):
@@ -71,7 +71,7 @@ async def panel_time(_quick):
 
 async def _panel_seconds(rig, pull):
     rig.model.cache.age(2 * 3600)
-    steps = await steps_of(await rig.complete(pull, **review_request()))
+    steps = await steps_of(await rig.complete(pull, **review_request(again=True)))
     return first_step(steps, "merge_findings").scheduled - first_step(steps, "plan_review").ended
 
 
@@ -97,7 +97,7 @@ async def _against_uncached(files, tool_turns):
         for each, diff in zip(calls, diffs, strict=True)
     )
     note = f"the diff is {whole:,} tokens"
-    return Figure(_cost(calls), uncached, _COST, note, _usages(calls))
+    return Figure(input_cost(calls), uncached, _COST, note, _usages(calls))
 
 
 def _diff_tokens(request):
@@ -108,7 +108,7 @@ def _diff_tokens(request):
     }
 
 
-def _cost(calls):
+def input_cost(calls):
     """In uncached input tokens, by the API's price factors."""
     return sum(
         each.usage["input_tokens"]

@@ -1,6 +1,5 @@
 """The sandbox's self-test: what a command must be able to do, and what it must not."""
 
-import asyncio
 import os
 import re
 import shlex
@@ -18,12 +17,6 @@ from starter.server.connection import connect
 from starter.server.daemon import private_folder
 
 _TIME = timedelta(seconds=30)
-_APPARMOR = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
-_APPARMOR_CURE = (
-    "; AppArmor restricts user namespaces here, as on Ubuntu 24.04. Allow them for bubblewrap: "
-    "printf 'abi <abi/4.0>,\\nprofile bwrap /usr/bin/bwrap flags=(unconfined) { userns, }\\n' "
-    "| sudo tee /etc/apparmor.d/bwrap && sudo systemctl reload apparmor"
-)
 # Perl is on every Mac and on nearly every Linux.
 _SOCKET = "perl -MIO::Socket::INET -e 'exit !IO::Socket::INET->new(@ARGV)'"
 _MUST = {
@@ -81,7 +74,7 @@ async def _what_a_command_can_do(installation: Installation, *, network: bool) -
             sandbox = Sandbox(installation.settings.sandbox, work, *others)
             ran = await sandbox.run(script, timeout=_TIME, network=network, env={})
         except SandboxUnavailable as error:
-            raise Stop(f"{error}{await asyncio.to_thread(_apparmor_cure)}") from None
+            raise Stop(str(error)) from None
     return set(ran.output.split())
 
 
@@ -90,7 +83,3 @@ async def _local_temporal(home: Path) -> str | None:
         address = (await connect(home)).client.service_client.config.target_host
         return address if re.fullmatch(r"(?:127\.0\.0\.1|localhost):\d+", address) else None
     return None
-
-
-def _apparmor_cure() -> str:
-    return _APPARMOR_CURE if _APPARMOR.exists() and _APPARMOR.read_text().strip() == "1" else ""

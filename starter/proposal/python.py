@@ -1,5 +1,6 @@
 """Python, with uv, Poetry or pip."""
 
+import re
 import shlex
 import tomllib
 from collections.abc import Iterable
@@ -106,11 +107,14 @@ def _checks(project: Project, run: str, tools: list[str]) -> dict[str, str | Non
         black="black ."
     )
     own_runner = _own_runner(project)
+    # A submodule's tests are its own project's, with dependencies of their own.
+    submodules = re.findall(r"(?m)^\s*path\s*=\s*([\w./-]+)\s*$", project.text(".gitmodules"))
+    pytest = " ".join(["python -m pytest", *(f"--ignore={path}" for path in submodules)])
     return {
         "lint_fix": " && ".join(
             filter(None, (first(ruff="ruff check --fix --exit-zero ."), formatter))
         ),
         "types": first(mypy=f"mypy{source}"),
-        "unit": (own_runner and run + own_runner) or first(pytest="python -m pytest") or unittest,
+        "unit": (own_runner and run + own_runner) or first(pytest=pytest) or unittest,
         "lint": first(ruff="ruff check .", flake8="flake8 --extend-exclude .venv"),
     }

@@ -21,7 +21,7 @@ def service_for(name: str, variables: Mapping[str, object]) -> Service | None:
         return Service(command=f"{program} --save '' --dir \"$TMPDIR\"")
     user = _name(variables.get("POSTGRES_USER")) or "postgres"
     database = _name(variables.get("POSTGRES_DB")) or user
-    folder, login = shlex.quote(str(Path(found).parent)), f"-h 127.0.0.1 -U {user}"
+    folder, login = shlex.quote(str(Path(found).resolve().parent)), f"-h 127.0.0.1 -U {user}"
     return Service(
         command=f'{folder}/initdb --no-sync -A trust -U {user} "$TMPDIR/pg" && '
         f'{folder}/postgres -F -D "$TMPDIR/pg" -k "$TMPDIR"',

@@ -20,7 +20,13 @@ def test_a_stored_file_opens_whole(file):
 
     today = json.loads(adapter.dump_json(adapter.validate_json(stored)))
 
-    assert set(filled(json.loads(stored))) <= set(filled(today))
+    # `complete` is worked out anew, and a review that has read nothing yet is not.
+    lost = set(filled(json.loads(stored))) - set(filled(today))
+    assert lost <= ({(("complete",), True)} if has_read_nothing(today) else set())
+
+
+def has_read_nothing(document):
+    return isinstance(document, dict) and document.get("read") == []
 
 
 def test_the_files_that_outlive_a_task_have_samples():

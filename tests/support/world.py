@@ -6,6 +6,7 @@ import subprocess
 import sys
 import uuid
 from contextlib import AsyncExitStack, asynccontextmanager
+from datetime import UTC, datetime
 from functools import cached_property
 
 import tomlkit
@@ -142,9 +143,12 @@ class World:
     async def serve(self):
         """A worker in this process, until the test ends."""
         if not self._serving:
-            self._serving = True
+            self._serving, began = True, datetime.now(UTC)
+            file = worker.SettingsFile(
+                lambda: load_settings(self.root / "toban.toml"), lambda: began
+            )
             await self._stack.enter_async_context(
-                worker.serve(self.client, self.settings, Environment())
+                worker.serve(self.client, self.settings, Environment(), file=file)
             )
 
     def spawn_worker(self, **variables):

@@ -97,13 +97,13 @@ async def test_fix_names_what_else_is_in_the_way_and_all_does_it_in_order(world,
     pull = diverged(world, {"a.md": "One\n"}, {"a.md": "Two\n", "b.py": APP}, {"a.md": "Three\n"})
     assert "toban update" in (await toban.alongside("fix", pull.url, "--json")).json["next_step"]
     pull.comment_on_line("mika", "b.py", 2, "Typo: prcies")
-    world.configure_repo(trust=["clean_merge"])
     world.script(edit("prcies", "prices", "b.py"), answered())
     world.script(
         call("write", file_path="a.md", content="Two and three\n"), MERGED, when="<conflicts>"
     )
 
-    ran = await toban.alongside("fix", "--all", pull.url, "--json")
+    waiting = (await toban.alongside("fix", "--all", pull.url, "--json")).json
+    ran = await toban.alongside("approve", waiting["id"], "--json")
 
     assert (ran.exit_code, ran.json["kind"]) == (0, "review_fix")
     assert (len(world.pushes()), len(pull.threads[0].replies), pull.has_conflict()) == (2, 1, False)

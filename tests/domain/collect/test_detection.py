@@ -89,7 +89,7 @@ def test_review_notify_is_read_in_both_languages(language, shortcodes):
 @pytest.mark.parametrize(
     ("event", "reviewers", "expected"),
     [
-        ("opened", (MIKA, ME), [REVIEW]),
+        ("opened", (MIKA, ME), [REVIEW, FEEDBACK]),
         ("review_requested", (ME,), [REVIEW, FEEDBACK]),
         ("opened", (MIKA,), [MAYBE, FEEDBACK]),
         ("review_requested", (), [MAYBE, FEEDBACK]),

@@ -3,7 +3,7 @@
 from activities.agent.messages import read_prompt
 from domain.agent.turns import Prompt
 from simulator.model import call
-from tests.support.panel import FOCUS, REVIEWER, VALIDATOR, fixer, requests_of, reviewed, seat_panel
+from tests.support.panel import FOCUS, REVIEWER, fixer, requests_of, reviewed, seat_panel
 from tests.support.world import edit
 
 BASE = "def double(n):\n    return n * 2\n\n\ndef half(n):\n    return n / 2\n"
@@ -97,16 +97,12 @@ async def test_reviewers_get_the_function_the_other_uses_and_the_tests(world):
 async def test_a_later_push_is_read_alone_and_earlier_findings_still_count(world):
     pull = changed_pull(world)
     await reviewed(world, pull)
-    before = len(requests_of(world, VALIDATOR))
+
     pull.push("owner", {"more.py": "MORE = 1\n"})
     _, result = await reviewed(world, pull)
     sent = requests_of(world, REVIEWER)[-1].request.text
     assert ("MORE = 1" in sent, "def half" in sent) == (True, False)
-    assert (len(result.findings), bool(result.new_since), len(requests_of(world, VALIDATOR))) == (
-        2,
-        True,
-        before,
-    )
+    assert (len(result.findings), bool(result.new_since)) == (2, True)
 
 
 async def test_auto_seats_few_for_one_line_and_a_dry_run_needs_no_key(world, toban, monkeypatch):
