@@ -47,7 +47,8 @@ _HANDLES = (
 _IN_PATHS = {
     PAYMENTS: any_of(f"{_PAYMENT_WORDS} pay checkout charges? wallets?"),
     ACCESS: any_of(
-        f"{_ACCESS_WORDS} iam sessions_controller security_config(?:uration)? app_policies models_ability"
+        f"{_ACCESS_WORDS} iam askpass sessions?_(?:cookie|store) sessions_controller "
+        "security_config(?:uration)? app_policies models_ability"
     ),
     DELETION: any_of(f"{_DELETION_WORDS} purge[rs]? deletions? erasure wipe gdpr 削除"),
 }
@@ -72,6 +73,9 @@ _ACTS = {
         {_HANDLES}_(?:[a-z]+_){{0,2}}(?:csrf|xsrf|jwt|totp|otp)
         (?:verify|validate|issue|refresh|revoke|expire|rotate|exchange)_(?:[a-z]+_)?tokens?
         (?:new|create|generate|get)_(?:api|access|auth|refresh|id|oauth|session)_tokens?
+        auth(?:entication)?_(?:failure|failed) oauth_callback tokens?_(?:is_)?allowed authenticity_token
+        (?:generate|compute|verify)_hmac assign_(?:[a-z]+_)?roles? with_tls_[a-z]+ super_admin$
+        secure_compare timing_safe_equal authori[sz]er_[a-z]+
         checkpw hashpw compare_digest constant_time_compare bcrypt argon scrypt pbkdf jwt_[a-z]+ basic_auth
         (?:set|clear)_(?:[a-z]+_)?(?:login|session|auth|secure|signed)_cookie protect_from_forgery csrf_exempt
     """),
@@ -91,15 +95,19 @@ _DECIDES = {
     ACCESS: any_of(f"""
         {_CREDENTIALS} token_(?:expiry|expires?|expiration|ttl|lifetime|max_age) (?:is_)?(?:superuser|admin)$
         (?:permission|authentication)_classes (?:allowed|admin|blocked)_(?:users|groups|roles) permissions
+        token_auth ^secrets?$ (?:csrf|xsrf)_value
+        authori[sz]er tls_?(?:client_?)?config verify_mode http_?only same_?site ^auth$
         insecure_skip_(?:tls_)?verify role_binding scopes (?:user|current)_(?:roles?|admin)
     """),
     DELETION: any_of("^retention_(?:days|period)$ deletion_protection force_destroy"),
 }
+# Whatever is set on one of these bears on access.
+_HOLDERS = {ACCESS: any_of("authori[sz]er authenticator tls_?config")}
 _IN_CODE = {
     PAYMENTS: any_of(f"{_PAYMENT_WORDS} charges?"),
     ACCESS: any_of(f"""
         {_ACCESS_WORDS.replace("log(?:in|out)s?", "log(?:in|out)_[a-z]+")} {_CREDENTIALS} admins? superuser
-        bearer secrets? cookies? scopes roles? polic(?:y|ies) forbidden keyring tls
+        bearer secrets? cookies? scopes roles? polic(?:y|ies) forbidden keyring tls ssl hashed userinfo ^token$
     """),
     DELETION: any_of(f"{_DELETION_WORDS} delete destroy purge retention unlink rmtree"),
 }
@@ -109,6 +117,10 @@ _DENIALS = re.compile(
     r"|(?:Forbidden|Unauthorized|PermissionDenied)(?:Error|Exception)?\("
     r"|\b(?:before|skip_before|after|skip_after)_action.*(?:auth|admin|login|require_|verify_)"
     r"|^(?:can|cannot|policy)\b\??[ (]"
+    r"|\bssl\.(?:OP_NO|CERT)_\w+|\bInvalidAuthenticityToken\b"
+    # A credential that is handed on, and the mode that keeps a file private.
+    r"|[(,]\s*[\w.]*\.(?i:password|passphrase|client_?secret|api_?key)\s*[,)]"
+    r"|(?i:chmod|write_?file|open_?file|mkdir\w*)\(.*\b0o?[467]00\b"
 )
 _DELETES_FILES = re.compile(
     r"\b(?:rmtree|rimraf|remove_dir_all|RemoveAll|deleteRecursively|removedirs|FileUtils\.rm_r\w*)\b"
@@ -122,6 +134,7 @@ _TEMPORARY = any_of(
 _SHOWS_OR_READS = re.compile(
     r"(?:render|show|display|format|print|describe|on|use|test|mock|open|list|get|is|has|should|with)\b"
 )
+_TESTS_FOR_A_DENIAL = re.compile(r"(?i)status\w*\s*[!=]==?\s*40[13]\b")
 _ACCESS_MARKS = re.compile(r"@(?:Secured|Roles)\(")
 _PAYMENT_CALLS = re.compile(r"\b[cC]harge\(")
 _DELETING_CALLS = re.compile(
@@ -187,12 +200,15 @@ def sure_topic(action: Action, repo: RepoSettings) -> Mention | None:
             or first_mention(_ACTS, telling_words(action.name.rpartition(".")[2], repo))
         )
     if action.does is Does.TESTS:
-        return first_mention(_ACTS, name) or first_mention(_DECIDES, name)
+        denial = _TESTS_FOR_A_DENIAL.search(action.name)
+        found = first_mention(_ACTS, name) or first_mention(_DECIDES, name)
+        return found or (Mention(ACCESS, denial[0]) if denial else None)
     if action.does is Does.SETS:
         if re.match(r"""\W*credentials\W+(?:include|omit|same-origin)['"]""", action.whole):
             return None  # An option of `fetch`, which holds no credential.
         own = telling_words(re.split(r"[.\[]", action.name)[-1], repo)
-        found = first_mention(_DECIDES, own)
+        holder = telling_words(action.name, repo)
+        found = first_mention(_DECIDES, own) or first_mention(_HOLDERS, holder)
         # A period that is copied into a table decides nothing. One that is given a number does.
         only_copied = (
             found

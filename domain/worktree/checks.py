@@ -22,6 +22,12 @@ _ERROR = re.compile(r"\s*(?:npm )?(?:error\b|ERR_)", re.IGNORECASE)
 _FOOTER = re.compile(
     r"\s*(?:cause:|caused by|hint:|npm error a complete log|info visit)", re.IGNORECASE
 )
+_NO_HOST = re.compile(
+    r"(?i)could not (?:resolve|reach) host|no such host|failed to lookup address|getaddrinfo E"
+)
+_NO_HOST_CURE = (
+    "a host is out of reach, so look at the network settings, the proxy or a mirror in env"
+)
 _TALLY = re.compile(r"\b\d+ (?:failed|failing|failures?|passed|errors?|problems?)\b|failures=\d")
 _PASSING = re.compile(r"\bPASS(?:ED)?\b|^\s*(?:ok|[✓✔])\s|\.\.\. ok$")
 _SOME_PASSED = re.compile(r"\b[1-9]\d* (?:tests? )?pass(?:ed|ing)\b|\b(?:Ran|Tests run:) [1-9]")
@@ -66,6 +72,8 @@ class Execution(Value):
         # Some programs end with a footer, or with the deepest of a chain of causes.
         errors = [line for line in lines if _ERROR.match(line) and not _FOOTER.match(line)]
         said = errors[0] if errors and _FOOTER.match(lines[-1]) else lines[-1]
+        if self.exit_code and (host := next(filter(_NO_HOST.search, lines), None)):
+            return f"{self.ending}: {host.strip()[:200]}; {_NO_HOST_CURE}"
         last_line = said.strip(" =")[:300]
         return f"{self.ending}: {last_line}" if last_line else self.ending
 
