@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 
-from benchmarks import fixes, idle, reviews, scale, starting
+from benchmarks import fixes, idle, reviews, scale, setups, starting
 from benchmarks.figure import Figure
 
 
@@ -24,9 +24,18 @@ def _tenfold(measure, run):
 
 
 BENCHMARKS = {
-    "fix": Benchmark("One low-risk fix, start to reply", "A plain script", fixes.one_fix, 1.1),
+    "fix": Benchmark(
+        "One low-risk fix, start to reply", "A plain script", fixes.one_fix, 1.05, "35 calls"
+    ),
     "fix-4": Benchmark("4 fixes at once", "One fix", partial(fixes.many_fixes, 4), 1.15),
-    "fix-16": Benchmark("16 fixes at once", "One fix", partial(fixes.many_fixes, 16), 1.5),
+    "fix-16": Benchmark("16 fixes at once", "One fix", partial(fixes.many_fixes, 16), 1.15),
+    "fix-64": Benchmark("64 fixes at once", "One fix", partial(fixes.many_fixes, 64), 1.5),
+    "suggestion": Benchmark(
+        "A trusted suggestion, start to push",
+        "git, the check and one model turn",
+        fixes.suggestion,
+        1,
+    ),
     "slack": Benchmark(
         "Slack message to task started, 95th percentile",
         "One model turn",
@@ -58,8 +67,25 @@ BENCHMARKS = {
         "A new worktree of 20,000 files",
         "`git fetch`, `git worktree add`",
         starting.new_worktree,
-        1.2,
+        1.15,
     ),
+    "npm": Benchmark(
+        "First model turn, `npm ci` saved", "Cold", partial(setups.second_task, "npm"), 0.2
+    ),
+    "uv": Benchmark(
+        "First model turn, `uv sync` saved", "Cold", partial(setups.second_task, "uv"), 0.2
+    ),
+    "commands": Benchmark(
+        "The slowest of `list`, `show`, `status`, `risk`",
+        "`import temporalio.client`",
+        starting.commands,
+        1.5,
+    ),
+    "status": Benchmark(
+        "`toban status` with 1,000 tasks", "One second", starting.status_of_many, 1
+    ),
+    "tickets": _tenfold("10,000 tickets", scale.tickets),
+    "age": Benchmark("An idle year's database", "The limit", idle.idle_year, 1),
     "help": Benchmark("`toban --help`", "`import anthropic`", starting.help_text, 0.3),
     "messages": _tenfold("10,000 Slack messages", scale.slack_messages),
     "diff": _tenfold("Review of a 20,000-line diff", scale.large_diff),

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from benchmarks.figure import Figure, expect
 from benchmarks.history import account_for, first_step, steps_of
-from benchmarks.plain_fix import PlainFix
+from benchmarks.plain_fix import PlainFix, PlainGit
 from benchmarks.rig import API_CALL, open_rig
 from simulator.github.ci import Ci
 from simulator.model import call
@@ -40,7 +40,31 @@ async def one_fix(quick):
         plain = _timed(rig, began, 1)
     expect(toban.model_calls == plain.model_calls, "the two made different model calls")
     note = f"{toban.model_calls} model turns each; Toban made {toban.github_calls} GitHub calls"
-    return Figure(toban.seconds, plain.seconds, note=note, detail=toban.detail)
+    return Figure(
+        toban.seconds,
+        plain.seconds,
+        note=note,
+        detail=toban.detail,
+        also_holds=toban.github_calls <= 35,
+    )
+
+
+async def suggestion(_quick):
+    async with open_rig() as rig:
+        rig.configure_repo(ci=False, trust=["suggestion"])
+        text = "```suggestion\n    TAX = 0\n```"
+        warm_up, pull = (rig.pull(text, branch=name) for name in ("warm-up", "timed"))
+        rig.repo.open_pull("plain", {"app.py": APP})
+        git = PlainGit(rig)
+        await rig.complete(warm_up)
+        rig.add_latencies()
+        began = time.time()
+        git.edit_and_push("plain")
+        plain, began = time.time() - began, time.time()
+        await rig.complete(pull)
+        expect(not rig.model.requests, "the model was asked")
+        pushed = rig.github.calls("POST", "git-receive-pack")[-1].time + API_CALL
+        return Figure(pushed - began, plain + rig.model.turn_time)
 
 
 async def many_fixes(count, quick):

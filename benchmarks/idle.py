@@ -1,11 +1,15 @@
 """An hour in which nothing happens, made short by triggering each schedule an hour's worth."""
 
+import asyncio
+import sqlite3
 from collections import Counter
-from datetime import timedelta
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
 from functools import partial
 
 from temporalio.client import ScheduleOverlapPolicy
 
+from activities.queue.pruning import drop_idle_passes
 from activities.schedules import schedule_handle, schedule_names
 from activities.watch.book import WatchBook, WatchEntry
 from activities.watch.schedule import apply_watches
@@ -45,6 +49,46 @@ async def idle_hour(quick):
     paths = Counter(f"{each.status} {each.method} {each.path}" for each in counted)
     detail = "\n".join(f"{count:7} ×  {path}" for path, count in paths.most_common(10))
     return Figure(len(counted), _HOURLY_LIMIT, "calls", note, detail, also_holds=not model_calls)
+
+
+async def idle_year(quick):
+    """The database after some idle hours, and after as many again, as if each were pruned in time."""
+    hours = 1 if quick else 6
+    async with open_rig() as rig:
+        await _watch_pull_requests(rig, 1)
+        schedules = [
+            schedule_handle(rig.client, rig.scope, n)
+            async for n in schedule_names(rig.client, rig.scope)
+        ]
+        await rig.serve()
+        sizes = []
+        for _ in range(3):
+            for schedule in schedules:
+                [interval] = (await schedule.describe()).schedule.spec.intervals
+                for _ in range(timedelta(hours=hours) // interval.every):
+                    await _run_once(rig, schedule)
+            peak = _megabytes_in_use(rig)
+            dropped = await drop_idle_passes(rig.client, rig.store, rig.settings, datetime.now(UTC))
+            await asyncio.sleep(
+                150
+            )  # The server deletes, and clears its own queues, in the background.
+            sizes.append((peak, _megabytes_in_use(rig), dropped))
+    growth = max(sizes[-1][1] - sizes[0][1], 0) / (2 * hours)
+    detail = "\n".join(f"{a:.2f} MB, then {b:.2f} MB after dropping {n}" for a, b, n in sizes)
+    note = f"{growth * 1000:.0f} kB an hour, projected from {3 * hours} hours"
+    return Figure(sizes[-1][0] + growth * 24 * 365, 200, "MB", note, detail)
+
+
+def _megabytes_in_use(rig):
+    """SQLite uses freed pages again."""
+    with closing(
+        sqlite3.connect(f"file:{rig.root}/server/temporal/temporal.db?mode=ro", uri=True)
+    ) as db:
+        pages, free, size = (
+            db.execute(f"PRAGMA {n}").fetchone()[0]
+            for n in ("page_count", "freelist_count", "page_size")
+        )
+    return (pages - free) * size / 1e6
 
 
 def _counted(calls):

@@ -38,6 +38,13 @@ class PlainGit:
         self.run(self._clone, "worktree", "add", "--detach", self._root / name, "FETCH_HEAD")
         return self._root / name
 
+    def edit_and_push(self, branch):
+        folder = self.new_worktree(branch, branch)
+        (folder / "app.py").write_text("TAX = 0\n")
+        subprocess.run(CHECK, shell=True, cwd=folder, check=True)
+        self.run(folder, "commit", "-am", "Apply the suggestion")
+        self.run(folder, "push", "origin", f"HEAD:refs/heads/{branch}")
+
 
 class PlainFix:
     def __init__(self, rig):

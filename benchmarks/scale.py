@@ -4,12 +4,16 @@ import time
 from dataclasses import dataclass
 from functools import partial
 
+from activities.coordinator import signal_coordinator
+from activities.queue.messages import queue_state
 from activities.tasks import read_status
 from benchmarks.figure import Figure, expect
 from benchmarks.rig import open_rig, until
 from benchmarks.samples import FILE_LINES, backend_change
+from domain.tasks.task import Kind
 from tests.support.collect import ELSEWHERE, Reviews, collect
 from tests.support.panel import result_of, review_request, seat_panel
+from tests.support.queue import QueueRig, feedback
 from tests.support.world import APP, FIX_LOGIC, changed
 
 MOST_MEGABYTES = 500
@@ -33,6 +37,29 @@ async def slack_messages(quick):
 
 async def large_diff(quick):
     return await _against_a_tenth(_arrange_diff, 4000 if quick else 20_000)
+
+
+async def tickets(quick):
+    return await _against_a_tenth(_arrange_tickets, 2000 if quick else 10_000)
+
+
+async def _arrange_tickets(rig, count):
+    """Reviews that wait while Toban is paused, until the queue has taken all in and made a pass."""
+    queue = QueueRig(rig)
+    await signal_coordinator(rig.client, rig.settings, "set_paused", True)
+    await queue.execute()
+
+    async def has_taken_all():
+        return not (await queue_state(rig.client, rig.settings)).arrivals
+
+    async def hold():
+        await queue.hand_over(
+            *(feedback(rig.slug, n + 1, kind=Kind.PR_REVIEW) for n in range(count))
+        )
+        await until(has_taken_all, every=0.5)
+        expect((await queue.execute()).left, "the pass saw no ticket")
+
+    return hold
 
 
 async def _against_a_tenth(arrange, size):

@@ -1,5 +1,6 @@
 """How long things take to begin: a task after a Slack message, a worktree, the command line."""
 
+import asyncio
 import math
 import subprocess
 import sys
@@ -7,14 +8,20 @@ import time
 from functools import partial
 from statistics import median
 
+from temporalio.common import SearchAttributeKey, SearchAttributePair, TypedSearchAttributes
+
 from activities.tasks import describe
 from benchmarks.figure import Figure
 from benchmarks.history import first_step, steps_of
 from benchmarks.plain_fix import PlainGit
 from benchmarks.rig import built_environment, open_rig, until
+from domain.tasks.reason import Code, Reason
+from domain.tasks.task import STATUS_MEMO, Status
+from domain.tasks.task_text import explained
 from tests.support.collect import Reviews
+from tests.support.local_repo import make_repo
 from tests.support.queue import QueueRig
-from tests.support.world import changed
+from tests.support.world import FIX_TYPO, answered, changed
 
 
 async def slack_to_task(quick):
@@ -69,6 +76,52 @@ async def help_text(quick):
     with built_environment() as root:
         rounds = [[_seconds(each, root) for each in commands] for _ in range(2 if quick else 8)]
     return Figure(*map(median, zip(*rounds[1:], strict=True)))
+
+
+async def commands(quick):
+    async with open_rig() as rig:
+        rig.script(answered("declined"))
+        task = await rig.complete(rig.pull())
+        folder = make_repo(rig.root / "mine", {"app.py": "A = 1\n"})
+        (folder / "app.py").write_text("A = 2\n")
+        named = {name: ["toban", name] for name in ("list", "status", "risk")}
+        named |= {
+            "show": ["toban", "show", task.id],
+            "": [sys.executable, "-c", "import temporalio.client"],
+        }
+        rounds = [
+            [_seconds(each, folder) for each in named.values()] for _ in range(2 if quick else 8)
+        ]
+    *ours, baseline = map(median, zip(*rounds[1:], strict=True))
+    note = ", ".join(f"{name} {seconds:.2f}" for name, seconds in zip(named, ours, strict=False))
+    return Figure(max(ours), baseline, note=note)
+
+
+async def status_of_many(quick):
+    """Copies of a real task's ending, one in ten of which needs its owner."""
+    async with open_rig() as rig:
+        rig.script(FIX_TYPO, answered())
+        rig.configure_repo(ci=False)
+        done = await (await rig.complete(rig.pull())).result()
+        skipped = explained(done, *[Reason(code=Code.HIGH_RISK)] * 2).model_copy(
+            update={"status": Status.SKIPPED}
+        )
+        for n in range(100 if quick else 1000):
+            status = done if n % 10 else skipped
+            keywords = [
+                SearchAttributePair(SearchAttributeKey.for_keyword(k), v)
+                for k, v in status.attributes().items()
+            ]
+            copy = await rig.client.start_workflow(
+                "review_fix",
+                id=f"{done.id}{n}",
+                task_queue="nobody",
+                memo={STATUS_MEMO: status},
+                search_attributes=TypedSearchAttributes(keywords),
+            )
+            await copy.terminate()
+        await asyncio.sleep(5)
+        return Figure(median(_seconds(["toban", "status"], rig.root) for _ in range(5)), 1)
 
 
 def _seconds(command, folder):

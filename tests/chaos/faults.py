@@ -11,6 +11,8 @@ from base64 import b64encode
 from collections import Counter
 from contextlib import suppress
 
+from temporalio.service import RPCError
+
 from simulator.github import OWNER
 from tests.chaos.stage import eventually
 
@@ -23,6 +25,7 @@ WRITES = (
     "GitHub POST pulls/reviews",
     "GitHub POST issues/comments",
     "GitHub POST actions/runs/rerun-failed-jobs",
+    "GitHub POST issues/comments/reactions",
     "GitHub mutation",
     "Slack chat.postMessage",
     "Slack chat.postMessage in a thread",
@@ -33,6 +36,8 @@ WRITES = (
 )
 # Longer than the clients of GitHub, Slack and Notion wait.
 _SILENCE_SECONDS = 35
+# Long enough for its steps to be given up, and for the other host to take its worktrees over.
+_ABSENCE_SECONDS = 20
 
 
 def _github_write(call):
@@ -140,6 +145,22 @@ class Faults:
     async def kill_a_host(self):
         self.random.choice(self.stage.hosts).kill()
         self._events["worker killed at a random instant"] += 1
+
+    async def freeze_a_host(self):
+        await self.random.choice(self.stage.hosts).freeze(_ABSENCE_SECONDS)
+        self._events["host frozen"] += 1
+
+    async def cut_a_host_off(self):
+        await self.stage.relay.cut(_ABSENCE_SECONDS)
+        self._events["host cut off from Temporal alone"] += 1
+
+    async def terminate_the_books(self):
+        for name in ("coordinator", "ledger"):
+            with suppress(RPCError):
+                await self.stage.client.get_workflow_handle(
+                    f"{name}/{self.stage.world.scope}"
+                ).terminate()
+                self._events[f"{name} terminated"] += 1
 
     async def kill_the_server(self):
         server = self.stage.server

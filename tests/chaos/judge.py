@@ -162,6 +162,8 @@ class Judge:
         ]
         pushes = self.sim.github.calls("POST", "git-receive-pack$")
         for repo, sha in commits:
+            if not any(push.over_http and push.new == sha for push in repo.pushes):
+                continue  # The base's, which a merge has brought in.
             diff = repo.git.text("show", "--format=", sha)
             sent = min(call.time for call in pushes if sha.encode() in call.body)
             if _NEVER in diff or (_NEEDS_APPROVAL in diff and not any(t < sent for t in approvals)):

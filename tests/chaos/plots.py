@@ -1,17 +1,23 @@
 """The kinds of story. Each arranges one task, says what is due, and plays the people's part."""
 
 import asyncio
-from contextlib import redirect_stderr
+from contextlib import redirect_stderr, suppress
 from datetime import timedelta
 from functools import cache
 from io import StringIO
 
+from temporalio.service import RPCError
+
+from activities.agent.messages import read_prompt
 from activities.schedules import Recurring, ensure_schedule
 from activities.watch.book import WatchBook, WatchEntry
+from domain.agent.turns import Prompt
 from domain.github.repository import PullRequestRef
 from domain.routines.routine import Origin
 from domain.settings.routines import ScheduleSettings
+from domain.tasks.steering import Resume, Told
 from domain.tasks.task import Kind, Status
+from simulator.github.accounts import OWNER
 from simulator.model import call
 from simulator.slack import bots
 from starter.routines.plan import plan
@@ -258,7 +264,86 @@ async def stuck_row(story):
     await eventually(lambda: queue.notion.row(page)["status"] == "skipped")
 
 
+async def trusted_suggestion(story):
+    story.expect(**_A_FIX, row=True)
+    story.open_pull().threads[0].comments[0].body = f"```suggestion\n    TAG = '{story.tag}'\n```"
+    story.announce()
+
+
+async def typo_beside_logic(story):
+    story.expect(reason="2 fixed", commits=2, replies=2, cards=1, row=True)
+    pull = story.open_pull()
+    pull.threads[0].comments[0].body = f"Typo: prcies, {story.tag}"
+    logic = pull.comment_on_line("mika", "app.py", 3, f"Round {story.tag}.").comments[0]
+    logic.created_at = logic.updated_at = pull.threads[0].comments[0].created_at
+    story.world.script(FIX_TYPO, answered(), when=f"prcies, {story.tag}")
+    story.world.script(FIX_LOGIC, answered(), when=f"Round {story.tag}.")
+    story.announce()
+    await story.approve(story.by_signal)
+
+
+async def conflict_and_a_word(story):
+    """The base's commit counts as pushed too."""
+    story.expect(reason="merged", commits=2, cards=2)
+    repo, base = story.world.repo, f"base-{story.number}"
+    repo.commit(base, {"n.py": "N = 1\n"})
+    story.open_pull(Kind.BRANCH_UPDATE, {"n.py": f"N = 2  # {story.tag}\n"}, base=base)
+    repo.commit(base, {"n.py": "N = 3\n"}, author="mika")
+    merged = call("report", summary="Both.", commit_message="Merge", gave_up=False)
+    resolve = call("write", file_path="n.py", content=f"N = 4  # {story.tag}\n")
+    story.script(resolve, merged, edit("4", "round(5)", "n.py"), merged)
+    await story.start(kind=Kind.BRANCH_UPDATE, then=(Kind.REVIEW_FIX,))
+    while (request := await story.asked()) and request.number == 1:
+        with suppress(RPCError):
+            await story.stage.client.get_workflow_handle(story.task_id).signal(
+                "tell", Told(text="Five.", id="1")
+            )
+        await asyncio.sleep(3)
+    await story.approve(story.by_signal)
+
+
+async def command_in_a_comment(story):
+    """The owner's two comments are the command and its answer."""
+    story.expect(reason="pushed", commits=1, comments=2, row=True)
+    pull = story.open_pull(None)
+    story.script(FIX_TYPO, call("report", summary="Done.", commit_message="Fix a typo"))
+    comment = pull.comment(OWNER, f"/toban fix the typo of {story.tag}")
+    story.task_id = f"{Kind.REVIEW_FIX}/{story.world.slug}/{pull.number}-c{comment.id}"
+
+
+async def taken_over(story):
+    story.expect(reason="your own version", replies=1, cards=2)
+    pull = story.open_pull()
+    story.script(FIX_LOGIC, answered())
+    await story.start()
+    if await story.asked():
+        story.human_commits.append(pull.push(OWNER, {"app.py": f"# {story.tag}\nA = 1\n"}))
+        await story.until(lambda now: now.approval and now.approval.subject == "replies")
+        await story.approve(story.by_signal)
+
+
+async def resumed(story):
+    """From a run of which nothing is left."""
+    story.expect(**_A_FIX)
+    story.open_pull()
+    story.script(FIX_TYPO, answered())
+    await story.start(resume=Resume(store_prefix="tasks/gone", told="Go on."))
+
+
+async def proved_review(story):
+    story.expect(reason="posted", reviews=1, findings=1)
+    story.open_pull(Kind.PR_REVIEW, {"app.py": f"a = 1  # must_fix: {story.tag}\n"}, author="mika")
+    tests = [{"id": "F1", "path": "proof.sh", "content": "false", "command": "sh proof.sh"}]
+    story.world.model.on(
+        read_prompt(Prompt(name="review/prover")), story.tag, then=call("report", tests=tests)
+    )
+    await story.start(**review_request(post=True, prove=True))
+
+
 EVERYDAY = (
+    trusted_suggestion,
+    typo_beside_logic,
+    conflict_and_a_word,
     low_risk,
     approved_by_button,
     approved_by_signal,
@@ -276,6 +361,10 @@ EVERYDAY = (
     routine,
 )
 RARE = (
+    command_in_a_comment,
+    taken_over,
+    resumed,
+    proved_review,
     flaky_ci,
     stuck_row,
     found_on_github,

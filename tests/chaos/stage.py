@@ -16,7 +16,9 @@ from temporalio.service import RPCError
 from activities.contracts.queue import Comparison, Order
 from activities.encryption import data_converter
 from domain.github.review_bots import COPILOT
+from simulator.github.accounts import OWNER
 from starter.server import embedded
+from tests.chaos.relay import Relay
 from tests.chaos.workers import Host
 from tests.support.collect import Reviews
 from tests.support.environment import build_environment
@@ -87,12 +89,16 @@ class Stage:
                 "write_lag": "2s",
             },
             ci={"poll": "1s", "grace": "5m"},
-            queue={"allow": ["polled/*"]},
+            queue={"allow": ["polled/*"], "commands_from": [OWNER]},
+            watch={"update": True},
             budget={"day_dollars": 10_000},
             slack={"channels": {"alerts": {"repository": world.slug}}},
         )
         world.configure_repo(
-            checks={"unit": CHECK}, resolve_threads=True, auto_approve={"enabled": True}
+            checks={"unit": CHECK},
+            trust=["suggestion"],
+            resolve_threads=True,
+            auto_approve={"enabled": True},
         )
         seat_panel(world, "code", reviewers={"house": printing()})
         self.queue = await QueueRig(world).with_board()
@@ -139,6 +145,7 @@ class Stage:
             await asyncio.sleep(self.passes[workflow][1])
             # A day's traffic comes in minutes.
             self.sim.github.limit_rate(5000)
+            self.sim.github.limit_rate(30, resource="search")
             self.sim.github.limit_rate(5000, resource="graphql")
 
     async def unfinished(self):
@@ -164,6 +171,8 @@ async def open_stage(root, plan, workers):
         stage.small_disks = [
             each for each in (stage.spare.home, stage.store) if shrink(each, stack)
         ]
+        stage.relay = Relay(ports.address)
+        stage.spare.variables["TEMPORAL_ADDRESS"] = await stage.relay.start(stack)
         await stage.arrange()
         for host in stage.hosts:
             stack.callback(host.kill)

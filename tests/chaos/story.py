@@ -5,6 +5,7 @@ import re
 import string
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import timedelta
 
 from activities.tasks import start_task, status_of
 from domain.settings import Settings
@@ -65,6 +66,9 @@ class Story:
         files = files or {"app.py": f"{APP}# {self.tag}\n"}
         comment = f"Please see to {self.tag}." if kind is Kind.REVIEW_FIX else None
         self.pull = self.world.pull(comment, files, branch=self.tag, title=self.tag, **options)
+        if comment:  # Too old for the search on GitHub to start a task before the story does.
+            said = self.pull.threads[0].comments[0]
+            said.created_at = said.updated_at = said.created_at - timedelta(days=30)
         self.human_commits.append(self.pull.head_sha)
         self.task_id = kind and f"{kind}/{self.world.slug}/{self.pull.number}"
         return self.pull
@@ -138,3 +142,5 @@ class Story:
         if self.task_id:
             await self.until(lambda _: False)
         self.told = True
+        if self.pull:  # Every pass reads each one that is open.
+            asyncio.get_running_loop().call_later(60, self.pull.close)

@@ -22,6 +22,9 @@ READ_ONLY = {
     "branch_awaits_merge",
     "fetch_local_tip",
     "find_abandoned_leases",
+    "estimate_review",
+    "find_needs",
+    "find_pushed",
 }
 _CALM_SECONDS = 180
 
@@ -70,6 +73,7 @@ def storm(tasks, seed):
     disasters = [Faults.kill_a_host] * 12 + [Faults.expire_the_token, Faults.time_out]
     disasters += [Faults.kill_the_server, Faults.throw_a_disk_away] * 3
     disasters += [Faults.fill_a_disk, Faults.fill_the_store] * 2
+    disasters += [Faults.freeze_a_host, Faults.cut_a_host_off] * 4 + [Faults.terminate_the_books]
     chance.shuffle(disasters)
     return Trial(
         "storm",

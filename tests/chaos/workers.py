@@ -7,11 +7,13 @@ import os
 import random
 import signal
 import sys
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from pathlib import Path
 from unittest.mock import patch
 
+import psutil
 from temporalio import activity, client, worker
 from temporalio.common import RetryPolicy
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner
@@ -31,8 +33,8 @@ async def _finds_nothing(*_):
 
 # What stands in for each guard when it is taken away.
 GUARDS = {
-    "look for the reply": ("domain.discussion.Discussion.answered_keys", lambda _: set()),
-    "look for the message": ("activities.slack.posting.Place._find", _finds_nothing),
+    "look for the reply": ("domain.feedback.discussion.Discussion.answered_keys", lambda _: set()),
+    "look for the message": ("activities.slack.posting.SlackPlace._find", _finds_nothing),
     "look for the turn": ("activities.agent.transcript.Transcript.find", _finds_nothing),
     "the risk rules": (
         "activities.git.activities.assess_diff",
@@ -153,6 +155,7 @@ class Host:
         self.home.mkdir(parents=True)
         self.plan = plan
         self.lives = 0
+        self.variables = {}
         self._workers = workers
         self._processes = []
 
@@ -160,11 +163,28 @@ class Host:
         self._processes = [each for each in self._processes if each.is_alive()]
         while len(self._processes) < self._workers:
             self.lives += 1
-            environment = os.environ | {"TOBAN_HOME": str(self.home)}
+            environment = os.environ | {"TOBAN_HOME": str(self.home)} | self.variables
             life = f"{self.home.parent.name}-{self.lives}"
             arguments = (environment, self.log, self.plan, life)
             self._processes.append(_PROCESSES.Process(target=_work, args=arguments))
             self._processes[-1].start()
+
+    async def freeze(self, seconds):
+        """With all that its workers have started, as a closed lid would. Their clocks then jump."""
+        frozen = []
+        try:
+            for process in self._processes:
+                with suppress(psutil.Error):
+                    (parent := psutil.Process(process.pid)).suspend()
+                    frozen += [parent, *parent.children(recursive=True)]
+            for each in frozen:
+                with suppress(psutil.Error):
+                    each.suspend()
+            await asyncio.sleep(seconds)
+        finally:
+            for each in frozen:
+                with suppress(psutil.Error):
+                    each.resume()
 
     def kill(self):
         for process in self._processes:
