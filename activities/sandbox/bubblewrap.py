@@ -32,7 +32,7 @@ def bubblewrap(
         *(("--uid", _NOBODY, "--gid", _NOBODY) if unprivileged and not os.geteuid() else ()),
         *("--die-with-parent", "--new-session"),
         *("--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"),
-        *_mounts(layout),
+        *_mounts(layout, scratch),
         *(_resolver_mount(scratch) if network else []),
         *("--remount-ro", "/", "--chdir", str(layout.worktree), "--"),
     ]
@@ -66,7 +66,9 @@ def _program(name: str, cure: str) -> str:
     raise SandboxUnavailable(f"the sandbox needs {name}, which is not on PATH; {cure}")
 
 
-def _mounts(layout: SandboxLayout) -> Iterator[str]:
+def _mounts(layout: SandboxLayout, scratch: Path) -> Iterator[str]:
+    # A device would be refused there, and Yarn stops at an npmrc that it may not read.
+    (empty := scratch / "empty").touch()
     rules = [*layout.rules(_SYSTEM), *((path, MountMode.NONE) for path in _root_only("/etc"))]
     made: dict[Path, MountMode] = {}
     for path, access in sorted(rules, key=lambda rule: rule[0].parts):
@@ -79,7 +81,7 @@ def _mounts(layout: SandboxLayout) -> Iterator[str]:
         made[path] = access
         if access is MountMode.NONE:
             yield from (
-                ("--tmpfs", str(path)) if path.is_dir() else ("--ro-bind", os.devnull, str(path))
+                ("--tmpfs", str(path)) if path.is_dir() else ("--ro-bind", str(empty), str(path))
             )
         else:
             yield from (

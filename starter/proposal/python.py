@@ -45,7 +45,8 @@ def _pip(project: Project, pyproject: object, extras: list[str], groups: list[st
         for tool, own_files in _OWN_FILES.items()
         if project.has(*own_files)
         or project.mentions(rf"\b{tool}\b", *_PACKAGING, *_REQUIREMENTS, "tox.ini")
-        or ci.runs(project, rf"(?<![\w-]){tool}\b")
+        # Without its settings, nothing says which files mypy is for.
+        or (tool != "mypy" and ci.runs(project, rf"(?<![\w-]){tool}\b"))
         # pytest also runs tests that were written for unittest.
         or (tool == "pytest" and project.has(*_TESTS) and not _own_runner(project))
     ]

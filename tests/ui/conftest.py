@@ -27,5 +27,8 @@ async def page():
         browser = await playwright.chromium.launch(executable_path=program)
         opened = await browser.new_page()
         opened.set_default_timeout(60_000)
+        errors = []
+        opened.on("pageerror", lambda error: errors.append(error))  # noqa: PLW0108
         yield opened
         await browser.close()
+        assert errors == []

@@ -1,8 +1,10 @@
 // Keeps the page current, sends its forms, and listens to its keys.
 const byId = (id) => document.getElementById(id);
+// A form's `id` property is its field of that name.
+const idOf = (element) => element.getAttribute("id");
 const POLL_MS = 2000;
 let version = document.body.dataset.version;
-const served = new Map([...document.querySelectorAll("[data-live]")].map((part) => [part.id, part.outerHTML]));
+const served = new Map([...document.querySelectorAll("[data-live]")].map((part) => [idOf(part), part.outerHTML]));
 
 async function refresh({ takeNewDiff = false } = {}) {
   let fresh;
@@ -18,14 +20,14 @@ async function refresh({ takeNewDiff = false } = {}) {
   version = fresh.body.dataset.version;
   document.title = fresh.title;
   for (const part of fresh.querySelectorAll("[data-live]")) {
-    const shown = byId(part.id);
-    if (served.get(part.id) === part.outerHTML) continue;
+    const shown = byId(idOf(part));
+    if (served.get(idOf(part)) === part.outerHTML) continue;
     // Another diff must never slip under a reader who is about to approve.
     const isOtherDiff = shown.dataset.digest && shown.dataset.digest !== part.dataset.digest;
     if (isOtherDiff && !takeNewDiff) {
       byId("changed").hidden = false;
     } else {
-      served.set(part.id, part.outerHTML);
+      served.set(idOf(part), part.outerHTML);
       swap(shown, part);
     }
   }
@@ -67,6 +69,7 @@ async function send(form, button) {
     if (stale) byId("changed").hidden = false;
     if (answer.ok) {
       if ("sendsText" in button.dataset) byId("text").value = "";
+      document.activeElement.blur();
       // What was decided may now give way to whatever follows it.
       if (byId("decision")) byId("decision").dataset.digest = "";
       const address = new URL(location);
