@@ -21,15 +21,14 @@ def settings_reference() -> Iterator[str]:
         if table.place:
             yield table.description
         if entries := table.entries():
-            yield _table(("Key", "Default", "Meaning"), *map(_setting_row, entries))
+            yield "\n".join(map(_setting_line, entries))
 
 
 def commands_reference() -> Iterator[str]:
-    rows = [(f"[`{name}`](#toban-{name})", row.summary) for name, row in commands.COMMANDS.items()]
-    yield _table(("Command", "Does"), *rows)
+    explained: set[tuple[str, ...]] = set()
     for name in commands.COMMANDS:
         yield from _command(
-            f"toban {name}", typer.main.get_group(commands.load(name)).commands[name]
+            f"toban {name}", typer.main.get_group(commands.load(name)).commands[name], explained
         )
 
 
@@ -44,20 +43,25 @@ def renewed(page: str) -> str:
     return by_hand + MARK + "".join(f"\n{block}\n" for block in PAGES[page]())
 
 
-def _setting_row(entry: SettingEntry) -> tuple[str, ...]:
-    default = "required" if entry.required else f"`{entry.default}`" if entry.default else "unset"
+def _setting_line(entry: SettingEntry) -> str:
+    default = " (required)" if entry.required else f" (`{entry.default}`)" if entry.default else ""
     choices = ", ".join(f"`{choice}`" for choice in entry.choices)
-    return f"`{entry.key}`", default, entry.description + (f" One of {choices}." if choices else "")
+    meaning = " ".join(entry.description.split()) + (f" One of {choices}." if choices else "")
+    return f"- `{entry.key}`{default}: {meaning}"
 
 
-def _command(path: str, command: Any) -> Iterator[str]:
+def _command(path: str, command: Any, explained: set[tuple[str, ...]]) -> Iterator[str]:
     yield f"## `{path}`"
     yield cleandoc(command.help or "")
     shown = [each for each in command.params if not each.hidden]
-    if rows := [_parameter_row(each) for each in shown if not _EXPLAINED_ONCE & set(each.opts)]:
-        yield _table(("Takes", "Meaning"), *rows)
+    rows = [_parameter_row(each) for each in shown if not _EXPLAINED_ONCE & set(each.opts)]
+    if new := [row for row in rows if row not in explained]:
+        yield "\n".join(f"- {written}: {' '.join(meaning.split())}" for written, meaning in new)
+    if known := [row[0] for row in rows if row in explained]:
+        yield f"As above: {', '.join(known)}."
+    explained.update(rows)
     for name, inner in getattr(command, "commands", {}).items():
-        yield from _command(f"{path} {name}", inner)
+        yield from _command(f"{path} {name}", inner, explained)
 
 
 def _parameter_row(parameter: Any) -> tuple[str, ...]:
@@ -69,12 +73,6 @@ def _parameter_row(parameter: Any) -> tuple[str, ...]:
         written = names if parameter.is_flag else f"{names} {value}"
     default = f" Default: `{parameter.default}`." if parameter.default else ""
     return f"`{written}`", (parameter.help or "") + default
-
-
-def _table(head: tuple[str, ...], *rows: tuple[str, ...]) -> str:
-    lines = (head, ("---",) * len(head), *rows)
-    cells = ((" ".join(cell.split()).replace("|", "\\|") for cell in line) for line in lines)
-    return "\n".join(f"| {' | '.join(line)} |" for line in cells)
 
 
 if __name__ == "__main__":
