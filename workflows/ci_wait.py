@@ -44,7 +44,8 @@ class CiWait:
         progress = request.progress or CiProgress(started_at=now, unchanged_since=now)
         pending = False
         for number in range(_LOOKS_PER_RUN):
-            glance = pending and not self._woken and number % _WHOLE_LOOK_EVERY > 0
+            has_time = workflow.now() < progress.started_at + self._limits.deadline
+            glance = pending and has_time and not self._woken and number % _WHOLE_LOOK_EVERY > 0
             query, self._woken = self._query.model_copy(update={"glance": glance}), False
             # A look counts from when it was asked for. Its answer may have lain unread for days.
             asked_at = workflow.now()

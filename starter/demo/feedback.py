@@ -83,7 +83,7 @@ class FeedbackScene:
         output.progress("\nOn the simulated Notion board, AI Task Queue:")
         for row in sorted(ended(), key=lambda row: row["pr_url"]):
             output.progress(
-                f"{row['status']:<11}{row['risk_level'] or '':<8}{row['kind']:<12}"
+                f"{row['status']:<11}{row['risk_level'] or '':<8}{row['kind']:<15}"
                 f"${row['cost'] or 0:<6.2f}{row['title']}"
             )
 

@@ -1,6 +1,5 @@
 """The settings as their models describe them: for messages, the new file and the manual."""
 
-import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
@@ -60,22 +59,6 @@ def tables(section: type[Section] = Settings, place: tuple[str, ...] = ()) -> It
 def dotted(place: Sequence[int | str]) -> str:
     parts = (f"[{part}]" if isinstance(part, int) else f".{_quoted(part)}" for part in place)
     return "".join(parts).removeprefix(".")
-
-
-def commented_defaults() -> str:
-    """A settings file that changes nothing and explains everything."""
-    lines = ["# Toban's settings. Each is shown with its default: remove the # to change one."]
-    lines += ["# Secrets come from environment variables, never from this file."]
-    for table in tables():
-        if ANY_NAME in table.place:
-            continue
-        lines += ["", table.header] if table.place else [""]
-        for entry in table.entries():
-            lines += textwrap.wrap(
-                entry.description, 100, initial_indent="## ", subsequent_indent="## "
-            )
-            lines += [f"# {entry.key} = {entry.default or _toml('...')}"]
-    return "\n".join(lines) + "\n"
 
 
 def _inner(annotation: Any) -> type[Section] | None:

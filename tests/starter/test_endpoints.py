@@ -51,7 +51,7 @@ async def test_webhooks_start_a_fix_and_wake_its_ci_wait_while_polling_sleeps(wo
             return (await http.post("/webhooks/github", data=body, headers=headers)).status
 
         async def has_looked_at_ci():
-            return world.github.calls("GET", f"{pull.head_sha}/check-runs")
+            return world.pushes() and world.github.calls("GET", f"{pull.head_sha}/check-runs")
 
         async def ends_once_woken():
             await deliver(

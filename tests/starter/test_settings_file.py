@@ -8,7 +8,6 @@ from domain.github.repository import Repository
 from domain.settings import Settings
 from domain.value import BadInput
 from starter.settings.file import load_settings, settings_path
-from starter.settings.reference import commented_defaults
 
 
 @pytest.fixture
@@ -94,9 +93,3 @@ def test_a_path_is_expanded_and_resolved(load, tmp_path):
     (tmp_path / "link").symlink_to(tmp_path / "real")
     repos = load('[repos."~/code/"]\n[repos."./link"]').repos
     assert list(repos) == [str(Path.home().resolve() / "code"), str(tmp_path.resolve() / "real")]
-
-
-def test_the_defaults_that_a_new_file_shows_are_the_real_ones(load):
-    uncommented, count = re.subn(r'(?m)^# (\w+ = (?!"\.\.\."))', r"\1", commented_defaults())
-    assert count > 15
-    assert load(uncommented) == load(commented_defaults()) == Settings()

@@ -81,7 +81,7 @@ def writes(world):
             "--scope default --agents claude",
             2,
         ),
-        ("--scope work", "not_here", "--scope default", 1),
+        ("--scope work --issue a/b#1", "not_here", "--issue 'a/b#1'", 1),
     ],
 )
 def test_it_stops_at_its_arguments_with_the_command_to_go_on(
@@ -131,7 +131,7 @@ async def test_a_scope_is_checked_whole_and_only_what_is_allowed_runs(world, tob
     world.pull(None, {"b.py": APP}, "quiet", body="Fixes #8")
     repo.checks.add_status(world.pull(None, {"c.py": APP}, "red").branch, "audit", "failure")
     repo.checks.add_status("main", "audit", "failure")
-    add_label(repo.open_issue("Typos", "It says prcies.", author="visitor"), label, by="mika")
+    add_label(repo.open_issue("Typos", "It says prcies.", author="mika"), label, by="mika")
     repo.open_issue("By a template", "Do it.", author="visitor", labels=[label])
     rewritten = repo.open_issue("Rewritten", "Do it.", author="visitor")
     add_label(rewritten, label, by="mika")
@@ -354,6 +354,7 @@ async def test_a_row_stops_if_it_takes_no_reviewers_or_the_queue_holds_it(
     async def holding(_client, _order):
         return Executed(ready=[row])
 
+    await world.serve()
     monkeypatch.setattr("starter.automate.search.execute", holding)
     arguments = ("--scope", world.scope, "--yes")
 
@@ -418,3 +419,14 @@ async def test_a_finding_that_stays_blocks_the_change(world, toban):
     assert ends(result) == ["review_blocked"]
     assert "a person's decision" in result["stops"][0]["reason"]
     assert not world.pushes()
+
+
+async def test_another_scopes_name_selects_the_issues_with_its_label(world, toban):
+    repo = world.create_repo({"app.py": APP})
+    add_label(
+        repo.open_issue("Typos", "It says prcies.", author="visitor"), "toban:daily", by="mika"
+    )
+    repo.open_issue("Not today", "Do it.", labels=[f"toban:{world.scope}"])
+    world.pull(files={"a.py": APP})
+    dry = await automate(toban, "--scope", "daily", "--dry-run")
+    assert [(each["title"], each["standing"]) for each in dry["candidates"]] == [("Typos", "ready")]

@@ -30,7 +30,9 @@ def write_settings(text):
 
 
 def having(status, ran):
-    return {check["name"]: check for check in ran.json["checks"] if check["status"] == status}
+    """Without the disk, whose room is this machine's."""
+    checks = (check for check in ran.json["checks"] if check["name"] != "disk")
+    return {check["name"]: check for check in checks if check["status"] == status}
 
 
 def test_a_sound_installation_passes_with_one_request_to_the_model(toban, services):
@@ -40,9 +42,10 @@ def test_a_sound_installation_passes_with_one_request_to_the_model(toban, servic
     assert (ran.exit_code, ran.json["ok"], having("failed", ran)) == (0, True, {})
     assert list(having("ok", ran)) == [
         *("settings", "git", "signing", "temporal", "sandbox", "store", "model", "github"),
-        "acme/shop: unit",
+        *("acme/shop: github", "acme/shop: unit"),
     ]
     assert len(services.model.answered) == 1
+    assert "histories" in next(c["detail"] for c in ran.json["checks"] if c["name"] == "disk")
 
 
 def test_every_failure_is_shown_with_its_mend(toban, tmp_path, monkeypatch):

@@ -18,8 +18,8 @@ def checkout(tmp_path, monkeypatch):
 def test_outside_a_checkout_the_defaults_are_written(toban, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert toban("init", "--json").json["created"]
-    assert "# task_dollars = 5.0" in settings_path(None).read_text()
-    assert load_settings(None) == Settings()
+    assert len(settings_path(None).read_text().splitlines()) < 10
+    assert load_settings(None) == Settings(queue={"hold_reviews": True})
     assert toban("init", tmp_path).exit_code == 2
 
 

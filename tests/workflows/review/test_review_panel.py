@@ -117,7 +117,7 @@ async def test_the_reviewers_share_one_cached_prefix(world):
 
 
 async def test_a_reviewer_is_retried_alone_and_one_that_stays_failed_is_named(world):
-    reviewers = {"ddd": {"model": "claude-haiku-5-5"}, "spec": {"model": "claude-sonnet-4-5"}}
+    reviewers = {"ddd": {"model": "claude-haiku-5-5"}, "spec": {"model": "claude-sonnet-4-0"}}
     seat_panel(world, reviewers=reviewers)
     tries = iter([stop("refusal"), found(claim(line=3, evidence=DIVISION))])
     world.model.on(REVIEWER, FOCUS["code"], then=lambda _: next(tries))
