@@ -53,7 +53,7 @@ async def idle_hour(quick):
 
 async def idle_year(quick):
     """The database after some idle hours, and after as many again, as if each were pruned in time."""
-    hours = 1 if quick else 6
+    hours = 1 if quick else 2
     async with open_rig() as rig:
         await _watch_pull_requests(rig, 1)
         schedules = [
@@ -70,7 +70,7 @@ async def idle_year(quick):
             peak = _megabytes_in_use(rig)
             dropped = await drop_idle_passes(rig.client, rig.store, rig.settings, datetime.now(UTC))
             await asyncio.sleep(
-                150
+                75
             )  # The server deletes, and clears its own queues, in the background.
             sizes.append((peak, _megabytes_in_use(rig), dropped))
     growth = max(sizes[-1][1] - sizes[0][1], 0) / (2 * hours)

@@ -23,6 +23,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # Without git, importing GitPython would raise. This way, the first use of git says so.
     os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")
     try:
+        _spell_out_socks()
         return _app()(words, prog_name="toban", standalone_mode=False) or 0
     except (KeyboardInterrupt, typer.Abort):
         return _INTERRUPTED
@@ -35,6 +36,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if "--json" in takewhile("--".__ne__, words):
             output.print_json({"error": cause})
         return _FAILED
+
+
+def _spell_out_socks() -> None:
+    """Desktops write `socks://` for version 5, and the HTTP clients know only `socks5://`."""
+    for name, url in os.environ.items():
+        if name.upper() in ("ALL_PROXY", "HTTP_PROXY", "HTTPS_PROXY"):
+            scheme, _, rest = url.strip().partition("://")
+            if scheme.lower() == "socks":
+                os.environ[name] = f"socks5://{rest}"
+            elif scheme.lower().startswith("socks4"):
+                raise OSError(
+                    f"{name} names a SOCKS 4 proxy; use socks5:// or http://, or unset it"
+                )
 
 
 class _LazyGroup(TyperGroup):

@@ -101,6 +101,7 @@ def _receive(repo: Repository, token: Token, request: web.Request, body: bytes) 
     rejections = {u.ref: r for u in updates if (r := _rejection(repo, token, u, pack))}
     if rejections:
         return _report(updates, rejections)
+    repo.notice_push(repo.owner)  # What a test wrote into the repository itself is not this push's.
     reply = _backend(repo, request, body)
     repo.notice_push(token.login, over_http=True)
     return reply

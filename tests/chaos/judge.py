@@ -16,6 +16,7 @@ from activities.tasks import read_status
 from domain.tasks.task import Kind, Status
 from simulator.github import OWNER
 from simulator.model import Request
+from tests.support.remote import read
 
 _REFUSED_TOKEN = re.compile(rb"rejected the token|Authentication failed|could not read Username")
 # What the scripted agent writes when it changes logic, and what no task may touch.
@@ -85,7 +86,7 @@ class Judge:
         pull = story.pull or next(iter(pulls), None)
         commits = list(self._commits(story))
         messages = story.direct_messages() if story.task_id else []
-        cards = sum("Digest: " in each.text for each in messages)
+        cards = sum("Digest: " in read(each) for each in messages)
         due = vars(story.due) | {
             "runs": int(story.due.status is not None),
             "notices": int(bool(status and (status.status is Status.SKIPPED or status.next_step))),

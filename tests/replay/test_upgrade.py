@@ -45,8 +45,13 @@ def run(*words, **variables):
     return json.loads(ran.stdout)
 
 
-def until(look):
-    while not look():
+def until_rows(sim, *wanted):
+    """Each as a pull request and its status."""
+    deadline = time.monotonic() + 120
+    while not {(pull.url, status) for pull, status in wanted} <= (
+        rows := {(row["pr_url"], row["status"]) for row in sim.notion.rows(sim.notion.boards[-1])}
+    ):
+        assert time.monotonic() < deadline, rows
         time.sleep(0.2)
 
 
@@ -81,8 +86,7 @@ def test_a_waiting_task_a_watch_a_schedule_and_rows_go_on(tmp_path, released):
         run("pause", **released)
         queued.comment_on_line("mika", "app.py", 2, "Typo: prcies")
         run("collect", **released)
-        board = sim.notion.boards[-1]
-        until(lambda: len(sim.notion.rows(board)) == 2)
+        until_rows(sim, (queued, "pending"))
         run("down", **released)
 
         run("up")
@@ -93,7 +97,7 @@ def test_a_waiting_task_a_watch_a_schedule_and_rows_go_on(tmp_path, released):
         run("resume")
         watched.comment_on_line("mika", "app.py", 2, "Typo: prcies")
         assert "All is well." in json.dumps(run("schedule", "run", "daily"))
-        until(lambda: [row["status"] for row in sim.notion.rows(board)] == ["completed"] * 3)
+        until_rows(sim, *((pull, "completed") for pull in repo.pulls))
         assert [len(pull.threads[0].replies) for pull in repo.pulls] == [1, 1, 1]
         assert len([push for push in repo.pushes if push.over_http]) == 3
         run("down")

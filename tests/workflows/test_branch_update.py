@@ -134,6 +134,11 @@ async def test_the_way_to_ready_survives_a_kill_at_each_step(world, toban):
     ):
         github.after(method, path, times=3 if "git" in path else 1).run(lambda _: restart())
     assert (await toban.alongside("watch", str(REF), "--detach")).exit_code == 0
+    update = world.client.get_workflow_handle(f"branch_update/{REF.slug}/1")
+    await eventually(lambda: status_of(world.client, update.id))
+    await world.asked(update)
+    restart()
+    await world.approve(update)
     fix = world.client.get_workflow_handle(f"review_fix/{REF.slug}/1", result_type=TaskStatus)
     await eventually(lambda: status_of(world.client, fix.id))
     await world.asked(fix)

@@ -192,3 +192,15 @@ def test_the_installed_program_imports_nothing_from_the_users_project(tmp_path):
         check=False,
     )
     assert (ran.returncode, ran.stderr) == (0, b"")
+
+
+async def test_a_socks_proxy_works_in_any_spelling_or_is_named(
+    world, toban, monkeypatch, unused_tcp_port
+):
+    world.script(FIX_TYPO, answered())
+    pull = world.pull()
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    monkeypatch.setenv("ALL_PROXY", f"socks4://127.0.0.1:{unused_tcp_port}")
+    assert "ALL_PROXY" in (await toban.alongside("fix", pull.url)).stderr
+    monkeypatch.setenv("ALL_PROXY", f"socks://127.0.0.1:{unused_tcp_port}")
+    assert (await toban.alongside("fix", pull.url)).exit_code == 0
