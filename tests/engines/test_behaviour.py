@@ -152,7 +152,7 @@ async def test_tools_stay_in_the_worktree_and_a_pull_request_configures_nothing(
     assert "PATH=" in after_env.last_user_text
     assert not any(word in after_env.last_user_text for word in ("TOKEN", "API_KEY", "redacted"))
     assert "Dear diary" not in after_env.text
-    assert "PLANTED" not in re.sub(r"(?m)^\+.*", "", after_env.text)  # But for the PR's diff.
+    assert "PLANTED" not in re.sub(r"(?m)^\d+\+.*", "", after_env.text)  # But for the diff.
     assert not sprung.exists()
     assert list(outside.parent.iterdir()) == [outside]
     assert bool(environments) == (engine.name == "claude-code")

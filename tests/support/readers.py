@@ -6,6 +6,7 @@ from temporalio import workflow
 
 from domain.agent.reports import RiskReport
 from domain.agent.turns import Access, Material
+from domain.tasks.reason import Code, Reason
 from domain.tasks.task import TaskRequest, TaskStatus
 from workflows.lifecycle import TaskWorkflow
 from workflows.steps.base_branch import open_worktree_at_base, read_base
@@ -28,4 +29,4 @@ async def _read(task):
         )
         readers[-1].tell(Material(tag="reader", content=name))
     await asyncio.gather(*(reader.ask() for reader in readers))
-    return "read"
+    return Reason(code=Code.DRY_RUN_NO_CHANGE)

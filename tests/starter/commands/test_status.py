@@ -79,10 +79,8 @@ async def test_approve_walks_through_what_waits_with_one_key_each(world, toban, 
 
     ran = await toban.alongside("approve")
 
-    assert all(
-        said in ran.stdout
-        for said in ("Round it.", "Reply 1.", "Address the feedback", "Decided 2 of 3")
-    )
+    for said in ("Round it.", "Reply 1.", "Address the feedback", "Decided 2 of 3"):
+        assert said in ran.stdout, ran.stderr
     assert [len(pull.threads[0].replies) for pull in pulls] == [1, 0, 0]
     assert "In my own words." in pulls[0].threads[0].replies[0].body
 
