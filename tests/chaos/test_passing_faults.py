@@ -4,6 +4,7 @@ import dataclasses
 import errno
 from contextlib import ExitStack
 from datetime import UTC, datetime
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -27,7 +28,8 @@ from tests.support.local_repo import git, make_repo
 async def on_a_late_attempt(work):
     environment = ActivityEnvironment()
     environment.info = dataclasses.replace(environment.info, attempt=20)
-    habits = ActivityHabits().intercept_activity(SimpleNamespace(execute_activity=lambda _: work()))
+    following = SimpleNamespace(execute_activity=lambda _: work())
+    habits = ActivityHabits(Path.home()).intercept_activity(following)
     return await environment.run(habits.execute_activity, None)
 
 
