@@ -24,6 +24,8 @@ from domain.worktree.workspace import Workspace
 from tests.chaos.stage import shrink
 from tests.support.local_repo import git, make_repo
 
+ACCOUNT = ("Owner", "owner@example.com")
+
 
 async def on_a_late_attempt(work):
     environment = ActivityEnvironment()
@@ -68,10 +70,12 @@ async def test_a_commit_on_a_full_disk_is_tried_again(tmp_path, small_disk):
             (small_disk / "ballast").write_bytes(bytes(100 * 2**20))
 
         with pytest.raises(TryAgain):
-            await on_a_late_attempt(lambda: commit_and_push(opened, push))
+            await on_a_late_attempt(lambda: commit_and_push(opened, push, ACCOUNT))
 
         (small_disk / "ballast").unlink()
-        assert (await commit_and_push(opened, push)).commit == git(source, "rev-parse", "fix")
+        assert (await commit_and_push(opened, push, ACCOUNT)).commit == git(
+            source, "rev-parse", "fix"
+        )
 
 
 @pytest.mark.parametrize("command", [("read-tree", "HEAD"), ("checkout-index", "--all", "--force")])
