@@ -193,7 +193,7 @@ async def flaky_ci(story):
 
 
 async def broken_ci(story):
-    story.expect(reason="corrected", commits=1, reruns=1)
+    story.expect(reason="fixed", commits=1, reruns=1)
     story.open_pull(Kind.CI_FIX, {"app.py": f"# {story.tag} is red.\n"})
     story.script(edit("is red", "is green"), call("report", summary="Done.", commit_message="Fix"))
     await _watch(story)
