@@ -6,9 +6,13 @@ from datetime import timedelta
 from functools import cache
 from io import StringIO
 
+from temporalio.common import WorkflowIDReusePolicy
+from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError
 
 from activities.agent.messages import read_prompt
+from activities.contracts.automate import AUTOMATE, AutomateRun, Launch
+from activities.contracts.queue import Order
 from activities.schedules import Recurring, ensure_schedule
 from activities.watch.book import WatchBook, WatchEntry
 from domain.agent.turns import Prompt
@@ -330,6 +334,30 @@ async def resumed(story):
     await story.start(resume=Resume(store_prefix="tasks/gone", told="Go on."))
 
 
+async def automated(story):
+    story.expect(**_A_FIX)
+    story.script(FIX_TYPO, answered())
+    request, world = story.world.request(story.open_pull()), story.world
+    story.task_id, record = request.task_id, f"automate/{story.tag}"
+    launches = (Launch(request=request, record=record),)
+    run = AutomateRun(order=Order(settings=world.settings), launches=launches)
+    await asyncio.sleep(READ_LAG)
+
+    async def started():
+        with suppress(WorkflowAlreadyStartedError):
+            await story.stage.client.start_workflow(
+                AUTOMATE,
+                run,
+                id=record,
+                task_queue=world.settings.task_queue,
+                id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
+            )
+        return True
+
+    await eventually(started)
+    await eventually(lambda: world.store.get(record))
+
+
 async def proved_review(story):
     story.expect(reason="posted", reviews=1, findings=1)
     story.open_pull(Kind.PR_REVIEW, {"app.py": f"a = 1  # must_fix: {story.tag}\n"}, author="mika")
@@ -364,6 +392,7 @@ RARE = (
     command_in_a_comment,
     taken_over,
     resumed,
+    automated,
     proved_review,
     flaky_ci,
     stuck_row,
