@@ -58,7 +58,9 @@ async def test_send_back_then_reject_then_retry_then_cancel(world, page, address
     await page.keyboard.press("Control+Enter")
     await expect(page.locator("#decision")).to_contain_text("int(sum(prices))")
     assert "Use int." in world.editor_requests()[-1].text
+    await expect(page.get_by_role("button", name="Reject")).to_be_visible()
     await page.keyboard.press("r")
+    await expect(page.locator("#head")).to_contain_text("skipped")
     assert (await handle.result()).code == "rejected"
     await page.get_by_role("button", name="Retry").click()
     await expect(page.get_by_role("button", name="Approve")).to_be_visible()
