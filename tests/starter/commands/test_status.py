@@ -74,7 +74,8 @@ async def test_approve_walks_through_what_waits_with_one_key_each(world, toban, 
     await eventually(all_wait)
     monkeypatch.setattr("sys.stdin.isatty", lambda: True, raising=False)
     monkeypatch.setattr(typer, "getchar", iter("e?asr").__next__)
-    monkeypatch.setattr("builtins.input", lambda _: "In my own words.")
+    # Not in builtins, which Temporal's sandbox puts back whenever a workflow has run.
+    monkeypatch.setattr("starter.tasks.walk.input", lambda _: "In my own words.", raising=False)
     monkeypatch.setattr(Session, "ensure_worker", lambda _: asyncio.sleep(0))
 
     ran = await toban.alongside("approve")
