@@ -41,7 +41,9 @@ def main():
     for clone in map(Path, sys.argv[1:]):
         git, own = Git(clone.resolve() / ".git"), data.setdefault(clone.name, {})
         count = Counter()
-        for commit in own.setdefault("answers", sample(git)):
+        if "answers" not in own:
+            own["answers"] = sample(git)
+        for commit in own["answers"]:
             found = judged(git, commit)
             needed = to_be_trusted(found)
             unasked = found.risk == "low" or bool(needed and "logic" not in needed)
