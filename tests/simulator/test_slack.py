@@ -285,10 +285,16 @@ async def test_socket_mode_delivers_messages_reactions_and_clicks(slack, socket,
     assert await asyncio.to_thread(click.acknowledged.wait, 10)
 
 
-async def test_socket_mode_redelivers_and_survives_a_disconnect(slack, socket, channel):
+async def test_socket_mode_survives_a_disconnect(slack, socket, channel):
     slack.disconnect()
-    assert await asyncio.to_thread(slack.sockets.connected.wait, 20)
+    # The SDK may connect twice, and a message that falls between the two is lost.
+    while socket.received.empty():
+        slack.post(channel, slack.me, "hello")
+        await asyncio.sleep(0.2)
     assert len(slack.calls(path="apps.connections.open")) >= 2
+
+
+async def test_socket_mode_redelivers_what_is_not_acknowledged(slack, socket, channel):
     slack.sockets.ack_timeout = 0.01
     slack.post(channel, slack.me, "hello")
     first, again = [await socket.received.get() for _ in range(2)]
