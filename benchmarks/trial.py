@@ -75,6 +75,9 @@ class Trial:
         }
         kept |= {"RUSTUP_HOME": os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))}
         self.environment = build_environment(root, **kept, **sim.environment("github", "model"))
+        # The projects get the caller's toolchains, not the Python that Toban runs on.
+        own, *others = self.environment["PATH"].split(os.pathsep)
+        self.environment["PATH"] = os.pathsep.join([*others, own])
         sim.model.on(RISK_JUDGE, then=call("report", risk="low", reason="A typo."))
         sim.model.on("This is a test of the connection", then=say("Yes."))
         sim.model.on(REVIEWER, then=found())

@@ -35,6 +35,9 @@ def main(pasta: list[str], argv: list[str], stdin: int = subprocess.DEVNULL) -> 
     signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
     for number in (signal.SIGCHLD, signal.SIGTERM):
         signal.signal(number, lambda *_: None)
+    # A worker in the background ignores these, and a project's tests would inherit that.
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
     command = None
     try:
         command = _start_connected(argv, pasta) if pasta else _start(argv, stdin=stdin)

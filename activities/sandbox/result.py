@@ -1,6 +1,7 @@
 """What running a command comes to."""
 
 from activities.secrets import redact
+from domain.text.excerpt import without_colours
 from domain.value import Value
 
 _HEAD_BYTES = 200_000
@@ -42,4 +43,5 @@ class Output:
 
 
 def _readable(printed: bytearray) -> str:
-    return redact(printed.decode(errors="replace"))
+    # NO_COLOR would do this too, but it fails the tests of projects that honour it.
+    return redact(without_colours(printed.decode(errors="replace")))

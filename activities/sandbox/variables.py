@@ -21,7 +21,6 @@ _FIXED = {
     "LANG": "C.UTF-8",
     "TERM": "dumb",
     "CI": "true",
-    "NO_COLOR": "1",
     "PAGER": "cat",
     "PYTHONDONTWRITEBYTECODE": "1",
     "PYTHONUNBUFFERED": "1",

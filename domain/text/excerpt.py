@@ -25,9 +25,13 @@ def clip(text: str, limit: int) -> str:
     return text if len(text) <= limit else f"{text[: limit - 1]}…"
 
 
+def without_colours(text: str) -> str:
+    return _TERMINAL_CODES.sub("", text)
+
+
 def plain_log(text: str) -> str:
     """A log as a terminal would leave it, without colours or the timestamps of GitHub Actions."""
-    lines = _ACTIONS_TIMESTAMP.sub("", _TERMINAL_CODES.sub("", text)).split("\n")
+    lines = _ACTIONS_TIMESTAMP.sub("", without_colours(text)).split("\n")
     return "\n".join(line.rstrip().rpartition("\r")[2] for line in lines).strip("\n")
 
 

@@ -31,6 +31,26 @@ def test_script(project: Project) -> str | None:
     return next((script for script in re.findall(named, text) if project.has(script)), None)
 
 
+def paths_given_to(project: Project, program: str) -> list[str]:
+    """The files and folders that the project's scripts first name to a program."""
+    text = project.text("pyproject.toml", *_SCRIPTED)
+    for arguments in re.findall(rf"(?m)^[^#\n]*?(?<![\w-]){program}((?: +[\w./=-]+)+)", text):
+        named = [word for word in arguments.split() if re.fullmatch(r"\w[\w/-]*(?:\.py)?", word)]
+        if named and all(map(project.has, named)):
+            return named
+    return []
+
+
+def runs_before(project: Project, first: str, second: str) -> bool:
+    """Whether one job of its CI has both expressions, in this order."""
+    for document in _documents(project, WORKFLOWS):
+        for job in table_at(document, "jobs").values():
+            script = "\n".join(str(step.get("run", "")) for step in _tables(job))
+            if re.search(rf"(?s){first}.*{second}", script):
+                return True
+    return False
+
+
 def hook_commands(project: Project) -> list[str]:
     """Toban runs no hooks, so what they check belongs among the checks."""
     lines = project.text(*HOOKS[:2]).splitlines()

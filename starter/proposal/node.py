@@ -19,6 +19,13 @@ def node(project: Project) -> Tooling | None:
         if "no test specified" not in str(script)
     }
     checks = named_tasks(f"{manager} run", scripts)
+    task = rf"\b{manager}(?: run)? "
+    if (
+        checks["unit"]
+        and checks["build"]
+        and ci.runs_before(project, rf"{task}build\s", f"{task}test")
+    ):
+        checks |= {"unit": f"{checks['build']} && {checks['unit']}", "build": None}
     run = {"npm": "npx --no --", "pnpm": "pnpm exec", "yarn": "yarn"}[manager]
     tools = table_at(package, "devDependencies") | table_at(package, "dependencies")
     # A guess that CI never makes is often red for reasons of its own.

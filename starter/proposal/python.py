@@ -99,7 +99,8 @@ def _checks(project: Project, run: str, tools: list[str]) -> dict[str, str | Non
         *_PACKAGING,
         *_OWN_FILES["mypy"],
     )
-    source = "" if names_its_files else " src" if project.has("src") else " ."
+    usual = ["src" if project.has("src") else "."]
+    typed = [] if names_its_files else ci.paths_given_to(project, "mypy") or usual
     unittest = f"{run}python -m unittest discover" if project.has(*_TESTS) else None
     formats_with_ruff = ci.runs(project, "ruff[ -]format") or project.mentions(
         r"\[(?:tool\.ruff\.)?format\]", "pyproject.toml", *_OWN_FILES["ruff"]
@@ -108,14 +109,23 @@ def _checks(project: Project, run: str, tools: list[str]) -> dict[str, str | Non
         black="black ."
     )
     own_runner = _own_runner(project)
-    # A submodule's tests are its own project's, with dependencies of their own.
-    submodules = re.findall(r"(?m)^\s*path\s*=\s*([\w./-]+)\s*$", project.text(".gitmodules"))
-    pytest = " ".join(["python -m pytest", *(f"--ignore={path}" for path in submodules)])
     return {
         "lint_fix": " && ".join(
             filter(None, (first(ruff="ruff check --fix --exit-zero ."), formatter))
         ),
-        "types": first(mypy=f"mypy{source}"),
-        "unit": (own_runner and run + own_runner) or first(pytest=pytest) or unittest,
+        "types": first(mypy=" ".join(["mypy", *typed])),
+        "unit": (own_runner and run + own_runner) or first(pytest=_pytest(project)) or unittest,
         "lint": first(ruff="ruff check .", flake8="flake8 --extend-exclude .venv"),
     }
+
+
+def _pytest(project: Project) -> str:
+    # A submodule's tests are its own project's, with dependencies of their own.
+    submodules = re.findall(r"(?m)^\s*path\s*=\s*([\w./-]+)\s*$", project.text(".gitmodules"))
+    words = ["python -m pytest", *(f"--ignore={path}" for path in submodules)]
+    # Checks have no network, and many projects mark the tests that need one.
+    settings = project.text(*_PACKAGING, "tox.ini", *_OWN_FILES["pytest"][:2])
+    marker = r"""(?m)(?:^\s+|["'])((?:\w+_)?(?:network|internet|online)|remote_data): """
+    if markers := re.findall(marker, settings.partition("markers")[2]):
+        words.append(f"-m '{' and '.join(f'not {name}' for name in dict.fromkeys(markers))}'")
+    return " ".join(words)

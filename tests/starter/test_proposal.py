@@ -34,6 +34,32 @@ CASES = {
         [VENV, ".venv/bin/pip install -r requirements.txt pytest"],
         {"unit": ".venv/bin/python -m pytest"},
     ),
+    "tests that need the network, and mypy's own folders": (
+        {
+            "pyproject.toml": '[tool.pytest.ini_options]\nmarkers = ["slow: a", "network: b"]\n'
+            '[tool.hatch.envs.test.scripts]\ntyping = "mypy --strict shop"',
+            "shop/a.py": "",
+        },
+        [VENV, ".venv/bin/pip install pytest mypy"],
+        {"types": ".venv/bin/mypy shop", "unit": ".venv/bin/python -m pytest -m 'not network'"},
+    ),
+    "CI builds before it tests": (
+        {
+            "package.json": package(test="vitest", build="tsc"),
+            ".github/workflows/ci.yml": "jobs:\n a:\n  steps:\n  - run: npm run build\n  - run: npm test",
+        },
+        ["npm install --no-package-lock"],
+        {"unit": "npm run build && npm run test"},
+    ),
+    "CI builds in another job": (
+        {
+            "package.json": package(test="vitest", build="tsc"),
+            ".github/workflows/ci.yml": "jobs:\n a:\n  steps:\n  - run: npm run build\n"
+            " b:\n  steps:\n  - run: npm test",
+        },
+        ["npm install --no-package-lock"],
+        {"unit": "npm run test", "build": "npm run build"},
+    ),
     "uv": (
         {"pyproject.toml": "[dependency-groups]\nlint=[]", "uv.lock": 'name = "ruff"'},
         ["uv sync --frozen --group lint"],

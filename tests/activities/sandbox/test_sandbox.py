@@ -2,6 +2,8 @@ import asyncio
 import os
 import shlex
 import shutil
+import signal
+import signal
 import socket
 import subprocess
 import sys
@@ -290,3 +292,17 @@ def test_an_ordinary_user_reaches_named_hosts_only_when_allowed(state):
     assert ran.stdout.splitlines() == [
         f"1000 {remote} nothing nothing" for remote in ("hello", "hello", "nothing")
     ], ran.stderr
+
+
+async def test_a_command_may_use_colours_and_they_are_not_kept(state):
+    ran = await run(state, r'printf "\033[31mred\033[0m${NO_COLOR-}"')
+    assert ran.output == "red"
+
+
+async def test_a_command_can_be_interrupted_although_the_worker_ignores_that(state):
+    before = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        ran = await run(state, "trap 'echo heard' INT; kill -INT $$")
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert ran.output == "heard\n"
