@@ -1,5 +1,7 @@
 """The `toban` command: finds the command, runs it, and turns failures into one line."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Coroutine, Sequence
@@ -20,6 +22,10 @@ _INTERRUPTED = 130
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command line and return its exit code."""
     words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if arguments is None:
+        # Searching the imported modules for garbage would take a quarter of a quick command's time.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     # Without git, importing GitPython would raise. This way, the first use of git says so.
     os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")
     try:

@@ -42,10 +42,13 @@ class CiWait:
     async def run(self, request: CiWaitRequest) -> CiResult:
         now = workflow.now()
         progress = request.progress or CiProgress(started_at=now, unchanged_since=now)
-        pending = False
+        # Just after a task's push, CI is most likely pending, and the pull request was open.
+        pending = request.progress is None and workflow.info().parent is not None
         for number in range(_LOOKS_PER_RUN):
             has_time = workflow.now() < progress.started_at + self._limits.deadline
-            glance = pending and has_time and not self._woken and number % _WHOLE_LOOK_EVERY > 0
+            glance = (
+                pending and has_time and not self._woken and (number + 1) % _WHOLE_LOOK_EVERY > 0
+            )
             query, self._woken = self._query.model_copy(update={"glance": glance}), False
             # A look counts from when it was asked for. Its answer may have lain unread for days.
             asked_at = workflow.now()

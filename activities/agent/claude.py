@@ -16,6 +16,7 @@ from activities.contracts.base import Needs
 from activities.environment import Environment
 from activities.errors import Stop, TryAgain, proxy_hint
 from activities.rejected_tokens import TokenRejected
+from activities.repeat import require_current_attempt
 from domain.agent.turns import Next, after_reply
 from domain.settings.tasks import AgentSettings, Platform
 
@@ -65,6 +66,7 @@ class Claude:
         request = request_for(settings.platform, opening, messages)
         abilities = await self._abilities_of(settings.platform, opening.model)
         request |= abilities.options(settings.effort, max_tokens)
+        await require_current_attempt()  # A request is paid for, so it is fenced like a write.
         message = await self._stream(settings.platform, request, on_begun)
         content = [block.to_dict(mode="json", exclude_none=True) for block in message.content]
         # The API sometimes writes an empty text block, and refuses to take one back.

@@ -66,6 +66,11 @@ class Meter:
             raise
         if answer.refusal:
             return answer.refusal
+        # The ledger can take long, and an attempt that was given up may have finished meanwhile.
+        if stored := await transcript.find(len(entries)):
+            await self.ledger.settle(reservation, 0)
+            await self.settle(stored)
+            return stored
         fitting = MAX_TOKENS
         if answer.dollars < most:
             fitting = int((answer.dollars - for_input) / per_token)

@@ -42,12 +42,13 @@ class CiActivities(Ci):
 
     @activity.defn
     async def look_at_ci(self, query: CiQuery) -> CiLook:
+        glance = None
         if query.glance:
             slug = query.pull_request.slug
-            look = judge(await read_check_runs(self._client, slug, query.sha, query.ignored))
-            if look.verdict is Verdict.PENDING:
+            glance = await read_check_runs(self._client, slug, query.sha, query.ignored)
+            if (look := judge(glance)).verdict is Verdict.PENDING:
                 return look
-        return judge(await self._facts(query))
+        return judge(await self._facts(query, glance))
 
     @activity.defn
     async def read_ci_failures(self, query: CiQuery) -> Stored | None:
@@ -118,9 +119,9 @@ class CiActivities(Ci):
             sections.append(f"{len(said) - _FAILURES_NAMED} more checks did not pass.")
         return await self._store.keep(query.store_prefix, "\n\n".join(sections))
 
-    async def _facts(self, query: CiQuery) -> CiFacts:
+    async def _facts(self, query: CiQuery, glance: CiFacts | None = None) -> CiFacts:
         return await read_ci_facts(
-            self._client, query.pull_request, query.sha, query.required, query.ignored
+            self._client, query.pull_request, query.sha, query.required, query.ignored, glance
         )
 
     async def _what_it_said(self, slug: str, check: Check) -> str:
@@ -147,13 +148,19 @@ async def read_ci_facts(
     sha: str | None = None,
     required: tuple[str, ...] = (),
     ignored: tuple[str, ...] = (),
+    glance: CiFacts | None = None,
 ) -> CiFacts:
     """Everything about one commit, by default the pull request's head."""
     repo = f"/repos/{ref.slug}"
-    pull = await client.get(f"{repo}/pulls/{ref.number}")
+    pull: Json = {} if sha else await client.get(f"{repo}/pulls/{ref.number}")
+
+    async def read_rules() -> list[RequiredCheck]:
+        pull.update(pull or await client.get(f"{repo}/pulls/{ref.number}"))
+        return await _required_checks(client, repo, pull["base"]["ref"])
+
     facts, by_rules = await _both(
-        read_commit_facts(client, ref.slug, sha or pull["head"]["sha"], ignored),
-        _required_checks(client, repo, pull["base"]["ref"]),
+        read_commit_facts(client, ref.slug, sha or pull["head"]["sha"], ignored, glance),
+        read_rules(),
     )
     needed = (*by_rules, *(RequiredCheck(name=name) for name in required))
     return in_pull_request(facts, pull).model_copy(update={"required": needed})
@@ -170,43 +177,44 @@ def in_pull_request(facts: CiFacts, pull: Json) -> CiFacts:
 
 
 async def read_commit_facts(
-    client: GitHubClient, slug: str, sha: str, ignored: tuple[str, ...] = ()
+    client: GitHubClient,
+    slug: str,
+    sha: str,
+    ignored: tuple[str, ...] = (),
+    glance: CiFacts | None = None,
 ) -> CiFacts:
-    """What has reported on a commit, whatever branch or pull request it is in."""
+    """What has reported on a commit, whatever branch or pull request it is in.
+
+    `glance` has the check runs, if they were read just now.
+    """
     repo = f"/repos/{slug}"
-    try:
-        check_runs, statuses = await _both(
-            client.get_all(f"{repo}/commits/{sha}/check-runs", under="check_runs"),
-            # The combined state is `pending` when there is no status at all, so only the list is used.
-            client.get_all(f"{repo}/commits/{sha}/status", under="statuses"),
-        )
-    except Refused as refusal:
-        if refusal.status != _UNKNOWN_COMMIT:
-            raise
-        return CiFacts(sha=sha, head_sha=sha)
-    # After the check runs, so that the run behind each of them is known.
-    workflow_runs = await _workflow_runs(client, repo, sha)
-    return CiFacts(
-        sha=sha,
-        check_runs=tuple(map(_check_run, check_runs)),
-        statuses=tuple(map(_status, statuses)),
-        workflow_runs=tuple(map(_workflow_run, workflow_runs)),
-        ignored=ignored,
-        head_sha=sha,
-    )
+
+    async def read_runs() -> CiFacts:
+        facts = glance or await read_check_runs(client, slug, sha, ignored)
+        # After the check runs, so that the run behind each of them is known.
+        runs = await _workflow_runs(client, repo, sha)
+        return facts.model_copy(update={"workflow_runs": tuple(map(_workflow_run, runs))})
+
+    # The combined state is `pending` when there is no status at all, so only the list is used.
+    facts, statuses = await _both(read_runs(), _reports(client, slug, sha, "status", "statuses"))
+    return facts.model_copy(update={"statuses": tuple(map(_status, statuses))})
 
 
 async def read_check_runs(
     client: GitHubClient, slug: str, sha: str, ignored: tuple[str, ...]
 ) -> CiFacts:
     """One call, which can show that CI is not over, but never that it has passed."""
-    path, runs = f"/repos/{slug}/commits/{sha}/check-runs", []
+    runs = await _reports(client, slug, sha, "check-runs", "check_runs")
+    return CiFacts(sha=sha, head_sha=sha, check_runs=tuple(map(_check_run, runs)), ignored=ignored)
+
+
+async def _reports(client: GitHubClient, slug: str, sha: str, kind: str, under: str) -> list[Json]:
     try:
-        runs = await client.get_all(path, under="check_runs")
+        return await client.get_all(f"/repos/{slug}/commits/{sha}/{kind}", under=under)
     except Refused as refusal:
         if refusal.status != _UNKNOWN_COMMIT:
             raise
-    return CiFacts(sha=sha, head_sha=sha, check_runs=tuple(map(_check_run, runs)), ignored=ignored)
+        return []
 
 
 async def _both(first: Awaitable[FirstT], second: Awaitable[SecondT]) -> tuple[FirstT, SecondT]:

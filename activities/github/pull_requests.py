@@ -1,5 +1,6 @@
 """Pull requests: reading them and their feedback, answering, and opening new ones."""
 
+import time
 from collections.abc import Sequence
 from datetime import timedelta
 
@@ -34,6 +35,7 @@ from domain.text.excerpt import clip
 from domain.text.markdown import inert
 
 _BODY_KEPT = 4000
+_ROLE_SECONDS = 60
 _LONGEST_TITLE = 256
 _RESOLVE = "mutation ($id: ID!) { resolveReviewThread(input: {threadId: $id}) { thread { id } } }"
 
@@ -43,6 +45,7 @@ class GitHubActivities(GitHub):
         self._client = client
         self._store = store
         self._write_lag = write_lag
+        self._may_push_until: dict[str, float] = {}
 
     @activity.defn
     async def read_default_branch(self, slug: str) -> Branch:
@@ -213,13 +216,18 @@ class GitHubActivities(GitHub):
         return (await self._client.login()).endswith("[bot]")
 
     async def _has_push_role(self, slug: str) -> bool:
+        """A yes is kept for a while: if the role is taken away, the push itself says so."""
+        if time.monotonic() < self._may_push_until.get(slug, 0):
+            return True
         try:
             repo = await self._client.get(f"/repos/{slug}")
         except Refused as refusal:
             if refusal.status == 404:  # a private fork
                 return False
             raise
-        return bool(repo.get("permissions", {}).get("push"))
+        if may_push := bool(repo.get("permissions", {}).get("push")):
+            self._may_push_until[slug] = time.monotonic() + _ROLE_SECONDS
+        return may_push
 
 
 def _path(ref: PullRequestRef) -> str:

@@ -6,8 +6,7 @@ import sys
 import textwrap
 from typing import Any, TextIO
 
-from rich.console import Console
-from rich.text import Text
+from rich.cells import cell_len, set_cell_size
 
 from activities.agent.transcript import Block, Entry
 from activities.decision_view import read_decision
@@ -83,16 +82,16 @@ def table(tasks: list[TaskStatus], width: int) -> str:
         note = task.reason or (task.steps[-1].note if task.steps else "")
         cells = (task.status, task.risk or "", f"${task.cost:.2f}", " ".join(note.split()))
         rows.append((task.id, *cells))
-    texts = [[Text(output.defuse(cell)) for cell in row] for row in rows]
-    *widths, _ = (max(cell.cell_len for cell in column) for column in zip(*texts, strict=True))
+    texts = [list(map(output.defuse, row)) for row in rows]
+    *widths, _ = (max(map(cell_len, column)) for column in zip(*texts, strict=True))
     room = width - sum(widths) - len(_GAP) * len(widths)
     lines = []
     for *fixed, remark in texts:
-        for cell, cell_width in zip(fixed, widths, strict=True):
-            cell.align("left", cell_width)
-        remark.truncate(max(room, _SHORTEST_NOTE), overflow="ellipsis")
-        shown = (*fixed, remark) if room >= _SHORTEST_NOTE else fixed
-        lines.append(_GAP.join(cell.plain for cell in shown).rstrip())
+        shown = list(map(set_cell_size, fixed, widths))
+        if room >= _SHORTEST_NOTE:
+            fits = cell_len(remark) <= room
+            shown.append(remark if fits else f"{set_cell_size(remark, room - 1)}…")
+        lines.append(_GAP.join(shown).rstrip())
     return "\n".join(lines)
 
 
@@ -101,6 +100,9 @@ def step_line(step: Step) -> str:
 
 
 def print_diff(patch: str, stream: TextIO | None = None) -> None:
+    from rich.console import Console  # Slow to import, and most commands print no diff.
+    from rich.text import Text
+
     coloured = Text()
     for line in output.defuse(patch).removesuffix("\n").split("\n"):
         style = next((style for starts, style in _DIFF_STYLES if line.startswith(starts)), "")

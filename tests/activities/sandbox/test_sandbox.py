@@ -3,7 +3,6 @@ import os
 import shlex
 import shutil
 import signal
-import signal
 import socket
 import subprocess
 import sys
