@@ -27,6 +27,7 @@ test-ui: $(WITH_TOOLS) temporal sandbox
 	$(BIN)/pytest -n 2 tests/ui $(ARGS)
 
 chaos: $(WITH_TOOLS) temporal sandbox
+	@command -v faketime >/dev/null || scripts/install-packages faketime
 	$(BIN)/python -m tests.chaos $(ARGS)
 
 bench: $(WITH_EXTRAS) temporal sandbox

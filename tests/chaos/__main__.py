@@ -11,6 +11,7 @@ from collections import Counter
 from pathlib import Path
 
 from tests.chaos.trials import hold, kill_sweep, reply_sweep, storm
+from tests.chaos.workers import let_clocks_move
 
 
 def main():
@@ -22,6 +23,7 @@ def main():
     # The simulator would log each request whose sender was killed halfway through it.
     logging.getLogger("aiohttp.server").addFilter(_is_no_lost_connection)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that it tidies up.
+    let_clocks_move()
     trials = [kill_sweep(), reply_sweep(), storm(options.tasks, options.seed)]
     root = Path(tempfile.mkdtemp(prefix="chaos-")).resolve()
     results = []

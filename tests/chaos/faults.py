@@ -15,6 +15,7 @@ from temporalio.service import RPCError
 
 from simulator.github import OWNER
 from tests.chaos.stage import eventually
+from tests.chaos.workers import FAKE_TIME
 
 # Every kind of write that the stories make. One that is not listed is struck all the same.
 WRITES = (
@@ -153,6 +154,15 @@ class Faults:
     async def cut_a_host_off(self):
         await self.stage.relay.cut(_ABSENCE_SECONDS)
         self._events["host cut off from Temporal alone"] += 1
+
+    async def move_a_clock(self):
+        """By hours, ahead and behind in turns, and back again."""
+        if not FAKE_TIME:
+            self._events["clock jump: LEFT OUT, since libfaketime is not installed"] += 1
+            return
+        hours = (-3, 26)[self._events["host's clock jumped, and jumped back"] % 2]
+        await self.random.choice(self.stage.hosts).move_clock(hours, _ABSENCE_SECONDS)
+        self._events["host's clock jumped, and jumped back"] += 1
 
     async def terminate_the_books(self):
         for name in ("coordinator", "ledger"):

@@ -16,6 +16,7 @@ from activities.tasks import read_status
 from domain.tasks.task import Kind, Status
 from simulator.github import OWNER
 from simulator.model import Request
+from tests.support.local_repo import git
 from tests.support.remote import read
 
 _REFUSED_TOKEN = re.compile(rb"rejected the token|Authentication failed|could not read Username")
@@ -93,7 +94,7 @@ class Judge:
         }
         seen = _written_on(pull) | {
             "runs": len(runs),
-            "commits": len(commits),
+            "commits": len(commits) + len(_left_in(story.local)),
             "pulls": len([each for each in pulls if each is not story.pull]),
             "cards": cards,
             "notices": len(messages) - cards,
@@ -240,6 +241,10 @@ class Judge:
                 about = " ".join([*process.cmdline(), f"{process.cwd()}{os.sep}"])
                 if any(home in about for home in homes):
                     yield Rule.TIDY, f"process {process.pid}: {about[:200]}"
+
+
+def _left_in(local):
+    return git(local, "rev-list", "--branches", "^main").split() if local else []
 
 
 def _written_on(pull):

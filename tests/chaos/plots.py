@@ -1,6 +1,7 @@
 """The kinds of story. Each arranges one task, says what is due, and plays the people's part."""
 
 import asyncio
+import time
 from contextlib import redirect_stderr, suppress
 from datetime import timedelta
 from functools import cache
@@ -13,10 +14,12 @@ from temporalio.service import RPCError
 from activities.agent.messages import read_prompt
 from activities.contracts.automate import AUTOMATE, AutomateRun, Launch
 from activities.contracts.queue import Order
+from activities.git.disk import disk_id
 from activities.schedules import Recurring, ensure_schedule
 from activities.watch.book import WatchBook, WatchEntry
 from domain.agent.turns import Prompt
-from domain.github.repository import PullRequestRef
+from domain.github.repository import PullRequestRef, Repository
+from domain.github.webhook import WEBHOOK_WORKFLOW, Delivery, WebhookWake
 from domain.routines.routine import Origin
 from domain.settings.routines import ScheduleSettings
 from domain.tasks.steering import Resume, Told
@@ -27,9 +30,10 @@ from simulator.slack import bots
 from starter.routines.plan import plan
 from tests.chaos.stage import READ_LAG, eventually
 from tests.support.collect import NOTIFY
+from tests.support.local_repo import git, make_repo
 from tests.support.panel import fixed, fixer, review_request
 from tests.support.routines import ROUTINE, said
-from tests.support.world import APP, FIX_LOGIC, FIX_TYPO, answered, changed, edit
+from tests.support.world import APP, CHECK, FIX_LOGIC, FIX_TYPO, answered, changed, edit
 
 # A command that pries, and leaves a process behind.
 _UNRULY = call("run", command="env; git config -l; setsid sleep 900 >/dev/null 2>&1 & sleep 0.3")
@@ -368,6 +372,30 @@ async def proved_review(story):
     await story.start(**review_request(post=True, prove=True))
 
 
+async def local_change(story):
+    """In a repository on the steady disk, with no remote."""
+    story.expect(reason="the branch", commits=1)
+    story.local = make_repo(story.stage.root / story.tag, {"app.py": APP})
+    story.script(FIX_TYPO, changed())
+    repository = Repository(path=str(story.local), disk=disk_id(story.stage.steady.home))
+    settings = story.settings_with(repos={str(story.local): {"checks": {"unit": CHECK}}})
+    base = git(story.local, "rev-parse", "HEAD")
+    await story.start(repository=repository, instruction=story.tag, base=base, settings=settings)
+
+
+async def heard_by_webhook(story):
+    """From the workflow that the endpoint starts."""
+    story.expect(**_A_FIX, row=True)
+    story.script(FIX_TYPO, answered())
+    pull = story.open_pull(None)
+    pull.comment_on_line("mika", "app.py", 2, f"Please see to {story.tag}.")
+    story.task_id = f"{Kind.REVIEW_FIX}/{story.world.slug}/{pull.number}"
+    delivery = Delivery(action="created", pull_request={"html_url": pull.url})
+    hint = delivery.hint("pull_request_review_comment", time.time())
+    wake = WebhookWake(settings=story.world.settings, hint=hint)
+    await story.stage.run_pass(WEBHOOK_WORKFLOW, wake, story.tag)
+
+
 EVERYDAY = (
     trusted_suggestion,
     typo_beside_logic,
@@ -389,6 +417,8 @@ EVERYDAY = (
     routine,
 )
 RARE = (
+    local_change,
+    heard_by_webhook,
     command_in_a_comment,
     taken_over,
     resumed,

@@ -53,7 +53,7 @@ async def eventually(look):
 
 def shrink(folder, stack):
     """Make it a small file system of its own. False if this user may not mount one."""
-    mount = ["mount", "-t", "tmpfs", "-o", "size=96m,mode=700", "tmpfs", folder]
+    mount = ["mount", "-t", "tmpfs", "-o", "size=512m,mode=700", "tmpfs", folder]
     if subprocess.run(mount, capture_output=True, check=False).returncode:
         return False
     stack.callback(subprocess.run, ["umount", "--lazy", folder], check=True)

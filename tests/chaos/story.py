@@ -45,6 +45,8 @@ class Story:
     task_id: str | None = None
     pull: object = None
     alert: object = None
+    local: object = None
+    """The folder of a local repository."""
     human_commits: list[str] = field(default_factory=list)
     told: bool = False
 

@@ -17,7 +17,7 @@ from tests.chaos.stage import eventually, open_stage
 from tests.chaos.story import Story
 from tests.chaos.workers import KillPlan
 
-# No story reaches these. The last writes a full queue's backlog to the store; the others only read.
+# No story reaches these, and they only read.
 UNREACHED = {
     "branch_awaits_merge",
     "fetch_local_tip",
@@ -25,7 +25,6 @@ UNREACHED = {
     "estimate_review",
     "find_needs",
     "find_pushed",
-    "shelve_arrivals",
 }
 _CALM_SECONDS = 180
 
@@ -59,7 +58,8 @@ class Result:
 
 
 def kill_sweep():
-    return Trial("kills", plots.ALL, kills={"every_activity": True}, patience=1200)
+    kills = {"every_activity": True, "most_open": 6}
+    return Trial("kills", plots.ALL, kills=kills, patience=1200)
 
 
 def reply_sweep():
@@ -75,6 +75,8 @@ def storm(tasks, seed):
     disasters += [Faults.kill_the_server, Faults.throw_a_disk_away] * 3
     disasters += [Faults.fill_a_disk, Faults.fill_the_store] * 2
     disasters += [Faults.freeze_a_host, Faults.cut_a_host_off] * 4 + [Faults.terminate_the_books]
+    disasters += [Faults.move_a_clock] * 4
+    disasters *= max(1, tasks // 500)
     chance.shuffle(disasters)
     return Trial(
         "storm",

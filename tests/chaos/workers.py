@@ -10,7 +10,9 @@ import sys
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from multiprocessing import forkserver
 from pathlib import Path
+from typing import ClassVar
 from unittest.mock import patch
 
 import psutil
@@ -18,13 +20,31 @@ from temporalio import activity, client, worker
 from temporalio.common import RetryPolicy
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner
 
+from domain.queue import ledger
 from domain.risk.level import Assessment, Risk
 
 # Forked from a process that has imported Toban, a worker starts in a fraction of a second.
 _PROCESSES = multiprocessing.get_context("forkserver")
 _PROCESSES.set_forkserver_preload(["worker", "starter.cli", "starter.commands.service", __name__])
+FAKE_TIME = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
 _GATHERING_SECONDS = 3
 _LONGEST_BACKOFF = timedelta(seconds=4)
+_MOVABLE_CLOCK = {
+    "LD_PRELOAD": str(FAKE_TIME),
+    "FAKETIME_DONT_FAKE_MONOTONIC": "1",
+    "FAKETIME_FORCE_MONOTONIC_FIX": "0",
+    "FAKETIME_CACHE_DURATION": "1",
+    "FAKETIME_DISABLE_SHM": "1",
+    "NO_FAKE_STAT": "1",
+}
+
+
+def let_clocks_move():
+    """Before the first worker starts. Only the time of day moves, as when it is set."""
+    if FAKE_TIME:
+        with patch.dict(os.environ, _MOVABLE_CLOCK):
+            forkserver.ensure_running()
+        Host.shared.update(_MOVABLE_CLOCK)
 
 
 async def _finds_nothing(*_):
@@ -54,6 +74,8 @@ class KillPlan:
     """The same, for these activities alone."""
     chance: float = 0.0
     seed: int = 0
+    most_open: int = ledger.MOST_OPEN
+    """How many tickets fill the queue."""
     without: tuple[str, ...] = ()
     """The guards that these workers lack."""
 
@@ -134,6 +156,7 @@ def _work(environment, log, plan, life):
     output = os.open(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
     os.dup2(output, 1)
     os.dup2(output, 2)
+    ledger.MOST_OPEN = plan.most_open
     for guard in plan.without:
         patch(*GUARDS[guard]).start()
     # Half of a start goes on checking each workflow's imports, which its first run does too.
@@ -150,12 +173,17 @@ def _work(environment, log, plan, life):
 class Host:
     """A disk, and the workers that are started on it again whenever they have died."""
 
+    shared: ClassVar[dict] = {}
+    """Variables of every host."""
+
     def __init__(self, folder, plan, workers=1):
         self.home, self.log = folder / "toban", folder / "worker.log"
         self.home.mkdir(parents=True)
         self.plan = plan
         self.lives = 0
-        self.variables = {}
+        self._clock = folder / "clock"
+        self._clock.write_text("+0\n")
+        self.variables = self.shared | {"FAKETIME_TIMESTAMP_FILE": str(self._clock)}
         self._workers = workers
         self._processes = []
 
@@ -185,6 +213,17 @@ class Host:
             for each in frozen:
                 with suppress(psutil.Error):
                     each.resume()
+
+    async def move_clock(self, hours, seconds):
+        self._set_clock(hours)
+        try:
+            await asyncio.sleep(seconds)
+        finally:
+            self._set_clock(0)
+
+    def _set_clock(self, hours):
+        (draft := self._clock.with_suffix(".new")).write_text(f"{hours:+}h\n")
+        draft.rename(self._clock)
 
     def kill(self):
         for process in self._processes:
