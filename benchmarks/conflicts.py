@@ -3,6 +3,7 @@
 The scripted agent gives up at once. What counts is whether it was needed, and what it was sent.
 """
 
+import argparse
 import asyncio
 import re
 import sys
@@ -72,6 +73,8 @@ async def redo(git, tally):
 
 if __name__ == "__main__":
     outcomes = Counter()
-    for clone in sys.argv[1:]:
-        asyncio.run(redo(Git(Path(clone).resolve() / ".git"), outcomes))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("clones", nargs="+", type=Path)
+    for clone in parser.parse_args().clones:
+        asyncio.run(redo(Git(clone.resolve() / ".git"), outcomes))
     print(dict(outcomes))

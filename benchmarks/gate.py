@@ -3,6 +3,7 @@
 `data/gate.json` holds the commit ids and the labels. A clone that it lacks is sampled and added.
 """
 
+import argparse
 import json
 import re
 import sys
@@ -35,10 +36,12 @@ def judged(git, commit):
 
 def main():
     data = json.loads(DATA.read_text())
-    total, sensitive = Counter(), Counter()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("clones", nargs="+", type=Path)
+    clones, total, sensitive = parser.parse_args().clones, Counter(), Counter()
     print("| Clone | Commits | Low | Medium | High | Unasked with all shown classes trusted |")
     print("|---" * 6 + "|")
-    for clone in map(Path, sys.argv[1:]):
+    for clone in clones:
         git, own = Git(clone.resolve() / ".git"), data.setdefault(clone.name, {})
         count = Counter()
         if "answers" not in own:

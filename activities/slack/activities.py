@@ -50,7 +50,7 @@ class SlackActivities(Slack):
         view = await read_decision(self.store, card.status, card.request)
         sections = [(label, hide_own_secrets(text)) for label, text in view.sections(card.language)]
         # An approver must see what will be pushed, so what only looks like a secret stays.
-        blocks = card.blocks(view.diff and hide_own_secrets(view.diff), sections)
+        blocks = card.blocks(view.diff and hide_own_secrets(view.diff), sections, view)
         if copy.posted:
             await SlackPlace(self.slack, copy.posted.channel).update(copy.posted.ts, blocks)
             return copy.posted

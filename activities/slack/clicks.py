@@ -15,7 +15,9 @@ from domain.slack.card import (
     APPROVE_ACTION,
     CHANGES_ACTION,
     CHANGES_BOX,
+    DROP_MENU,
     REJECT_ACTION,
+    REPLY_BOX,
     ButtonValue,
     Click,
     card_prefix,
@@ -55,16 +57,24 @@ class Clicks:
             return Words.CLICK_UNCONFIRMED  # Another installation shares this Slack app.
         if not self.settings.slack.may_approve(user["id"]):
             return Words.NOT_AN_APPROVER
-        if action["action_id"] == CHANGES_ACTION:
-            box = (
-                payload.get("state", {}).get("values", {}).get(CHANGES_BOX, {}).get(CHANGES_BOX, {})
-            )
-            if not (comment := redact(box.get("value") or "").strip()):
-                return Words.TYPE_FIRST
+        state = payload.get("state", {}).get("values", {})
+        inputs = {name: block.get(name, {}) for name, block in state.items()}
+        typed = {name: redact(each.get("value") or "").strip() for name, each in inputs.items()}
+        if action["action_id"] == CHANGES_ACTION and not (comment := typed.get(CHANGES_BOX, "")):
+            return Words.TYPE_FIRST
+        dropped = inputs.get(DROP_MENU, {}).get("selected_options") or ()
         click = Click(
             approved=action["action_id"] == APPROVE_ACTION,
             decision=Decision(
-                digest=ticket.digest, comment=comment, by=user.get("username") or user["id"]
+                digest=ticket.digest,
+                comment=comment,
+                by=user.get("username") or user["id"],
+                replies={
+                    name.removeprefix(REPLY_BOX): text
+                    for name, text in typed.items()
+                    if name.startswith(REPLY_BOX) and text
+                },
+                drop=tuple(option["value"] for option in dropped),
             ),
         )
         card = self.temporal.get_workflow_handle(ticket.card)

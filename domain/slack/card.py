@@ -6,6 +6,7 @@ from enum import StrEnum
 from domain.slack.blocks import Json, code_block, literal, rich_texts
 from domain.slack.notices import code, reason_text, summary
 from domain.slack.wording import Language, Words
+from domain.tasks.decision_view import DecisionView
 from domain.tasks.task import ApprovalRequest, Decision, TaskStatus
 from domain.tasks.task_text import command_for
 from domain.text.excerpt import clip
@@ -14,8 +15,13 @@ from domain.value import Value
 
 APPROVE_ACTION, REJECT_ACTION = "toban_approve", "toban_reject"
 CHANGES_ACTION, CHANGES_BOX = "toban_changes", "toban_changes_text"
+REPLY_BOX, DROP_MENU = "toban_reply_", "toban_drop"
+"""The first is followed by the id of the request that it answers."""
+_MOST_REPLY_BOXES = 10
+_MOST_OPTIONS, _OPTION_LENGTH = 100, 75  # Slack's limits
 _DIFF_LENGTH = 6000
 _SECTIONS_LENGTH = 5000
+_BOX: Json = {"type": "plain_text_input", "multiline": True}
 
 
 class CardEnding(StrEnum):
@@ -58,7 +64,13 @@ class Card(Value):
     def reminder(self) -> str:
         return Words.REMINDER.say(self.language, expires=self._expires)
 
-    def blocks(self, diff: str | None, sections: Sequence[tuple[str, str]] = ()) -> list[Json]:
+    def blocks(
+        self,
+        diff: str | None,
+        sections: Sequence[tuple[str, str]] = (),
+        view: DecisionView | None = None,
+    ) -> list[Json]:
+        """Of the view, only ids and places are shown. Its texts come as `diff` and `sections`."""
         is_clean_merge = self.status.unpushed and not self.status.patch
         needs_diff = self.request.subject == "diff" and not is_clean_merge
         shown, caveat = self._fit(diff) if needs_diff or diff else ("", "")
@@ -69,8 +81,9 @@ class Card(Value):
         blocks += rich_texts(caveat)
         if self.outcome:
             return blocks + rich_texts(self._ending(self.outcome))
-        buttons = self._controls(confirm=bool(caveat)) if self.buttons else []
-        return blocks + buttons + rich_texts(self._commands())
+        if self.buttons:
+            blocks += (self._edits(view) if view else []) + self._controls(confirm=bool(caveat))
+        return blocks + rich_texts(self._commands())
 
     @property
     def _expires(self) -> str:
@@ -123,9 +136,24 @@ class Card(Value):
             said = Words.BY.say(self.language, outcome=said, name=name)
         return f"# {said}\n{literal(clip(outcome.decision.comment, 500))}"
 
+    def _edits(self, view: DecisionView) -> list[Json]:
+        """What Approve takes along."""
+        inputs = [
+            _input(f"{REPLY_BOX}{each.id}", Words.OWN_REPLY.say(self.language, name=each.id), _BOX)
+            for each in view.exchanges[:_MOST_REPLY_BOXES]
+        ]
+        options = [
+            {"value": each.id, "text": _plain(f"{each.id} {each.place}"[:_OPTION_LENGTH])}
+            for each in view.findings[:_MOST_OPTIONS]
+        ]
+        if options:
+            menu = {"type": "multi_static_select", "options": options}
+            inputs.append(_input(DROP_MENU, Words.FINDINGS_TO_DROP.say(self.language), menu))
+        return inputs
+
     def _controls(self, *, confirm: bool) -> list[Json]:
         def plain(words: Words) -> Json:
-            return {"type": "plain_text", "text": words.say(self.language)}
+            return _plain(words.say(self.language))
 
         ticket = ButtonValue(card=self.id, digest=self.request.digest).model_dump_json()
         approve: Json = {"action_id": APPROVE_ACTION, "text": plain(Words.APPROVE)}
@@ -145,14 +173,17 @@ class Card(Value):
             return [{"type": "actions", "elements": elements}]
         changes = {"action_id": CHANGES_ACTION, "text": plain(Words.ASK_FOR_CHANGES)}
         elements.insert(1, {"type": "button", "value": ticket, **changes})
-        box = {
-            "type": "input",
-            "block_id": CHANGES_BOX,
-            "optional": True,
-            "label": plain(Words.WHAT_TO_CHANGE),
-            "element": {"type": "plain_text_input", "action_id": CHANGES_BOX, "multiline": True},
-        }
+        box = _input(CHANGES_BOX, Words.WHAT_TO_CHANGE.say(self.language), _BOX)
         return [box, {"type": "actions", "elements": elements}]
+
+
+def _plain(text: str) -> Json:
+    return {"type": "plain_text", "text": text}
+
+
+def _input(name: str, label: str, element: Json) -> Json:
+    block = {"type": "input", "block_id": name, "optional": True, "label": _plain(label)}
+    return block | {"element": element | {"action_id": name}}
 
 
 def card_prefix(scope: str) -> str:

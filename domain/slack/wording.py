@@ -38,6 +38,8 @@ class Words(Enum):
     )
     ASK_FOR_CHANGES = ("Ask for changes", "修正を依頼")
     WHAT_TO_CHANGE = ("What should change?", "修正してほしい内容")
+    OWN_REPLY = ("Your own reply to {name}", "{name} への返信を自分で書く")
+    FINDINGS_TO_DROP = ("Findings to leave out", "投稿しない指摘")
     TYPE_FIRST = (
         "Type what should change into the box, and then click again.",
         "修正してほしい内容を入力してから、もう一度押してください。",

@@ -101,10 +101,27 @@ class TextBox(Shape):
     placeholder: Plain | None = None
 
 
+class Option(Shape):
+    text: Plain
+    value: str = Field(min_length=1, max_length=150)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        _at_most(75, self.text)
+        return self
+
+
+class MultiSelect(Shape):
+    type: Literal["multi_static_select"]
+    action_id: str = Field(default="", max_length=255)
+    options: list[Option] = Field(min_length=1, max_length=100)
+    placeholder: Plain | None = None
+
+
 class Input(Block):
     type: Literal["input"]
     label: Plain
-    element: TextBox
+    element: TextBox | MultiSelect = Field(discriminator="type")
     optional: bool = False
     dispatch_action: bool = False
 

@@ -1,6 +1,7 @@
 """Slack as a test arranges it: people and bots who post, react and click."""
 
 import time
+from collections.abc import Collection
 
 from simulator.service import on_loop
 from simulator.slack.api import WebApi
@@ -74,8 +75,12 @@ class Slack(WebApi):
         button: str,
         times: int = 1,
         typed: str | None = None,
+        chosen: Collection[str] = (),
     ) -> Envelope:
-        """Press the button with this label or `action_id`, several times at once if asked."""
+        """Press the button with this label or `action_id`, several times at once if asked.
+
+        `typed` stands in every text box, and the options with the `chosen` values are selected.
+        """
         pressed = [
             node | {"block_id": block["block_id"]}
             for block in message.content.get("blocks", [])
@@ -85,8 +90,15 @@ class Slack(WebApi):
         ]
         if not pressed:
             raise LookupError(f"No button {button!r} in the message {message.text!r}")
+        state = {
+            block["block_id"]: {
+                block["element"]["action_id"]: _held(block["element"], typed, chosen)
+            }
+            for block in message.content.get("blocks", [])
+            if block["type"] == "input"
+        }
         envelopes = [
-            self.sockets.send("interactive", _block_actions(message, person, pressed[0], typed))
+            self.sockets.send("interactive", _block_actions(message, person, pressed[0], state))
             for _ in range(times)
         ]
         if envelopes[-1] is None:
@@ -132,14 +144,14 @@ def _content(content: str | Json) -> Json:
     return {"text": content} if isinstance(content, str) else content
 
 
-def _block_actions(message: Message, person: Person, button: Json, typed: str | None) -> Json:
-    boxes = {
-        block["block_id"]: {
-            block["element"]["action_id"]: {"type": "plain_text_input", "value": typed}
-        }
-        for block in message.content.get("blocks", [])
-        if block["type"] == "input"
-    }
+def _held(element: Json, typed: str | None, chosen: Collection[str]) -> Json:
+    if element["type"] == "plain_text_input":
+        return {"type": element["type"], "value": typed}
+    selected = [option for option in element["options"] if option["value"] in chosen]
+    return {"type": element["type"], "selected_options": selected}
+
+
+def _block_actions(message: Message, person: Person, button: Json, state: Json) -> Json:
     channel, now = message.channel, timestamp()
     return {
         "type": "block_actions",
@@ -150,6 +162,6 @@ def _block_actions(message: Message, person: Person, button: Json, typed: str | 
         "channel": {"id": channel.id, "name": channel.name},
         "trigger_id": now,
         "message": message.wire(),
-        "state": {"values": boxes},
+        "state": {"values": state},
         "actions": [button | {"action_ts": now}],
     }

@@ -44,7 +44,13 @@ ReviewersOption = Annotated[
 ]
 
 MessageOption = Annotated[
-    str | None, typer.Option("--message", "-m", help="Something to tell the agent.")
+    str | None,
+    typer.Option(
+        "--message",
+        "-m",
+        callback=lambda text: None if text is None else typed(text, "the message"),
+        help="Something to tell the agent.",
+    ),
 ]
 PullRequestArgument = Annotated[str, typer.Argument(metavar="PR", help="A URL or owner/repo#N.")]
 _ALL_THAT_PUSHES = (Kind.BRANCH_UPDATE, Kind.REVIEW_FIX, Kind.CI_FIX)
@@ -73,7 +79,7 @@ async def fix(
         settings=load_settings(config),
         repository=ref.repository,
         pull_request=ref,
-        instruction="" if message is None else typed(message, "the message"),
+        instruction=message or "",
         github_reviewers=parse_names("--reviewers", reviewers or (), BOTS),
         dry_run=dry_run,
         allow_high_risk=allow_high_risk,
@@ -100,7 +106,7 @@ async def update(
     """
     ref = PullRequestRef.parse(pull_request)
     options = {
-        "instruction": "" if message is None else typed(message, "the message"),
+        "instruction": message or "",
         "dry_run": dry_run,
         "allow_high_risk": allow_high_risk,
     }

@@ -17,9 +17,9 @@ from starter.session import Session, open_session
 from starter.tasks import present, steering
 from starter.tasks.find import TaskArgument, find_task
 from starter.tasks.follow import asks_after, follow, see_through
-from starter.tasks.overview import read_overview
+from starter.tasks.overview import runs_of
 from starter.tasks.shown import last_shown
-from starter.tasks.steering import decide, request_again, start_or_tell, typed
+from starter.tasks.steering import decide, request_again, start_or_tell
 from starter.tasks.walk import walk
 
 _CANCEL_SECONDS = 15
@@ -136,7 +136,7 @@ async def retry(
     config: ConfigOption = None,
 ) -> None:
     """Run an ended task again, with today's settings. An open task is taken up where it is."""
-    words = "" if message is None else typed(message, "the message")
+    words = message or ""
     async with open_session(config) as session:
         status = await find_task(session, task)
         request = await request_again(
@@ -168,7 +168,8 @@ async def _decide(
 
 
 async def _walk(session: Session) -> None:
-    waiting = [each.task for each in (await read_overview(session)).needs_you if each.task.approval]
+    runs = await runs_of(session, "ExecutionStatus = 'Running'")
+    waiting = [run.task for run in sorted(runs, key=lambda run: run.since) if run.task.approval]
     decided = await walk(session, waiting)
     output.say(
         f"\nDecided {len(decided)} of {len(waiting)}." if waiting else "Nothing waits for approval."

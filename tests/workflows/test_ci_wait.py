@@ -95,6 +95,14 @@ async def test_the_pushed_commit_is_awaited_while_the_pull_request_shows_the_old
     assert looks(scene) > 4
 
 
+async def test_a_forks_commit_that_the_base_does_not_know_yet_is_asked_about_again(scene, result):
+    scene.repo.checks.add_check_run("discount", "test")
+    unknown = scene.github.before("GET", "/(check-runs|status)$", times=4)
+    unknown.fail(422, message=f"No commit found for SHA: {scene.pull.head_sha}")
+    assert (await result()).verdict == "passed"
+    assert unknown.hits == 4
+
+
 @pytest.mark.parametrize("settle", ["0.05s", "0s"], ids=["while it settles", "before its log"])
 async def test_a_cancelled_run_that_is_replaced_is_no_failure(scene, result, settle):
     def run(state):

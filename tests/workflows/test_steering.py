@@ -5,9 +5,11 @@ import asyncio
 import pytest
 
 from domain.tasks.steering import Told
+from domain.tasks.task import Kind
 from simulator.model import call
 from tests.support.local_repo import git
-from tests.support.queue import eventually
+from tests.support.panel import seat_panel
+from tests.support.queue import QueueRig, eventually, feedback
 from tests.support.remote import connect_slack, read
 from tests.support.world import APP, EDITOR, FIX_LOGIC, FIX_TYPO, answered, changed, edit
 
@@ -74,6 +76,35 @@ async def test_slack_shows_the_reply_and_its_box_sends_the_diff_back(world):
     slack.click(card, slack.me, "Ask for changes", typed="Use int.")
     await world.asked(handle, 2)
     assert "Use int." in world.editor_requests()[-1].text
+
+
+async def test_a_reply_typed_in_slack_replaces_the_draft(world):
+    slack, pull = connect_slack(world, "slack", "slack_app"), world.pull()
+    world.script(FIX_LOGIC, answered())
+    handle = await world.start(pull)
+    [card] = await eventually(slack.dms)
+    await eventually(slack.sockets.connected.is_set)
+    slack.click(card, slack.me, "Approve", typed="Rounded, thanks.")
+    await handle.result()
+    [reply] = pull.threads[0].replies
+    assert "Rounded, thanks." in reply.body
+    assert "Reply 1." not in reply.body
+
+
+async def test_a_finding_chosen_in_slack_is_not_posted(world):
+    slack = connect_slack(world, "slack", "slack_app")
+    world.configure(queue={"hold_reviews": True})
+    seat_panel(world, "code")
+    code = "a = 1  # must_fix: First\nb = 2\nc = 3\nd = 4  # should_fix: Second\n"
+    pull, rig = world.pull(None, {"app.py": code}, author="mika"), QueueRig(world)
+    await rig.hand_over(feedback(world.slug, pull.number, kind=Kind.PR_REVIEW))
+    await rig.execute()
+    [card] = await eventually(slack.dms)
+    [menu] = (block["element"] for block in card.content["blocks"] if block["type"] == "input")
+    await eventually(slack.sockets.connected.is_set)
+    slack.click(card, slack.me, "Approve", chosen=[menu["options"][1]["value"]])
+    await eventually(lambda: pull.reviews)
+    assert ["First" in each.body for each in pull.review_comments] == [True]
 
 
 async def test_the_owner_takes_the_work_over_and_is_offered_the_replies(
