@@ -17,6 +17,8 @@ _SCRIPTED = (
 # One program with plain words. Anything that a shell would expand or chain is left alone.
 _PLAIN = re.compile(r"[\w./][\w./:=@,+ -]{0,200}")
 
+_REQUIREMENT = re.compile(r"[A-Za-z][\w-]*(?:\[[\w,-]+\])?(?:[<>=~!]=?[\w.*]+,?)*")
+
 
 def runs(project: Project, expression: str) -> bool:
     """Whether a line that is no comment has this."""
@@ -43,12 +45,17 @@ def paths_given_to(project: Project, program: str) -> list[str]:
 
 def runs_before(project: Project, first: str, second: str) -> bool:
     """Whether one job of its CI has both expressions, in this order."""
-    for document in _documents(project, WORKFLOWS):
-        for job in table_at(document, "jobs").values():
-            script = "\n".join(str(step.get("run", "")) for step in _tables(job))
-            if re.search(rf"(?s){first}.*{second}", script):
-                return True
-    return False
+    return any(re.search(rf"(?s){first}.*{second}", script) for script in _jobs(project))
+
+
+def installed_for_tests(project: Project) -> list[str]:
+    """The packages that the first job which runs Python tests gives to pip by name."""
+    testing = r"(?m)^(?!.*pip3? install).*(?:pytest|unittest|run_?tests?\.py|manage\.py test)"
+    script = next((each for each in _jobs(project) if re.search(testing, each)), "")
+    lines = re.findall(r"(?m)\bpip3? install (?:-U |--upgrade )?([^\n#;&|]+)$", script)
+    by_name = (line.replace("'", "").replace('"', "").split() for line in lines)
+    plain = [words for words in by_name if all(map(_REQUIREMENT.fullmatch, words))]
+    return list(dict.fromkeys(word for words in plain for word in words if word != "pip"))
 
 
 def hook_commands(project: Project) -> list[str]:
@@ -78,6 +85,14 @@ def servers(project: Project) -> dict[str, dict[str, object]]:
             ):
                 found.setdefault(known[0].replace("postgis", "postgres"), table_at(table, "env"))
     return found
+
+
+def _jobs(project: Project) -> Iterator[str]:
+    """Each job's script, without the steps that run only in some cases."""
+    for document in _documents(project, WORKFLOWS):
+        for job in table_at(document, "jobs").values():
+            steps = (step for step in _tables(job) if "if" not in step)
+            yield "\n".join(str(step.get("run", "")) for step in steps)
 
 
 def _documents(project: Project, *patterns: str) -> Iterator[object]:

@@ -54,6 +54,8 @@ def _pip(project: Project, pyproject: object, extras: list[str], groups: list[st
     if project.has("setup.py") or table_at(pyproject, "project") or _is_built(pyproject):
         wanted += ["-e", f".[{','.join(extras)}]" if extras else "."]
     wanted += [part for name in groups for part in ("--group", name)]
+    if not (extras or groups or _requirement_files(project)):  # Then only its CI knows.
+        wanted += [name for name in ci.installed_for_tests(project) if name not in tools]
     setup = ["python3 -m venv .venv"]
     if groups:
         setup.append(".venv/bin/pip install 'pip>=25.1'")

@@ -43,6 +43,17 @@ CASES = {
         [VENV, ".venv/bin/pip install pytest mypy"],
         {"types": ".venv/bin/mypy shop", "unit": ".venv/bin/python -m pytest -m 'not network'"},
     ),
+    "packages that only CI names": (
+        {
+            "runtests.py": "",
+            ".github/workflows/ci.yml": "jobs:\n docs:\n  steps:\n  - run: pip install sphinx\n"
+            " test:\n  steps:\n  - run: pip install -U pip redis 'psycopg[binary]>=3'\n"
+            "  - run: pip install -i elsewhere secret\n  - run: pip install $(id)\n"
+            "  - {if: rarely, run: pip install rare}\n  - run: python runtests.py",
+        },
+        [VENV, ".venv/bin/pip install redis 'psycopg[binary]>=3'"],
+        {"unit": ".venv/bin/python runtests.py"},
+    ),
     "CI builds before it tests": (
         {
             "package.json": package(test="vitest", build="tsc"),
