@@ -13,6 +13,7 @@ from starter.settings.reference import SettingEntry, tables
 DOCS = Path(__file__).parent.parent / "docs"
 MARK = "<!-- `make docs` writes everything below this line. -->\n"
 _EXPLAINED_ONCE = {"--json", "--config"}
+_USUAL_EXIT_CODES = "Exits with 0 when completed"
 
 
 def settings_reference() -> Iterator[str]:
@@ -52,7 +53,9 @@ def _setting_line(entry: SettingEntry) -> str:
 
 def _command(path: str, command: Any, explained: set[tuple[str, ...]]) -> Iterator[str]:
     yield f"## `{path}`"
-    yield cleandoc(command.help or "")
+    for paragraph in cleandoc(command.help or "").split("\n\n"):
+        if not paragraph.startswith(_USUAL_EXIT_CODES):
+            yield paragraph
     shown = [each for each in command.params if not each.hidden]
     rows = [_parameter_row(each) for each in shown if not _EXPLAINED_ONCE & set(each.opts)]
     if new := [row for row in rows if row not in explained]:
