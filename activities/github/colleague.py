@@ -1,7 +1,7 @@
 """What lies around a pull request: its issues, its CI, its owner's pushes and `/toban` comments."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -18,7 +18,7 @@ from activities.contracts.github import (
     SurroundingsQuery,
 )
 from activities.github.ci import read_check_runs
-from activities.github.client import GitHubClient, Json
+from activities.github.client import GitHubClient, Json, Query
 from activities.github.errors import Refused
 from activities.github.issues import read_issue, ref_of
 from activities.queue.memory import QueueMemory
@@ -103,12 +103,24 @@ class ColleagueActivities(Colleague):
         # A whole day keeps the address the same from pass to pass, so that GitHub can answer 304.
         query = {"since": f"{floor:%Y-%m-%d}T00:00:00Z"}
         memory, triggers = QueueMemory(self.store, settings.scope), []
-        for slug in await self._places(settings, query["since"]):
+        refusals = list[Refused]()
+
+        async def read(path: str, query: Query, under: str | None = None) -> list[Json]:
+            try:
+                return await self.client.get_all(path, query, under=under)
+            except Refused as refusal:
+                refusals.append(refusal)
+                return []
+
+        for slug in await _places(settings, query["since"], read):
             for kind in ("issues", "pulls"):
-                for comment in await self.client.get_all(f"/repos/{slug}/{kind}/comments", query):
+                for comment in await read(f"/repos/{slug}/{kind}/comments", query):
                     key = f"command/{slug}/{kind}/{comment['id']}"
                     if _is_a_command(comment, since) and not await memory.has_seen(key):
                         triggers += await self._take(key, slug, kind, comment, settings)
+        # A repository that is gone holds up no other's commands. A pass that finds none names it.
+        if refusals and not triggers:
+            raise refusals[0]
         return triggers
 
     @activity.defn
@@ -144,16 +156,6 @@ class ColleagueActivities(Colleague):
             first = await self.store.put_once(f"{folder}/{login}", now)
             since[login] = datetime.fromisoformat(first.decode())
         return since
-
-    async def _places(self, settings: Settings, since: str) -> list[str]:
-        named = [*settings.queue.allow, *(key for key in settings.repos if not key.startswith("/"))]
-        slugs = {name for name in named if not name.endswith("/*")}
-        for owner in (name.removesuffix("/*") for name in named if name.endswith("/*")):
-            for kind, login in product(("issue", "pr"), settings.queue.commands_from):
-                query = {"q": f"is:{kind} is:open user:{owner} commenter:{login} updated:>={since}"}
-                found = await self.client.get_all("/search/issues", query, under="items")
-                slugs |= {ref_of(each).slug for each in found}
-        return sorted(s for s in slugs if scope_of(settings, Repository(slug=s)) == settings.scope)
 
     async def _take(
         self, key: str, slug: str, kind: str, comment: Json, settings: Settings
@@ -193,3 +195,15 @@ def _is_a_command(comment: Json, since: Mapping[str, datetime]) -> bool:
 
 def _login(comment: Json) -> str:
     return plain_login((comment.get("user") or {}).get("login", ""))
+
+
+async def _places(
+    settings: Settings, since: str, read: Callable[[str, Query, str], Awaitable[list[Json]]]
+) -> list[str]:
+    named = [*settings.queue.allow, *(key for key in settings.repos if not key.startswith("/"))]
+    slugs = {name for name in named if not name.endswith("/*")}
+    for owner in (name.removesuffix("/*") for name in named if name.endswith("/*")):
+        for kind, login in product(("issue", "pr"), settings.queue.commands_from):
+            query = {"q": f"is:{kind} is:open user:{owner} commenter:{login} updated:>={since}"}
+            slugs |= {ref_of(each).slug for each in await read("/search/issues", query, "items")}
+    return sorted(s for s in slugs if scope_of(settings, Repository(slug=s)) == settings.scope)

@@ -167,7 +167,7 @@ async def test_an_outsiders_issue_makes_even_a_typo_wait(world):
 
 async def test_only_a_listed_persons_unedited_command_is_carried_out_once(world, toban):
     pull = world.pull(comment=None)
-    world.configure(queue={"commands_from": ["@Owner"]})
+    world.configure(queue={"commands_from": ["@Owner"], "allow": ["acme/gone", "nobody/*"]})
     world.script(FIX_TYPO, call("report", summary="Done.", commit_message="Fix a typo"))
     await world.serve()
     await asyncio.sleep(1.1)  # GitHub's times are in whole seconds.
