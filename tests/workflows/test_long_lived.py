@@ -6,13 +6,16 @@ from datetime import UTC, datetime
 
 import psutil
 import pytest
+from temporalio import workflow
 
 from activities.budget import LedgerClient, spent_today
+from activities.contracts.queue import queue_id
 from activities.coordinator import LeaseActivities, signal_coordinator
 from activities.errors import Stop
 from activities.long_lived import coordinator_state
 from activities.queue.pruning import drop_idle_passes
 from domain.tasks.leases import Claim
+from domain.tasks.task import Kind
 from tests.support.queue import QueueRig, alert, eventually, feedback
 from tests.support.world import FIX_LOGIC, FIX_TYPO, answered
 
@@ -147,3 +150,25 @@ async def test_a_worker_that_wakes_after_it_was_given_up_writes_nothing(world, p
 
     done = int(path == "/replies")
     assert (len(status.commits), len(world.pushes()), len(pull.threads[0].replies)) == (done,) * 3
+
+
+async def test_a_pass_does_not_keep_a_long_queue_from_renewing(world, monkeypatch):
+    rig = await QueueRig(world).with_board()
+    await signal_coordinator(world.client, world.settings, "set_paused", True)
+    await rig.execute()
+    queue = world.client.get_workflow_handle(queue_id(world.scope))
+    first = await queue.describe()
+
+    def is_long(info):
+        return info.run_id == first.run_id and info.get_current_history_length() > long
+
+    # The pass has begun by then, and the board is far behind.
+    long, rig.notion.latency = first.history_length + 60, 0.3
+    monkeypatch.setattr(workflow.Info, "is_continue_as_new_suggested", is_long)
+    await rig.hand_over(*(feedback(world.slug, n, kind=Kind.PR_REVIEW) for n in range(1, 41)))
+    executed = await rig.execute()
+    assert len(rig.rows()) < len(executed.left) == 40
+
+    rig.notion.latency = 0
+    await eventually(lambda: len(rig.rows()) == 40)
+    assert (await queue.describe()).run_id != first.run_id

@@ -1,6 +1,6 @@
 """The queue's side of the board: one read or write at a time, so that neither sees a stale row."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import timedelta
 from urllib.parse import quote
@@ -84,10 +84,10 @@ class BoardKeeper:
             return BoardReading()
         return self._reading
 
-    async def catch_up(self) -> None:
+    async def catch_up(self, unless: Callable[[], bool]) -> None:
         with suppress(TimeoutError):
             await workflow.wait_condition(
-                lambda: bool(self.trouble) or not self.has_work(), timeout=_PATIENCE
+                lambda: bool(self.trouble) or not self.has_work() or unless(), timeout=_PATIENCE
             )
 
     async def wake_after_failures(self) -> None:

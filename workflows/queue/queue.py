@@ -43,6 +43,7 @@ class Queue:
         self._board = BoardKeeper(self._ledger, state.ui_url)
         self._admission = Admission(self._ledger, state.arrivals)
         self._pass_wanted = state.pass_wanted
+        self._gives_way = False
         self._passes = 0
         self._busy = 0
         self._starting = False
@@ -55,13 +56,16 @@ class Queue:
             self._keep_at(self._admission.has_work, self._admission.work),
             self._keep_at(self._due, self._start),
             self._keep_at(self._to_cancel, self._cancel),
-            self._keep_at(self._to_check, self._look_for_more_feedback),
+            self._keep_at(
+                lambda: not self._is_long() and self._to_check(), self._look_for_more_feedback
+            ),
             self._keep_at(self._untold, self._tell_owner),
             self._keep_at(self._board.has_work, self._board.work),
-            self._keep_at(lambda: self._pass_wanted, self._wanted_pass),
+            self._keep_at(lambda: self._pass_wanted and not self._is_long(), self._wanted_pass),
             self._board.wake_after_failures(),
             self._renew(),
         ]
+        self._gives_way = workflow.patched("renew-under-load")
         if state.bounded:
             self._admission.bound()
         await asyncio.gather(*chores)
@@ -85,7 +89,7 @@ class Queue:
     async def execute(self, order: Order) -> Executed:
         self._obey(order)
         executed = await self._pass(order.only)
-        await self._board.catch_up()
+        await self._board.catch_up(unless=self._is_long)
         return executed.model_copy(update={"board_trouble": self._board.trouble})
 
     @workflow.query
@@ -104,6 +108,10 @@ class Queue:
         self._board.ui_url = order.ui_url or self._board.ui_url
         for repair in order.repairs:
             repair.apply(self._ledger, workflow.now())
+
+    def _is_long(self) -> bool:
+        """Passes then give way. While they overlapped, the history would grow without end."""
+        return self._gives_way and workflow.info().is_continue_as_new_suggested()
 
     def _is_renewing(self) -> bool:
         return (
