@@ -37,6 +37,15 @@ class TrustBook:
         name = f"{entry.at:{_TIME}}.{entry.event}.{'+'.join(entry.classes)}.{entry.id}"
         await self.store.put(f"{self._folder}/entries/{name}", b"")
 
+    async def note_revert(self, push: TrustedPush, at: datetime) -> None:
+        """Once, although every look finds it again."""
+        noted = {each.event for each in await self.entries() if each.id == push.commit}
+        for event in (TrustEvent.REVERTED, *[TrustEvent.SUSPENDED] * push.unasked):
+            if event not in noted:
+                await self.note(
+                    TrustEntry(id=push.commit, at=at, event=event, classes=push.classes)
+                )
+
     async def entries(self) -> list[TrustEntry]:
         names = (key.rpartition("/")[2] for key in await self.store.keys(f"{self._folder}/entries"))
         by_id: dict[tuple[str, str], TrustEntry] = {}
@@ -119,23 +128,28 @@ class RevertActivities(Reverts):
             return []
         since = f"{min(push.at for push in pushes):%Y-%m-%d}T00:00:00Z"
         commits = await self.client.get_all(f"/repos/{repository.slug}/commits", {"since": since})
+        closed = set()
         for ref in filter(None, {push.pull_request for push in pushes if push.unasked}):
+            path = f"/repos/{ref.slug}/pulls/{ref.number}"
             with suppress(Refused):
-                commits += await self.client.get_all(
-                    f"/repos/{ref.slug}/pulls/{ref.number}/commits"
-                )
+                pull = await self.client.get(path)
+                pushed = {push.commit for push in pushes if push.pull_request == ref}
+                if pushed != {pull["head"]["sha"]}:
+                    commits += await self.client.get_all(f"{path}/commits")
+                if pull["state"] != "open":
+                    closed.add(ref)
         messages = "\n".join(each["commit"]["message"] for each in commits)
         reverted = tuple(re.findall(r"(?i)\breverts? (?:commit )?([0-9a-f]{7,64})\b", messages))
         suspensions = []
         for push in pushes:
             if push.commit.startswith(reverted):
-                for event in (TrustEvent.REVERTED, *[TrustEvent.SUSPENDED] * push.unasked):
-                    await book.note(
-                        TrustEntry(id=push.commit, at=now, event=event, classes=push.classes)
-                    )
+                await book.note_revert(push, now)
                 detail = f"{push.commit[:10]} in {repository.name} was reverted"
                 why = Reason(code=Code.TRUST_SUSPENDED, name=", ".join(push.classes), detail=detail)
                 suspensions += [why] * push.unasked
-            elif now - push.at > _WATCHED_FOR:
+            elif push.pull_request in closed:
+                # It gets no more commits, so a look costs only what the open ones cost.
+                await book.watch(push.model_copy(update={"pull_request": None}))
+            if now - push.at > _WATCHED_FOR:
                 await book.forget(push)
         return suspensions

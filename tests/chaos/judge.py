@@ -82,6 +82,8 @@ class Judge:
         excused = any(_REFUSED_TOKEN.search(run.raw) for run in runs)
         self.tally["tasks"] += bool(status)
         self.tally["tasks that met the expired token"] += excused
+        asked_instead = story.name == "trusted_suggestion" and story.due.cards
+        self.tally["tasks that asked because trust could not be read"] += asked_instead
         yield from self._ending(story, status, excused)
         pulls = [each for each in self.stage.world.repo.pulls if each.title == story.tag]
         pull = story.pull or next(iter(pulls), None)

@@ -276,6 +276,10 @@ async def trusted_suggestion(story):
     story.expect(**_A_FIX, row=True)
     story.open_pull().threads[0].comments[0].body = f"```suggestion\n    TAG = '{story.tag}'\n```"
     story.announce()
+    # Toban rightly asks when faults keep it from reading the trust record three times in a row.
+    if await story.asked() and await story.failed("Look for reverts", "Read today's trust"):
+        story.due.cards = 1
+        await story.approve(story.by_signal)
 
 
 async def typo_beside_logic(story):

@@ -114,6 +114,19 @@ class Story:
     async def asked(self):
         return (await self.until(lambda now: now.approval)).approval
 
+    async def failed(self, *summaries):
+        """Whether an activity with one of these summaries has failed for good."""
+        handle = self.stage.client.get_workflow_handle(self.task_id)
+        events = (await eventually(handle.fetch_history)).events
+        scheduled = {
+            each.activity_task_failed_event_attributes.scheduled_event_id
+            or each.activity_task_timed_out_event_attributes.scheduled_event_id
+            for each in events
+        }
+        decode = self.stage.client.data_converter.decode
+        named = [each.user_metadata.summary for each in events if each.event_id in scheduled]
+        return bool(set(await decode([each for each in named if each.data])) & set(summaries))
+
     async def approve(self, how):
         """Again every few seconds, as a person would whose approval has no effect."""
         while request := await self.asked():

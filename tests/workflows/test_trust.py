@@ -1,7 +1,14 @@
 """What goes through unasked, and what never waits for something harder."""
 
 import asyncio
+from contextlib import aclosing
+from datetime import UTC, datetime
 
+from activities.contracts.decisions import TrustedPush
+from activities.environment import Environment
+from activities.github.client import GitHubClient
+from activities.trust import RevertActivities, TrustBook
+from domain.github.repository import PullRequestRef, Repository
 from simulator.model import call
 from starter.settings.file import load_settings
 from tests.support.world import APP, FIX_LOGIC, FIX_TYPO, RISK_JUDGE, answered, edit
@@ -37,6 +44,31 @@ async def test_a_class_is_proposed_allowed_pushed_unasked_and_suspended_by_a_rev
     )
     await world.asked(await world.start(world.pull(branch="third")))
     assert (await states(toban, world))["format"] == "suspended"
+
+
+async def test_a_look_for_reverts_reads_a_closed_pull_request_once_and_notes_a_revert_once(world):
+    book = TrustBook(world.store, world.scope, repository := Repository(slug=world.slug))
+    pulls = [world.pull(None, {name: name}, branch=name) for name in ("a", "b", "c")]
+    for pull in pulls:
+        ref, at = PullRequestRef.parse(pull.url), datetime.now(UTC)
+        await book.watch(
+            TrustedPush(
+                commit=pull.head_sha, pull_request=ref, unasked=True, classes=["format"], at=at
+            )
+        )
+    still_open, closed, undone = pulls
+    undone.push("mika", {"c": ""}, f"This reverts commit {undone.head_sha}.")
+    closed.close()
+    undone.close()
+
+    async with aclosing(GitHubClient(Environment())) as client:
+        find = RevertActivities(client, world.store, world.scope).find_reverts
+        assert [why.code for why in await find(repository)] == ["trust_suspended"]
+        await find(repository)
+
+    reads = [len(world.github.calls("GET", f"/pulls/{p.number}$")) for p in (still_open, closed)]
+    assert reads == [2, 1]
+    assert len(await world.store.keys(f"trust/{world.scope}/{world.slug}/entries")) == 2
 
 
 async def test_a_revocation_counts_although_the_tasks_settings_are_frozen(world, toban):
