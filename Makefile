@@ -26,7 +26,7 @@ test-ui: $(WITH_TOOLS) temporal sandbox
 	@command -v chromium >/dev/null || scripts/install-packages chromium
 	$(BIN)/pytest -n 2 tests/ui $(ARGS)
 
-chaos: $(WITH_TOOLS) temporal sandbox
+chaos: $(WITH_EXTRAS) temporal sandbox s3
 	@command -v faketime >/dev/null || scripts/install-packages faketime
 	$(BIN)/python -m tests.chaos $(ARGS)
 

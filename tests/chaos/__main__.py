@@ -1,4 +1,4 @@
-"""`make chaos`: the two sweeps, and a storm of random faults."""
+"""`make chaos`: the two sweeps, and two storms of random faults."""
 
 import argparse
 import asyncio
@@ -10,21 +10,21 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from tests.chaos.trials import hold, kill_sweep, reply_sweep, storm
+from tests.chaos.trials import hold, kill_sweep, reply_sweep, storm, team
 from tests.chaos.workers import let_clocks_move
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.chaos", description=__doc__)
     parser.add_argument("--tasks", type=int, default=200, help="in the storm (default: 200)")
-    parser.add_argument("--seed", type=int, default=1, help="of the storm (default: 1)")
-    parser.add_argument("--only", choices=("kills", "replies", "storm"), help="one trial")
+    parser.add_argument("--seed", type=int, default=1, help="of the storms (default: 1)")
+    parser.add_argument("--only", choices=("kills", "replies", "team", "storm"), help="one trial")
     options = parser.parse_args()
     # The simulator would log each request whose sender was killed halfway through it.
     logging.getLogger("aiohttp.server").addFilter(_is_no_lost_connection)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that it tidies up.
     let_clocks_move()
-    trials = [kill_sweep(), reply_sweep(), storm(options.tasks, options.seed)]
+    trials = [kill_sweep(), reply_sweep(), team(options.seed), storm(options.tasks, options.seed)]
     root = Path(tempfile.mkdtemp(prefix="chaos-")).resolve()
     results = []
     for trial in trials:

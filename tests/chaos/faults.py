@@ -130,7 +130,10 @@ class Faults:
 
     def _repeat_the_token(self):
         """In errors, as some proxies do."""
-        token = os.environ["GITHUB_TOKEN"]
+        if not (token := os.environ.get("GITHUB_TOKEN")):
+            for fault in self._indiscreet:
+                fault.fail(500)
+            return
         basic = b64encode(f"x-access-token:{token}".encode()).decode()
         for fault in self._indiscreet:
             fault.fail(500, message=f"Upstream refused {token} {basic}")

@@ -14,7 +14,6 @@ from temporalio.api.enums.v1 import WorkflowTaskFailedCause
 
 from activities.tasks import read_status
 from domain.tasks.task import Kind, Status
-from simulator.github import OWNER
 from simulator.model import Request
 from tests.support.local_repo import git
 from tests.support.remote import read
@@ -94,7 +93,7 @@ class Judge:
             "runs": int(story.due.status is not None),
             "notices": int(bool(status and (status.status is Status.SKIPPED or status.next_step))),
         }
-        seen = _written_on(pull) | {
+        seen = _written_on(pull, self.stage.login) | {
             "runs": len(runs),
             "commits": len(commits) + len(_left_in(story.local)),
             "pulls": len([each for each in pulls if each is not story.pull]),
@@ -208,7 +207,7 @@ class Judge:
         self.tally["model turns paid for again"] = len(model.answered) - len(replies)
         if replies and not stored_at:
             yield Rule.COVERED, "no stored turn was found to compare with"
-        for call in model.calls("POST", "/messages$"):
+        for call in model.calls("POST", "/messages$|awPredict$"):
             request = Request(call.json())
             for call_id in replies.get((request.conversation, request.turn), ())[:1]:
                 if (late := call.time - stored_at.get(call_id, call.time)) > _FILE_TIMES_TRAIL:
@@ -249,12 +248,12 @@ def _left_in(local):
     return git(local, "rev-list", "--branches", "^main").split() if local else []
 
 
-def _written_on(pull):
+def _written_on(pull, login):
     if not pull:
         return {}
 
     def mine(posts):
-        return [each for each in posts if each.author == OWNER and each.body]
+        return [each for each in posts if each.author == login and each.body]
 
     heads = {push.new for push in pull.repo.pushes if push.branch == pull.branch}
     reruns = [run.attempt - 1 for run in pull.repo.checks.workflow_runs if run.sha in heads]

@@ -139,6 +139,21 @@ async def edited_by_claude_code(story):
     await story.start(settings=story.settings_with(agent={"engine": "claude-code"}))
 
 
+async def on_bedrock(story):
+    await _on_a_cloud(story, "bedrock")
+
+
+async def on_vertex(story):
+    await _on_a_cloud(story, "vertex")
+
+
+async def _on_a_cloud(story, platform):
+    story.expect(**_A_FIX)
+    story.open_pull()
+    story.script(FIX_TYPO, _UNRULY, answered())
+    await story.start(settings=story.settings_with(agent={"platform": platform}))
+
+
 async def change_with_review_bots(story):
     story.expect(reason="opened", commits=1, pulls=1, comments=1)
     story.script(edit("The shop", f"The shop of {story.tag}"), changed(title=story.tag))

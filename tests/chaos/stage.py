@@ -18,8 +18,10 @@ from activities.encryption import data_converter
 from domain.github.review_bots import COPILOT
 from simulator.github.accounts import OWNER
 from starter.server import embedded
+from tests.chaos.bucket import serving_a_bucket
 from tests.chaos.relay import Relay
 from tests.chaos.workers import Host
+from tests.support.accounts import KEY, bedrock, sign_in_as, vertex
 from tests.support.collect import Reviews
 from tests.support.environment import build_environment
 from tests.support.panel import seat_panel
@@ -39,6 +41,7 @@ _SERVER_SETTINGS = (
     "limit.historyCount.suggestContinueAsNew=250",
 )
 _POLL_SECONDS = 1.5
+_TOKEN_SECONDS = 90
 
 
 async def eventually(look):
@@ -70,6 +73,7 @@ class Stage:
         self.store = self.root / "store"
         self.store.mkdir()
         self.small_disks = []
+        self.login = OWNER
         self.secrets = {
             value for name, value in self.sim.environment().items() if not name.endswith("_URL")
         }
@@ -104,6 +108,25 @@ class Stage:
         self.queue = await QueueRig(world).with_board()
         sim.github.lag.list_seconds = sim.github.lag.head_seconds = READ_LAG
         sim.slack.behaviour.history_lag = sim.notion.query_lag = READ_LAG
+
+    def act_as_a_team(self, stack):
+        """With a GitHub App whose tokens are soon renewed, an S3 store and both clouds."""
+        model, app = self.sim.model, self.sim.github.add_app("toban", token_seconds=_TOKEN_SECONDS)
+        sign_in_as(app)
+        os.environ.update(bedrock(model) | vertex(model), TOBAN_GITHUB_OWNER=OWNER)
+        (folder := self.root / "bucket").mkdir()
+        self.world.configure(worker={"store": stack.enter_context(serving_a_bucket(folder))})
+        self.login = app.login
+        self.secrets |= {model.bedrock.api_key, model.vertex.access_token, KEY.splitlines()[1]}
+        self.secrets.add(os.environ["AWS_SECRET_ACCESS_KEY"])
+
+    async def copy_the_bucket(self):
+        """For the judge, which reads a folder. S3 cuts its times to the second."""
+        store = self.world.store
+        for key, at in (await store.dates("")).items():
+            (file := self.store / key).parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(await store.get(key))
+            os.utime(file, (at.timestamp() + 1,) * 2)
 
     async def supervise(self):
         while True:
@@ -156,7 +179,7 @@ class Stage:
 
 
 @asynccontextmanager
-async def open_stage(root, plan, workers):
+async def open_stage(root, plan, workers, as_a_team):
     async with AsyncExitStack() as stack:
         stack.enter_context(patch.dict(os.environ, build_environment(root / "env"), clear=True))
         stack.enter_context(patch.object(embedded, "_SPEED", embedded._SPEED + _SERVER_SETTINGS))
@@ -174,6 +197,8 @@ async def open_stage(root, plan, workers):
         stage.relay = Relay(ports.address)
         stage.spare.variables["TEMPORAL_ADDRESS"] = await stage.relay.start(stack)
         await stage.arrange()
+        if as_a_team:
+            stage.act_as_a_team(stack)
         for host in stage.hosts:
             stack.callback(host.kill)
         stack.callback(asyncio.create_task(stage.supervise()).cancel)

@@ -3,11 +3,7 @@
 import asyncio
 import os
 import shutil
-import socket
 import subprocess
-import time
-import urllib.request
-from contextlib import ExitStack, suppress
 
 import pytest
 from cryptography.fernet import Fernet
@@ -16,57 +12,15 @@ from temporalio.client import Client
 from activities.encryption import data_converter
 from activities.tasks import start_task
 from domain.tasks.task import Status
+from tests.chaos.bucket import serving_a_bucket
 from tests.chaos.workers import Host, KillPlan
 from tests.support.world import FIX_LOGIC, FIX_TYPO, answered
 
 
 @pytest.fixture
 def bucket(tmp_path):
-    """A real S3-compatible server, on loopback."""
-    with ExitStack() as held:
-        sockets = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(8)]
-        ports = iter([each.getsockname()[1] for each in sockets])
-    options = {
-        f"{part}.port{kind}": next(ports)
-        for part in ("master", "volume", "filer", "s3")
-        for kind in ("", ".grpc")
-    }
-    options |= {
-        "dir": tmp_path,
-        "ip": "127.0.0.1",
-        "ip.bind": "127.0.0.1",
-        "master.volumeSizeLimitMB": 8,
-    }
-    options |= {"master.telemetry": "false", "volume.minFreeSpace": "1MiB", "s3.port.iceberg": 0}
-    keys = {"AWS_ACCESS_KEY_ID": "dummy-id", "AWS_SECRET_ACCESS_KEY": "dummy-secret-of-the-store"}
-    with (tmp_path / "weed.log").open("wb") as log:
-        server = subprocess.Popen(
-            ["weed", "server", "-s3", *(f"-{name}={value}" for name, value in options.items())],
-            env=os.environ | keys,
-            stdout=log,
-            stderr=log,
-        )
-    try:
-        _until_it_answers(f"http://127.0.0.1:{options['filer.port']}/buckets/toban/", "POST")
-        endpoint = f"http://127.0.0.1:{options['s3.port']}"
-        _until_it_answers(f"{endpoint}/status", "GET")
-        os.environ.update(
-            keys, AWS_ENDPOINT_URL=endpoint, AWS_ALLOW_HTTP="true", AWS_REGION="us-east-1"
-        )
-        yield "s3://toban/team"
-    finally:
-        server.kill()
-        server.wait()
-
-
-def _until_it_answers(url, method):
-    for _ in range(600):
-        with suppress(OSError):
-            return urllib.request.urlopen(
-                urllib.request.Request(url, method=method), timeout=5
-            ).close()
-        time.sleep(0.2)
-    raise TimeoutError(url)
+    with serving_a_bucket(tmp_path) as address:
+        yield address
 
 
 async def test_one_host_dies_for_good_mid_edit_and_the_other_finishes(world, bucket, tmp_path):

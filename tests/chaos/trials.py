@@ -46,6 +46,7 @@ class Trial:
     """Methods of `Faults`, spread evenly over the stories."""
     patience: float = 600
     """Seconds for one story."""
+    as_a_team: bool = False
 
 
 @dataclass
@@ -64,6 +65,21 @@ def kill_sweep():
 
 def reply_sweep():
     return Trial("replies", plots.ALL, lose_replies=True)
+
+
+def team(seed):
+    disasters = (Faults.kill_a_host, Faults.throw_a_disk_away, Faults.freeze_a_host)
+    return Trial(
+        "team",
+        (*plots.EVERYDAY, plots.on_bedrock, plots.on_vertex) * 2,
+        seed,
+        kills={"chance": 0.01},
+        at_once=10,
+        lose_replies=True,
+        disturbance=0.005,
+        disasters=(*disasters, Faults.cut_a_host_off, Faults.kill_the_server),
+        as_a_team=True,
+    )
 
 
 def storm(tasks, seed):
@@ -103,7 +119,7 @@ async def played(trial, root):
     """The stage, the stories and the faults, once all is over and the workers have stopped."""
     plan = KillPlan(root / "kills", seed=trial.seed, **trial.kills)
     plan.record.mkdir(parents=True)
-    async with open_stage(root, plan, trial.workers) as stage:
+    async with open_stage(root, plan, trial.workers, trial.as_a_team) as stage:
         faults = Faults(stage, trial.seed)
         if trial.lose_replies:
             faults.lose_first_replies()
@@ -122,6 +138,8 @@ async def played(trial, root):
         stage.on_duty = set()
         for host in stage.hosts:
             await asyncio.to_thread(host.stop)
+        if trial.as_a_team:
+            await stage.copy_the_bucket()
         yield stage, stories, faults
 
 

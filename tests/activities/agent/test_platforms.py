@@ -20,6 +20,7 @@ from domain.settings.tasks import AgentSettings, Price
 from domain.tasks.task import Status
 from simulator.model import Model, say
 from simulator.service import serving
+from tests.support.accounts import bedrock, vertex
 from tests.support.world import FIX_TYPO, answered
 
 
@@ -28,22 +29,6 @@ def model():
     with serving(simulated := Model()):
         simulated.on(then=say("Hello."))
         yield simulated
-
-
-def bedrock(model):
-    return {
-        "TOBAN_BEDROCK_REGION": model.bedrock.region,
-        "ANTHROPIC_BEDROCK_MANTLE_BASE_URL": f"{model.url}/anthropic",
-        "AWS_BEARER_TOKEN_BEDROCK": model.bedrock.api_key,
-    }
-
-
-def vertex(model):
-    return {
-        "ANTHROPIC_VERTEX_PROJECT_ID": model.vertex.project,
-        "ANTHROPIC_VERTEX_BASE_URL": f"{model.url}/v1",
-        "CLOUDSDK_AUTH_ACCESS_TOKEN": model.vertex.access_token,
-    }
 
 
 def signing(model):

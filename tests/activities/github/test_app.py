@@ -3,33 +3,13 @@
 import os
 
 import pytest
-from cryptography.hazmat.primitives import serialization
-from cryptography.hazmat.primitives.asymmetric import rsa
 
 from activities.environment import Environment
 from activities.errors import Stop
 from activities.github.client import GitHubClient
 from domain.value import BadInput
+from tests.support.accounts import KEY, sign_in_as
 from tests.support.world import FIX_TYPO, answered
-
-KEY = (
-    rsa.generate_private_key(65537, 2048)
-    .private_bytes(
-        serialization.Encoding.PEM,
-        serialization.PrivateFormat.TraditionalOpenSSL,
-        serialization.NoEncryption(),
-    )
-    .decode()
-)
-
-
-def sign_in_as(app, key=KEY):
-    os.environ.pop("GITHUB_TOKEN", None)
-    os.environ.update(
-        GITHUB_APP_ID=str(app.id),
-        GITHUB_APP_INSTALLATION_ID=str(app.installation_id),
-        GITHUB_APP_PRIVATE_KEY=key,
-    )
 
 
 async def test_an_app_on_enterprise_server_finishes_a_fix_although_its_token_expires(world):
