@@ -18,7 +18,7 @@ class Section(Value):
     The file is read strictly. In a workflow's input, keys of a newer release are carried along.
     """
 
-    model_config = ConfigDict(extra="allow", use_attribute_docstrings=True)
+    model_config = ConfigDict(extra="allow")
     guards: ClassVar[bool] = False
     """Whether its keys steer the gate or the sandbox, so that none may be passed over."""
 

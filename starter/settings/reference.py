@@ -1,8 +1,11 @@
 """The settings as their models describe them: for messages, the new file and the manual."""
 
+import ast
+import inspect
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import pairwise
 from typing import Any, Literal, get_args, get_origin
 
 import tomlkit
@@ -45,7 +48,12 @@ class Table:
 
     def entries(self) -> list[SettingEntry]:
         fields = self.section.model_fields.items()
-        return [_entry(key, field) for key, field in fields if not _inner(field.annotation)]
+        texts = _docstrings(self.section)
+        return [
+            _entry(key, field, texts.get(key, ""))
+            for key, field in fields
+            if not _inner(field.annotation)
+        ]
 
 
 def tables(section: type[Section] = Settings, place: tuple[str, ...] = ()) -> Iterator[Table]:
@@ -69,11 +77,25 @@ def _inner(annotation: Any) -> type[Section] | None:
     return None
 
 
-def _entry(key: str, field: FieldInfo) -> SettingEntry:
+def _docstrings(section: type[Section]) -> dict[str, str]:
+    """Of its fields. Pydantic can read them too, but would do so at every command's start."""
+    return {
+        field.target.id: text
+        for each in reversed(section.__mro__)
+        if issubclass(each, Section)
+        for node in ast.parse(inspect.getsource(each)).body
+        if isinstance(node, ast.ClassDef)
+        for field, below in pairwise(node.body)
+        if isinstance(field, ast.AnnAssign) and isinstance(field.target, ast.Name)
+        if isinstance(below, ast.Expr) and (text := ast.literal_eval(below.value))
+    }
+
+
+def _entry(key: str, field: FieldInfo, description: str) -> SettingEntry:
     default = None if field.is_required() else field.get_default(call_default_factory=True)
     return SettingEntry(
         key=key,
-        description=" ".join((field.description or "").split()),
+        description=" ".join(description.split()),
         default=None if default is None else _toml(default),
         required=field.is_required(),
         choices=get_args(field.annotation) if get_origin(field.annotation) is Literal else (),
