@@ -22,6 +22,9 @@ def test_every_setting_and_table_has_a_description():
     assert bare == []
 
 
-def test_the_example_of_settings_is_valid():
-    (example,) = re.findall(r"(?s)```toml\n(.*?)```", (DOCS / "settings.md").read_text("utf-8"))
-    assert parse_settings(example, Path("toban.toml")).repos["acme/shop"].checks.unit == "npm test"
+def test_every_example_of_settings_is_valid():
+    manual = "".join(page.read_text("utf-8") for page in DOCS.glob("*.md"))
+    examples = re.findall(r"(?s)```toml\n(.*?)```", manual)
+    assert examples
+    for example in examples:
+        assert parse_settings(example, Path("toban.toml")).model_fields_set, example
