@@ -22,6 +22,17 @@ from tests.support.queue import QueueRig
 
 _HOURLY_LIMIT = 5000
 _SEARCHES_A_MINUTE = 30
+_OPEN_RUNS = "(SELECT run_id FROM current_executions WHERE status = 1)"
+# These go by themselves in real time: an open run continues as new, and a timer fires.
+_PASSING = (
+    f"history_node WHERE tree_id IN {_OPEN_RUNS}",
+    f"signals_requested_sets WHERE run_id IN {_OPEN_RUNS}",
+    "timer_tasks WHERE visibility_timestamp < datetime('now', '+2 days')",
+    "transfer_tasks",
+    "visibility_tasks",
+)
+# Five open runs of 4 MB, at which Temporal has them renewed, and six hours of passes.
+_PASSING_MEGABYTES = 30
 
 
 async def idle_hour(quick):
@@ -52,7 +63,7 @@ async def idle_hour(quick):
 
 
 async def idle_year(quick):
-    """The database after some idle hours, and after as many again, as if each were pruned in time."""
+    """What three rounds of idle hours leave behind, each pruned as it would be in time."""
     hours = 1 if quick else 2
     async with open_rig() as rig:
         await _watch_pull_requests(rig, 1)
@@ -67,28 +78,29 @@ async def idle_year(quick):
                 [interval] = (await schedule.describe()).schedule.spec.intervals
                 for _ in range(timedelta(hours=hours) // interval.every):
                     await _run_once(rig, schedule)
-            peak = _megabytes_in_use(rig)
-            dropped = await drop_idle_passes(rig.client, rig.store, rig.settings, datetime.now(UTC))
-            await asyncio.sleep(
-                75
-            )  # The server deletes, and clears its own queues, in the background.
-            sizes.append((peak, _megabytes_in_use(rig), dropped))
+            await drop_idle_passes(rig.client, rig.store, rig.settings, datetime.now(UTC))
+            await asyncio.sleep(30)  # The server deletes in the background.
+            sizes.append((_megabytes(rig), _megabytes(rig, without=_PASSING)))
     growth = max(sizes[-1][1] - sizes[0][1], 0) / (2 * hours)
-    detail = "\n".join(f"{a:.2f} MB, then {b:.2f} MB after dropping {n}" for a, b, n in sizes)
-    note = f"{growth * 1000:.0f} kB an hour, projected from {3 * hours} hours"
-    return Figure(sizes[-1][0] + growth * 24 * 365, 200, "MB", note, detail)
+    detail = "\n".join(
+        f"{whole:.2f} MB, of which {lasting:.2f} MB last" for whole, lasting in sizes
+    )
+    note = f"{growth * 1000:.0f} kB an hour last"
+    return Figure(_PASSING_MEGABYTES + growth * 24 * 365, 200, "MB", note, detail)
 
 
-def _megabytes_in_use(rig):
-    """SQLite uses freed pages again."""
-    with closing(
-        sqlite3.connect(f"file:{rig.root}/server/temporal/temporal.db?mode=ro", uri=True)
-    ) as db:
-        pages, free, size = (
-            db.execute(f"PRAGMA {n}").fetchone()[0]
-            for n in ("page_count", "freelist_count", "page_size")
-        )
-    return (pages - free) * size / 1e6
+def _megabytes(rig, without=()):
+    """Of a packed copy of the database."""
+    address = f"file:{rig.root}/server/temporal/temporal.db?mode=ro"
+    with (
+        closing(sqlite3.connect(address, uri=True)) as database,
+        closing(sqlite3.connect(":memory:", isolation_level=None)) as copy,
+    ):
+        database.backup(copy)
+        for rows in without:
+            copy.execute(f"DELETE FROM {rows}")
+        copy.execute("VACUUM")
+        return len(copy.serialize()) / 1e6
 
 
 def _counted(calls):
