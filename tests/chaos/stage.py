@@ -54,9 +54,9 @@ async def eventually(look):
         await asyncio.sleep(_POLL_SECONDS)
 
 
-def shrink(folder, stack):
+def shrink(folder, stack, megabytes=512):
     """Make it a small file system of its own. False if this user may not mount one."""
-    mount = ["mount", "-t", "tmpfs", "-o", "size=512m,mode=700", "tmpfs", folder]
+    mount = ["mount", "-t", "tmpfs", "-o", f"size={megabytes}m,mode=700", "tmpfs", folder]
     if subprocess.run(mount, capture_output=True, check=False).returncode:
         return False
     stack.callback(subprocess.run, ["umount", "--lazy", folder], check=True)

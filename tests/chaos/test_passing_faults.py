@@ -39,7 +39,7 @@ async def on_a_late_attempt(work):
 def small_disk(tmp_path):
     (folder := tmp_path / "disk").mkdir()
     with ExitStack() as stack:
-        if not shrink(folder, stack):
+        if not shrink(folder, stack, megabytes=64):
             pytest.skip("this user may not mount a tmpfs")
         yield folder
 
