@@ -24,7 +24,7 @@ test-faults: $(WITH_TOOLS) temporal sandbox s3
 test-ui: $(WITH_TOOLS) temporal sandbox
 	$(INSTALL) -c constraints.txt -e '.[ui-tests]'
 	@command -v chromium >/dev/null || scripts/install-packages chromium
-	$(BIN)/pytest -n 2 tests/ui $(ARGS)
+	$(BIN)/pytest tests/ui $(ARGS)
 
 chaos: $(WITH_EXTRAS) temporal sandbox s3
 	@command -v faketime >/dev/null || scripts/install-packages faketime

@@ -49,6 +49,9 @@ class Clone:
         self.git = Git(home / "clones" / f"{folder_name(source)}.git")
         self._home = home
         self._credential = credential
+        self._lock = FileLock(
+            self.git.git_dir.with_suffix(".lock")
+        )  # Its holder may take it again.
 
     def sibling(self, source: str) -> "Clone":
         clone = Clone(self._home, source, self._credential)
@@ -73,19 +76,21 @@ class Clone:
         """Its tip, in one exchange. Tasks that ask at the same time share one."""
         name, asked_at = folder_name(f"{url} {branch}"), time.time()
         ref, stamp = f"refs/toban-branches/{name}", self.git.git_dir / "fetched" / name
-        with self.locked():
+        stamp.parent.mkdir(exist_ok=True)
+        # Branches are fetched side by side. A local source may be shallow, which git locks for.
+        is_local = Path(self.source).is_absolute()
+        with self.locked() if is_local else FileLock(stamp.with_suffix(".lock")):
             if not (stamp.exists() and asked_at <= stamp.stat().st_mtime <= time.time()):
                 began = time.time()
                 try:
                     self._fetch(url, f"+refs/heads/{branch}:{ref}")
                 except _NoSuchRef:
                     return None
-                stamp.parent.mkdir(exist_ok=True)
                 stamp.touch()
                 os.utime(stamp, (began, began))
             tip = self.git.text("rev-parse", ref)
-            if not self._pin(tip).exists():
-                self.git.run("update-ref", f"refs/toban/{tip}", tip)
+        if not self._pin(tip).exists():
+            self.adopt(tip)
         return tip
 
     def mirror_names(self, base_branch: str | None, base: str) -> None:
@@ -110,16 +115,17 @@ class Clone:
         try:
             self._remote(url, "fetch", *tags, *options, url, *refspecs)
         except TryAgain:
-            # The caller holds the lock, so these were left by a git that was killed.
-            for stale in (
-                *self.git.git_dir.glob("*.lock"),
-                *self.git.git_dir.glob("refs/**/*.lock"),
-            ):
-                stale.unlink(missing_ok=True)
+            # These were left by a git that was killed, or are another fetch's, which tries again.
+            with self.locked():
+                for stale in (
+                    *self.git.git_dir.glob("*.lock"),
+                    *self.git.git_dir.glob("refs/**/*.lock"),
+                ):
+                    stale.unlink(missing_ok=True)
             raise
 
     def adopt(self, commit: str) -> None:
-        """A commit that was made in this clone, so that nobody tries to fetch it."""
+        """A commit that is whole in this clone, so that nobody tries to fetch it."""
         with self.locked():
             self.git.run("update-ref", f"refs/toban/{commit}", commit)
 
@@ -153,7 +159,7 @@ class Clone:
     @contextmanager
     def locked(self) -> Iterator[None]:
         self.git.git_dir.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(self.git.git_dir.with_suffix(".lock")):
+        with self._lock:
             # `git worktree add` leaves this file when it is killed, and every fetch then fails.
             for unfinished in self.git.git_dir.glob("worktrees/*/locked"):
                 shutil.rmtree(unfinished.parent)

@@ -1,19 +1,23 @@
 """A worktree is a cache, and the tools leave every other byte alone."""
 
+import asyncio
 import base64
 import subprocess
+from contextlib import aclosing
 
 import pytest
 from anthropic.lib.tools import ToolError
 
 from activities.agent.file_tools import use_file_tool
 from activities.contracts.worktrees import Push, RemoteBranch
+from activities.environment import Environment
 from activities.errors import Stop
 from activities.git.checks import check
 from activities.git.clone import Clone, Credential
 from activities.git.push import commit_and_push
 from activities.git.rules import read_rules
 from activities.git.worktrees import WorktreePool
+from activities.github.client import GitHubClient
 from activities.store import Store
 from domain.settings.repository import RepoSettings
 from domain.settings.tasks import GitSettings, SandboxSettings
@@ -191,3 +195,18 @@ async def test_a_file_that_no_commit_would_hold_cannot_be_written(pool, workspac
             await write(path)
         changed = opened.worktree.changed_paths(workspace.commit, (await opened.save()).tree)
         assert changed == [b".gitignore", b":[id].txt", b"results"]
+
+
+async def test_a_slow_fetch_of_one_branch_holds_up_no_other(world, tmp_path):
+    slow, quick = (world.pull(branch=name, files={"app.py": f"{name}\n" * 2}) for name in "ab")
+    async with aclosing(GitHubClient(Environment())) as github:
+        url = f"{github.git_origin.rstrip('/')}/{world.slug}.git"
+        clone = await WorktreePool(tmp_path, world.store, github).clone(url)
+    held = world.github.before("GET", "info/refs$").hold()
+    first = asyncio.create_task(asyncio.to_thread(clone.fetch_branch, url, "a"))
+    await asyncio.to_thread(held.wait)
+    try:
+        second = await asyncio.wait_for(asyncio.to_thread(clone.fetch_branch, url, "b"), 60)
+    finally:
+        held.release()
+    assert (await first, second) == (slow.head_sha, quick.head_sha)
