@@ -40,7 +40,9 @@ def pause(
     interval = max(limits.poll, min((now - progress.started_at) / _SLOWDOWN, _SLOWEST_POLL))
     # The look's own time is part of the interval, but a slow GitHub still gets a rest.
     rest = max(interval - (now - asked_at), interval / 2)
-    return max(min(rest, final - now), timedelta(milliseconds=1))
+    # A look just before the final one would tell nothing more.
+    is_last = final - now <= rest + interval / 4
+    return max(final - now if is_last else rest, timedelta(milliseconds=1))
 
 
 def closing_reason(look: CiLook, limits: CiSettings) -> str:

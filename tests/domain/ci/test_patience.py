@@ -56,3 +56,7 @@ def test_polling_slows_but_never_sleeps_past_the_end(now, final, seconds):
 def test_the_time_of_a_look_shortens_the_pause_by_half_at_most(took, share):
     now = at(0) + LIMITS.poll * took
     assert pause(since(0), LIMITS, at(0), now, at(3600)) == LIMITS.poll * share
+
+
+def test_no_look_comes_just_before_the_final_one():
+    assert pause(since(0), LIMITS, at(0), at(0), at(11)).total_seconds() == 11
