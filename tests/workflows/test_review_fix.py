@@ -2,6 +2,7 @@
 
 import asyncio
 
+from activities.errors import Stop
 from activities.interceptor import HEARTBEAT_EVERY
 from domain.risk.level import Risk
 from domain.tasks.task import Status
@@ -232,6 +233,21 @@ async def test_a_persons_push_survives_and_the_fix_is_redone_on_top(world):
     assert status.status is Status.COMPLETED
     assert [commit.message.strip() for commit in pull.commits()[1:]] == ["Add notes", "Fix a typo"]
     assert sum(step.note == "Judging the diff" for step in status.steps) == 2
+
+
+async def test_a_fix_is_redone_although_its_old_worktree_cannot_be_removed(world, monkeypatch):
+    async def out_of_reach(*_):
+        raise Stop("the disk is gone")
+
+    def push_meanwhile(_):
+        pull.push("mika", {"notes.txt": "Mine.\n"}, "Add notes")
+        return answered()
+
+    monkeypatch.setattr("activities.git.worktrees.WorktreePool.remove", out_of_reach)
+    pull = world.pull()
+    world.script(FIX_TYPO, push_meanwhile, FIX_TYPO, answered())
+
+    assert (await world.finish(pull)).reason == "1 fixed"
 
 
 async def test_a_refused_push_gets_no_reply(world):

@@ -52,7 +52,7 @@ class TaskWorktree:
         if self._remove not in task.tidy_ups:
             task.tidy_ups.append(self._remove)
         else:
-            await self._remove()
+            await self._leave_the_old_one()
         self.workspace = Workspace(
             name=f"{task.status.id}/{workflow.uuid4().hex[:6]}",
             store_prefix=task.status.store_prefix,
@@ -161,6 +161,15 @@ class TaskWorktree:
 
     def _queue(self, disk: str) -> str:
         return disk_queue(self.task.settings.task_queue, disk, github=not self._local_disk)
+
+    async def _leave_the_old_one(self) -> None:
+        """If its disk is gone, the task goes on, and `reconcile` removes what is left."""
+        try:
+            await self._remove()
+        except ActivityError:
+            if not workflow.patched("go-on-past-an-old-worktree"):
+                raise
+            self.task.stop_if_cancelled()
 
     async def _remove(self) -> None:
         await self.keep_stray_edits()
