@@ -13,6 +13,7 @@ from activities.contracts.queue import queue_id
 from activities.coordinator import LeaseActivities, signal_coordinator
 from activities.errors import Stop
 from activities.long_lived import coordinator_state
+from activities.queue.messages import queue_state
 from activities.queue.pruning import drop_idle_passes
 from domain.tasks.leases import Claim
 from domain.tasks.task import Kind
@@ -119,6 +120,21 @@ async def test_a_flood_of_alerts_is_folded_and_real_work_behind_it_runs(world):
     await rig.execute()
     await eventually(world.pushes)
     assert len(await rig.tickets()) < 300
+
+
+async def test_a_flood_too_large_for_the_next_runs_input_is_taken_in(world):
+    rig = QueueRig(world)
+    await signal_coordinator(world.client, world.settings, "set_paused", True)
+    await rig.execute()
+    await rig.hand_over(*(feedback(world.slug, n + 1, kind=Kind.PR_REVIEW) for n in range(10_000)))
+
+    async def is_taken_in():
+        return not (await queue_state(world.client, world.settings)).arrivals
+
+    async with asyncio.timeout(200):
+        while not await is_taken_in():
+            await asyncio.sleep(1)
+    assert "The backlog" in [each.title for each in (await rig.execute()).left]
 
 
 @pytest.mark.restarts

@@ -34,6 +34,9 @@ from workflows.queue.admission import BATCH, Admission
 from workflows.queue.board import BoardKeeper
 from workflows.steps.notify import post_to_slack
 
+_MOST_CARRIED = 500
+_MOST_SHOWN = 2000
+
 
 @workflow.defn(name=QUEUE)
 class Queue:
@@ -94,10 +97,14 @@ class Queue:
 
     @workflow.query
     def state(self) -> QueueState:
+        """Of a flood that is still being taken in, only as much as a reply can hold."""
+        return self._state(self._admission.arrivals[:_MOST_SHOWN])
+
+    def _state(self, arrivals: list[Arrival]) -> QueueState:
         return QueueState(
             settings=self._ledger.settings,
             ui_url=self._board.ui_url,
-            arrivals=tuple(self._admission.arrivals),
+            arrivals=tuple(arrivals),
             tickets=tuple(self._ledger),
             pass_wanted=self._pass_wanted,
             bounded=self._ledger.bounded,
@@ -118,12 +125,14 @@ class Queue:
             workflow.info().is_continue_as_new_suggested()
             and workflow.all_handlers_finished()
             and not self._passes
+            # A flood is taken in or shelved first: it would not fit into the next run's input.
+            and not (self._gives_way and len(self._admission.arrivals) > _MOST_CARRIED)
         )
 
     async def _renew(self) -> None:
         while self._busy or not self._is_renewing():
             await workflow.wait_condition(lambda: not self._busy and self._is_renewing())
-        workflow.continue_as_new(self.state())
+        workflow.continue_as_new(self._state(self._admission.arrivals))
 
     async def _keep_at(
         self, has_work: Callable[[], object], step: Callable[[], Awaitable[None]]
