@@ -107,13 +107,6 @@ async def _arrange_tasks(rig, count):
 async def _arrange_messages(rig, count):
     """Of every 200 messages, 198 are talk, and two are a pull request's thread with feedback."""
     reviews = Reviews(rig, scope=ELSEWHERE)
-    pulls = [rig.pull(branch=f"feature-{n}") for n in range(count // 200)]
-    for n in range(0, count, 200):
-        ago = 7 * _DAY * (1 - n / count)
-        reviews.reply(reviews.announce(pulls[n // 200], ago=ago), ago=ago - 1)
-        for later in range(2, 200):
-            talk = f"Order {n + later} is packed, and leaves with the afternoon's van."
-            reviews.slack.post(reviews.channel, reviews.mika, talk, ago=ago - later)
     await rig.serve()
     settings, warm_up = rig.settings, reviews.slack.channel("quiet")
     reviews.slack.post(warm_up, reviews.mika, "Good morning.", ago=_DAY)
@@ -123,6 +116,14 @@ async def _arrange_messages(rig, count):
     rig.settings = settings.model_copy(update={"slack": quiet})
     await collect(rig)
     rig.settings = settings
+    # After the warm-up, whose search on GitHub would find them.
+    pulls = [rig.pull(branch=f"feature-{n}") for n in range(count // 200)]
+    for n in range(0, count, 200):
+        ago = 7 * _DAY * (1 - n / count)
+        reviews.reply(reviews.announce(pulls[n // 200], ago=ago), ago=ago - 1)
+        for later in range(2, 200):
+            talk = f"Order {n + later} is packed, and leaves with the afternoon's van."
+            reviews.slack.post(reviews.channel, reviews.mika, talk, ago=ago - later)
 
     async def read_all():
         outcome = await collect(rig)
