@@ -49,9 +49,9 @@ class Clone:
         self.git = Git(home / "clones" / f"{folder_name(source)}.git")
         self._home = home
         self._credential = credential
-        self._lock = FileLock(
-            self.git.git_dir.with_suffix(".lock")
-        )  # Its holder may take it again.
+        self._is_local = Path(source).is_absolute()
+        # One object, so that its holder may take it again.
+        self._lock = FileLock(self.git.git_dir.with_suffix(".lock"))
 
     def sibling(self, source: str) -> "Clone":
         clone = Clone(self._home, source, self._credential)
@@ -78,8 +78,7 @@ class Clone:
         ref, stamp = f"refs/toban-branches/{name}", self.git.git_dir / "fetched" / name
         stamp.parent.mkdir(exist_ok=True)
         # Branches are fetched side by side. A local source may be shallow, which git locks for.
-        is_local = Path(self.source).is_absolute()
-        with self.locked() if is_local else FileLock(stamp.with_suffix(".lock")):
+        with self.locked() if self._is_local else FileLock(stamp.with_suffix(".lock")):
             if not (stamp.exists() and asked_at <= stamp.stat().st_mtime <= time.time()):
                 began = time.time()
                 try:
@@ -96,7 +95,7 @@ class Clone:
     def mirror_names(self, base_branch: str | None, base: str) -> None:
         """Give commands the `origin/…` and the tags that they would find in a developer's clone."""
         with self.locked():
-            if Path(self.source).is_absolute():
+            if self._is_local:
                 with suppress(Stop, TryAgain):  # A partial clone may lack what they point to.
                     names = ("+refs/remotes/*:refs/remotes/*", "+refs/tags/*:refs/tags/*")
                     self._fetch(self.source, "--prune", *names)
