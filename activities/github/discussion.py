@@ -141,9 +141,11 @@ def _thread(node: Json, comments: list[Json], me: str) -> Thread:
     prefix = "" if first.get("line") else "original_"
     on_lines = first.get("subject_type") != "file"
     last = first.get("original_line") if on_lines else None
+    side = first.get("side") or "RIGHT"
+    start_side = first.get("start_side") or side
     return Thread(
         origin=(first["original_commit_id"], first.get("original_start_line") or last, last)
-        if last
+        if last and start_side == side == "RIGHT"
         else None,
         id=node["id"],
         resolved=node["isResolved"],
@@ -151,7 +153,8 @@ def _thread(node: Json, comments: list[Json], me: str) -> Thread:
         path=first["path"],
         start_line=first.get(f"{prefix}start_line"),
         line=first.get(f"{prefix}line") if on_lines else None,
-        on_old_side=first.get("side") == "LEFT",
+        on_old_side=side == "LEFT",
+        spans_sides=start_side != side,
         diff_hunk=redact(first.get("diff_hunk") or ""),
         comments=tuple(_comment("thread", each, me) for each in comments),
     )

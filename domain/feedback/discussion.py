@@ -60,9 +60,14 @@ class Thread(Value):
     line: int | None = None
     """None for a comment on the whole file. In an outdated thread, where the line was."""
     on_old_side: bool = False
+    spans_sides: bool = False
+    """The range begins on the other side of the diff than it ends on."""
     diff_hunk: str = ""
     origin: tuple[str, int, int] | None = None
-    """The commit that was commented on, with the first and the last line there."""
+    """The commit that was commented on, with the first and the last line there.
+
+    None if either is a line of the old file.
+    """
     comments: tuple[Comment, ...]
 
 

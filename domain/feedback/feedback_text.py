@@ -74,6 +74,9 @@ def _section(request: Request, trusted: Collection[str]) -> str:
 def _place(thread: Thread) -> str:
     if thread.line is None:
         lines = "the whole file"
+    elif thread.spans_sides:
+        version = "new" if thread.on_old_side else "old"
+        lines = f"from line {thread.start_line} of the {version} version to line {thread.line}"
     elif thread.start_line and thread.start_line != thread.line:
         lines = f"lines {thread.start_line}-{thread.line}"
     else:

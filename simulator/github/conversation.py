@@ -220,6 +220,8 @@ class Thread:
     """As it was at `commit`."""
     start_line: int | None
     side: str
+    start_side: str | None
+    """A range can begin on a deleted line. Its start is then a line of the old file."""
     commit: str
     position: int
     diff_hunk: str = field(repr=False)
@@ -247,12 +249,15 @@ class Thread:
         change = next((change for change in changes if change.old_path == self.path), None)
         if change is None:
             return self.line
-        lines = [change.follow(n) for n in range(self.start_line or self.line, self.line + 1)]
+        first = self.start_line if self.start_side == "RIGHT" else None
+        lines = [change.follow(n) for n in range(first or self.line, self.line + 1)]
         return lines[-1] if all(lines) and change.path == self.path else None
 
     @property
     def current_start_line(self) -> int | None:
         end = self.current_line
+        if end and self.start_side == "LEFT":
+            return self.start_line
         return end - self.line + self.start_line if end and self.line and self.start_line else None
 
     def reply(self, author: str, body: str) -> ReviewComment:

@@ -95,8 +95,9 @@ class PullRequest(Issue):
         *,
         side: str = "RIGHT",
         start_line: int | None = None,
+        start_side: str | None = None,
     ) -> Thread:
-        inline = Inline(path, line, body, side, start_line)
+        inline = Inline(path, line, body, side, start_line, start_side)
         return self.review(author, comments=[inline]).comments[0].thread
 
     def review(
@@ -288,6 +289,7 @@ class PullRequest(Issue):
             line=inline.line,
             start_line=inline.start_line,
             side=inline.side,
+            start_side=(inline.start_side or inline.side) if inline.start_line else None,
             commit=sha,
             position=row.position if row else 1,
             diff_hunk=change.hunk_up_to(row) if row else "",

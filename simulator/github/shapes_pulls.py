@@ -108,7 +108,7 @@ def review_comment(api: str, comment: ReviewComment) -> Json:
         "side": thread.side,
         "line": thread.current_line,
         "original_line": thread.line,
-        "start_side": thread.side if thread.start_line else None,
+        "start_side": thread.start_side,
         "start_line": thread.current_start_line,
         "original_start_line": thread.start_line,
         **({"in_reply_to_id": comment.reply_to.id} if comment.reply_to else {}),
