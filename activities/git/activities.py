@@ -23,7 +23,7 @@ from activities.contracts.worktrees import (
     Worktrees,
 )
 from activities.errors import Stop
-from activities.git.changes import assess_diff, read_changes
+from activities.git.changes import assess_diff, assess_generated, read_changes
 from activities.git.checks import check
 from activities.git.merges import plan_merge
 from activities.git.push import NOBODY, commit_and_push, find_pushed
@@ -154,6 +154,8 @@ def _inspect(worktree: Worktree, workspace: Workspace) -> Inspection:
     if filtered := worktree.filtered([os.fsencode(change.path) for change in changes]):
         raise Stop(Reason(code=Code.NEEDS_FILTER, name=filtered[0], detail=filtered[1]))
     floor = assess_diff(git, workspace.commit, workspace.head, workspace.repo, changes)
+    # The base has its own say, since the pull request may have taken an attribute away.
+    floor = highest(floor, assess_generated(git, workspace.rules_commit, changes, workspace.repo))
     if any(REDACTED in line for change in changes for line in change.lines.added.values()):
         floor = highest(
             floor, needs_a_person(f"it adds {REDACTED}, which the agent sees in place of a secret")

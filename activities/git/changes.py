@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 from activities.git.runner import Git, GitError
 from domain.risk.diff import conclude, examine
-from domain.risk.level import Assessment
+from domain.risk.level import Assessment, ChangeClass, Risk, highest
+from domain.risk.reasons import because
 from domain.settings.repository import RepoSettings
 from domain.worktree.change import FileChange, FileStatus
+from domain.worktree.generated import attribute_files, has_generators_notice, named_as_generated
 
 _LARGEST_FILE = 2_000_000
 _ABSENT = "000000"
@@ -23,7 +25,7 @@ class _Content(NamedTuple):
     unreadable: str | None = None
 
 
-class _Side(NamedTuple):
+class Side(NamedTuple):
     path: str
     mode: str
     blob: str
@@ -35,7 +37,7 @@ def read_changes(git: Git, base: str, head: str, paths: Collection[str] = ()) ->
         *("diff-tree", "-r", "-z", "--raw", "--no-abbrev", "--find-renames"),
         *("--ignore-submodules=none", "--end-of-options", base, head, "--", *paths),
     )
-    entries = list(_entries(listing))
+    entries = list(raw_entries(listing))
     sides = (side for _, old, new in entries for side in (old, new))
     blobs = _read_blobs(git, {s.blob for s in sides if s.mode not in (_ABSENT, *_NOT_FILES)})
     changes = []
@@ -89,26 +91,50 @@ def read_files(git: Git, tree: str, paths: Collection[str]) -> dict[str, str]:
     return {path: blobs[blob].text for path, blob in ids.items()}
 
 
+def read_bytes(git: Git, tree: str, path: str) -> bytes:
+    """Whatever its size or encoding. Empty if the tree has no such file."""
+    blobs = (e.id for e in list_tree(git, tree) if e.path == path and e.mode != "160000")
+    return b"".join(git.run("cat-file", "blob", blob) for blob in blobs)
+
+
+def declared_generated(git: Git, tree: str, paths: Collection[str], repo: RepoSettings) -> set[str]:
+    return named_as_generated(paths, read_files(git, tree, attribute_files(paths)), repo)
+
+
+def assess_generated(
+    git: Git, tree: str, changes: Sequence[FileChange], repo: RepoSettings
+) -> Assessment:
+    """No trust covers a change to a file that is generated, by its own word or by the tree's."""
+    paths = declared_generated(git, tree, [path for c in changes for path in c.paths], repo)
+    paths |= {c.path for c in changes if has_generators_notice(c.old_text)}
+    if not paths:
+        return Assessment(risk=Risk.LOW)
+    judged = because(Risk.MEDIUM, [f"{path}: is a generated file" for path in sorted(paths)])
+    return judged.model_copy(update={"classes": (ChangeClass.GUARDED,)})
+
+
 def assess_diff(
     git: Git, base: str, head: str, repo: RepoSettings, changes: Sequence[FileChange] | None = None
 ) -> Assessment:
     """The rules' floor for the change from `base` to `head`."""
-    examination = examine(read_changes(git, base, head) if changes is None else changes, repo)
-    return conclude(
+    changes = read_changes(git, base, head) if changes is None else changes
+    examination = examine(changes, repo)
+    floor = conclude(
         examination,
         before=texts_holding(git, base, examination.new_names),
         after=texts_holding(git, head, examination.old_spellings),
     )
+    return highest(assess_generated(git, base, changes, repo), floor)
 
 
-def _entries(listing: bytes) -> Iterator[tuple[FileStatus, _Side, _Side]]:
+def raw_entries(listing: bytes) -> Iterator[tuple[FileStatus, Side, Side]]:
     fields = iter(_fields(listing))
     for header in fields:
         old_mode, new_mode, old_blob, new_blob, letter = header.removeprefix(":").split()
         status = _STATUSES.get(letter[0], FileStatus.MODIFIED)
         old_path = next(fields)
         new_path = next(fields) if status is FileStatus.RENAMED else old_path
-        yield status, _Side(old_path, old_mode, old_blob), _Side(new_path, new_mode, new_blob)
+        yield status, Side(old_path, old_mode, old_blob), Side(new_path, new_mode, new_blob)
 
 
 def _read_blobs(git: Git, ids: Collection[str]) -> dict[str, _Content]:
