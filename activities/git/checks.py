@@ -14,8 +14,9 @@ from domain.worktree.checks import (
     CheckRun,
     Execution,
     blame,
-    new_failures,
+    doubt,
 )
+from domain.worktree.output import failed_count, new_failures
 
 
 async def check(opened: OpenWorktree, name: str, command: str) -> Checked:
@@ -39,7 +40,10 @@ async def check(opened: OpenWorktree, name: str, command: str) -> Checked:
         log = await opened.store.keep(
             f"{opened.workspace.store_prefix}/logs", _log(run, after, before)
         )
-        verdict = {"outcome": blame(after, before), "detail": after.last_words, "log": log}
+        outcome, detail = await in_thread(blame, after, before, command), after.last_words
+        if outcome is CheckOutcome.UNCLEAR and opened.workspace.has_change:
+            detail += f"; it fails without the change too, but {doubt(after, before, command)}"
+        verdict = {"outcome": outcome, "detail": detail, "log": log}
         run = run.model_copy(update=verdict | {"passed_in_part": after.passed_in_part})
     return Checked(run=run, checkpoint=checkpoint)
 
@@ -58,7 +62,10 @@ async def _without_the_change(opened: OpenWorktree, command: str) -> Execution:
 
 def _log(run: CheckRun, after: Execution, before: Execution) -> str:
     log = f"$ {run.command}\n{excerpt(after.output)}\n[{after.ending}]"
-    if before.exit_code == 0 or not (new := new_failures(after, before)):
+    new = new_failures(after.output, before.output)
+    if failed_count(after.output) > failed_count(before.output):
+        new.append(f"More failures are counted. Before, it ended with {before.last_words}")
+    if before.exit_code == 0 or not new:
         return log
     lines = excerpt("\n".join(new), 2000)
     return f"{log}\n\nThis check fails without the change too. New with the change:\n{lines}"

@@ -1,12 +1,12 @@
 """What a repository's checks say about a change."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from enum import StrEnum
 
 from domain.stored import Stored
 from domain.value import Value
+from domain.worktree.output import differences, failed_count, lines_of, new_failures, passed_count
 
 AUTOFIX = "lint_fix"
 MERGE = "merge"
@@ -17,7 +17,9 @@ _DID_NOT_RUN = re.compile(
     r"command not found|: No module named|Missing script|No rule to make target"
     r"|errors? during collection|ImportError while loading conftest"
 )
-_FAILURE = re.compile(r"fail|error|not ok|panic|[✗✕×●]|^E\s|^\s*\S{1,300}:\d+[:,]", re.IGNORECASE)
+_STOPPED_EARLY = re.compile(r"stopping after \d+ failure|(?i:bail out!|fail-fast)")
+_STOPS_EARLY = re.compile(r"\s--?(?:exitfirst|maxfail|bail|fail-?fast)\b")
+_NO_CHECK = re.compile(r"\s*(?:cd|source|\.|export|echo|exit|false)(?:\s|$)")
 _ERROR = re.compile(r"\s*(?:npm )?(?:error\b|ERR_)", re.IGNORECASE)
 _FOOTER = re.compile(
     r"\s*(?:cause:|caused by|hint:|npm error a complete log|info visit)", re.IGNORECASE
@@ -28,18 +30,15 @@ _NO_HOST = re.compile(
 _NO_HOST_CURE = (
     "a host is out of reach, so look at the network settings, the proxy or a mirror in env"
 )
-_TALLY = re.compile(r"\b\d+ (?:failed|failing|failures?|passed|errors?|problems?)\b|failures=\d")
-_PASSING = re.compile(r"\bPASS(?:ED)?\b|^\s*(?:ok|[✓✔])\s|\.\.\. ok$")
-_SOME_PASSED = re.compile(r"\b[1-9]\d* (?:tests? )?pass(?:ed|ing)\b|\b(?:Ran|Tests run:) [1-9]")
-# What differs between two runs of one failure: colours, addresses, temporary paths and numbers.
-_INCIDENTAL = re.compile(r"\x1b\[[\d;]*m|0x[\da-f]+|/tmp/\S+|\b\d[\d.]*(?:m?s)?\b|[\s=_-]{2,}")
 
 
 class CheckOutcome(StrEnum):
     PASSED = "passed"
     FAILED = "failed"
     FAILED_BEFORE = "failed_before"
-    """It fails without the change too, and the change adds no failure."""
+    """It fails in the same way without the change."""
+    UNCLEAR = "unclear"
+    """It fails without the change too, and nothing shows that the change adds no failure."""
     COULD_NOT_RUN = "could_not_run"
 
 
@@ -59,8 +58,7 @@ class Execution(Value):
     @property
     def passed_in_part(self) -> bool:
         """A check that cannot reach Docker or a registry also fails the same way twice."""
-        lines = self.output.splitlines()
-        return any(_PASSING.search(line) or _SOME_PASSED.search(line) for line in lines)
+        return passed_count(self.output) > 0
 
     @property
     def ending(self) -> str:
@@ -91,38 +89,41 @@ class CheckRun(Value):
         return f"{self.name}: {self.outcome.replace('_', ' ')}{detail}"
 
 
-def blame(after: Execution, before: Execution) -> CheckOutcome:
+def blame(after: Execution, before: Execution, command: str = "") -> CheckOutcome:
     """Whose fault a failed check is, given how it fares without the change."""
     if after.exit_code in _NO_VERDICT:
         return CheckOutcome.FAILED if before.ran else CheckOutcome.COULD_NOT_RUN
-    if before.exit_code != after.exit_code or new_failures(after, before):
+    if (
+        before.exit_code != after.exit_code
+        or failed_count(after.output) > failed_count(before.output)
+        or new_failures(after.output, before.output)
+    ):
         return CheckOutcome.FAILED
-    return CheckOutcome.FAILED_BEFORE if after.ran else CheckOutcome.COULD_NOT_RUN
+    if not after.ran:
+        return CheckOutcome.COULD_NOT_RUN
+    return CheckOutcome.UNCLEAR if doubt(after, before, command) else CheckOutcome.FAILED_BEFORE
 
 
-def new_failures(after: Execution, before: Execution) -> list[str]:
-    """The lines that report a failure after the change and not before it."""
-    known = Counter(_INCIDENTAL.sub("", line) for line in _failure_lines(before.output))
-    new = []
-    for line in _failure_lines(after.output):
-        known[essence := _INCIDENTAL.sub("", line)] -= 1
-        if known[essence] < 0:
-            new.append(line)
-    return new
+def doubt(after: Execution, before: Execution, command: str) -> str | None:
+    """Why an old failure may hide a new one, although no line reports one."""
+    steps = [step for step in command.split("&&") if not _NO_CHECK.match(step)]
+    if not lines_of(after.output):
+        return "it prints nothing to compare"
+    if len(steps) > 1 or _STOPS_EARLY.search(command) or _STOPPED_EARLY.search(after.output):
+        return "it stops at its first failure, so the rest may not have run"
+    if passed_count(after.output) < passed_count(before.output):
+        return "fewer tests pass"
+    if changed := differences(after.output, before.output):
+        return f"it now prints {changed[0].strip()[:200]!r}"
+    return None
 
 
 def why_unverified(runs: Sequence[CheckRun]) -> str | None:
-    if blocked := [str(run) for run in runs if run.outcome is CheckOutcome.COULD_NOT_RUN]:
+    unknown = (CheckOutcome.COULD_NOT_RUN, CheckOutcome.UNCLEAR)
+    if blocked := [str(run) for run in runs if run.outcome in unknown]:
         return f"unverified: {'; '.join(blocked)}"
     if not (checks := [run for run in runs if run.name not in (AUTOFIX, MERGE)]):
         return "unverified: the repository's settings name no checks"
     if not any(run.outcome is CheckOutcome.PASSED or run.passed_in_part for run in checks):
         return f"unverified: nothing passes. {'; '.join(map(str, checks))}"
     return None
-
-
-def _failure_lines(output: str) -> list[str]:
-    lines = [line[:500] for line in output.splitlines() if line.strip()]
-    telling = [line for line in lines if not _TALLY.search(line) and not _PASSING.search(line)]
-    # Output in an unknown style counts whole, so that any difference is a new failure.
-    return [line for line in telling if _FAILURE.search(line)] or lines

@@ -38,6 +38,29 @@ OLD = "FAILED tests/test_a.py::test_old - assert 0x7f01 == 2\n= 1 failed, 9 pass
             "failed",
         ),
         ((0, ""), (None, ""), "failed"),
+        ((1, "2 failed, 3 passed"), (1, "3 failed, 2 passed"), "failed"),
+        ((1, "2 failed, 3 passed"), (1, "1 failed, 4 passed"), "failed_before"),
+        ((1, "1 failed, 3 passed"), (1, "1 failed, 3 passed, 2 errors"), "failed"),
+        ((1, "FAILED (failures=1)"), (1, "FAILED (failures=2)"), "failed"),
+        ((1, "Tests run: 5, Failures: 1"), (1, "Tests run: 5, Failures: 3"), "failed"),
+        ((1, "# pass 4\n# fail 1"), (1, "# pass 4\n# fail 2"), "failed"),
+        ((1, "5 examples, 1 failure"), (1, "5 examples, 2 failures"), "failed"),
+        ((1, "\x1b[31m1 failing"), (1, "\x1b[31m2 failing"), "failed"),
+        ((1, OLD), (1, f"FAILED test_b - expected 0 errors\n{OLD}"), "failed"),
+        ((1, OLD), (1, f"FAILED test_b - state is not PASSED\n{OLD}"), "failed"),
+        ((1, f"E {'x' * 600} a"), (1, f"E {'x' * 600} b"), "failed"),
+        ((1, ""), (1, ""), "unclear"),
+        ((1, OLD), (1, OLD.replace("9 passed", "2 passed")), "unclear"),
+        ((1, OLD), (1, OLD.replace("== 2", "== 7")), "unclear"),
+        ((1, "FAILED test_a[1]"), (1, "FAILED test_a[2]"), "unclear"),
+        ((1, "● total\n Received: 3"), (1, "● total\n Received: null"), "unclear"),
+        ((1, "失敗 1 件"), (1, "失敗 4 件"), "unclear"),
+        ((1, f"stopping after 1 failures\n{OLD}"),) * 2 + ("unclear",),
+        (
+            (1, f'collected 10 items\nt.py .F  [ 20%]\nFile "t.py", line 3\n{OLD}'),
+            (1, f'collected 11 items\nt.py ..F [ 27%]\nFile "t.py", line 8\n{OLD}'),
+            "failed_before",
+        ),
         ((0, ""), (2, "1 error during collection"), "failed"),
     ],
 )
@@ -52,6 +75,7 @@ def test_a_failed_check_is_blamed_on_the_change_only_for_what_is_new(before, aft
         ({}, False),
         ({"lint_fix": "passed"}, False),
         ({"types": "passed", "unit": "could_not_run"}, False),
+        ({"types": "passed", "unit": "unclear"}, False),
         ({"unit": "passed"}, True),
         ({"unit": "failed_before"}, False),
         ({"types": "failed_before", "unit": "passed"}, True),
@@ -79,3 +103,16 @@ def test_an_old_failure_verifies_only_beside_tests_that_passed(output, verified)
     partly = Execution(exit_code=1, output=output).passed_in_part
     run = CheckRun(name="unit", command="x", outcome="failed_before", passed_in_part=partly)
     assert (why_unverified([run]) is None) is verified
+
+
+@pytest.mark.parametrize(
+    ("command", "outcome"),
+    [
+        ("cd api && pytest", "failed_before"),
+        ("pytest && npm test", "unclear"),
+        ("mocha --bail", "unclear"),
+    ],
+)
+def test_an_old_failure_says_nothing_of_what_it_kept_from_running(command, outcome):
+    run = Execution(exit_code=1, output=OLD)
+    assert blame(run, run, command) == outcome
