@@ -7,15 +7,15 @@ from typing import Self
 
 from domain.value import BadInput, Value
 
-_SLUG = r"(?P<slug>[a-z0-9][\w-]*/(?!\.{1,2}(?:[/#]|$))[\w.-]+?)"
+_SLUG = r"(?P<slug>[a-z0-9][\w-]*/(?!\.{1,2}(?:[/#]|$))[\w.-]+?)(?:\.git)?"
 _NUMBER = r"0*(?P<number>[1-9]\d{0,8})"
 _PULL_REQUEST_FORMS = (
     rf"{_SLUG} ?#{_NUMBER}",
     rf"(?:https?://)?(?P<host>[^/\s]+)/{_SLUG}/pulls?/{_NUMBER}(?:\.diff|\.patch|[/?#|].*)?",
 )
 _REPOSITORY_FORMS = (
-    _SLUG,
-    rf"(?:(?:https?|ssh|git)://[^/]+/|[\w.-]+@[\w.-]+:|[\w-]+\.[\w.-]+/){_SLUG}(?:\.git)?/?",
+    rf"{_SLUG}/?",
+    rf"(?:(?:https?|ssh|git)://[^/]+/|[\w.-]+@[\w.-]+:|[\w-]+\.[\w.-]+/){_SLUG}/?",
 )
 
 

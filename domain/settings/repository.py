@@ -16,9 +16,10 @@ from pydantic import (
 
 from domain.review.outside_reviewer import checked_variable
 from domain.risk.level import ChangeClass
+from domain.settings.paths import CommandByPath, Paths, SensitivePaths
 from domain.settings.publish import AutoApproveSettings
 from domain.settings.review import ReviewSettings
-from domain.settings.section import Command, Pattern, Period, Scope, Section, added
+from domain.settings.section import Command, LinePattern, Period, Scope, Section, added
 from domain.value import BadInput, Value
 
 
@@ -69,7 +70,7 @@ class NotSensitive(Section):
 
     guards = True
 
-    paths: tuple[str, ...] = ()
+    paths: Paths = ()
     """Paths, in gitignore syntax, where the built-in topics do not count."""
     words: tuple[str, ...] = ()
     """Words that do not count in paths, code or requests, such as `invoice`."""
@@ -86,13 +87,13 @@ class RepoSettings(Section):
     """Commands that prepare a new worktree, such as installing dependencies."""
     setup_network: bool = True
     """Whether the set-up commands may reach the network."""
-    setup_files: tuple[str, ...] = added(())
+    setup_files: Paths = added(())
     """What set-up reads, in gitignore syntax. Default: manifests, lock files and what its commands name."""
     setup_secrets: tuple[Annotated[str, AfterValidator(checked_variable)], ...] = added(())
     """Names of the worker's variables that set-up gets, if the files that it reads are the base's."""
     services: tuple[Service, ...] = added(())
     """Servers that run beside each command: a command, or `{command = "…", ready = "…"}`."""
-    regenerate: dict[str, Command] = added({})
+    regenerate: CommandByPath = added({})
     """By path, in gitignore syntax, the command that makes a lock file or generated file after a conflict."""
     network: bool = False
     """Whether the checks and the agent's commands may reach the network."""
@@ -104,7 +105,7 @@ class RepoSettings(Section):
     leave_checks_to_ci: bool = False
     """Push a low-risk change that could not be verified here, and let CI judge it."""
     ci: bool = True
-    """Set to false for a repository without CI."""
+    """Set to false for a repository without CI. If checks report on its commits, they still count."""
     required_checks: tuple[str, ...] = ()
     """CI checks that must report, besides those that the branch's rules require."""
     ignored_checks: tuple[str, ...] = ()
@@ -121,9 +122,9 @@ class RepoSettings(Section):
     """Classes of change that are pushed unasked, such as `["suggestion", "new_tests"]`."""
     propose_trust_after: PositiveInt = added(10)
     """After this many approvals in a row, a class is proposed for trust."""
-    sensitive_paths: tuple[str, ...] = ()
+    sensitive_paths: SensitivePaths = ()
     """Paths, in gitignore syntax, where any change is high risk."""
-    sensitive_patterns: tuple[Pattern, ...] = ()
+    sensitive_patterns: tuple[LinePattern, ...] = ()
     """Regular expressions that make a change high risk when a changed line matches."""
     not_sensitive: NotSensitive = added(NotSensitive())
     review: ReviewSettings = ReviewSettings()

@@ -13,6 +13,7 @@ from pydantic import (
 
 from domain.review.outside_reviewer import Preset, checked_variable
 from domain.review.result import FileClass
+from domain.settings.paths import MorePaths
 from domain.settings.section import Section, added
 
 BUILT_IN_REVIEWERS = ("code", "security", "tests", "ddd", "readability", "spec")
@@ -62,7 +63,7 @@ class ReviewSettings(Section):
     """The model that tests the findings. Default: `agent.model`."""
     false_alarms: tuple[_Text, ...] = ()
     """What reviewers must not report: a sentence each, or a finding's id."""
-    generated: tuple[_Text, ...] = ()
+    generated: MorePaths = ()
     """More paths, in gitignore syntax, that are generated and not reviewed."""
     max_rounds: int = Field(default=5, ge=2)
     """Rounds of the fix loop. The last one only reviews, so that no fix goes unreviewed."""

@@ -42,7 +42,7 @@ async def try_repository(
         )
         detail = f"no checks, so every change needs approval; {cure}"
         yield CheckResult(name=name, status=Health.WARNING, detail=detail)
-    if repo.setup or repo.checks.in_order():
+    if repo.setup or repo.checks.in_order() or repo.sensitive_paths:
         for result in await _commands(repository, installation):
             yield result
 

@@ -7,7 +7,6 @@ import unicodedata
 from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
 
 import platformdirs
 from pydantic import ValidationError
@@ -16,7 +15,10 @@ from pydantic_core import ErrorDetails
 from activities.secrets import is_secret_name
 from domain.github.repository import Repository
 from domain.settings import Settings
+from domain.settings.repository import RepoSettings
+from domain.settings.section import Reading
 from domain.value import BadInput
+from starter.checkout.find import find_checkout
 from starter.options import CONFIG_VARIABLE
 from starter.settings.reference import dotted, tables
 
@@ -60,7 +62,8 @@ def read_settings_text(file: Path) -> str:
 
 def parse_settings(text: str, file: Path) -> Settings:
     try:
-        settings = Settings.model_validate(tomllib.loads(text), extra="forbid")
+        reading = Reading(is_in_a_checkout=_is_in_a_checkout)
+        settings = Settings.model_validate(tomllib.loads(text), extra="forbid", context=reading)
         return settings.model_copy(update={"repos": _by_repository(settings.repos, file)})
     except tomllib.TOMLDecodeError as error:
         raise BadInput(f"{file} is not valid TOML: {error}{_hint(text, error)}") from None
@@ -86,6 +89,8 @@ def _hint(text: str, error: tomllib.TOMLDecodeError) -> str:
     """Pasted text repeats a table, or has curly quotes and odd spaces that look right."""
     if re.match(r"Cannot declare .* twice", str(error)):
         return "; the file has that table further up, so move these settings there"
+    if str(error).startswith(("Unescaped '\\'", "Invalid hex value")):
+        return "; put text that has backslashes in single quotes"
     if at := re.search(r"line (\d+), column (\d+)", str(error)):
         character = text.split("\n")[int(at[1]) - 1][int(at[2]) - 1 :][:1]
         if not character.isascii():
@@ -98,13 +103,47 @@ def _named(path: Path | None) -> Path | None:
     return path or (Path(variable) if variable else None)
 
 
-def _by_repository(repos: dict[str, Any], file: Path) -> dict[str, Any]:
+def _is_in_a_checkout(path: str) -> bool:
+    folders = (Path(path), *Path(path).parents)[:-1] if path.startswith("/") else ()
+    return any(os.path.exists(folder / ".git") for folder in folders)  # noqa: PTH110
+
+
+def _by_repository(repos: dict[str, RepoSettings], file: Path) -> dict[str, RepoSettings]:
     keyed = {}
     for written, repo in repos.items():
         if (key := repository_key(written, file)) in keyed:
             raise BadInput(f"{file}: two tables of repos mean {key}; merge them")
         keyed[key] = repo
+    for path in (key for key in keyed if key.startswith("/")):
+        if why := _why_it_protects_nothing(path, keyed):
+            raise BadInput(f"{file}: {dotted(('repos', path))} {why}")
     return keyed
+
+
+def _why_it_protects_nothing(path: str, repos: dict[str, RepoSettings]) -> str | None:
+    """A task goes by one table. One that starts from GitHub knows no local path."""
+
+    def protected(key: str | None) -> set[str]:
+        repo = repos.get(key or "", RepoSettings())
+        return {*repo.sensitive_paths, *repo.sensitive_patterns}
+
+    if not any(map(protected, repos)):
+        return None
+    try:
+        checkout = find_checkout(Path(path))
+    except BadInput:
+        return (
+            "is no checkout, so it protects nothing; write owner/name or a checkout's path"
+            if protected(path)
+            else None
+        )
+    if protected(path) and str(checkout.root) != path:
+        return f"is a folder inside a checkout; name {checkout.slug or checkout.root} instead"
+    if checkout.slug in repos and protected(path) != protected(checkout.slug):
+        return f"is also {checkout.slug}, whose table has other sensitive settings; merge them"
+    if checkout.slug and checkout.slug not in repos and protected(path):
+        return f'does not protect the pull requests of {checkout.slug}; name it "{checkout.slug}"'
+    return None
 
 
 def _describe(error: ErrorDetails) -> str:
