@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from temporalio import activity
 
 from activities.contracts.base import Contract, Needs
-from domain.ci import CiLook
+from domain.ci import CiLook, CiSigns
 from domain.ci.blame import Diagnosis
 from domain.github.repository import PullRequestRef
 from domain.stored import Stored
@@ -29,6 +29,11 @@ class Ci(Contract, ABC):
     @activity.defn
     @abstractmethod
     async def look_at_ci(self, query: CiQuery) -> CiLook: ...
+
+    @activity.defn
+    @abstractmethod
+    async def find_ci(self, query: CiQuery) -> CiSigns:
+        """Whether anything reports on recent commits."""
 
     @activity.defn
     @abstractmethod

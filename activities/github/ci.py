@@ -1,7 +1,7 @@
 """Reading CI: check runs, commit statuses, workflow runs and the branch's rules."""
 
 import asyncio
-from collections.abc import Awaitable, Iterator
+from collections.abc import Awaitable, Iterable, Iterator
 from contextlib import suppress
 from typing import TypeVar
 from urllib.parse import quote
@@ -13,10 +13,10 @@ from activities.github.client import GitHubClient, Json, Query
 from activities.github.errors import Refused
 from activities.secrets import redact
 from activities.store import Store
-from domain.ci import CiLook, Verdict
+from domain.ci import CiLook, CiSigns, Verdict
 from domain.ci.blame import Blame, Diagnosis, blame, failed_checks, last_outcome
 from domain.ci.facts import CiCheckRun, CiFacts, CommitStatus, RequiredCheck, WorkflowRun
-from domain.ci.verdict import Check, judge
+from domain.ci.verdict import Check, judge, shows_ci
 from domain.github.repository import PullRequestRef
 from domain.stored import Stored
 from domain.text.excerpt import clip, excerpt, plain_log
@@ -26,6 +26,7 @@ _LOG_BYTES = 8 * 2**20
 _UNKNOWN_COMMIT = 422
 _LOGS_READ = 8
 _BASE_COMMITS = 3
+_RECENT = 3
 _FAILURES_NAMED = 50
 _ALL_EXCERPTS = 24_000
 _ONE_EXCERPT = 8_000
@@ -49,6 +50,20 @@ class CiActivities(Ci):
             if (look := judge(glance)).verdict is Verdict.PENDING:
                 return look
         return judge(await self._facts(query, glance))
+
+    @activity.defn
+    async def find_ci(self, query: CiQuery) -> CiSigns:
+        ref = query.pull_request
+        listed = await self._client.get_all(f"/repos/{ref.slug}/pulls/{ref.number}/commits")
+        earlier = [commit["sha"] for commit in listed if commit["sha"] != query.sha][-_RECENT:]
+        # A token that may not read CI leaves only the owner's word that there is none.
+        with suppress(Refused):
+            if await _any_shows_ci(self._client, ref.slug, [*earlier, query.sha], query.ignored):
+                return CiSigns.ON_THIS_PULL_REQUEST
+            signs = await read_ci_signs(self._client, ref.slug, query.ignored, ref.number)
+            if signs is CiSigns.ELSEWHERE or not earlier:
+                return signs
+        return CiSigns.NONE
 
     @activity.defn
     async def read_ci_failures(self, query: CiQuery) -> Stored | None:
@@ -140,6 +155,36 @@ class CiActivities(Ci):
         except Refused as refusal:
             said.append(f"No more could be read: {refusal.message}")
         return "\n".join(said)
+
+
+async def read_ci_signs(
+    client: GitHubClient, slug: str, ignored: tuple[str, ...] = (), besides: int | None = None
+) -> CiSigns:
+    """From the newest pull requests, `besides` one, and the newest commits of the default branch."""
+    pulls, commits = await _both(
+        client.get(f"/repos/{slug}/pulls", {"state": "all", "per_page": _RECENT + 1}),
+        client.get(f"/repos/{slug}/commits", {"per_page": _RECENT}),
+    )
+    heads = [pull["head"] for pull in pulls if pull["number"] != besides]
+    if await _any_shows_ci(client, slug, (each["sha"] for each in (*heads, *commits)), ignored):
+        return CiSigns.ELSEWHERE
+    return CiSigns.NONE if heads else CiSigns.NO_PULL_REQUEST_YET
+
+
+async def _any_shows_ci(
+    client: GitHubClient, slug: str, shas: Iterable[str], ignored: tuple[str, ...]
+) -> bool:
+    for sha in dict.fromkeys(shas):
+        # Statuses first: a token that is refused the check runs may still read these.
+        statuses = tuple(map(_status, await _reports(client, slug, sha, "status", "statuses")))
+        if shows_ci(CiFacts(sha=sha, head_sha=sha, statuses=statuses, ignored=ignored)):
+            return True
+        glance = await read_check_runs(client, slug, sha, ignored)
+        if glance.check_runs and shows_ci(
+            await read_commit_facts(client, slug, sha, ignored, glance)
+        ):
+            return True
+    return False
 
 
 async def read_ci_facts(

@@ -35,15 +35,10 @@ class Chosen(Value):
     """Columns that Toban would fill if the board had them."""
 
 
-async def ensure_board(
-    environment: Environment, settings: Settings, at: str | None
-) -> Chosen | None:
-    """Adopt the database `at`, or the board under the page `at`, making it if need be.
-
-    Without `at`, take the only board or the only page that the integration sees, if there is one.
-    """
+async def ensure_board(environment: Environment, settings: Settings, at: str) -> Chosen:
+    """Adopt the database `at`, or the board under the page `at`, making it if need be."""
     async with aclosing(NotionClient(environment)) as notion:
-        database = await _database(notion, at) if at else None
+        database = await _database(notion, at)
         boards = [] if database else await _boards(notion, under=at)
         if len(boards) > 1:
             raise Stop(
@@ -52,9 +47,7 @@ async def ensure_board(
         if boards:
             database = await _database(notion, boards[0])
         if created := database is None:
-            if not (parent := at or await _only_page(notion)):
-                return None
-            database = await notion.send("POST", "databases", _new_board(parent, settings))
+            database = await notion.send("POST", "databases", _new_board(at, settings))
         chosen = settings.notion.model_copy(update={"database": database["id"]})
         layout = await BoardLayout.read(notion, chosen)
         missing = tuple(role for role in TYPES if role not in layout.columns)
@@ -81,23 +74,14 @@ async def _database(notion: NotionClient, at: str) -> Json | None:
     return None
 
 
-def _search(kind: str, words: str = "") -> Json:
-    return {"query": words, "filter": {"property": "object", "value": kind}}
-
-
-async def _boards(notion: NotionClient, under: str | None) -> list[str]:
+async def _boards(notion: NotionClient, under: str) -> list[str]:
+    search = {"query": TITLE, "filter": {"property": "object", "value": "data_source"}}
     return [
         source["parent"]["database_id"]
-        async for source in notion.each("POST", "search", _search("data_source", TITLE))
+        async for source in notion.each("POST", "search", search)
         if plain_name(plain(source["title"])) == plain_name(TITLE)
-        and under in (None, source["database_parent"].get("page_id"))
+        and under == source["database_parent"].get("page_id")
     ]
-
-
-async def _only_page(notion: NotionClient) -> str | None:
-    pages = (await notion.send("POST", "search", _search("page")))["results"]
-    only = len(pages) == 1 and "data_source_id" not in pages[0]["parent"]
-    return str(pages[0]["id"]) if only else None
 
 
 def _new_board(parent: str, settings: Settings) -> Json:

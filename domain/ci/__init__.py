@@ -17,6 +17,17 @@ class Verdict(StrEnum):
     CONFLICT = "conflict"
 
 
+class CiSigns(StrEnum):
+    """What recent commits say of whether a repository has CI."""
+
+    ON_THIS_PULL_REQUEST = "on_this_pull_request"
+    ELSEWHERE = "elsewhere"
+    """On a branch or another pull request. That may be a deployment, or a service since removed."""
+    NONE = "none"
+    NO_PULL_REQUEST_YET = "no_pull_request_yet"
+    """None, but a service that tests only pull requests has had no chance to report."""
+
+
 class CiLook(Value):
     """How CI stands at one instant. It is small, since every poll puts one in a history."""
 

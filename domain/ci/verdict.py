@@ -75,6 +75,16 @@ def current_checks(facts: CiFacts) -> list[Check]:
     return [check for check in checks if not _is_ignored(check.name, facts)]
 
 
+def shows_ci(facts: CiFacts) -> bool:
+    """A scheduled job or a bot's run is also listed under a commit, which did not start it."""
+    others = {run.suite_id for run in facts.workflow_runs if run.event not in _TESTS_THE_COMMIT}
+    return any(
+        isinstance(check.source, CommitStatus)
+        or (isinstance(check.source, CiCheckRun) and check.source.suite_id not in others)
+        for check in current_checks(facts)
+    )
+
+
 def _awaits_approval(check: Check) -> bool:
     run = check.source
     return isinstance(run, WorkflowRun) and run.conclusion == "action_required"

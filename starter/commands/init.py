@@ -1,29 +1,33 @@
 """`init`. It asks nothing: it writes what it proposes and shows it."""
 
+import asyncio
+from contextlib import aclosing
 from pathlib import Path
 from typing import Annotated, Any
 
 import tomlkit
 import typer
 
+from activities.contracts.base import Needs
 from activities.environment import Environment
+from activities.errors import Stop, TryAgain
+from activities.github.ci import read_ci_signs
+from activities.github.client import GitHubClient
 from activities.notion.setup import Chosen, ensure_board
+from domain.ci import CiSigns
 from domain.github.repository import Repository
 from domain.settings.queue import notion_id
 from domain.settings.repository import RepoSettings
 from starter import output
 from starter.checkout.find import checkout_here, find_checkout
+from starter.failures import explain
 from starter.options import ConfigOption, JsonOption
 from starter.proposal import cautions_about, propose
 from starter.settings.edit import repository_table, save_settings, with_repository
 from starter.settings.file import parse_settings, read_settings_text, settings_path
 
 _HEADING = "# Toban's settings. docs/settings.md lists all of them.\n"
-_FIRST_SETTINGS = """\
-[queue]
-# A review that the queue starts is posted only once you approve it.
-hold_reviews = true
-"""
+_PATIENCE_SECONDS = 20
 
 
 async def init(
@@ -42,7 +46,7 @@ async def init(
     """Write the settings, with this repository's checks.
 
     An existing file is only added to. A repository that it already holds is left as it is.
-    With NOTION_TOKEN it also creates or adopts the board.
+    Only with --notion does it write to Notion.
     """
     file, place = settings_path(config), notion_id(notion) if notion is not None else None
     checkout = find_checkout(path) if path else checkout_here()
@@ -52,9 +56,11 @@ async def init(
     key, proposal, added, cautions = None, None, False, []
     said = [f"Wrote {file}." if created else f"Your settings are in {file}."]
     if checkout:
-        key, proposal = checkout.slug or str(checkout.root), propose(checkout.root)
-        cautions = list(cautions_about(proposal, checkout.root))
         repository = Repository(slug=checkout.slug, path=str(checkout.root))
+        shown, about_ci = await _commits_show_ci(checkout.slug, settings.of(repository))
+        key = checkout.slug or str(checkout.root)
+        proposal = propose(checkout.root, commits_show_ci=shown)
+        cautions = [*cautions_about(proposal, checkout.root), *filter(None, [about_ci])]
         if added := not settings.narrowed_to(repository).repos:
             text = with_repository(text, key, _written(proposal))
             parse_settings(text, file)
@@ -66,15 +72,17 @@ async def init(
             )
     else:
         said.append("Run `toban init` in a checkout to add that repository's checks.")
-    if created:
-        text = f"{text.rstrip()}\n\n{_FIRST_SETTINGS}"
     if created or added:
         save_settings(text, file)
     board, environment = None, Environment()
-    if place or (environment.notion_token and not settings.notion.database):
-        if board := await ensure_board(environment, settings, place):
-            save_settings(_with_board(text, board.database), file)
+    if place:
+        board = await ensure_board(environment, settings, place)
+        save_settings(_with_board(text, board.database), file)
         said.append(_about_board(board))
+    elif environment.notion_token and not settings.notion.database:
+        said.append(
+            "For a board, share a Notion page with the integration: `toban init --notion URL`."
+        )
     output.report(
         {
             "file": file,
@@ -90,6 +98,25 @@ async def init(
     )
 
 
+async def _commits_show_ci(slug: str | None, repo: RepoSettings) -> tuple[bool | None, str]:
+    """None if that is unknown. With what the owner should know about it."""
+    unknown = "Its commits were not read, so CI is expected. If it has none, set ci = false. ({})"
+    if not slug:
+        return None, ""
+    if Needs.GITHUB not in (environment := Environment()).held():
+        return None, unknown.format("GITHUB_TOKEN is not set")
+    try:
+        async with (
+            asyncio.timeout(_PATIENCE_SECONDS),
+            aclosing(GitHubClient(environment)) as github,
+        ):
+            shown = await read_ci_signs(github, slug, repo.ignored_checks) is CiSigns.ELSEWHERE
+    except (Stop, TryAgain, TimeoutError) as trouble:
+        return None, unknown.format(explain(trouble))
+    wrong = "Its table says ci = false, but checks report on its commits. Remove that line."
+    return shown, wrong if shown and not repo.ci else ""
+
+
 def _written(proposal: RepoSettings) -> dict[str, Any]:
     written = {"ci": proposal.ci} | proposal.model_dump(mode="json", exclude_defaults=True)
     return written | {"review": {"profile": "auto"}}
@@ -103,9 +130,7 @@ def _with_board(text: str, database: str) -> str:
     return document.as_string()
 
 
-def _about_board(board: Chosen | None) -> str:
-    if board is None:
-        return "For a board, share a Notion page with the integration: `toban init --notion URL`."
+def _about_board(board: Chosen) -> str:
     said = f"{'Created' if board.created else 'Adopted'} the board {board.url}"
     lacks = f"\nIt works without these columns, and fills them if you add them: {', '.join(board.missing)}."
     return said + (lacks if board.missing else "")
@@ -117,5 +142,7 @@ def _about(key: str, proposal: RepoSettings, *, added: bool) -> list[str]:
     if added and not proposal.checks.in_order():
         said.append("No checks were found. Until you add some, every change needs your approval.")
     if added and not proposal.ci:
-        said.append("No CI was found. If it is set up outside the repository, set ci = true.")
+        said.append(
+            "No check reports on its recent commits, so ci = false. Any that appears still counts."
+        )
     return said

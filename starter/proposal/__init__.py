@@ -47,7 +47,8 @@ _LOCK_FILES = {
 }
 
 
-def propose(root: Path) -> RepoSettings:
+def propose(root: Path, *, commits_show_ci: bool | None = None) -> RepoSettings:
+    """`commits_show_ci` is None where GitHub could not be asked."""
     project = Project(root)
     found = [tooling for language in _LANGUAGES if (tooling := language(project))]
     # Make fills the gaps only: its targets often install things, and checks have no network.
@@ -69,7 +70,10 @@ def propose(root: Path) -> RepoSettings:
         setup=tuple(command for tooling in found or [make] for command in tooling.setup),
         env={name: value for tooling in found for name, value in tooling.env.items()},
         checks=Checks(**checks),
-        ci=project.has(*_CI_FILES) or project.mentions(_ON_A_PUSH, ci.WORKFLOWS),
+        # Many services are set up outside the repository, so the want of a file shows nothing.
+        ci=commits_show_ci is not False
+        or project.has(*_CI_FILES)
+        or project.mentions(_ON_A_PUSH, ci.WORKFLOWS),
     )
 
 

@@ -12,11 +12,11 @@ def package(**scripts):
     return json.dumps({"scripts": scripts})
 
 
-def proposed(root, files):
+def proposed(root, files, **known):
     for name, text in files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(text)
-    return propose(root)
+    return propose(root, **known)
 
 
 CASES = {
@@ -166,12 +166,16 @@ def test_the_files_decide_the_commands(tmp_path, files, setup, checks):
     ],
 )
 def test_a_workflow_is_ci_if_a_push_starts_it(tmp_path, workflow, has_ci):
-    assert proposed(tmp_path, {".github/workflows/a.yaml": workflow}).ci is has_ci
+    assert (
+        proposed(tmp_path, {".github/workflows/a.yaml": workflow}, commits_show_ci=False).ci
+        is has_ci
+    )
 
 
 def test_other_ci_services_count(tmp_path):
-    assert not proposed(tmp_path, {}).ci
-    assert proposed(tmp_path, {".circleci/config.yml": ""}).ci
+    assert proposed(tmp_path, {}).ci
+    assert not proposed(tmp_path, {}, commits_show_ci=False).ci
+    assert proposed(tmp_path, {".circleci/config.yml": ""}, commits_show_ci=False).ci
 
 
 def test_ci_hooks_and_lock_files_shape_the_proposal(tmp_path):

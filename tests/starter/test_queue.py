@@ -21,7 +21,11 @@ def test_init_creates_one_board_or_adopts_one_as_it_is(world, toban, tmp_path, m
     assert "shared with your integration" in toban("init", "--notion", "0" * 32).stderr
     page = notion.page()
     fresh = tmp_path / "fresh.toml"
-    assert toban("init", "--json", "--config", fresh).json["board"]["created"]
+    asked = len(notion.calls())
+    assert "--notion URL" in toban("init", "--config", fresh).stdout
+    assert (len(notion.calls()), notion.boards) == (asked, [])
+    made_here = toban("init", "--notion", page.url, "--json", "--config", fresh)
+    assert made_here.json["board"]["created"]
     assert "Adopted the board" in toban("init", "--notion", page.url).stdout
     [made] = notion.boards
     assert {load_settings(file).notion.database for file in (None, fresh)} == {made.database_id}

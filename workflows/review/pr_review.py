@@ -108,8 +108,9 @@ async def _write(
     """After each stage, so that a task that ends early still has its review."""
     task = panel.worktree.task
     written = await _result_in(panel.worktree.workspace, panel, standing, loop)
+    # It replaces the review of an earlier stage, and never a note about the worktree.
+    task.report[: 1 if task.status.result else 0] = [written.markdown]
     task.update(result=written.result)
-    task.report[:1] = [written.markdown]
     return written
 
 
