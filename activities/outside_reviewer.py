@@ -17,7 +17,7 @@ from activities.git.runner import Git
 from activities.git.worktree import remove_folder
 from activities.git.worktrees import WorktreePool
 from activities.sandbox import Sandbox, SandboxUnavailable
-from activities.secrets import is_secret_name
+from activities.secrets import is_secret_name, redact
 from activities.threads import in_thread
 from domain.agent.turns import Material, Prompt
 from domain.review.outside_reviewer import (
@@ -121,6 +121,17 @@ def _copy_files(git_dir: Path, head: str, folder: Path) -> None:
     paths = filter(None, git.run("ls-files", "-z", env=index).split(b"\0"))
     wanted = b"".join(path + b"\0" for path in paths if not configures_an_agent(os.fsdecode(path)))
     git.run("checkout-index", "-z", "--stdin", stdin=wanted, env=index)
+    for path in filter(None, wanted.split(b"\0")):
+        _hide_secrets(folder / "files" / os.fsdecode(path))
+
+
+def _hide_secrets(file: Path) -> None:
+    """The program sends what it reads to its own service."""
+    if file.is_symlink() or not file.is_file():
+        return
+    text = file.read_bytes().decode(errors="surrogateescape")
+    if "\0" not in text[:8000] and (hidden := redact(text)) != text:
+        file.write_bytes(hidden.encode(errors="surrogateescape"))
 
 
 def _report(job: OutsideJob, ran: Execution) -> dict[str, object]:

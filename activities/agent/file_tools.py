@@ -9,6 +9,7 @@ from typing import Any
 
 from anthropic.lib.tools import ToolError, agent_toolset
 
+from activities.agent.hidden_values import with_hidden_values
 from activities.git.worktree import Worktree
 from activities.threads import in_thread
 
@@ -27,7 +28,9 @@ async def use_file_tool(worktree: Worktree, name: str, given: dict[str, Any]) ->
     root = worktree.path
     context = agent_toolset.AgentToolContext(workdir=root, max_file_bytes=_EDITABLE_BYTES)
     if name in ("edit", "write"):
-        given = await in_thread(check_write, worktree, str(given.get("file_path", "")), given)
+        path = str(given.get("file_path", ""))
+        given = await in_thread(with_hidden_values, inside(root, path), given)
+        given = await in_thread(check_write, worktree, path, given)
     given = dict(given)
     around = int(given.pop("context", None) or 0) if name == "grep" else 0
     result = await _TOOLS[name](context).call(given)

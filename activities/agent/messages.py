@@ -4,8 +4,9 @@ import re
 from importlib.resources import files
 
 from activities.agent.transcript import Block
-from activities.secrets import hide_own_secrets
+from activities.secrets import redact
 from activities.store import Store
+from activities.threads import in_thread
 from domain.agent.turns import Material, Part, Prompt
 
 _MATERIAL_LIMIT = 400_000
@@ -23,9 +24,9 @@ async def render(part: Part, store: Store) -> Block:
 
 
 async def _tagged(material: Material, store: Store) -> str:
-    text = await store.read_text(material.content)
+    text = await in_thread(redact, await store.read_text(material.content))
     if len(text) > _MATERIAL_LIMIT:
         text = f"{text[:_MATERIAL_LIMIT]}\n[cut: {len(text) - _MATERIAL_LIMIT} more characters]"
     # Data must not be able to close its own tag and go on in Toban's voice.
     text = re.sub(rf"<(?=\s*/\s*{material.tag}\b)", "&lt;", text, flags=re.IGNORECASE)
-    return f"<{material.tag}>\n{hide_own_secrets(text)}\n</{material.tag}>"
+    return f"<{material.tag}>\n{text}\n</{material.tag}>"

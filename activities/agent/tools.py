@@ -9,6 +9,7 @@ from pydantic import PositiveInt
 from temporalio import activity
 
 from activities.agent.file_tools import use_file_tool
+from activities.agent.hidden_values import undo_written_placeholders
 from activities.agent.tool_definitions import TOOLS
 from activities.agent.transcript import Block, Entry, Transcript, tool_result
 from activities.contracts.agent import ToolRun, Tools, ToolsRan
@@ -16,7 +17,7 @@ from activities.git.disk import require_room
 from activities.git.open_worktree import OpenWorktree
 from activities.git.runner import GitError
 from activities.git.worktrees import WorktreePool
-from activities.secrets import hide_own_secrets
+from activities.secrets import redact
 from activities.threads import in_thread
 from domain.agent.turns import REPORT_TOOL, Access
 from domain.guard import check_command
@@ -72,7 +73,7 @@ async def answer_call(opened: OpenWorktree, access: Access, call: Block) -> Bloc
         # The SDK wraps what is wrong with a tool's input in a ValueError that does not say.
         cause = error.__cause__ if type(error) is ValueError else None
         text, failed = str(cause or error), True
-    text = hide_own_secrets(text).encode(errors="replace").decode()
+    text = (await in_thread(redact, text)).encode(errors="replace").decode()
     if len(text) > _RESULT_LIMIT:
         shown_lines = text.count("\n", 0, _RESULT_LIMIT)
         text = f"{text[:_RESULT_LIMIT]}\n[cut after {shown_lines} lines; ask for less at a time]"
@@ -103,6 +104,8 @@ async def _run_command(opened: OpenWorktree, command: str) -> str:
     text = f"{excerpt(ran.output, _OUTPUT_LIMIT)}\n[{ran.ending}]"
     if after == before:
         return text
+    commit = opened.workspace.commit
+    await in_thread(undo_written_placeholders, opened.worktree, commit, before, after)
     paths = await in_thread(opened.worktree.changed_paths, before, after)
     named = b", ".join(paths[:_FILES_NAMED]).decode(errors="replace")
     return f"{text}\n[{len(paths)} changed by this command, and now part of your diff: {named}]"

@@ -20,7 +20,7 @@ from activities.agent.transcript import (
 from activities.contracts.agent import Model, Turn, Turned
 from activities.secrets import hide_own_secrets, redact
 from activities.store import Store
-from domain.agent.turns import REPORT_TOOL, Next, Role
+from domain.agent.turns import REPORT_TOOL, Next, Prompt, Role
 from domain.tasks.budget import Refusal
 
 
@@ -28,7 +28,7 @@ def opening_for(role: Role) -> Opening:
     return Opening(
         model=role.model,
         access=role.access,
-        system=read_prompt(role.system),
+        system="\n\n".join(map(read_prompt, (role.system, Prompt(name="hidden_values")))),
         tools=tools_for(role.access, role.report_schema),
     )
 

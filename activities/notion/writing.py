@@ -187,7 +187,7 @@ class Writer:
         inside = []
         if view.report and not (found and found["has_children"]):
             stored = await self.memory.store.get(view.report.key) or b""
-            inside = blocks.from_markdown(stored.decode(errors="replace"))
+            inside = blocks.from_markdown(redact(stored.decode(errors="replace")))
         if found is None:
             callout = blocks.block("callout", line, **({"children": inside} if inside else {}))
             await self.notion.send("PATCH", f"blocks/{page_id}/children", {"children": [callout]})

@@ -28,7 +28,7 @@ from activities.git.worktrees import WorktreePool
 from activities.review.estimate import estimate
 from activities.review.files import begin_round, compare_fixes, files_named, size_of
 from activities.review.proving import ask_the_tools, prove, run_test
-from activities.secrets import redact
+from activities.secrets import REDACTED, redact
 from activities.threads import in_thread
 from domain.review import briefs
 from domain.review.evidence import check_claim, path_of
@@ -37,11 +37,13 @@ from domain.review.ledger import ReviewState, enter, hear_fixer, move_to, settle
 from domain.review.loop import Tally
 from domain.review.measures import past_the_limits
 from domain.review.posted import POSTED_LIST
+from domain.review.reports import ClaimedFinding
 from domain.review.result import Loop, ReviewResult
 from domain.review_output import markdown
 from domain.review_output.words import verdict
 from domain.stored import Stored
 from domain.text.excerpt import clip
+from domain.worktree.change import FileChange
 from domain.worktree.workspace import Workspace
 
 _CHECKED = TypeAdapter(list[Finding | Dropped])
@@ -97,7 +99,7 @@ class ReviewActivities(Reviews):
         files = await in_thread(files_named, git, ledger, set(map(path_of, claims)))
         rules = await self.pool.store.read_text(job.rules or "")
         checked = await in_thread(
-            lambda: [check_claim(c, job.reviewer, files.get(path_of(c)), rules) for c in claims]
+            lambda: [_check_claim(c, job.reviewer, files.get(path_of(c)), rules) for c in claims]
         )
         return await self._keep(job.workspace, _CHECKED.dump_json(checked))
 
@@ -236,6 +238,20 @@ class ReviewActivities(Reviews):
         )
 
 
+def _check_claim(
+    claim: ClaimedFinding, reviewer: str, file: FileChange | None, rules: str
+) -> Finding | Dropped:
+    """A reviewer quotes the text as it was shown, with its secrets hidden."""
+    if file and REDACTED in claim.evidence:
+        file = FileChange(
+            path=file.path,
+            status=file.status,
+            old_text=redact(file.old_text),
+            new_text=redact(file.new_text),
+        )
+    return check_claim(claim, reviewer, file, redact(rules) if claim.rule else rules)
+
+
 def _without_secrets(finding: Finding) -> Finding:
     """A finding about a leaked key must not spread it."""
     texts = ("title", "evidence", "reason", "fix", "validator_note")
@@ -244,6 +260,7 @@ def _without_secrets(finding: Finding) -> Finding:
         finding = finding.model_copy(
             update={"proof": proof.model_copy(update={"test": redact(proof.test)})}
         )
-    if finding.replacement and redact(finding.replacement) != finding.replacement:
+    # As a suggestion, it would commit the placeholder in place of the value.
+    if REDACTED in redact(finding.replacement or ""):
         fields["replacement"] = None
     return finding.model_copy(update=fields)

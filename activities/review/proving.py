@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from activities.git.open_worktree import OpenWorktree
+from activities.secrets import REDACTED
 from domain.guard import check_command
 from domain.review.finding import Proof
 from domain.review.measures import new_complaints
@@ -32,6 +33,8 @@ async def ask_the_tools(
 async def prove(opened: OpenWorktree, test: ProofTest, base: str) -> Proof:
     if test.why_not or not (test.path and test.content and test.command):
         return not_testable(clip(test.why_not, 300) or "no test was written")
+    if REDACTED in test.content:
+        return not_testable("its test needs a value that is hidden as a secret")
     if opened.failed_setup:
         return not_testable(f"set-up failed: {opened.failed_setup.detail}")
     if not (guarded := check_command(test.command, opened.workspace.sandbox.deny)).allowed:

@@ -9,7 +9,7 @@ from activities.contracts.slack import CardCopy, Slack, SlackPost, ThreadQuery
 from activities.decision_view import read_decision
 from activities.errors import TryAgain
 from activities.repeat import let_earlier_write_show
-from activities.secrets import hide_own_secrets, redact
+from activities.secrets import redact
 from activities.slack.client import SlackClient
 from activities.slack.posting import SlackPlace, find_channel, is_tobans
 from activities.store import Store
@@ -48,9 +48,8 @@ class SlackActivities(Slack):
         self._need_bot()
         card = copy.card
         view = await read_decision(self.store, card.status, card.request)
-        sections = [(label, hide_own_secrets(text)) for label, text in view.sections(card.language)]
-        # An approver must see what will be pushed, so what only looks like a secret stays.
-        blocks = card.blocks(view.diff and hide_own_secrets(view.diff), sections, view)
+        sections = [(label, redact(text)) for label, text in view.sections(card.language)]
+        blocks = card.blocks(view.diff and redact(view.diff), sections, view)
         if copy.posted:
             await SlackPlace(self.slack, copy.posted.channel).update(copy.posted.ts, blocks)
             return copy.posted

@@ -32,6 +32,8 @@ class ReviewOptions(Value):
     """The commit to compare with. Default: the tip of the pull request's base branch."""
     head: str | None = None
     """The commit to review. Default: the pull request's head."""
+    private_files: tuple[str, ...] = Field(default=(), exclude_if=lambda files: not files)
+    """New files of the checkout that `head` lacks, because they hold secrets."""
     prove: bool = False
     again: bool = False
     """Read it all, although an earlier push was reviewed."""

@@ -3,24 +3,35 @@
 import os
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 from activities.git.clone import Clone
 from activities.git.runner import TIMELESS
 from domain.value import BadInput
 from starter.checkout.base import resolve_commit
 from starter.checkout.find import Checkout, run_git
+from starter.checkout.private_files import is_private
 
 
-def commit_working_files(checkout: Checkout, home: Path) -> str:
+class WorkingFiles(NamedTuple):
+    commit: str
     """HEAD, or a commit on top of it with the files as they are. That one is in Toban's clone alone."""
+    left_out: tuple[str, ...]
+    """New files that hold secrets."""
+
+
+def commit_working_files(checkout: Checkout, home: Path) -> WorkingFiles:
     head = resolve_commit(checkout, "HEAD")
     status = run_git(
         checkout, "--no-optional-locks", "status", "--porcelain", "-z", "-uall", "--no-renames"
     )
     # A nested repository is listed with a slash.
-    paths = [entry[3:] for entry in status.split(b"\0") if entry and not entry.endswith(b"/")]
-    if not paths:
-        return head
+    entries = [entry for entry in status.split(b"\0") if entry and not entry.endswith(b"/")]
+    new = (entry[3:] for entry in entries if entry[:2] in (b"??", b"A ", b"AM", b"AT", b" A"))
+    private = {path for path in new if is_private(checkout.root, path)}
+    left_out = tuple(sorted(path.decode(errors="replace") for path in private))
+    if not (paths := [entry[3:] for entry in entries if entry[3:] not in private]):
+        return WorkingFiles(head, left_out)
     clone = Clone(home, str(checkout.root), None)
     clone.create()
     clone.fetch(head)
@@ -37,7 +48,7 @@ def commit_working_files(checkout: Checkout, home: Path) -> str:
         tree = run_git(checkout, *quiet, "write-tree", env=elsewhere).decode().strip()
     commit = clone.git.text("commit-tree", "-p", head, "-m", "Uncommitted work", tree, env=TIMELESS)
     clone.adopt(commit)
-    return commit
+    return WorkingFiles(commit, left_out)
 
 
 def path_within(checkout: Checkout, written: str) -> str:

@@ -177,9 +177,13 @@ def _local_request(
         if (named := base or whole)
         else find_base(checkout).tip
     )
-    head = commit_working_files(checkout, private_folder(Environment().toban_home))
+    head, private = commit_working_files(checkout, private_folder(Environment().toban_home))
     paths = tuple(dict.fromkeys(path_within(checkout, path) for path in options.paths))
-    options = options.model_copy(update={"paths": paths, "base": tip, "head": head})
+    if asked := [path for path in paths if path in private]:
+        raise BadInput(f"{asked[0]} is a file for secrets, so it is not sent to the model")
+    options = options.model_copy(
+        update={"paths": paths, "base": tip, "head": head, "private_files": private}
+    )
     return TaskRequest(
         kind=Kind.PR_REVIEW,
         settings=settings,

@@ -26,8 +26,13 @@ def home(tmp_path):
 
 
 @pytest.fixture
-def ask(tmp_path, home):
-    source = make_repo(tmp_path / "repo", FILES)
+def files():
+    return FILES
+
+
+@pytest.fixture
+def ask(tmp_path, home, files):
+    source = make_repo(tmp_path / "repo", files)
     head = git(source, "rev-parse", "HEAD")
     reviewers = OutsideReviewerActivities(WorktreePool(home, Store(None, home)))
 
@@ -84,3 +89,10 @@ async def test_whatever_goes_wrong_is_a_failure_with_its_cause(ask):
     for cause, answer in failures.items():
         assert answer.report is None
         assert cause in answer.failure
+
+
+@pytest.mark.parametrize("files", [{"a.py": f"x = 1\r\nkey = 'ghp_{'a1' * 18}'\r\n"}])
+async def test_its_copy_holds_no_secret(ask):
+    answer = await ask("sh", "-c", """printf '{"seen": "%s"}' "$(od -An -v -tx1 a.py | xargs)" """)
+
+    assert bytes.fromhex(answer.report["seen"]) == b"x = 1\r\nkey = '[redacted]'\r\n"

@@ -55,6 +55,20 @@ def test_only_added_lines_count():
     assert find_secrets([edit("a.py", f"{TOKEN}\n1\n{TOKEN}x\n", f"{TOKEN}\n2\n")]) == []
 
 
+def test_a_value_that_was_there_may_be_edited_around_and_moved_but_not_changed():
+    old = f'a = "{TOKEN}"\n'
+    assert not find_secrets([edit("a.py", old, f"b{old}")])
+    assert not find_secrets([edit("a.py", old, ""), edit("b.py", "", old)])
+    assert find_secrets([edit("a.py", old, old.replace("q8", "q9"))])
+
+
+def test_a_new_key_under_an_old_header_is_found_but_a_certificate_is_not():
+    key = "-----BEGIN PRIVATE" + " KEY-----\n{}\n-----END PRIVATE KEY-----\n"
+    old, new = key.format((RANDOM * 2)[:64]), key.format((RANDOM * 2)[-64:])
+    assert find_secrets([edit("k", old, new)]) == ["k:1: Private Key"]
+    assert not find_secrets([edit("k", "", new.replace("PRIVATE KEY", "CERTIFICATE"))])
+
+
 def test_an_allow_list_comment_counts_only_if_it_was_there_before():
     pragma = "# pragma: allowlist nextline secret\n"
     assert find_secrets([edit("a.py", "", pragma + TOKEN)])

@@ -88,6 +88,34 @@ async def test_it_edits_through_slips_and_a_failed_check_and_its_cost_is_what_wa
     assert all(text in shown for text in ("Please see to this.", "Shall I go on?", '"BROKEN"'))
 
 
+async def test_a_tracked_sample_is_hidden_and_survives_edits_of_its_line(world, engine):
+    value = "q8Zr2LmX" + "v4Tn7KpW"
+    line = 'password = "[redacted]"'
+    real = line.replace("[redacted]", value)
+    files = {"app.py": APP, "a.py": f"{real}  # Tow\r\nb = 1\r\n", "b.py": f"{real}\n"}
+    replies = iter(
+        [
+            engine.call("read", file_path="a.py") + engine.call("read", file_path="b.py"),
+            engine.edit(f"{line}  # Tow\nb", f"{line}  # Two\nb", "a.py")
+            + engine.call("write", file_path="b.py", content=f"# A sample.\n{line}\n")
+            + engine.call("write", file_path="c.py", content=f"{line}\n")
+            + engine.call("run", command=f"echo '{line}' > b.py; touch d.py"),
+            answered(),
+        ]
+    )
+    world.script(then=lambda _: next(replies))
+    pull = world.pull(files=files)
+
+    status = await world.finish(pull)
+
+    assert status.status is Status.COMPLETED, status.reason
+    assert pull.read("a.py") == f"{real}  # Two\r\nb = 1\r\n"
+    assert pull.read("b.py") == f"# A sample.\n{real}\n"
+    results = results_of(world.editor_requests()[-1])
+    assert [failed for failed, _ in results] == [False, False, True, True]
+    assert not any(value in each.request.text for each in world.model.answered)
+
+
 async def test_tools_stay_in_the_worktree_and_a_pull_request_configures_nothing(
     world, engine, tmp_path
 ):

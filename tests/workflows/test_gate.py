@@ -7,7 +7,7 @@ import pytest
 
 from domain.tasks.task import Decision, Status, TaskStatus
 from simulator.model import stop
-from tests.support.world import FIX_LOGIC, FIX_TYPO, RISK_JUDGE, answered, edit
+from tests.support.world import APP, FIX_LOGIC, FIX_TYPO, RISK_JUDGE, answered, edit
 
 
 async def still_waiting(handle):
@@ -120,8 +120,9 @@ async def test_what_is_unknown_needs_a_person(world, arrange, reason):
 
 async def test_a_change_that_would_be_low_waits_if_high_risk_is_allowed_or_it_adds_a_blank(world):
     world.script(edit("prcies", "[redacted]"), answered())
+    pull = world.pull(files={"app.py": f"{APP}# It prints [redacted].\n"})
 
-    approval = await world.asked(await world.start(world.pull(), allow_high_risk=True))
+    approval = await world.asked(await world.start(pull, allow_high_risk=True))
 
     assert "--allow-high-risk" in " ".join(approval.reasons)
     assert "adds [redacted]" in " ".join(approval.reasons)

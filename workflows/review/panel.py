@@ -73,6 +73,8 @@ class Panel:
         self._options = options
         self._posted = background.posted if background else None
         self._notes = notes
+        if private := ", ".join(options.private_files):
+            self._notes += (f"Not sent to the model, as new files for secrets: {private}.",)
         self._summaries: dict[str, str] = {}
         self._effort = task.settings.agent.effort
         self._left_out: dict[str, str] = {}

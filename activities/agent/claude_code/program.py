@@ -17,6 +17,8 @@ from anthropic.lib.tools import ToolError
 from activities.agent.claude_code.gate import Gate, open_gate
 from activities.agent.claude_code.home import furnish, write_launcher
 from activities.agent.claude_code.permissions import OWN_TOOLS, SKILL_TOOL, check_call
+from activities.agent.file_tools import inside
+from activities.agent.hidden_values import with_hidden_values
 from activities.agent.transcript import Block
 from activities.errors import Stop, TryAgain
 from activities.git.worktree import Worktree
@@ -57,6 +59,9 @@ class ClaudeCodeProcess:
         """Returns the program's next request, which holds the result. Raises `ToolError`."""
         # Before the hook runs, Edit already tells whether a file holds a text.
         await self._check(call["name"], call["input"])
+        if call["name"] in ("Edit", "Write"):
+            file = inside(self._worktree.path, str(call["input"].get("file_path", "")))
+            call = call | {"input": await in_thread(with_hidden_values, file, call["input"])}
         self._gate.answer(call)
         return await self.next_request()
 

@@ -16,7 +16,7 @@ from activities.agent.turns import message_blocks, opening_for
 from activities.contracts.agent import ClaudeCodeRun
 from activities.errors import TryAgain
 from activities.git.open_worktree import OpenWorktree
-from activities.secrets import hide_own_secrets
+from activities.secrets import redact
 from domain.agent.turns import REPORT_TOOL, Access, Next, Prompt, Role
 from domain.tasks.budget import Refusal
 
@@ -110,7 +110,7 @@ def _opening(role: Role, request: Block) -> Opening:
     ours = opening_for(role)
     tools = [{field: tool[field] for field in _TOOL_FIELDS} for tool in request["tools"]]
     tools += [tool for tool in ours.tools if tool["name"] in _TOBANS_TOOLS]
-    system = [block["text"] for block in as_blocks(request["system"])]
+    system = [_clean(block["text"]) for block in as_blocks(request["system"])]
     system += [read_prompt(Prompt(name="claude_code")), ours.system]
     return ours.model_copy(update={"system": "\n\n".join(system), "tools": tools})
 
@@ -132,4 +132,4 @@ def _plain_result(call: Block, result: Block) -> Block:
 
 
 def _clean(text: str) -> str:
-    return hide_own_secrets(text).encode(errors="replace").decode()
+    return redact(text).encode(errors="replace").decode()

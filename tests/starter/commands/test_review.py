@@ -6,6 +6,7 @@ import pytest
 
 from activities.git.changes import read_changes
 from activities.git.clone import Clone
+from simulator.model import call
 from starter.checkout.find import find_checkout
 from starter.checkout.local_work import commit_working_files
 from tests.support.local_repo import git, make_repo
@@ -49,6 +50,44 @@ async def test_the_ci_profile_reads_branch_and_uncommitted_work_and_writes_nothi
     assert ran.json["task"]["kind"] == "pr_review"
     assert "Add b" in requests_of(world, FOCUS["code"])[0].request.opening
     assert contents(repo) == before
+
+
+async def test_new_files_for_secrets_are_named_and_not_sent(world, toban, repo):
+    seat_panel(world, "code")
+    private = {
+        ".env.local": "DB=plainword",
+        "sub/Prod.ENV": "DB=plainword",
+        "sub/deploy": "-----BEGIN OPENSSH PRIVATE" + " KEY-----\nplainword",
+        "tls.key": "plainword",
+    }
+    for name, text in (private | {".env.example": "DB=fill-me-in"}).items():
+        (repo / name).write_text(f"{text}\n")
+    git(repo, "add", "tls.key")
+
+    ran = await toban.alongside("review", "--json")
+    asked = await toban.alongside("review", "--path", "deploy")
+
+    sent = "".join(each.request.text for each in world.model.answered)
+    assert "fill-me-in" in sent
+    assert "plainword" not in sent
+    assert all(name in " ".join(ran.json["notes"]) for name in private)
+    assert (asked.exit_code, "sub/deploy is a file for secrets" in asked.stderr) == (2, True)
+
+
+async def test_a_finding_may_quote_a_hidden_value_but_suggests_no_placeholder(world, toban, repo):
+    seat_panel(world, "code")
+    value = "q8Zr2LmX" + "v4Tn7KpW"
+    (repo / "app.py").write_text(f'password = "{value}"\n')
+    shown = 'password = "[redacted]"'
+    claim = {"path": "app.py", "line": 1, "end_line": 1, "evidence": shown, "title": "In the code"}
+    claim |= {"reason": "Anybody can read it.", "fix": "Move it.", "replacement": f"_{shown}"}
+    claim |= {"category": "security", "grade": "must_fix", "design_decision": False}
+    world.model.on(FOCUS["code"], then=call("report", findings=[claim]))
+
+    ran = await toban.alongside("review", "--base", "HEAD", "--json")
+
+    assert [(f["evidence"], f["replacement"]) for f in ran.json["findings"]] == [(shown, None)]
+    assert not any(value in each.request.text for each in world.model.answered)
 
 
 async def test_a_path_is_reviewed_whole(world, toban, repo):
@@ -128,7 +167,7 @@ def test_working_files_are_read_as_the_users_git_would_commit_them(tmp_path):
     make_repo(root / "nested", {"b.py": "8\n"})
     checkout, before = find_checkout(root), contents(root)
 
-    commit = commit_working_files(checkout, tmp_path / "home")
+    commit, _ = commit_working_files(checkout, tmp_path / "home")
 
     changes = read_changes(Clone(tmp_path / "home", str(root), None).git, checkout.head, commit)
     assert {change.path: change.new_text for change in changes} == {
@@ -138,7 +177,7 @@ def test_working_files_are_read_as_the_users_git_would_commit_them(tmp_path):
         "gone.py": "",
         "新 name.py": "3\n",
     }
-    assert commit_working_files(checkout, tmp_path / "home") == commit
+    assert commit_working_files(checkout, tmp_path / "home") == (commit, ())
     assert contents(root) == before
 
 
