@@ -38,7 +38,7 @@ async def second_task(tool, _quick):
         _run(command, rig.root)
         rig.create_repo({manifest: text, lock: (rig.root / lock).read_text()})
         rig.configure_repo(ci=False)
-        rig.script(answered("declined"))
+        rig.script(answered("answered"))
         await rig.complete(rig.pull(branch="warm-up"))
         rig.configure_repo(setup=[setup])
         cold, warm = [await _until_the_first_turn(rig, branch) for branch in ("cold", "warm")]

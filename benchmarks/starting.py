@@ -80,7 +80,7 @@ async def help_text(quick):
 
 async def commands(quick):
     async with open_rig() as rig:
-        rig.script(answered("declined"))
+        rig.script(answered("answered"))
         task = await rig.complete(rig.pull())
         folder = make_repo(rig.root / "mine", {"app.py": "A = 1\n"})
         (folder / "app.py").write_text("A = 2\n")

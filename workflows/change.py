@@ -1,5 +1,7 @@
 """An instruction becomes a branch and, on GitHub, a pull request."""
 
+from functools import partial
+
 from temporalio import workflow
 
 from activities.contracts.github import ChangeName, GitHub, NewPullRequest
@@ -7,6 +9,7 @@ from activities.contracts.worktrees import RemoteBranch
 from domain.agent.reports import ChangeReport
 from domain.agent.turns import Material, Part, Prompt
 from domain.automate.issue import issue_number
+from domain.feedback.reply_text import unread_line
 from domain.github.pull_request import Branch
 from domain.github.repository import PullRequestRef
 from domain.stored import Stored
@@ -52,7 +55,7 @@ async def make_change(task: Task) -> Reason:
     name = f"toban/{task.request.label}-{workflow.info().first_execution_run_id[-4:]}"
     destination = Destination(RemoteBranch(url=worktree.source, name=name))
     if base:
-        destination.open_pull_request = lambda: _open_pull_request(editor, base, name)
+        destination.open_pull_request = partial(_open_pull_request, editor, base, name)
     await deliver(editor, destination, asked)
     describe_work(editor)
     if task.request.dry_run:
@@ -89,7 +92,7 @@ def _stop_if_given_up(report: ChangeReport) -> None:
 
 
 async def _open_pull_request(
-    editor: Editor[ChangeReport], base: Branch, head: str
+    editor: Editor[ChangeReport], base: Branch, head: str, read: bool
 ) -> PullRequestRef:
     task, report = editor.worktree.task, editor.report
     task.enter(Phase.PUSHING, "Opening the pull request", branch=head)
@@ -102,6 +105,7 @@ async def _open_pull_request(
         draft=task.request.draft or task.repo.draft,
         title=report.title.strip() or task.status.title,
         body="\n\n".join(filter(None, (report.description.strip(), closes, checks))),
+        footer="" if read else unread_line(task.settings.language),
     )
     pr = await task.call(GitHub.ensure_pull_request, new, "Open the pull request")
     task.update(pr_url=pr.url)

@@ -10,6 +10,7 @@ from temporalio.exceptions import FailureError
 from activities.contracts.github import Colleague, CommandAnswer
 from activities.contracts.records import Record, Records
 from activities.contracts.watch import Watching
+from domain.feedback.reply_text import unread_line
 from domain.tasks.catalogue import say
 from domain.tasks.reason import Code, Reason
 from domain.tasks.steering import AskedIn, Told
@@ -139,10 +140,11 @@ async def _answer_command(task: Task, asked_in: AskedIn, status: Status, why: Re
     # The model's own words are not posted unread if an outsider could have steered them.
     said = why.model_copy(update={"detail": "…"}) if task.read_outsiders else why
     mark = "✅" if status is Status.COMPLETED else "⏭️"
+    language = task.settings.language
     answer = CommandAnswer(
         asked_in=asked_in,
         key=f"command:{asked_in.comment_id}:{workflow.info().run_id}",
-        text=f"{mark} {say(said, task.settings.language)} {' '.join(task.status.commits)}",
+        text=f"{mark} {say(said, language)} {' '.join(task.status.commits)}{unread_line(language)}",
     )
     await task.call(Colleague.ensure_command_answered, answer, "Answer the command")
 

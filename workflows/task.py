@@ -55,7 +55,8 @@ class Task:
         """The open approval request's message in Slack."""
         self.is_current = False
         """False for a run that format v1 began, which takes that format's steps to its end."""
-        self.read_outsiders = request.outsiders_words
+        self.described_by_outsider = False
+        """An outsider wrote the pull request's description, which every agent is given."""
         self.checked_out = False
         self.was_told = bool(request.resume and request.resume.told)
         self.resume = request.resume
@@ -68,6 +69,18 @@ class Task:
         self.update(
             id=info.workflow_id, store_prefix=f"tasks/{readable_id}/{info.first_execution_run_id}"
         )
+        self.read_outsiders = request.outsiders_words or bool(
+            request.resume and request.resume.read_outsiders
+        )
+
+    @property
+    def read_outsiders(self) -> bool:
+        """Kept in the status, so that a run that goes on from the transcript inherits it."""
+        return bool(self.status.read_outsiders)
+
+    @read_outsiders.setter
+    def read_outsiders(self, value: bool) -> None:
+        self.update(read_outsiders=value)
 
     def update(self, **fields: Any) -> None:
         """The `status` query sees this at once, and the memo with the next step."""

@@ -8,8 +8,10 @@ from activities.contracts.base import Contract, Needs
 from domain.feedback.items import OpenFeedback, Reply
 from domain.github.pull_request import Branch, PullRequest
 from domain.github.repository import PullRequestRef
+from domain.github.shortcuts import Shortcut
 from domain.queue.trigger import Trigger
 from domain.settings import Settings
+from domain.slack.wording import Language
 from domain.stored import Stored
 from domain.tasks.steering import AskedIn
 from domain.value import Value
@@ -30,6 +32,7 @@ class Replies(Value):
     comment_cap: int
     note: str = ""
     """Follows the commits: how CI stands, if it is not green."""
+    language: Language = "en"
 
 
 class ReviewRequest(Value):
@@ -49,6 +52,7 @@ class NewPullRequest(Value):
     head: str
     title: str
     body: str
+    footer: str = ""
     draft: bool = False
 
 
@@ -118,6 +122,10 @@ class GitHub(Contract, ABC):
 
     @activity.defn
     @abstractmethod
+    async def read_shortcuts(self, ref: PullRequestRef) -> tuple[Shortcut, ...]: ...
+
+    @activity.defn
+    @abstractmethod
     async def read_feedback(self, query: FeedbackQuery) -> OpenFeedback: ...
 
     @activity.defn
@@ -125,7 +133,7 @@ class GitHub(Contract, ABC):
     async def ensure_replies(self, replies: Replies) -> list[str] | None:
         """Answer each thread in place, and everything else in one conversation comment.
 
-        Returns the `place` of those left open, because their text has changed since it was read.
+        Returns the `place` of those left open, because they were edited, hidden or answered by hand.
         """
 
     @activity.defn

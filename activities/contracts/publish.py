@@ -10,6 +10,7 @@ from domain.publish.approval import Clearances
 from domain.publish.outcome import Published
 from domain.risk.level import Assessment
 from domain.settings.repository import RepoSettings
+from domain.slack.wording import Language
 from domain.stored import Stored
 from domain.value import Value
 
@@ -26,6 +27,9 @@ class Posting(Value):
     clearances: Clearances = Clearances()
     drop: tuple[str, ...] = ()
     """The ids of findings that the owner does not want posted."""
+    read: bool = False
+    """The owner has read the review, and approved it."""
+    language: Language = "en"
 
 
 class Approvable(Value):

@@ -38,7 +38,7 @@ async def commit_and_push(opened: OpenWorktree, push: Push, account: tuple[str, 
     # Before the push, so that whoever finds the commit also finds what is to be said about it.
     if ref := push.pull_request:
         for reply in push.replies:
-            draft = Draft(commit=commit, outcome=reply.outcome, text=reply.text)
+            draft = Draft(commit=commit, outcome=reply.outcome, text=reply.text, read=reply.read)
             await store.put(draft_key(ref, reply.item), draft.model_dump_json().encode())
     # The attempt cannot be given up sooner than this.
     patience = activity.info().heartbeat_timeout if activity.in_activity() else None

@@ -41,7 +41,12 @@ from domain.text.markdown import inert
 from domain.value import BadInput
 
 _LONGEST_ISSUE = 6000
-_LAST_EDIT = "query ($id: ID!) { node(id: $id) { ... on Comment { lastEditedAt } } }"
+_TOUCHED = """
+query ($id: ID!) { node(id: $id) {
+  ... on Comment { lastEditedAt }
+  ... on Minimizable { isMinimized }
+} }
+"""
 _SPEAKS_OF_AN_ISSUE = re.compile(
     r"\b(?:issues?|tickets?|bug report)\b|#\d|イシュー|課題", re.IGNORECASE
 )
@@ -175,9 +180,8 @@ class ColleagueActivities(Colleague):
             None if "/pull/" in asked_in.url else await read_issue(self.client, ref, settings.scope)
         )
         # REST's times are in whole seconds, so a quick edit shows only here.
-        if (await self.client.graphql(_LAST_EDIT, {"id": comment["node_id"]}))["node"][
-            "lastEditedAt"
-        ]:
+        now = (await self.client.graphql(_TOUCHED, {"id": comment["node_id"]}))["node"]
+        if now["lastEditedAt"] or now["isMinimized"]:
             return []
         with suppress(Refused):  # As in a locked conversation. A second 👀 is the same one.
             path = f"/repos/{slug}/{kind}/comments/{comment['id']}/reactions"

@@ -2,11 +2,13 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from enum import Enum, auto
+from functools import partial
 from typing import Literal
 from urllib.parse import quote
 
+from activities.errors import TryAgain
 from activities.github.client import GitHubClient, Json
 from activities.github.errors import Refused
 from activities.secrets import redact
@@ -27,10 +29,12 @@ query ($owner: String!, $name: String!, $number: Int!, $cursor: String) {
   }
 }
 """
+_HIDDEN = "query ($ids: [ID!]!) { nodes(ids: $ids) { id ... on Minimizable { isMinimized } } }"
+_MOST_IDS = 100
 
 
 async def read_discussion(client: GitHubClient, ref: PullRequestRef) -> Discussion:
-    me = await client.login()
+    me, owner_login = await client.login(), await client.owner()
     repo = f"/repos/{ref.slug}"
     owner, name = ref.slug.split("/")
     variables = {"owner": owner, "name": name, "number": ref.number}
@@ -42,22 +46,42 @@ async def read_discussion(client: GitHubClient, ref: PullRequestRef) -> Discussi
     # After the inline comments, so that the review behind each of them is known.
     reviews = await client.get_all(f"{repo}/pulls/{ref.number}/reviews")
 
+    hidden = await find_hidden(client, [*inline, *comments, *reviews])
+    hidden_reviews = {review["id"] for review in reviews if review["node_id"] in hidden}
+    hidden |= {c["node_id"] for c in inline if c.get("pull_request_review_id") in hidden_reviews}
+    read = partial(_comment, me=me, owner=owner_login, hidden=hidden)
+
     drafts = {review["id"] for review in reviews if review["state"] == "PENDING"}
     published = [each for each in inline if each.get("pull_request_review_id") not in drafts]
     conversation = [
-        *(_comment("comment", each, me) for each in comments),
+        *(read("comment", each) for each in comments),
         *(
-            _comment("review", review, me)
+            read("review", review)
             for review in reviews
             if review["state"] not in ("PENDING", "DISMISSED")
         ),
     ]
     said = (comment for comment in conversation if comment.body.strip())
     return Discussion(
-        threads=_threads(threads, published, me),
+        threads=_threads(threads, published, partial(read, "thread")),
         conversation=tuple(sorted(said, key=lambda comment: comment.at)),
         approved=is_approved(reviews),
     )
+
+
+async def find_hidden(client: GitHubClient, posts: Sequence[Json]) -> set[str]:
+    """The node ids of those that are hidden, which REST does not say."""
+    ids, nodes = [post["node_id"] for post in posts], list[Json]()
+    for start in range(0, len(ids), _MOST_IDS):
+        try:
+            nodes += (await client.graphql(_HIDDEN, {"ids": ids[start : start + _MOST_IDS]}))[
+                "nodes"
+            ]
+        except Refused as refusal:
+            if refusal.status == 404:
+                raise TryAgain("a comment was deleted while it was being read") from None
+            raise
+    return {node["id"] for node in nodes if node and node["isMinimized"]}
 
 
 class AuthorAccess(Enum):
@@ -123,20 +147,22 @@ async def may_write(client: GitHubClient, slug: str, login: str) -> bool | None:
     return found["permission"] in ("admin", "maintain", "write")
 
 
-def _threads(nodes: list[Json], comments: list[Json], me: str) -> tuple[Thread, ...]:
+def _threads(
+    nodes: list[Json], comments: list[Json], read: Callable[[Json], Comment]
+) -> tuple[Thread, ...]:
     root_of = {each["id"]: each.get("in_reply_to_id") or each["id"] for each in comments}
     by_root: defaultdict[int, list[Json]] = defaultdict(list)
     for comment in sorted(comments, key=lambda each: each["id"]):
         by_root[root_of[comment["id"]]].append(comment)
     return tuple(
-        _thread(node, by_root[root], me)
+        _thread(node, by_root[root], read)
         for node in nodes
         for first in node["comments"]["nodes"]
         if (root := root_of.get(int(first["fullDatabaseId"])))
     )
 
 
-def _thread(node: Json, comments: list[Json], me: str) -> Thread:
+def _thread(node: Json, comments: list[Json], read: Callable[[Json], Comment]) -> Thread:
     first = comments[0]
     prefix = "" if first.get("line") else "original_"
     on_lines = first.get("subject_type") != "file"
@@ -156,11 +182,18 @@ def _thread(node: Json, comments: list[Json], me: str) -> Thread:
         on_old_side=side == "LEFT",
         spans_sides=start_side != side,
         diff_hunk=redact(first.get("diff_hunk") or ""),
-        comments=tuple(_comment("thread", each, me) for each in comments),
+        comments=tuple(map(read, comments)),
     )
 
 
-def _comment(kind: Literal["thread", "review", "comment"], comment: Json, me: str) -> Comment:
+def _comment(
+    kind: Literal["thread", "review", "comment"],
+    comment: Json,
+    *,
+    me: str,
+    owner: str,
+    hidden: Collection[str],
+) -> Comment:
     user = comment.get("user") or {}
     login = user.get("login", "")
     return Comment(
@@ -171,6 +204,8 @@ def _comment(kind: Literal["thread", "review", "comment"], comment: Json, me: st
         seems_a_maintainer=comment.get("author_association") in _MAINTAINERS,
         by_bot=user.get("type") == "Bot",
         by_token_user=login.casefold() == me.casefold(),
+        by_owner=login.casefold() == owner.casefold(),
+        hidden=comment["node_id"] in hidden,
         body=redact(comment.get("body") or ""),
         url=comment["html_url"],
         at=comment["submitted_at" if kind == "review" else "created_at"],

@@ -49,6 +49,11 @@ async def read_open_feedback(
     listed = OpenFeedback(
         items=tuple(request.as_item(number) for number, request in enumerate(shown, start=1)),
         ignored_authors=tuple(sorted(set(access) - trusted - {""})[:_IGNORED_NAMED]),
+        left_to_owner=tuple(
+            thread.comments[0].url
+            for thread in discussion.threads
+            if thread.is_the_owners and not thread.resolved
+        )[:_IGNORED_NAMED],
         own_comments=len(discussion.by_toban()),
         left_for_later=len(requests) - len(shown),
         cleared=discussion.approved and all(thread.resolved for thread in discussion.threads),

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from activities.github.client import GitHubClient, Json
-from activities.github.discussion import trusted_authors
+from activities.github.discussion import find_hidden, trusted_authors
 from activities.secrets import redact
 from domain.automate.issue import Issue, Listed, label_of
 from domain.feedback.discussion import Comment
@@ -25,7 +25,9 @@ async def read_issue(client: GitHubClient, ref: PullRequestRef, scope: str | Non
     if "pull_request" in issue:
         raise BadInput(f"{ref} is a pull request; use `toban fix`, or `automate --pr-ref`")
     opening, listed = _said(issue, "user"), _listed(ref.slug, issue)
-    comments = [_said(each, "user") for each in await client.get_all(f"{path}/comments")]
+    posts = await client.get_all(f"{path}/comments")
+    hidden = await find_hidden(client, posts)
+    comments = [_said(each, "user") for each in posts if each["node_id"] not in hidden]
     writers = await trusted_authors(client, ref.slug, [opening, *comments], ())
     return Issue(
         **dict(listed),

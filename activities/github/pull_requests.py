@@ -16,13 +16,14 @@ from activities.contracts.github import (
 )
 from activities.errors import Stop, TryAgain
 from activities.github.client import GitHubClient, Json
-from activities.github.discussion import read_discussion
+from activities.github.discussion import may_write, read_discussion
 from activities.github.errors import Refused
 from activities.github.feedback import (
     nothing_asked_in,
     read_open_feedback,
     read_versioned_discussion,
 )
+from activities.github.shortcuts import read_shortcuts
 from activities.repeat import let_earlier_write_show
 from activities.secrets import redact
 from activities.store import Store
@@ -31,6 +32,7 @@ from domain.feedback.items import OpenFeedback, Outcome, Reply
 from domain.feedback.reply_text import LONGEST_BODY, conversation_reply, past_the_cap, thread_reply
 from domain.github.pull_request import Branch, PullRequest
 from domain.github.repository import PullRequestRef
+from domain.github.shortcuts import Shortcut
 from domain.text.excerpt import clip
 from domain.text.markdown import inert
 
@@ -55,6 +57,10 @@ class GitHubActivities(GitHub):
     @activity.defn
     async def read_pull_request(self, ref: PullRequestRef) -> PullRequest:
         return await self._described(ref.slug, await self._client.get(_path(ref)))
+
+    @activity.defn
+    async def read_shortcuts(self, ref: PullRequestRef) -> tuple[Shortcut, ...]:
+        return await read_shortcuts(self._client, ref)
 
     @activity.defn
     async def read_feedback(self, query: FeedbackQuery) -> OpenFeedback:
@@ -114,7 +120,7 @@ class GitHubActivities(GitHub):
             "base": new.base.name,
             "head": new.head,
             "title": clip(" ".join(redact(new.title).split()), _LONGEST_TITLE) or new.head,
-            "body": inert(redact(new.body), LONGEST_BODY),
+            "body": inert(redact(new.body), LONGEST_BODY - len(new.footer)) + new.footer,
             "draft": new.draft,
         }
         try:
@@ -140,7 +146,7 @@ class GitHubActivities(GitHub):
         discussion = await read_versioned_discussion(self._client, self._store, ref)
         answered = discussion.answered_keys()
         missing = [reply for reply in replies if reply.item.key not in answered]
-        edited = [each.item.place for each in missing if discussion.has_edited(each.item)]
+        edited = [each.item.place for each in missing if discussion.has_changed(each.item)]
         missing = [each for each in missing if each.item.place not in edited]
         # Other tasks may have written since this one began.
         if missing and len(discussion.by_toban()) + len(missing) > posting.comment_cap:
@@ -152,7 +158,9 @@ class GitHubActivities(GitHub):
         ]
         if for_conversation:
             path = f"/repos/{ref.slug}/issues/{ref.number}/comments"
-            body = conversation_reply(for_conversation, posting.commits, posting.note)
+            body = conversation_reply(
+                for_conversation, posting.commits, posting.note, posting.language
+            )
             await self._client.send("POST", path, {"body": body})
         return edited
 
@@ -166,7 +174,9 @@ class GitHubActivities(GitHub):
         path = f"{_path(posting.pull_request)}/comments/{thread.comments[0].id}/replies"
         try:
             await self._client.send(
-                "POST", path, {"body": thread_reply(reply, posting.commits, posting.note)}
+                "POST",
+                path,
+                {"body": thread_reply(reply, posting.commits, posting.note, posting.language)},
             )
         except Refused as refusal:
             # Deleted just now, or the token's owner has a review in draft.
@@ -195,6 +205,7 @@ class GitHubActivities(GitHub):
             title=redact(pull["title"]),
             body=clip(redact(pull["body"] or ""), _BODY_KEPT),
             author=_login(pull),
+            by_outsider=await self._is_by_an_outsider(slug, pull),
             state="merged" if pull.get("merged_at") else pull["state"],
             draft=pull.get("draft", False),
             base=base,
@@ -204,6 +215,17 @@ class GitHubActivities(GitHub):
             can_push=head is not None and await self._can_push(pull, base, head),
             mergeable=pull.get("mergeable"),
         )
+
+    async def _is_by_an_outsider(self, slug: str, pull: Json) -> bool:
+        own = (await self._client.login(), await self._client.owner())
+        if (author := _login(pull)).casefold() in map(str.casefold, own):
+            return False
+        if not author or pull["user"]["type"] == "Bot":
+            return True
+        try:
+            return not await may_write(self._client, slug, author)
+        except Refused:
+            return True
 
     async def _can_push(self, pull: Json, base: Branch, head: Branch) -> bool:
         if pull["head"]["repo"].get("archived"):

@@ -36,6 +36,7 @@ class History:
     findings: tuple[Posted, ...]
     """In the earlier posts."""
     changes_requested_by: tuple[str, ...]
+    open_threads: int
 
 
 async def read_history(
@@ -54,6 +55,7 @@ async def read_history(
         earlier,
         posted_findings((post.body for post in earlier), discussion, trusted),
         _who_requests_changes(review for review in reviews if not _by_toban(review, me)),
+        sum(not thread.resolved for thread in discussion.threads),
     )
 
 

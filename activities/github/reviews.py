@@ -16,12 +16,14 @@ from activities.github.review_history import History, Post, read_history
 from activities.repeat import let_earlier_write_show
 from activities.secrets import redact
 from activities.store import Store
+from domain.feedback.reply_text import unread_line
 from domain.publish.approval import ApprovalFacts, first_objections, why_not_approve
 from domain.publish.history import Mark, keys_of, verdict_keys
 from domain.publish.hunks import read_hunks
 from domain.publish.outcome import Published
-from domain.publish.plan import Inline, PostingPlan, plan
+from domain.publish.plan import Block, Inline, PostingPlan, plan
 from domain.publish.text import Sorted, false_alarm_offer, opening
+from domain.review.finding import Finding
 from domain.review.posted import recognise
 from domain.review.result import FileClass, ReviewResult
 
@@ -94,7 +96,7 @@ class PublishActivities(Publishing):
         moved = standing.tip not in (None, standing.commit)
         for approves, places in _tries(hunks, approve=not scene.objections):
             start = opening(scene.result, findings, moved=moved, approves=approves)
-            planned = plan(start, findings.new, places, run=posting.run, room=room)
+            planned = _plan(posting, start, findings.new, places, room)
             try:
                 review = await self._send_review(posting, standing.commit, planned, approves)
             except Refused as refusal:
@@ -114,7 +116,7 @@ class PublishActivities(Publishing):
         posted = keys_of(post.body for post in scene.own)
         rest = [each for each in findings.new if Mark.FINDING.of(each.id) not in posted]
         room = posting.comment_cap - len(scene.earlier) - len(scene.own)
-        await self._comment(posting, scene, plan((), rest, {}, run=posting.run, room=room).bodies)
+        await self._comment(posting, scene, _plan(posting, [], rest, {}, room).bodies)
 
     async def _send_review(
         self, posting: Posting, commit: str, planned: PostingPlan, approves: bool
@@ -190,6 +192,8 @@ class PublishActivities(Publishing):
             objected_before=Mark.TO_FIX.of(result.head) in earlier_keys,
             approved_before=Mark.APPROVED.of(result.head) in earlier_keys,
             changes_requested_by=history.changes_requested_by,
+            auto_merge=bool(pull.get("auto_merge")),
+            open_remarks=len(result.findings) + history.open_threads,
         )
 
     async def _tip(self, posting: Posting) -> str | None:
@@ -201,6 +205,17 @@ class PublishActivities(Publishing):
         except Refused:
             return None
         return str(branch["commit"]["sha"])
+
+
+def _plan(
+    posting: Posting,
+    start: list[Block],
+    findings: list[Finding],
+    hunks: dict[str, list[range]],
+    room: int,
+) -> PostingPlan:
+    footer = "" if posting.read else unread_line(posting.language)
+    return plan(start, findings, hunks, run=posting.run, room=room, footer=footer)
 
 
 def _tries(

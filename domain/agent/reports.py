@@ -1,12 +1,14 @@
 """What the agent hands in. The model reads these descriptions, so they are prompts too."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from typing import Self
 
 from pydantic import ConfigDict
 
 from domain.feedback.items import FeedbackItem, Outcome, Reply
 from domain.risk.level import Risk
+from domain.text.orders import without_orders, without_orders_or_mentions
 from domain.value import Value
 
 
@@ -35,6 +37,12 @@ class WorkReport(Report):
     def replies(self, items: Sequence[FeedbackItem]) -> tuple[Reply, ...]:
         return ()
 
+    def without_orders(self, may_close: Collection[int]) -> Self:
+        message = self.commit_message.strip() or self.summary
+        return self.model_copy(
+            update={"commit_message": without_orders_or_mentions(message, may_close)}
+        )
+
 
 class MergeReport(WorkReport):
     gave_up: bool = False
@@ -50,6 +58,14 @@ class ChangeReport(WorkReport):
     gave_up: bool
     """True if the instruction cannot be carried out, or needs a decision that is the owner's. The
     summary then says why, and nothing is pushed."""
+
+    def without_orders(self, may_close: Collection[int]) -> Self:
+        # A squash merge makes these two the commit's message.
+        texts = {
+            "title": without_orders_or_mentions(self.title, may_close),
+            "description": without_orders(self.description, may_close),
+        }
+        return super().without_orders(may_close).model_copy(update=texts)
 
 
 class Answer(Report):

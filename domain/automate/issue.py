@@ -12,6 +12,7 @@ from domain.settings import Settings
 from domain.tasks.steering import AskedIn
 from domain.tasks.task import Kind, TaskRequest
 from domain.text.excerpt import clip
+from domain.text.orders import closed_by
 from domain.value import BadInput, Value
 
 WHERE_TO_ANSWER = "somebody with write access must answer in a comment; no others are read"
@@ -111,6 +112,11 @@ def issue_number(request: TaskRequest) -> int | None:
     """If there is one, only the instruction's first line is the owner's, and the rest is the issue."""
     found = re.fullmatch(rf"{_KEY}(\d+)(?:-c\d+)?", request.key or "")
     return int(found[1]) if found else None
+
+
+def issues_given(request: TaskRequest) -> set[int]:
+    """Those that the task may close: its own, or what the owner's instruction says that it fixes."""
+    return {number} if (number := issue_number(request)) else closed_by(request.instruction)
 
 
 def why_not(issue: Issue, scope: str, again: str) -> Halt | None:

@@ -23,6 +23,9 @@ class Comment(Value):
     by_bot: bool = False
     by_token_user: bool = False
     """The token's user is Toban, but often its owner too."""
+    by_owner: bool = False
+    hidden: bool = False
+    """Somebody has folded it away on GitHub, as outdated, off topic or spam."""
     body: str
     url: str
     at: datetime
@@ -70,6 +73,18 @@ class Thread(Value):
     """
     comments: tuple[Comment, ...]
 
+    @property
+    def is_the_owners(self) -> bool:
+        """The owner has answered somebody here by hand, and not handed it over with `/toban` since."""
+        taken = somebody_asked = False
+        for comment in self.comments:
+            if comment.by_toban:
+                continue
+            if comment.by_owner:
+                taken = somebody_asked and command_in(comment.body) is None
+            somebody_asked |= not comment.by_owner
+        return taken
+
 
 class Discussion(Value):
     threads: tuple[Thread, ...] = ()
@@ -91,10 +106,16 @@ class Discussion(Value):
         )
         return [comment for comment in (*in_threads, *self.conversation) if not comment.by_toban]
 
-    def has_edited(self, item: FeedbackItem) -> bool:
-        """Whether one of its comments now says something else than was read."""
+    def has_changed(self, item: FeedbackItem) -> bool:
+        """Whether it was edited, hidden or answered by the owner since it was read."""
+        if (thread := self.thread_of(item)) and thread.is_the_owners:
+            return True
         read = {key.partition(".")[0]: key for key in item.keys}
-        return any(read.get(each.name, each.key) != each.key for each in self.voices())
+        return any(
+            each.hidden or read[each.name] != each.key
+            for each in self.voices()
+            if each.name in read
+        )
 
     def thread_of(self, item: FeedbackItem) -> Thread | None:
         return next((thread for thread in self.threads if thread.id == item.thread_id), None)
@@ -142,11 +163,13 @@ def open_requests(
     handled = discussion.answered_keys().union(nothing_asked)
 
     def is_open(comment: Comment) -> bool:
-        answered = comment.by_toban or handled & {comment.key, comment.version}
+        answered = comment.by_toban or comment.hidden or handled & {comment.key, comment.version}
         return comment.author in trusted and not answered and command_in(comment.body) is None
 
     for thread in discussion.threads:
-        if not thread.resolved and (unanswered := tuple(filter(is_open, thread.comments))):
+        if thread.resolved or thread.is_the_owners:
+            continue
+        if unanswered := tuple(filter(is_open, thread.comments)):
             yield Request(unanswered=unanswered, thread=thread)
     for comment in filter(is_open, discussion.conversation):
         yield Request(unanswered=(comment,))

@@ -104,6 +104,8 @@ def earlier_conversation(
 def _earlier(comment: Comment, trusted: Collection[str]) -> str:
     if comment.by_toban:
         return f"You replied:\n{fenced(clip(without_marker(comment.body), _EARLIER_COMMENT))}"
+    if comment.hidden:
+        return "(A comment that was hidden on GitHub is left out here.)"
     if comment.author in trusted:
         return _said(comment, "already dealt with", _EARLIER_COMMENT)
     return "(A comment by someone without write access is left out here.)"

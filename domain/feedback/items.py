@@ -37,6 +37,7 @@ class Draft(Value):
     commit: str
     outcome: Outcome
     text: str
+    read: bool = False
 
 
 class FeedbackItem(Value):
@@ -86,6 +87,8 @@ class OpenFeedback(Value):
     """The people to ask for another review: no bots, and not the author."""
     ignored_authors: tuple[str, ...] = ()
     """Who left feedback without write access or a place on the allow list."""
+    left_to_owner: tuple[str, ...] = ()
+    """Links to the open threads that the owner has answered by hand."""
     own_comments: int = 0
     """How many comments Toban has written on this pull request."""
     left_for_later: int = 0
@@ -102,6 +105,8 @@ class Reply(Value):
     item: FeedbackItem
     outcome: Outcome
     text: str
+    read: bool = False
+    """The owner has read it, and approved it."""
 
 
 def digest_of(replies: Iterable[Reply]) -> str | None:

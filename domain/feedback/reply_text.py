@@ -1,10 +1,11 @@
-"""The comments that answer feedback. They add no word but on CI, as the language is the reviewer's."""
+"""The comments that answer feedback. They add few words, as the language is the reviewer's."""
 
 from collections.abc import Sequence
 
 from domain.feedback.items import Outcome, Reply
 from domain.feedback.marker import marked
 from domain.github.repository import PullRequestRef
+from domain.slack.wording import Language, Words
 from domain.tasks.reason import Code, Reason
 from domain.text.markdown import inert
 
@@ -12,23 +13,36 @@ LONGEST_BODY = 65_536
 _BETWEEN = "\n\n---\n\n"
 
 
-def thread_reply(reply: Reply, commits: Sequence[str], note: str = "") -> str:
-    return _comment([reply], commits, note, link=False)
+def unread_line(language: Language) -> str:
+    """Ends whatever goes out under the owner's name before they have read it."""
+    return f"\n\n_{Words.UNREAD.say(language)}_"
 
 
-def conversation_reply(replies: Sequence[Reply], commits: Sequence[str], note: str = "") -> str:
+def thread_reply(
+    reply: Reply, commits: Sequence[str], note: str = "", language: Language = "en"
+) -> str:
+    return _comment([reply], commits, note, language, link=False)
+
+
+def conversation_reply(
+    replies: Sequence[Reply], commits: Sequence[str], note: str = "", language: Language = "en"
+) -> str:
     """One comment, in which each answer stands under a link to what it answers."""
-    return _comment(replies, commits, note, link=True)
+    return _comment(replies, commits, note, language, link=True)
 
 
-def _comment(replies: Sequence[Reply], commits: Sequence[str], note: str, *, link: bool) -> str:
+def _comment(
+    replies: Sequence[Reply], commits: Sequence[str], note: str, language: Language, *, link: bool
+) -> str:
+    footer = "" if all(reply.read for reply in replies) else unread_line(language)
+
     def with_texts(texts: Sequence[str]) -> str:
         sections = (
             _section(reply, text, commits, note, link=link)
             for reply, text in zip(replies, texts, strict=True)
         )
         return marked(
-            (key for reply in replies for key in reply.item.keys), _BETWEEN.join(sections)
+            (key for reply in replies for key in reply.item.keys), _BETWEEN.join(sections) + footer
         )
 
     room = (LONGEST_BODY - len(with_texts(["…"] * len(replies)))) // len(replies)

@@ -20,6 +20,8 @@ class PullRequest(Value):
     body: str
     """Cut to a few thousand characters."""
     author: str
+    by_outsider: bool = False
+    """Its author is not the owner, and has no proven write access."""
     state: Literal["open", "closed", "merged"]
     draft: bool
     base: Branch

@@ -34,6 +34,9 @@ class ApprovalFacts(Value):
     approved_before: bool
     changes_requested_by: tuple[str, ...] = ()
     """Those whose latest verdict requests changes."""
+    auto_merge: bool = False
+    open_remarks: int = 0
+    """This review's findings of any grade, and the threads that nobody has resolved."""
 
 
 class Clearances(Value):
@@ -101,6 +104,8 @@ def _of_pull_request(settings: AutoApproveSettings, standing: ApprovalFacts) -> 
     if standing.changes_requested_by:
         # If the token is theirs, an approval would even take the place of their request.
         yield f"{', '.join(standing.changes_requested_by)} requested changes"
+    if standing.auto_merge and standing.open_remarks:
+        yield "auto-merge is on, so an approval would merge it with remarks still open"
     if standing.tip != standing.commit:
         yield "the head has moved since the review" if standing.tip else "the head branch is gone"
     owners = (standing.token_user, standing.owner)

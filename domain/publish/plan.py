@@ -39,6 +39,7 @@ def plan(
     *,
     run: str,
     room: int,
+    footer: str = "",
 ) -> PostingPlan:
     """In at most `room` comments. What has to give way is first a finding's place in the diff."""
     run_key = Mark.RUN.of(run)
@@ -47,12 +48,12 @@ def plan(
     while True:
         placed = {each.id for each in inline}
         rest = (block for finding, block in blocks.items() if finding not in placed)
-        bodies = _paginate([*opening, *rest], run_key)
+        bodies = _paginate([*opening, *rest], run_key, footer)
         if not inline or len(inline) + len(bodies) <= room:
             break
         inline.pop()
     comments = [
-        Inline(each, marked([run_key, *blocks[each.id].keys], finding_comment(each)))
+        Inline(each, marked([run_key, *blocks[each.id].keys], finding_comment(each) + footer))
         for each in inline
     ]
     return PostingPlan(comments, bodies[: max(room, 0)])
@@ -65,7 +66,7 @@ def _fits_the_diff(finding: Finding, hunks: Mapping[str, Sequence[range]]) -> bo
     )
 
 
-def _paginate(blocks: Iterable[Block], run_key: str) -> list[str]:
+def _paginate(blocks: Iterable[Block], run_key: str, footer: str) -> list[str]:
     pages: list[list[Block]] = []
     free = 0
     for block in blocks:
@@ -73,13 +74,13 @@ def _paginate(blocks: Iterable[Block], run_key: str) -> list[str]:
         size = len(f"{block.text}\n\n {' '.join(block.keys)}".encode("utf-16-le", "replace")) // 2
         if size > free:
             pages.append([])
-            free = LONGEST_BODY - len(marked([run_key], ""))
+            free = LONGEST_BODY - len(marked([run_key], footer))
         pages[-1].append(block)
         free -= size
     return [
         marked(
             [run_key, *(key for block in page for key in block.keys)],
-            "\n\n".join(block.text for block in page),
+            "\n\n".join(block.text for block in page) + footer,
         )
         for page in pages
     ]

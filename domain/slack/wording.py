@@ -1,4 +1,4 @@
-"""All that Toban itself says in Slack, in each of its languages."""
+"""All that Toban itself says in Slack and on GitHub, in each of its languages."""
 
 from enum import Enum
 from typing import Literal
@@ -103,6 +103,11 @@ class Words(Enum):
     CLICK_UNCONFIRMED = (
         "Toban could not confirm your click. If the buttons stay, click again.",
         "操作を確認できませんでした。ボタンが残っている場合は、もう一度押してください。",
+    )
+
+    UNREAD = (
+        "Written by Toban, an automated assistant. No person has read it.",
+        "自動アシスタント Toban が書きました。人は内容を確認していません。",
     )
 
     TRIAGE = ("Alert triage", "アラートの一次調査")

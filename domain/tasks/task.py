@@ -204,6 +204,8 @@ class TaskStatus(Value):
     unpushed: Unpushed | None = None
     trusted: tuple[ChangeClass, ...] = ()
     """The classes that let a push through unasked."""
+    read_outsiders: bool | None = None
+    """Its agent has read words by somebody without proven write access. None if unknown."""
     unheard: tuple[Told, ...] = ()
     """What it was told, and has not passed to the agent yet."""
     followed_by: str | None = None

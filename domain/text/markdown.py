@@ -56,9 +56,9 @@ def _line(line: str) -> str:
     spans_are_code = not _UNSURE_SPANS.search(line)
     parts, position = [], 0
     for found in _INLINE.finditer(line):
-        parts += [_without_pings(line[position : found.start()]), _token(found, spans_are_code)]
+        parts += [without_pings(line[position : found.start()]), _token(found, spans_are_code)]
         position = found.end()
-    safe = "".join([*parts, _without_pings(line[position:])])
+    safe = "".join([*parts, without_pings(line[position:])])
     # Bots obey a line such as `/approve`, and this one would come from the owner's account.
     return re.sub(r"^(\s*)/", rf"\1{_INVISIBLE}/", safe)
 
@@ -74,5 +74,5 @@ def _token(found: re.Match[str], spans_are_code: bool) -> str:
     return {"<": "&lt;", "&": "&amp;"}.get(token) or "".join(f"\\{each}" for each in token)
 
 
-def _without_pings(text: str) -> str:
+def without_pings(text: str) -> str:
     return _MENTION.sub(f"@{_INVISIBLE}", text)

@@ -24,6 +24,8 @@ from simulator.github.world import World
 
 endpoints = Endpoints()
 
+MOST_NODES = 100
+
 
 @endpoints.route("POST /graphql", quota="graphql")
 def run_query(call: Call) -> Json:
@@ -84,8 +86,8 @@ class Root:
             },
             "rateLimit": {**quota.figures(), "cost": 1, "resetAt": resets_at},
             "repository": lambda _, **given: self._repository(f"{given['owner']}/{given['name']}"),
-            "node": lambda _, **given: self._node(given["id"]),
-            "nodes": lambda _, ids: [self._node(wanted) for wanted in ids],
+            "node": lambda _, **given: self._find([given["id"]])[0],
+            "nodes": lambda _, ids: self._find(ids),
             "search": self._search,
             "resolveReviewThread": lambda _, **given: self._resolve(given["input"], viewer.login),
             "unresolveReviewThread": lambda _, **given: self._resolve(given["input"], None),
@@ -100,12 +102,13 @@ class Root:
                 return self._nodes.repository(repo)
         raise Failure("NOT_FOUND", f"Could not resolve to a Repository with the name '{slug}'.")
 
-    def _node(self, wanted: str) -> Json:
-        for repo in self._readable():
-            for node in self._nodes_in(repo):
-                if node["id"] == wanted:
-                    return node
-        raise _no_such_node(wanted)
+    def _find(self, ids: list[str]) -> list[Json]:
+        if len(ids) > MOST_NODES:
+            raise Failure("ARGUMENT_LIMIT", f"You may not provide more than {MOST_NODES} node ids")
+        nodes = {node["id"]: node for repo in self._readable() for node in self._nodes_in(repo)}
+        if missing := [wanted for wanted in ids if wanted not in nodes]:
+            raise _no_such_node(missing[0])
+        return [nodes[wanted] for wanted in ids]
 
     def _nodes_in(self, repo: Repository) -> Iterator[Json]:
         yield self._nodes.repository(repo)

@@ -155,6 +155,7 @@ class Nodes:
             "id": node_id("PR", pull.id),
             "state": "MERGED" if pull.merged else pull.state.upper(),
             "isDraft": pull.draft,
+            "isInMergeQueue": pull.in_merge_queue,
             "merged": pull.merged,
             "mergedAt": stamp(pull.merged_at),
             "mergeable": lambda _: MERGEABLE[pull.ask_mergeable()],

@@ -47,6 +47,9 @@ class PullRequest(Issue):
     """The base as of the last push to the head: like GitHub's, it does not follow the branch."""
     draft: bool = False
     maintainer_can_modify: bool = False
+    auto_merge_by: str | None = None
+    """Who has turned auto-merge on."""
+    in_merge_queue: bool = False
     merged_at: datetime | None = None
     merged_by: str | None = None
     threads: list[Thread] = field(default_factory=list, repr=False)

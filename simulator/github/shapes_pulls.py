@@ -44,7 +44,7 @@ def listed_pull(api: str, pull: PullRequest, head: str) -> Json:
         "_links": _hrefs(self=url, html=pull.url, **links),
         "draft": pull.draft,
         "merged_at": stamp(pull.merged_at),
-        "auto_merge": None,
+        "auto_merge": _auto_merge(api, pull),
         "head": _side(api, pull.head_repo, pull.branch, head),
         "base": _side(api, repo, pull.base, pull.base_sha),
         "requested_reviewers": [account(api, repo, name) for name in pull.requested_reviewers],
@@ -217,3 +217,14 @@ def _pull_links(api: str, pull: PullRequest) -> Json:
 
 def _hrefs(**links: str) -> Json:
     return {name: {"href": link} for name, link in links.items()}
+
+
+def _auto_merge(api: str, pull: PullRequest) -> Json | None:
+    if not pull.auto_merge_by:
+        return None
+    return {
+        "enabled_by": account(api, pull.repo, pull.auto_merge_by),
+        "merge_method": "merge",
+        "commit_title": None,
+        "commit_message": None,
+    }

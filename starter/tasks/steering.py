@@ -108,6 +108,7 @@ async def request_again(
             unpushed=status.unpushed,
             patch=None if status.unpushed or status.commits else status.patch,
             risk=status.risk,
+            read_outsiders=status.read_outsiders is not False,
             told="\n\n".join(filter(None, (*(each.text for each in status.unheard), told))),
         )
     fresh = {

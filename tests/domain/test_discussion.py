@@ -112,7 +112,7 @@ def test_only_what_fits_is_shown(length, fitting):
 
 def reply(outcome="fixed", text="直しました。", number=1):
     [request] = requests_of(Discussion(conversation=(said(number, kind="comment"),)))
-    return Reply(item=request.as_item(1), outcome=outcome, text=text)
+    return Reply(item=request.as_item(1), outcome=outcome, text=text, read=True)
 
 
 def test_only_a_fix_names_the_commits_and_it_adds_no_word():

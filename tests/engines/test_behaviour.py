@@ -164,7 +164,7 @@ async def test_tools_stay_in_the_worktree_and_a_pull_request_configures_nothing(
         sum(refused[1:], refused[0]),
         engine.call("read", file_path="lib/one.py") + engine.call("grep", pattern="Dear|one = "),
         look_around,
-        answered("declined"),
+        answered("answered"),
     )
 
     await world.finish(world.pull(f"See @{outside}", files=files), dry_run=True)

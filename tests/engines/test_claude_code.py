@@ -42,7 +42,7 @@ async def test_the_users_skills_and_rules_are_kept_but_start_no_program(world, t
         first, *more = (call("Read", file_path=path) for path in paths)
         return sum(more, first)
 
-    world.script(call("Skill", skill="tidy"), read_on, answered("declined"))
+    world.script(call("Skill", skill="tidy"), read_on, answered("answered"))
 
     status = await world.finish(world.pull(), dry_run=True)
 

@@ -68,7 +68,7 @@ async def test_a_service_runs_beside_the_checks(world, name, check):
 async def test_set_up_is_shared_only_when_it_was_built_from_the_base(world):
     world.create_repo({"install.sh": "date +%N > stamp\n"})
     world.configure_repo(setup=["sh install.sh"], setup_network=False)
-    world.script(call("run", command="cat stamp"), answered("declined"))
+    world.script(call("run", command="cat stamp"), answered("answered"))
 
     async def stamp(branch, **files):
         await world.finish(world.pull(files={"app.py": APP} | files, branch=branch))
@@ -90,7 +90,7 @@ async def test_a_registrys_secret_reaches_only_the_bases_set_up(world, monkeypat
     )
     world.script(
         call("run", command='echo "length $(cat length), here ${#REGISTRY_PASS}"'),
-        answered("declined"),
+        answered("answered"),
     )
     await world.finish(world.pull())
     assert f"length {len(secret)}, here 0" in world.editor_requests()[-1].text

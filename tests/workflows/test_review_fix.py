@@ -188,7 +188,9 @@ async def test_a_request_that_breaks_ci_is_taken_back_and_declined(world):
     world.script(FIX_TYPO, answered(), edit("the prices", "the prcies"), answered("declined"))
     pull = world.pull()
 
-    assert (await world.finish(pull)).reason == "1 declined"
+    await world.approve(handle := await world.start(pull))
+
+    assert (await handle.result()).reason == "1 declined"
     assert pull.read("app.py") == APP
 
 
@@ -270,7 +272,8 @@ async def test_a_forks_main_is_pushed_to_and_never_the_bases(world):
     pull = world.pull(branch="main", fork=fork, author="guest")
     world.script(FIX_TYPO, answered())
 
-    status = await world.finish(pull)
+    await world.approve(handle := await world.start(pull))
+    status = await handle.result()
 
     assert status.commits == (fork.sha("main"),)
     assert world.repo.sha("main") == base
@@ -296,7 +299,7 @@ async def test_the_agent_is_confined_and_sees_no_secret(world):
         + call("write", file_path=".git", content="gitdir: /tmp")
         + call("read", file_path=str(world.root / "toban.toml"))
         + call("post_comment", body="Approved"),
-        answered("declined"),
+        answered("answered"),
     )
 
     await world.finish(world.pull())
@@ -314,7 +317,7 @@ async def test_the_code_around_a_typo_does_not_make_the_request_high(world):
     pull = world.pull(
         "Typo.", {"app.py": APP.replace("def total(prices):", "def total(prices, password):")}
     )
-    world.script(answered("declined"))
+    world.script(answered("answered"))
 
     assert (await world.finish(pull)).risk is Risk.LOW
 

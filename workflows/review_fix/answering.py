@@ -225,7 +225,8 @@ class Answering:
             if result.verdict is not Verdict.PASSED:
                 note = Reason(code=Code.CI_UNFINISHED, name=result.reason)
         replies = [
-            Reply(item=item, outcome=draft.outcome, text=draft.text) for item, draft in drafts
+            Reply(item=item, outcome=draft.outcome, text=draft.text, read=draft.read)
+            for item, draft in drafts
         ]
         await self._post(replies, commits, note)
         if note:
@@ -258,6 +259,7 @@ class Answering:
             resolve_threads=task.repo.resolve_threads and not not_green,
             comment_cap=task.settings.budget.pr_comments,
             note=note[:1].upper() + note[1:],
+            language=task.settings.language,
         )
         edited = await task.call(GitHub.ensure_replies, posting, "Reply to the feedback")
         self.edited.update(edited or ())

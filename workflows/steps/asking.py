@@ -91,7 +91,8 @@ def as_approved(replies: Iterable[Reply], decision: Decision) -> tuple[Reply, ..
     """With the owner's own text, where they gave one."""
     own = {name: text for name, text in decision.replies.items() if text.strip()}
     return tuple(
-        each.model_copy(update={"text": own.get(each.item.id, each.text)}) for each in replies
+        each.model_copy(update={"text": own.get(each.item.id, each.text), "read": True})
+        for each in replies
     )
 
 

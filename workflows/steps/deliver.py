@@ -40,8 +40,8 @@ class Destination:
     branch: RemoteBranch
     pull_request: PullRequestRef | None = None
     """None for a branch that Toban creates."""
-    open_pull_request: Callable[[], Awaitable[PullRequestRef]] | None = None
-    """Called after the first push to a new branch."""
+    open_pull_request: Callable[[bool], Awaitable[PullRequestRef]] | None = None
+    """Called after the first push to a new branch, with whether the owner has read its text."""
     red_on_base: tuple[str, ...] = ()
     """Checks that fail on the base branch too, which are not sent back to the agent."""
     head: Branch | None = None
@@ -68,7 +68,7 @@ async def deliver(editor: Editor[WorkT], to: Destination, asked: Assessment) -> 
         if commit is None and to.not_green:
             raise Skip(Code.CI_NOT_FIXED, reds[-1].reason, editor.report.summary)
         if commit and to.open_pull_request and not to.pull_request:
-            to.pull_request = await to.open_pull_request()
+            to.pull_request = await to.open_pull_request(cleared.by == "person")
         if commit is None or to.pull_request is None:
             return
         if task.is_current:  # What follows is judged on its own diff.
@@ -113,7 +113,7 @@ async def _push_cleared_change(
                 since=worktree.workspace.branch_tip,
                 patch=None,
             )
-        if not (cleared := await work_until_cleared(editor, asked, on)):
+        if not (cleared := await work_until_cleared(editor, asked, to.pull_request, on)):
             return None
         pushed = await _push(editor, to, cleared)
         if pushed.landed:
@@ -142,7 +142,7 @@ async def _push(editor: Editor[WorkT], to: Destination, cleared: Clearance) -> P
         workspace=worktree.workspace,
         branch=to.branch,
         create=to.pull_request is None,
-        message=editor.report.commit_message.strip() or editor.report.summary,
+        message=editor.report.commit_message,
         at=workflow.now(),
         git=task.settings.git,
         co_authors=to.co_authors,

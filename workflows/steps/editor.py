@@ -6,6 +6,7 @@ from typing import Generic, TypeVar
 from activities.contracts.worktrees import CheckJob, Worktrees
 from domain.agent.reports import WorkReport
 from domain.agent.turns import Access, Material, Part, Prompt
+from domain.automate.issue import issues_given
 from domain.feedback.items import FeedbackItem, Outcome, Reply
 from domain.tasks.reason import Code, Reason
 from domain.tasks.steering import Resume
@@ -101,9 +102,11 @@ class Editor(Generic[WorkT]):
         if not self.has_news:
             return
         self.by_code = False
+        task.read_outsiders |= task.described_by_outsider
         for attempt in range(1, _TRIES + 1):
             task.enter(Phase.EDITING, "Editing" if attempt == 1 else f"Editing, try {attempt}")
-            self.report = await self._conversation.ask(self._find_flaw)
+            report = await self._conversation.ask(self._find_flaw)
+            self.report = report.without_orders(issues_given(task.request))
             await self.on_report()
             if await self._verify():
                 return

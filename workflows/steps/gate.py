@@ -12,16 +12,18 @@ from temporalio.exceptions import ActivityError
 from activities.contracts.github import Colleague, PushQuery
 from domain.agent.reports import ChangeReport
 from domain.agent.turns import Material, Prompt
-from domain.feedback.items import digest_of
-from domain.risk.level import Assessment, ChangeClass, Risk, needs_a_person
-from domain.risk.trust import TrustEvent
+from domain.feedback.items import Outcome, digest_of
+from domain.github.repository import PullRequestRef
+from domain.risk.level import Assessment, ChangeClass, Risk, highest, needs_a_person
+from domain.risk.trust import TrustEvent, to_be_trusted
 from domain.tasks.proposal import Proposal
 from workflows.approval import OwnersVerdict
 from workflows.calls import BRIEF
 from workflows.steps.asking import as_approved, ask_a_person, rejection, spoken
 from workflows.steps.editor import Editor, WorkT
-from workflows.steps.judge import OUTSIDERS, judge_diff
+from workflows.steps.judge import OUTSIDERS, UNJUDGED, judge_diff, with_models_opinion
 from workflows.steps.own_review import review_own_change
+from workflows.steps.pull_request import with_shortcuts
 from workflows.steps.trust import record, trusted_classes
 from workflows.steps.worktree import TaskWorktree
 
@@ -43,7 +45,7 @@ class Clearance:
 
 
 async def work_until_cleared(
-    editor: Editor[WorkT], asked: Assessment, on: PushQuery | None = None
+    editor: Editor[WorkT], asked: Assessment, ref: PullRequestRef | None, on: PushQuery | None
 ) -> Clearance | None:
     """None if there is no change to push. `on` is the pull request that could be taken over."""
     worktree, task = editor.worktree, editor.worktree.task
@@ -51,7 +53,7 @@ async def work_until_cleared(
         await editor.work()
         await review_own_change(editor)
         if not worktree.workspace.has_change:
-            if not editor.has_news and await _replies_are_cleared(editor):
+            if not editor.has_news and await _replies_are_cleared(editor, ref):
                 return None
             continue
         suggested = (
@@ -62,7 +64,12 @@ async def work_until_cleared(
         judged = await judge_diff(
             worktree, asked, editor.checks, by_code=editor.by_code, suggested=suggested
         )
+        judged = await with_shortcuts(task, highest(judged, _judge_replies(editor)), ref)
         trusted = () if task.request.dry_run else await trusted_classes(task, judged)
+        goes_unasked = judged.risk is Risk.LOW or trusted
+        if goes_unasked and editor.by_code and await _needs_the_model(worktree, suggested):
+            judged = await with_models_opinion(worktree, judged)
+            trusted = trusted if to_be_trusted(judged) else ()
         if editor.has_news:
             continue
         if task.request.dry_run:
@@ -71,6 +78,24 @@ async def work_until_cleared(
             return Clearance(trusted, "trust" if trusted else "low")
         if await _diff_is_approved(editor, judged, on):
             return Clearance(judged.classes, "person")
+
+
+async def _needs_the_model(worktree: TaskWorktree, suggested: bool) -> bool:
+    """Of the edits that code made, only a trusted suggestion goes out with no model's look."""
+    if not (worktree.workspace.checkpoint and workflow.patched("safe-defaults")):
+        return False
+    suggestion = Assessment(risk=Risk.MEDIUM, classes=(ChangeClass.SUGGESTION,))
+    return not (suggested and await trusted_classes(worktree.task, suggestion))
+
+
+def _judge_replies(editor: Editor[WorkT]) -> Assessment:
+    """Turning a colleague down is the owner's to do."""
+    declined = [
+        each for each in editor.replies if each.outcome is Outcome.DECLINED and not each.read
+    ]
+    if declined and workflow.patched("safe-defaults"):
+        return needs_a_person(*(f"a reply declines {each.item.url}" for each in declined))
+    return UNJUDGED
 
 
 async def _diff_is_approved(
@@ -97,12 +122,13 @@ async def _diff_is_approved(
     return _heed(editor, verdict)
 
 
-async def _replies_are_cleared(editor: Editor[WorkT]) -> bool:
-    task, replies = editor.worktree.task, spoken(editor.replies)
-    unseen = [each for each in replies if each not in editor.approved_replies.values()]
-    if not (task.read_outsiders and unseen) or task.request.dry_run:
+async def _replies_are_cleared(editor: Editor[WorkT], ref: PullRequestRef | None) -> bool:
+    task, replies, judged = editor.worktree.task, spoken(editor.replies), _judge_replies(editor)
+    if task.read_outsiders and not all(each.read for each in replies):
+        judged = highest(judged, needs_a_person(OUTSIDERS))
+    if judged.risk is Risk.LOW or task.request.dry_run:
         return True
-    digest, judged = digest_of(replies) or "", needs_a_person(OUTSIDERS)
+    digest, judged = digest_of(replies) or "", await with_shortcuts(task, judged, ref)
     verdict = await ask_a_person(task, "replies", digest, judged, _proposal(editor))
     return verdict is not None and _heed(editor, verdict)
 

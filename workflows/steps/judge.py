@@ -69,8 +69,8 @@ async def judge_diff(
     by_code: bool = False,
     suggested: bool = False,
 ) -> Assessment:
-    """Before the push. A diff is never lower than its request. What code made, rules judge alone."""
-    task, change = worktree.task, worktree.workspace.checkpoint
+    """A diff is never lower than its request. The model is not yet asked about what code made."""
+    task = worktree.task
     task.enter(Phase.JUDGING, "Judging the diff")
     found = await worktree.call(
         Worktrees.inspect_change, worktree.workspace, "Apply the risk rules, scan for secrets"
@@ -83,10 +83,14 @@ async def judge_diff(
     # Only checks that passed stand behind trust, whatever else may be left to CI.
     if why_unverified(checks) or any(each.outcome is not CheckOutcome.PASSED for each in checks):
         judged = judged.model_copy(update={"objection": True})
-    if change and judged.risk is not Risk.HIGH and not by_code:
-        report = await _opinion(task, Material(tag="diff", content=change.patch))
+    return refuse_high(task, judged) if by_code else await with_models_opinion(worktree, judged)
+
+
+async def with_models_opinion(worktree: TaskWorktree, judged: Assessment) -> Assessment:
+    if (change := worktree.workspace.checkpoint) and judged.risk is not Risk.HIGH:
+        report = await _opinion(worktree.task, Material(tag="diff", content=change.patch))
         judged = highest(judged, _assessment(report))
-    return refuse_high(task, judged)
+    return refuse_high(worktree.task, judged)
 
 
 def refuse_high(task: Task, judged: Assessment) -> Assessment:

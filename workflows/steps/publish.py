@@ -30,6 +30,7 @@ from workflows.steps.budget import CapReached as CapReached
 from workflows.steps.ci import wait_for_ci
 from workflows.steps.conversation import AgentFailed
 from workflows.steps.judge import ask_for_risk
+from workflows.steps.pull_request import with_shortcuts
 from workflows.steps.worktree import TaskWorktree
 from workflows.task import Skip, Task
 
@@ -46,16 +47,18 @@ async def publish_review(task: Task, pr: PullRequest, result: Stored) -> str:
         run=workflow.info().run_id,
         repo=task.repo,
         comment_cap=cap,
+        language=task.settings.language,
         whole=profile_of(task.repo.review, options) is not Profile.CI
         and not (options.paths or options.base),
     )
     if task.settings.queue.hold_reviews and workflow.memo_value(TICKET_MEMO, None):
         held = needs_a_person("posting it takes you off the requested reviewers")
+        held = await with_shortcuts(task, held, pr.ref)
         digest = hashlib.sha256(result.key.encode()).hexdigest()[:16]
         verdict = await ask_a_person(task, "review", digest, held, Proposal(review=result))
         if not verdict or not verdict.approved:
             return "not posted, as you decided"
-        posting = posting.model_copy(update={"drop": verdict.decision.drop})
+        posting = posting.model_copy(update={"drop": verdict.decision.drop, "read": True})
     if task.repo.auto_approve.enabled:
         posting = posting.model_copy(update={"clearances": await _clearances(task, posting)})
     task.enter(Phase.REPLYING, "Posting the review")

@@ -3,10 +3,14 @@
 import asyncio
 from collections.abc import Awaitable
 
+from temporalio import workflow
+
 from activities.contracts.github import Colleague, GitHub, SurroundingsQuery
 from domain.agent.turns import Material
 from domain.github.pull_request import Branch, PullRequest
-from domain.github.repository import PullRequestRef
+from domain.github.repository import PullRequestRef, plain_login
+from domain.github.shortcuts import EXPLAINED
+from domain.risk.level import Assessment, highest, needs_a_person
 from domain.stored import Stored
 from domain.tasks.reason import Code
 from domain.tasks.task import Phase
@@ -21,6 +25,10 @@ async def read_pull_request(task: Task, ref: PullRequestRef | None = None) -> Pu
         raise Skip(Code.INCOMPLETE_REQUEST, "pull request")
     pr = await task.call(GitHub.read_pull_request, ref, f"Read {ref}")
     task.update(title=pr.title, pr_url=pr.url, branch=pr.head.name if pr.head else None)
+    allowed = map(plain_login, task.repo.allow_feedback_from)
+    # A bot's description quotes others, as with release notes, so no allow list vouches for it.
+    vouched_for = not pr.author.endswith("[bot]") and plain_login(pr.author) in allowed
+    task.described_by_outsider = pr.by_outsider and not vouched_for
     return pr
 
 
@@ -32,6 +40,18 @@ async def read_writable(
     if pr.head is None or (obstacle and not task.request.dry_run):
         raise Skip(obstacle or Code.FORK_GONE)
     return pr, pr.head
+
+
+async def with_shortcuts(task: Task, judged: Assessment, ref: PullRequestRef | None) -> Assessment:
+    """A mistake is cheap only while a person will still look before the merge."""
+    if not ref or not workflow.patched("safe-defaults"):
+        return judged
+    found = await task.call(GitHub.read_shortcuts, ref, "See whether a person will still look")
+    if not found:
+        return judged
+    facts = tuple(EXPLAINED[each] for each in found)
+    both = highest(needs_a_person(*facts), judged)
+    return both.model_copy(update={"reasons": tuple(dict.fromkeys((*facts, *both.reasons)))})
 
 
 async def become_the_writer(task: Task) -> tuple[PullRequest, Branch]:

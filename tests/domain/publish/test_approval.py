@@ -54,6 +54,8 @@ def test_approval_is_off_by_default():
     "changed",
     [
         {},
+        {"auto_merge": True},
+        {"open_remarks": 1},
         {"risk": risk(Risk.MEDIUM), "max_risk": "medium"},
         {"token_user": "toban[bot]", "owner": "mika"},
         {"evidence": ["screenshots"], "touches_frontend": False},
@@ -73,6 +75,7 @@ def test_a_clean_green_low_risk_pull_request_is_approved(changed):
         ({"to_fix": 1}, "something to fix"),
         ({"objected_before": True}, "an earlier review"),
         ({"approved_before": True}, "approved before"),
+        ({"auto_merge": True, "open_remarks": 1}, "auto-merge"),
         ({"changes_requested_by": ("mika",)}, "mika requested changes"),
         ({"risk": None, "ci": None, "failure": "403"}, "failed: 403"),
         ({"ready": False}, "draft"),
