@@ -23,10 +23,11 @@ from activities.contracts.worktrees import (
     Worktrees,
 )
 from activities.errors import Stop
-from activities.git.changes import assess_diff, assess_generated, read_changes
+from activities.git.changes import assess_diff, assess_generated, read_bytes, read_changes
 from activities.git.checks import check
 from activities.git.merges import plan_merge
 from activities.git.push import NOBODY, commit_and_push, find_pushed
+from activities.git.resolution import assess_merge
 from activities.git.rules import read_rules, read_template
 from activities.git.suggestions import apply_suggestions
 from activities.git.worktree import Worktree
@@ -35,10 +36,10 @@ from activities.review.context import describe_change
 from activities.secret_scan import find_secrets
 from activities.secrets import REDACTED, hide_own_secrets, redact
 from activities.threads import in_thread
-from domain.risk.level import Assessment, ChangeClass, Risk, highest, needs_a_person
+from domain.risk.level import highest, needs_a_person
 from domain.stored import Stored
 from domain.tasks.reason import Code, Reason
-from domain.worktree.merging import is_changelog
+from domain.worktree.merging import adds_a_conflict
 from domain.worktree.workspace import Workspace
 
 _SECRETS_NAMED = 10
@@ -160,15 +161,15 @@ def _inspect(worktree: Worktree, workspace: Workspace) -> Inspection:
         floor = highest(
             floor, needs_a_person(f"it adds {REDACTED}, which the agent sees in place of a secret")
         )
+    for change in changes:
+        before, after = change.old_text.encode(), change.new_text.encode()
+        if change.unreadable:
+            before = read_bytes(git, workspace.commit, change.old_path or change.path)
+            after = read_bytes(git, workspace.head, change.path)
+        if adds_a_conflict(before, after):
+            floor = highest(floor, needs_a_person(f"it adds conflict markers to {change.path}"))
     if merge:
-        chosen = [path for path in merge.conflicts if not is_changelog(path)]
-        what = (
-            f"it settles conflicts in {', '.join(chosen[:5])}" if chosen else "it merges the base"
-        )
-        kind = ChangeClass.LOGIC if chosen else ChangeClass.CLEAN_MERGE
-        floor = highest(
-            Assessment(risk=Risk.MEDIUM, reasons=(what,), classes=(kind,)), *[floor] * bool(changes)
-        )
+        floor = assess_merge(git, workspace, merge, changes, floor)
     return Inspection(
         floor=floor, secrets=tuple(find_secrets(changes)[:_SECRETS_NAMED]), files=len(changes)
     )

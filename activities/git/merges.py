@@ -1,14 +1,14 @@
 """Git's own merge, as a commit for a worktree to start from. Everything here blocks."""
 
-import os
 from typing import NamedTuple
 
 from pathspec import GitIgnoreSpec
 
 from activities.errors import Stop
-from activities.git.changes import list_tree, read_files
+from activities.git.changes import declared_generated, list_tree, read_bytes
 from activities.git.clone import Clone
 from activities.git.runner import TIMELESS, Git, GitError
+from activities.git.sides import explain_conflicts, undone_paths
 from domain.review.classify import says_generated
 from domain.risk.paths import is_lock_file
 from domain.settings.repository import RepoSettings
@@ -23,6 +23,7 @@ from domain.worktree.merging import (
 from domain.worktree.workspace import Merge, Workspace
 
 _COMMITS_SHOWN = 6
+_LONGEST_HUNKS = 200_000
 
 
 class Conflicts(NamedTuple):
@@ -49,24 +50,48 @@ def plan_merge(clone: Clone, ours: str, theirs: str, repo: RepoSettings) -> Conf
     if clone.contains(ours, theirs):
         return None
     commit, paths, messages = _merge(clone, ours, theirs)
-    texts, made = read_files(git, commit, paths), []
+    texts = {path: read_bytes(git, commit, path).decode(errors="replace") for path in paths}
+    merge = Merge(ours=ours, theirs=theirs)
+    undone = undone_paths(git, merge, commit)
+    generated = {
+        *(path for path in (*paths, *undone) if is_lock_file(path)),
+        *(path for path in paths for side in (ours, theirs) if _has_header(git, side, path)),
+        *declared_generated(git, theirs, [*paths, *undone], repo),
+    }
+    # The gate asks about the others, which are no work for the agent.
+    undone = {p: said for p, said in undone.items() if p not in texts and p not in generated}
+    made = {}
     for path in paths:
         if command := command_for_path(path, repo):
-            made.append(f"{path} (by `{command}`)")
-        elif is_lock_file(path) or says_generated(texts.get(path, "")):
+            made[path] = f"{path} (by `{command}`)"
+        elif path in generated:
             raise Stop(Reason(code=Code.CANNOT_REGENERATE, name=path))
-        elif is_changelog(path) and with_both_entries(texts.get(path, "")) is not None:
-            made.append(f"{path} (with both sides' entries)")
-    left = [path for path in paths if not any(each.startswith(f"{path} (") for each in made)]
+        elif is_changelog(path) and with_both_entries(texts[path]) is not None:
+            made[path] = f"{path} (with both sides' entries)"
+    left = [path for path in paths if path not in made]
     clashes = migration_clashes(git, commit, ours, theirs)
     sections = [f"The pull request is at {ours}, and the base at {theirs}.", *messages]
     sections += (
         f"Two migrations have one number: {own} and the base's {base}" for own, base in clashes
     )
-    sections += [f"Toban makes these afterwards: {', '.join(made)}"] if made else []
-    sections += (_section(git, path, texts.get(path, ""), ours, theirs) for path in left)
-    merge = Merge(ours=ours, theirs=theirs, conflicts=(*paths, *(own for own, _ in clashes)))
-    return Conflicts(commit, merge, "\n\n".join(sections), bool(left or clashes))
+    sections += [f"Toban makes these afterwards: {', '.join(made.values())}"] if made else []
+    hunks = {path: clip(conflicted_lines(texts[path]), _LONGEST_HUNKS) for path in left}
+    unmarked = explain_conflicts(git, merge, commit, [path for path in left if not hunks[path]])
+    notes = {path: f"No markers. As git left it, {said}." for path, said in unmarked.items()}
+    notes |= {path: f"Git sees no conflict, but {said}." for path, said in undone.items()}
+    sections += (
+        _section(git, merge, path, hunks.get(path, ""), notes.get(path, ""))
+        for path in (*left, *undone)
+    )
+    conflicts = (*paths, *undone, *(own for own, _ in clashes))
+    merge = merge.model_copy(update={"conflicts": conflicts})
+    return Conflicts(commit, merge, "\n\n".join(sections), bool(left or undone or clashes))
+
+
+def _has_header(git: Git, commit: str, path: str) -> bool:
+    return says_generated(
+        read_bytes(git, commit, path).replace(b"\0", b"").decode(errors="replace")
+    )
 
 
 def migration_clashes(git: Git, tree: str, ours: str, theirs: str) -> list[tuple[str, str]]:
@@ -104,7 +129,7 @@ def _merge(clone: Clone, ours: str, theirs: str) -> tuple[str, list[str], list[s
         raise Stop(
             f"the base cannot be merged, which takes git 2.38 and a common history: {error}"
         ) from None
-    listing, _, said = os.fsdecode(listed).partition("\0\0")
+    listing, _, said = listed.decode(errors="backslashreplace").partition("\0\0")
     tree, *paths = filter(None, listing.split("\0"))
     commit = clone.git.text(
         "commit-tree", "-p", ours, "-p", theirs, "-m", "Merge", tree, env=TIMELESS
@@ -116,13 +141,13 @@ def _merge(clone: Clone, ours: str, theirs: str) -> tuple[str, list[str], list[s
     return commit, list(dict.fromkeys(paths)), messages
 
 
-def _section(git: Git, path: str, text: str, ours: str, theirs: str) -> str:
-    parts = [f"## {path}", conflicted_lines(text)]
+def _section(git: Git, merge: Merge, path: str, hunks: str, note: str) -> str:
+    parts, ours, theirs = [f"## {path}", note, hunks], merge.ours, merge.theirs
     for name, side, other in (("pull request", ours, theirs), ("base", theirs, ours)):
         # Without markers, as for a deletion, the commits' own diffs are all that shows the two sides.
-        detail = ("--patch", "--no-ext-diff") if not parts[1] else ()
+        detail = ("--patch", "--no-ext-diff") if not hunks else ()
         log = git.text(
-            "log",
+            *("log", "--full-history", "--no-merges"),
             f"--max-count={_COMMITS_SHOWN}",
             "--format=- %h %an: %B",
             *detail,

@@ -1,22 +1,26 @@
 """Finishing a conflict's resolution by code, and verifying the whole of it."""
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 from activities.contracts.worktrees import Checked
 from activities.git.building import run_setup
-from activities.git.changes import read_changes, read_files
+from activities.git.changes import assess_diff, list_tree, read_bytes, read_changes
 from activities.git.merges import command_for_path, migration_clashes
 from activities.git.open_worktree import OpenWorktree
 from activities.git.runner import Git
 from activities.git.setups import setup_inputs
+from activities.git.sides import explain_conflicts, undone_paths
 from activities.git.worktree import Worktree
 from activities.sandbox.runner import SetUp
 from activities.threads import in_thread
+from domain.risk.level import Assessment, ChangeClass, Risk, highest
+from domain.risk.reasons import because
 from domain.text.excerpt import excerpt
+from domain.worktree.change import FileChange
 from domain.worktree.checks import MERGE, CheckOutcome, CheckRun
-from domain.worktree.merging import has_markers, is_changelog, with_both_entries
-from domain.worktree.workspace import Merge
+from domain.worktree.merging import conflicted_lines, has_markers, is_changelog, with_both_entries
+from domain.worktree.workspace import Merge, Workspace
 
 
 async def settle_merge(opened: OpenWorktree, merge: Merge, command: str) -> Checked:
@@ -26,9 +30,11 @@ async def settle_merge(opened: OpenWorktree, merge: Merge, command: str) -> Chec
     }
     await in_thread(_join_changelogs, opened.worktree, merge)
     tree = await in_thread(opened.worktree.snapshot)
-    flaws = await in_thread(_flaws, git, opened.workspace.commit, tree, merge, generated)
+    flaws = await in_thread(find_flaws, git, opened.workspace.commit, tree, merge, generated)
     if generated and not flaws:
         flaws = await _regenerate(opened, merge, generated, tree)
+        tree = await in_thread(opened.worktree.snapshot)
+        flaws = flaws or await in_thread(find_flaws, git, opened.workspace.commit, tree, merge, ())
     checkpoint = await opened.save()
     if flaws:
         log = await opened.store.keep(f"{opened.workspace.store_prefix}/logs", "\n".join(flaws))
@@ -60,17 +66,28 @@ def _join_changelogs(worktree: Worktree, merge: Merge) -> None:
                 file.write_bytes(joined.encode(errors="surrogateescape"))
 
 
-def _flaws(git: Git, commit: str, tree: str, merge: Merge, spared: Collection[str]) -> list[str]:
+def find_flaws(
+    git: Git, commit: str, tree: str, merge: Merge, spared: Collection[str]
+) -> list[str]:
     touched = {*merge.conflicts, *(each.path for each in read_changes(git, commit, tree))} - set(
         spared
     )
-    now, ours, theirs = (
-        read_files(git, side, touched) for side in (tree, merge.ours, merge.theirs)
+    marked = (
+        path
+        for path in sorted(touched)
+        if has_markers(now := read_bytes(git, tree, path))
+        and has_markers(now, read_bytes(git, merge.ours, path), read_bytes(git, merge.theirs, path))
     )
-    marked = (p for p, text in now.items() if has_markers(text, ours.get(p, ""), theirs.get(p, "")))
+    # Where a file meets a folder or a link, git parks it under a name with the commit's id.
+    parked = (
+        each.path
+        for each in list_tree(git, tree)
+        if each.path.endswith((f"~{merge.ours}", f"~{merge.theirs}"))
+    )
     clashes = migration_clashes(git, tree, merge.ours, merge.theirs)
     return [
         *(f"{path} still has conflict markers" for path in marked),
+        *(f"{path} is git's temporary name; move the file or delete it" for path in parked),
         *(f"{own} still has the number of {base}" for own, base in clashes),
     ]
 
@@ -89,3 +106,49 @@ async def _regenerate(
     kept = await in_thread(worktree.snapshot, set(map(os.fsencode, generated)))
     await in_thread(worktree.restore, opened.workspace.commit, kept)
     return []
+
+
+def assess_merge(
+    git: Git, workspace: Workspace, merge: Merge, changes: Sequence[FileChange], floor: Assessment
+) -> Assessment:
+    """`changes` and their `floor` are the resolution's diff, which does not show every choice."""
+    head, repo = workspace.head, workspace.repo
+    undone = undone_paths(git, merge, head)
+    chosen = [path for path in merge.conflicts if not _was_joined(git, workspace, path)]
+    in_the_diff = {path for change in changes for path in change.paths}
+    unseen = [path for path in (*chosen, *undone) if path not in in_the_diff]
+    renumbered = dict(migration_clashes(git, workspace.commit, merge.ours, merge.theirs))
+    unmarked = [
+        path
+        for path in chosen
+        if path not in {*undone, *renumbered}
+        and not conflicted_lines(read_bytes(git, workspace.commit, path).decode(errors="replace"))
+    ]
+    judged = [floor] if changes else []
+    # Leaving git's choice as it is still changes the file for the side that loses.
+    judged += (
+        assess_diff(git, side, head, repo, lost)
+        for side in (merge.ours, merge.theirs)
+        if unseen and (lost := read_changes(git, side, head, unseen))
+    )
+    said = [*undone.values(), *explain_conflicts(git, merge, head, unmarked).values()]
+    if chosen or not said:
+        said.append(
+            f"it settles conflicts in {', '.join(chosen[:5])}" if chosen else "it merges the base"
+        )
+    # At the level of the rest, since only the highest level's reasons are shown.
+    risk = Risk.HIGH if highest(*judged).risk is Risk.HIGH else Risk.MEDIUM
+    kind = ChangeClass.LOGIC if chosen or undone else ChangeClass.CLEAN_MERGE
+    facts = {"classes": (kind,), "objection": bool(undone or unmarked)}
+    return highest(because(risk, said).model_copy(update=facts), *judged)
+
+
+def _was_joined(git: Git, workspace: Workspace, path: str) -> bool:
+    """A changelog that has both sides' entries, just as code puts them."""
+    if not is_changelog(path):
+        return False
+    marked, settled = (
+        read_bytes(git, tree, path).decode(errors="surrogateescape")
+        for tree in (workspace.commit, workspace.head)
+    )
+    return with_both_entries(marked) == settled

@@ -9,17 +9,19 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 from temporalio import activity
-from temporalio.client import Client
+from temporalio.client import Client, WorkflowExecutionStatus
 
 from activities.contracts.queue import Leftovers, Sweep
 from activities.git.disk import folder_name, work_folder
 from activities.git.worktree import cache_of, remove_folder
 from activities.queue.pruning import drop_idle_passes, trim_caches
 from activities.store import Store
+from activities.tasks import read_status, request_of
 from activities.threads import in_thread
 from domain.queue.reconcile import Mismatch, Problem
+from domain.tasks.task import Kind
 
-_RUN_FOLDER = re.compile(r"tasks/[^/]+/[0-9a-f-]{36}(?=/)")
+_RUN_FOLDER = re.compile(r"tasks/[\w-]+/[0-9a-f-]{36}(?![\w-])")
 _RUNS_IN_ONE_QUERY = 100
 _MOST_RUNS = 500
 
@@ -75,7 +77,9 @@ class LeftoverActivities(Leftovers):
         before = datetime.now(UTC) - sweep.settings.queue.keep_files_for
         old = {f[-36:]: f for f, files in by_run.items() if max(files.values()) < before}
         findings = []
-        for run_id in sorted(old.keys() - await self._remembered(old))[:_MOST_RUNS]:
+        if forgotten := old.keys() - await self._remembered(old):
+            forgotten -= await self._continued()
+        for run_id in sorted(forgotten)[:_MOST_RUNS]:
             files = by_run[old[run_id]]
             detail = f"Temporal has forgotten the task of these files ({len(files)})"
             findings.append(
@@ -91,6 +95,18 @@ class LeftoverActivities(Leftovers):
             query = f"RunId IN ({', '.join(quoted[start : start + _RUNS_IN_ONE_QUERY])})"
             known |= {each.run_id async for each in self.client.list_workflows(query)}
         return known
+
+    async def _continued(self) -> set[str]:
+        """The runs whose files a later one uses: its patch can lie with a run that it went on from."""
+        kinds, used = ", ".join(f"'{kind}'" for kind in Kind), set[str]()
+        async for each in self.client.list_workflows(f"WorkflowType IN ({kinds})"):
+            status, resume = await read_status(each), None
+            # Until it has taken the earlier work up, only its input names that.
+            if each.status is WorkflowExecutionStatus.RUNNING:
+                resume = (await request_of(self.client, each.id)).resume
+            for value in filter(None, (status, resume)):
+                used.update(folder[-36:] for folder in _RUN_FOLDER.findall(value.model_dump_json()))
+        return used
 
 
 def _stem(folder: str) -> str:

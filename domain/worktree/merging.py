@@ -9,7 +9,8 @@ _HUNK = re.compile(
     r"^<{7} .*\n(?P<ours>(?s:.*?))^\|{7} .*\n(?P<ancestor>(?s:.*?))^={7}\r?\n(?P<theirs>(?s:.*?))^>{7} .*\n?",
     re.MULTILINE,
 )
-_MARKER = re.compile(r"^(?:[<|>]{7}(?: .*)?|={7})\r?$", re.MULTILINE)
+# Markers are longer in a conflict within a conflict. A byte order mark can stand before the first.
+_MARKER = re.compile(rb"^[\xef\xbb\xbf\xfe\xff]{0,3}(([<|>])\2{6,}(?: .*)?|={7})$", re.MULTILINE)
 _CHANGELOG = re.compile(
     r"(?:^|/)(?:change(?:log|s)|history|news|release[-_]?notes)(?:\.(?:md|rst|txt|adoc))?$",
     re.IGNORECASE,
@@ -36,10 +37,28 @@ def with_both_entries(text: str) -> str | None:
     return _HUNK.sub(lambda hunk: hunk["theirs"] + hunk["ours"], text)
 
 
-def has_markers(text: str, *sides: str) -> bool:
+def has_markers(content: bytes, ours: bytes = b"", theirs: bytes = b"") -> bool:
     """A line that only looks like one, such as a heading's underline, is in one of the sides too."""
-    known = sum((Counter(_MARKER.findall(side)) for side in sides), Counter[str]())
-    return bool(Counter(_MARKER.findall(text)) - known)
+    found, *sides = map(_markers, (content, ours, theirs))
+    now, own, other = (Counter(marker for _, marker in each) for each in (found, *sides))
+    # Both sides may have the same heading, or each may have added its own.
+    in_new_places = {marker for _, marker in set(found).difference(*sides)}
+    return bool(now - (own + other)) or any(each in in_new_places for each in now - (own | other))
+
+
+def adds_a_conflict(before: bytes, after: bytes) -> bool:
+    """Outside a merge, a line of equals signs alone is an underline."""
+    had, has = (Counter(marker[:1] for _, marker in _markers(each)) for each in (before, after))
+    return any(has[sign] > had[sign] for sign in (b"<", b">"))
+
+
+def _markers(content: bytes) -> list[tuple[bytes, bytes]]:
+    """Each with the line before it. Without its zero bytes, a marker in UTF-16 or UTF-32 is ASCII."""
+    text = content.replace(b"\0", b"").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return [
+        (text[text.rfind(b"\n", 0, max(each.start() - 1, 0)) + 1 : each.start()], each[1])
+        for each in _MARKER.finditer(text)
+    ]
 
 
 def conflicted_lines(text: str) -> str:

@@ -53,6 +53,15 @@ def checkout_here() -> Checkout | None:
         return None
 
 
+def remote_for(checkout: Checkout, url: str) -> str:
+    """The remote that pushes to this repository, or else its address."""
+    for name in _answer(_git(checkout.root, "remote")).split():
+        address = _answer(_git(checkout.root, "remote", "get-url", "--push", "--", name))
+        if (_github_slug(address) or address).lower() == (_github_slug(url) or url).lower():
+            return name
+    return url
+
+
 def _git(
     folder: Path, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] = {}
 ) -> subprocess.CompletedProcess[bytes]:

@@ -2,17 +2,22 @@
 
 import shlex
 import tempfile
+from contextlib import aclosing
 from pathlib import Path
 
 from activities.decision_view import read_decision
+from activities.errors import Stop, TryAgain
 from activities.git.clone import Clone
 from activities.git.runner import Git
+from activities.github.client import GitHubClient
+from activities.github.pull_requests import GitHubActivities
+from domain.github.repository import PullRequestRef
 from domain.tasks.task import TaskStatus
 from domain.value import BadInput
 from starter import output
-from starter.checkout.find import Checkout, find_checkout, run_git
+from starter.checkout.find import Checkout, find_checkout, remote_for, run_git
 from starter.options import ConfigOption, JsonOption
-from starter.session import open_session
+from starter.session import Session, open_session
 from starter.tasks.find import TaskArgument, find_task
 
 
@@ -33,7 +38,8 @@ async def checkout(
         view = status.approval and await read_decision(session.store, status, status.approval)
         message = (view and view.proposal.commit_message) or f"Work on {status.title or status.id}"
         patch = await session.store.read(status.patch) if status.patch else b""
-        start, parents = _fetch(here, status, session.environment.toban_home)
+        remote = await _remote_of_the_branch(here, status, session)
+        start, parents = _fetch(here, status, session.environment.toban_home, remote)
         commit = _commit(here, start, parents, patch, message)
         branch = f"toban/{status.kind}-{status.id.rpartition('/')[2]}-{commit[:7]}"
         run_git(here, "switch", "--quiet", "--create", branch, commit)
@@ -42,22 +48,43 @@ async def checkout(
     lines = [f"The work of {status.id} is on the branch {branch}."]
     if status.unpushed and status.unpushed.merge and not status.approval:
         lines.append(f"Look for conflict markers in: {', '.join(status.unpushed.merge.conflicts)}")
-    if status.branch:
-        lines.append(
-            f"To push your version: git push origin {shlex.quote(f'HEAD:{status.branch}')}"
-        )
+    if status.branch and remote:
+        push = shlex.join(("git", "push", remote, f"HEAD:{status.branch}"))
+        lines.append(f"To push your version: {push}")
+    elif status.branch:
+        lines.append(f"GitHub named no branch to push to. Look it up at {status.pr_url}")
     document = {"id": status.id, "branch": branch, "commit": commit}
     output.report(document, "\n".join(lines), as_json=as_json)
 
 
-def _fetch(here: Checkout, status: TaskStatus, home: Path) -> tuple[str, tuple[str, ...]]:
+async def _remote_of_the_branch(here: Checkout, status: TaskStatus, session: Session) -> str | None:
+    """None if unknown. A branch of that name at `origin` can be another, such as the base's main."""
+    if not status.pr_url:
+        source = status.unpushed.source if status.unpushed else ""
+        return remote_for(here, source) if "://" in source else "origin"
+    async with aclosing(GitHubClient(session.environment)) as client:
+        github = GitHubActivities(client, session.store, session.settings.worker.write_lag)
+        try:
+            pr = await github.read_pull_request(PullRequestRef.parse(status.pr_url))
+        except (Stop, TryAgain):
+            return None
+    if pr.head is None or pr.head_is_default_branch:
+        return None
+    return remote_for(here, pr.head.clone_url)
+
+
+def _fetch(
+    here: Checkout, status: TaskStatus, home: Path, remote: str | None
+) -> tuple[str, tuple[str, ...]]:
     """The commit that the patch applies to, and the parents of the new one."""
     if not (work := status.unpushed):  # Format v1 did not note the commit.
+        if not remote:
+            raise BadInput(f"GitHub did not say where the branch of {status.pr_url} is")
         run_git(
             here,
             "fetch",
             "--quiet",
-            "origin",
+            remote,
             f"refs/heads/{status.branch}" if status.branch else "HEAD",
         )
         return "FETCH_HEAD", ("FETCH_HEAD",)

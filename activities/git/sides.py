@@ -1,0 +1,114 @@
+"""What the two sides of a merge did to a file, and what the merge makes of it. All of it blocks."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from functools import lru_cache
+
+from activities.git.changes import Side, list_tree, raw_entries
+from activities.git.runner import Git
+from domain.worktree.change import FileStatus
+from domain.worktree.undoing import Version, is_undone
+from domain.worktree.workspace import Merge
+
+_RAW = ("diff-tree", "-r", "-z", "--raw", "--no-abbrev", "--find-renames")
+_ABSENT = Side("", "000000", "")
+_SUBMODULE = "160000"
+_VERBS = {FileStatus.ADDED: "added", FileStatus.MODIFIED: "edited", FileStatus.DELETED: "deleted"}
+
+
+def undone_paths(git: Git, merge: Merge, tree: str) -> dict[str, str]:
+    """Where the tree undoes a commit of the pull request's own, each with a sentence about it."""
+
+    @lru_cache(maxsize=4)
+    def read(side: Side) -> Version:
+        if side.mode == _ABSENT.mode:
+            return Version(side.mode, b"")
+        is_pointer = side.mode == _SUBMODULE
+        return Version(
+            side.mode, side.blob.encode() if is_pointer else git.run("cat-file", "blob", side.blob)
+        )
+
+    def undoes(name: str, ours: Side, merged: Side) -> bool:
+        # Git itself sees what a single commit did.
+        own = steps.get(name, [])
+        versions = ((read(before), read(after)) for before, after in own)
+        return len(own) > 1 and is_undone(versions, read(ours), read(merged))
+
+    steps, found = _own_steps(git, merge), {}
+    # The base may have moved a file since. Its content still shows which one it was.
+    deleted = {
+        before.blob: name
+        for name, own in steps.items()
+        for before, after in own[:1]
+        if len(own) > 1 and after.mode == _ABSENT.mode and read(before).content.strip()
+    }
+    for status, old, new in raw_entries(git.run(*_RAW, merge.ours, tree)):
+        is_new = status in (FileStatus.ADDED, FileStatus.RENAMED)
+        name = new.path if new.path in steps else deleted.get(new.blob, new.path)
+        if is_new and undoes(name, _ABSENT, new):
+            what = f"brings back {new.path}, which the pull request removed"
+        elif undoes(name := old.path, old, new):
+            what = f"undoes a change to {new.path} that the pull request made"
+        else:
+            continue
+        found[new.path] = f"the merge {what}{_last_commit(git, merge.theirs, merge.ours, name)}"
+    return found
+
+
+def _own_steps(git: Git, merge: Merge) -> dict[str, list[tuple[Side, Side]]]:
+    """By path, the file before and after each of the pull request's commits, newest first."""
+    commits = git.run("rev-list", "--topo-order", "--no-merges", f"{merge.theirs}..{merge.ours}")
+    steps = defaultdict[str, list[tuple[Side, Side]]](list)
+    later_name: dict[str, str] = {}
+    for status, old, new in raw_entries(git.run(*_RAW, "--no-commit-id", "--stdin", stdin=commits)):
+        name = later_name.get(new.path, new.path)
+        for each in {name, new.path}:
+            steps[each].append((old, new))
+        if status is FileStatus.RENAMED:
+            later_name[old.path] = name
+            steps[old.path].append((old, _ABSENT))
+    return steps
+
+
+def explain_conflicts(git: Git, merge: Merge, tree: str, paths: Collection[str]) -> dict[str, str]:
+    """For each path: who did what to it, and whose version the tree has."""
+    if not paths:
+        return {}
+    ancestor = git.text("merge-base", merge.ours, merge.theirs)
+    sides = {"the pull request": merge.ours, "the base": merge.theirs}
+    deeds = {
+        who: list(raw_entries(git.run(*_RAW, ancestor, commit))) for who, commit in sides.items()
+    }
+    sentences = {}
+    for path in paths:
+        names = {path, *(o.path for own in deeds.values() for _, o, n in own if n.path == path)}
+        said = [
+            f"{who} "
+            + (
+                f"{_VERBS[status]} {new.path}"
+                if status in _VERBS
+                else f"moved {old.path} to {new.path}"
+            )
+            + _last_commit(git, ancestor, sides[who], new.path)
+            for who, own in deeds.items()
+            for status, old, new in own
+            if names & {old.path, new.path}
+        ]
+        kept = _entries_at(git, tree, path)
+        same = [who for who, commit in sides.items() if _entries_at(git, commit, path) == kept]
+        winner = f"{same[0]}'s side wins" if len(same) == 1 else "neither side wins"
+        outcome = f"{winner}, and {path} {'stays' if kept else 'is deleted'}"
+        sentences[path] = f"{' and '.join(said)}: {outcome}" if said else outcome
+    return sentences
+
+
+def _entries_at(git: Git, tree: str, path: str) -> list[tuple[str, str]]:
+    return [(each.mode, each.id) for each in list_tree(git, tree) if each.path == path]
+
+
+def _last_commit(git: Git, since: str, tip: str, path: str) -> str:
+    found = git.text(
+        *("log", "-1", "--full-history", "--no-merges", "--format=%an in %h"),
+        *(f"{since}..{tip}", "--", path),
+    )
+    return f" ({found})" if found else ""
