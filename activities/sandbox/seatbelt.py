@@ -1,10 +1,10 @@
 """Confinement on macOS, with a `sandbox-exec` profile. Untested: it has never run on a Mac."""
 
-import os
 import re
 from pathlib import Path
 
 from activities.environment import Environment
+from activities.ports import temporal_ports
 from activities.sandbox.layout import MountMode, SandboxLayout
 
 _SYSTEM = (
@@ -50,6 +50,6 @@ def seatbelt(layout: SandboxLayout, scratch: Path, *, network: bool) -> list[str
 
 def own_ports() -> list[int]:
     """Temporal's and the inbox page's, which can approve a push. Their servers list them."""
-    listed = (file.read_text() for file in Environment().toban_home.glob("*/*ports.json"))
-    configured = os.environ.get("TEMPORAL_ADDRESS", "").rpartition(":")[2]
-    return sorted({7233, 8233, *map(int, re.findall(r"\d+", " ".join([*listed, configured])))})
+    home = Environment().toban_home
+    listed = " ".join(file.read_text() for file in home.glob("*/*ports.json"))
+    return sorted({7233, 8233, *map(int, re.findall(r"\d+", listed)), *temporal_ports(home)})

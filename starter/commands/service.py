@@ -17,6 +17,7 @@ from activities.watch.schedule import apply_watches
 from starter import output
 from starter.options import ConfigOption, JsonOption
 from starter.routines.apply import apply_routines
+from starter.server.connection import list_command
 from starter.server.embedded import EmbeddedServer
 from starter.service.background import (
     ensure_background_worker,
@@ -43,10 +44,12 @@ async def up(as_json: JsonOption = False, config: ConfigOption = None) -> None:
         intentions = await what_it_will_do(session)
         routines = await _apply_schedules(session, config)
     _warn_of_missing_credentials(session)
+    home = session.environment.toban_home
+    command = list_command(home, session.address) if session.ui_url else None
     lines = [
         f"Inbox     {background.inbox_url}",
         f"Temporal  {session.address}",
-        *([f"Web UI    {session.ui_url}"] if session.ui_url else []),
+        *([f"Web UI    {session.ui_url}", f"Inspect   {command}"] if command else []),
         f"Worker    {background.state}, process {background.pid}, scope {session.settings.scope}",
         f"Log       {background.log}",
         *(f"Schedule  {name}: {outcome}" for name, outcome in routines.items()),
@@ -54,6 +57,7 @@ async def up(as_json: JsonOption = False, config: ConfigOption = None) -> None:
         *intentions,
     ]
     document = _where(session) | {
+        "temporal_command": command,
         "worker": background,
         "schedules": routines,
         "inbox_url": background.inbox_url,

@@ -10,7 +10,7 @@ import typer
 from starter import output
 from starter.options import ConfigOption, JsonOption
 from starter.session import open_session
-from starter.ui.server import serving_page
+from starter.ui.server import for_a_browser, serving_page
 
 
 async def ui(
@@ -25,5 +25,5 @@ async def ui(
     async with open_session(config) as session, serving_page(session, port) as url:
         output.say(json.dumps({"url": url}) if as_json else f"{url}\nCtrl-C ends it.")
         if not as_json:
-            await asyncio.to_thread(webbrowser.open, url)
+            await asyncio.to_thread(webbrowser.open, for_a_browser(url))
         await asyncio.Future()

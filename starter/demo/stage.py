@@ -22,11 +22,12 @@ from simulator import Simulator
 from simulator.model import call
 from starter import output
 from starter.server.embedded import ANY_PORTS, EmbeddedServer
+from starter.server.privacy import TRUSTED_VARIABLE
 from starter.server.program import find_program
 from starter.session import Session, open_session
 from starter.tasks import present
 from starter.tasks.follow import asks_after, follow
-from starter.ui.server import serving_page
+from starter.ui.server import for_a_browser, serving_page
 
 _SETTINGS = """
 scope = "demo"
@@ -122,7 +123,7 @@ async def open_stage(scenes: Sequence[Scene], *, stay: bool) -> AsyncIterator[De
             url = await stack.enter_async_context(serving_page(session))
             output.progress(f"The inbox: {url}\n")
             # The browser is the user's own, and needs their display and their home.
-            opener = (sys.executable, "-I", "-m", "webbrowser", "-t", url)
+            opener = (sys.executable, "-I", "-m", "webbrowser", "-t", for_a_browser(url))
             await asyncio.create_subprocess_exec(*opener, env=users_own, stdout=subprocess.DEVNULL)
         yield DemoStage(sim, session, _write_launcher(root, environment), stay)
 
@@ -139,7 +140,7 @@ def _environment(root: Path, temporal: Path) -> dict[str, str]:
         "TOBAN_CONFIG": str(root / "toban.toml"),
         **{
             name: os.environ[name]
-            for name in ("LANG", "TERM", "NO_COLOR", "TZ")
+            for name in ("LANG", "TERM", "NO_COLOR", "TZ", TRUSTED_VARIABLE)
             if name in os.environ
         },
     }

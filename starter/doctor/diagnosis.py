@@ -43,6 +43,7 @@ from starter.doctor.results import (
 from starter.doctor.sandbox import try_sandbox
 from starter.server.connection import connect
 from starter.server.daemon import private_folder
+from starter.server.privacy import cure
 from starter.settings.file import load_settings, settings_path
 
 # The first that can be told to ignore the user's configuration.
@@ -113,6 +114,8 @@ async def _temporal(installation: Installation) -> str:
     client = connection.client
     await client.count_workflows(rpc_timeout=timedelta(seconds=10))
     where = f"{client.service_client.config.target_host}, namespace {client.namespace}"
+    if connection.open_to_others:
+        raise Caveat(f"{where}, embedded, is open to every account of this machine; {cure()}")
     return f"{where}, embedded, web UI at {connection.ui_url}" if connection.ui_url else where
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from activities.errors import Stop
 from activities.git.disk import work_folder
+from activities.ports import temporal_ports
 from activities.sandbox import Sandbox, SandboxUnavailable
 from domain.value import BadInput
 from starter.doctor.results import Caveat, Installation
@@ -65,10 +66,13 @@ async def _what_a_command_can_do(installation: Installation, *, network: bool) -
             "bind": f"{_SOCKET} Listen 1 LocalAddr 127.0.0.1",
             "home": f"cat {shlex.quote(private.name)}",
         }
-        if address := await _local_temporal(home):
-            trials["server"] = f"{_SOCKET} PeerAddr {address} Timeout 2"
+        reaching = [
+            ("server", f"{_SOCKET} PeerAddr 127.0.0.1:{port} Timeout 2")
+            for port in sorted(await _local_temporal_ports(home))
+        ]
         script = "\n".join(
-            f"{trial} >/dev/null 2>&1 && echo {name}" for name, trial in trials.items()
+            f"{trial} >/dev/null 2>&1 && echo {name}"
+            for name, trial in (*trials.items(), *reaching)
         )
         try:
             sandbox = Sandbox(installation.settings.sandbox, work, *others)
@@ -78,8 +82,9 @@ async def _what_a_command_can_do(installation: Installation, *, network: bool) -
     return set(ran.output.split())
 
 
-async def _local_temporal(home: Path) -> str | None:
+async def _local_temporal_ports(home: Path) -> set[int]:
     with suppress(Stop, BadInput):  # Temporal's own check reports that.
         address = (await connect(home)).client.service_client.config.target_host
-        return address if re.fullmatch(r"(?:127\.0\.0\.1|localhost):\d+", address) else None
-    return None
+        if local := re.fullmatch(r"(?:127\.0\.0\.1|localhost):(\d+)", address):
+            return {int(local[1]), *temporal_ports(home)}
+    return set()

@@ -1,7 +1,11 @@
-"""Connecting as Temporal's own variables and profiles say, or else to the embedded server."""
+"""Connecting as Temporal's own variables say, or else to the embedded server."""
 
 import asyncio
 import logging
+import os
+import shlex
+import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -30,6 +34,8 @@ class Connection:
     client: Client
     ui_url: str | None
     """Known for the embedded server only."""
+    open_to_others: bool = False
+    """The embedded server could not be given a network of its own."""
 
 
 async def connect(home: Path, metrics: str | None = None) -> Connection:
@@ -47,7 +53,18 @@ async def connect(home: Path, metrics: str | None = None) -> Connection:
     client = await _connect(
         {"target_host": ports.address}, runtime, "run `toban down`, then try again"
     )
-    return Connection(client, ports.ui_url)
+    return Connection(client, ports.ui_url, open_to_others=not ports.private)
+
+
+def list_command(home: Path, address: str) -> str:
+    """How the owner's `temporal` program lists the embedded server's workflows."""
+    program = "temporal" if shutil.which("temporal") else str(EmbeddedServer(home).program())
+    words = [program, "workflow", "list", "--address", address]
+    with suppress(RuntimeError):
+        if not ClientConfig.load().profiles:
+            return shlex.join(words)
+    # A profile would add the namespace, TLS and key of another cluster.
+    return shlex.join([*words, "--disable-config-file"])
 
 
 @cache
@@ -64,8 +81,10 @@ def _runtime(metrics: str | None) -> Runtime:
 
 
 def _configured() -> ClientConnectConfig:
+    # The default profile is for the user's other work. Only a profile that is named counts.
+    profile = os.environ.get("TEMPORAL_PROFILE", "").strip()
     try:
-        return ClientConfig.load_client_connect_config()
+        return ClientConfig.load_client_connect_config(profile or None, disable_file=not profile)
     except RuntimeError as error:
         raise BadInput(f"Temporal's configuration cannot be read: {error}") from None
 

@@ -79,17 +79,25 @@ class Daemon:
             await asyncio.sleep(POLL_SECONDS)
         return None
 
-    def start(self, command: Sequence[str], environment: Mapping[str, str]) -> None:
+    def start(
+        self,
+        command: Sequence[str],
+        environment: Mapping[str, str],
+        *,
+        within: Sequence[str] = (),
+        handed: Sequence[int] = (),
+    ) -> None:
+        """`within` is a program that runs the command. `handed` are files that it inherits."""
         with self._pid_file.open("wb") as held, rotated(self.log).open("ab") as log:
             fcntl.flock(held, fcntl.LOCK_EX)
             subprocess.run(
-                [*_IN_THE_BACKGROUND, *_NOTE_PID_THEN_RUN, str(self._pid_file), *command],
+                [*_IN_THE_BACKGROUND, *within, *_NOTE_PID_THEN_RUN, str(self._pid_file), *command],
                 cwd=self.folder,
                 env=environment,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                pass_fds=[held.fileno()],
+                pass_fds=[held.fileno(), *handed],
                 start_new_session=True,
                 check=True,
             )

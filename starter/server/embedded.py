@@ -4,7 +4,7 @@ import asyncio
 import os
 import socket
 import time
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 
@@ -14,15 +14,17 @@ from temporalio.client import Client
 from temporalio.service import RPCError
 
 from activities.errors import Stop
+from activities.ports import family, listening_ports
 from domain.tasks.search_attributes import Attribute
 from domain.value import Value
 from starter.server.daemon import POLL_SECONDS, Daemon, private_folder
+from starter.server.gate import LOOPBACK, socket_table
 from starter.server.namespace import ensure_search_attributes, keep_history
-from starter.server.program import find_program
+from starter.server.privacy import behind_gate, namespace_maker, refuse_a_shared_machine
+from starter.server.program import find_program, installed_program
 
 RETENTION = timedelta(days=365)
 
-_LOOPBACK = "127.0.0.1"
 _START_SECONDS = 90
 _START_ATTEMPTS = 3
 # Together with the write-ahead log, these make a workflow about three times as fast.
@@ -37,14 +39,16 @@ _SPEED = (
 class Ports(Value):
     grpc: int = 7233
     ui: int = 8233
+    private: bool | None = None
+    """Whether only the owner can connect. None if a release that did not see to it started it."""
 
     @property
     def address(self) -> str:
-        return f"{_LOOPBACK}:{self.grpc}"
+        return f"{LOOPBACK}:{self.grpc}"
 
     @property
     def ui_url(self) -> str:
-        return f"http://{_LOOPBACK}:{self.ui}"
+        return f"http://{LOOPBACK}:{self.ui}"
 
 
 ANY_PORTS = Ports(grpc=0, ui=0)
@@ -64,6 +68,9 @@ class EmbeddedServer:
     def log(self) -> Path:
         return self._daemon.log
 
+    def program(self) -> Path | None:
+        return self._own_program if self._own_program.exists() else installed_program()
+
     async def pid(self) -> int | None:
         return await self._daemon.pid()
 
@@ -71,6 +78,8 @@ class EmbeddedServer:
         """Start it unless it runs. Whatever an interrupted start left undone is finished."""
         private_folder(self._home)
         async with self._daemon.in_turn():
+            if (earlier := self._remembered()) and earlier.private is None:
+                await self._daemon.stop(patience=10)
             for _ in range(_START_ATTEMPTS):
                 if not await self.pid():
                     await self._start(prefer or self._remembered() or Ports())
@@ -102,29 +111,44 @@ class EmbeddedServer:
             return None
 
     async def _start(self, preferred: Ports) -> None:
-        program = self._own_program if self._own_program.exists() else await find_program()
-        ports = _free(preferred)
+        program = self.program() or await find_program()
+        if not (maker := namespace_maker()):
+            refuse_a_shared_machine()
         self._ready_file.unlink(missing_ok=True)
         self._drop_half_made_database()
-        self._ports_file.write_text(ports.model_dump_json())
-        command = [
-            *(str(program), "server", "start-dev", "--ip", _LOOPBACK),
+        # No secret and none of Temporal's own variables. A version manager's shim needs these two.
+        given = {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ}
+        # Collecting garbage less often trades some memory for the server's CPU time.
+        given["GOGC"] = "300"
+        with _reserve(preferred.grpc) as grpc, _reserve(preferred.ui) as ui:
+            ports = Ports(grpc=grpc.getsockname()[1], ui=ui.getsockname()[1], private=bool(maker))
+            self._ports_file.write_text(ports.model_dump_json())
+            command = self._command(program, ports)
+            if maker:
+                with socket_table() as table:
+                    doors = [grpc.fileno(), ui.fileno()]
+                    gated = behind_gate(command, table.fileno(), doors)
+                    self._daemon.start(gated, given, within=maker, handed=[table.fileno(), *doors])
+                return
+        self._daemon.start(command, given)
+
+    def _command(self, program: Path, ports: Ports) -> list[str]:
+        return [
+            *(str(program), "server", "start-dev", "--ip", LOOPBACK),
             *("--port", str(ports.grpc), "--ui-port", str(ports.ui)),
             *("--db-filename", self._database.name, "--sqlite-pragma", "journal_mode=wal"),
             *(f"--dynamic-config-value={value}" for value in _SPEED),
             *(f"--search-attribute={name}=Keyword" for name in Attribute),
         ]
-        # No secret and none of Temporal's own variables. A version manager's shim needs these two.
-        given = {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ}
-        # Collecting garbage less often trades some memory for the server's CPU time.
-        self._daemon.start(command, given | {"GOGC": "300"})
 
-    def _keep_program(self, pid: int) -> None:
+    def _keep_program(self, pid: int, ports: Ports) -> None:
         """Another version may not open this database. A hard link outlives an upgrade."""
         if self._own_program.exists():
             return
-        with suppress(psutil.Error):
-            program = Path(psutil.Process(pid).exe())
+        with suppress(psutil.Error, ValueError):
+            started = psutil.Process(pid)
+            (server,) = started.children() if ports.private else (started,)
+            program = Path(server.exe())
             if not program.name.startswith("temporal"):
                 return  # A wrapper runs it.
             self._own_program.unlink(missing_ok=True)
@@ -146,12 +170,12 @@ class EmbeddedServer:
         deadline = time.monotonic() + _START_SECONDS
         while pid := await self.pid():
             # Whatever answers on the port could be somebody else's server.
-            if {ports.grpc, ports.ui} <= _listening_ports(pid):
+            if {ports.grpc, ports.ui} <= listening_ports(family(pid)):
                 with suppress(RuntimeError, RPCError):
                     client = await Client.connect(ports.address)
                     await keep_history(client, RETENTION)
                     await ensure_search_attributes(client)
-                    self._keep_program(pid)
+                    self._keep_program(pid, ports)
                     self._never_used_file.unlink(missing_ok=True)
                     self._ready_file.touch()
                     return True
@@ -162,27 +186,12 @@ class EmbeddedServer:
         return False
 
 
-def _listening_ports(pid: int) -> set[int]:
+def _reserve(port: int) -> socket.socket:
+    """That port if it is free, or else any. Nothing listens there until the server answers."""
+    reserved = socket.socket()
+    reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
     try:
-        server = psutil.Process(pid)
-        return {
-            connection.laddr.port
-            for process in (server, *server.children(recursive=True))
-            for connection in process.net_connections("tcp")
-            if connection.laddr and connection.status == psutil.CONN_LISTEN
-        }
-    except psutil.Error:
-        return set()
-
-
-def _free(preferred: Ports) -> Ports:
-    with ExitStack() as held:
-        grpc, ui = (held.enter_context(_listen(port)) for port in (preferred.grpc, preferred.ui))
-        return Ports(grpc=grpc.getsockname()[1], ui=ui.getsockname()[1])
-
-
-def _listen(port: int) -> socket.socket:
-    try:
-        return socket.create_server((_LOOPBACK, port))
+        reserved.bind((LOOPBACK, port))
     except OSError:
-        return socket.create_server((_LOOPBACK, 0))
+        reserved.bind((LOOPBACK, 0))
+    return reserved

@@ -1,24 +1,30 @@
 """Serving the page to its owner's browser, and to nobody else."""
 
+import hashlib
 import json
 import os
 import secrets
 import socket
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.parse import urljoin
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from starter.server.daemon import private_folder
+from starter.server.gate import comes_from, socket_table
+from starter.server.privacy import can_tell_callers
 from starter.session import Session
 from starter.ui.actions import Actions
 from starter.ui.pages import Pages
 
 _HOST = "127.0.0.1"
 _COOKIE = "toban"
+_TICKET_SECONDS = 120
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
@@ -63,12 +69,25 @@ async def serving_page(session: Session, port: int = 0) -> AsyncIterator[str]:
         await runner.cleanup()
 
 
-@dataclass(frozen=True)
+def for_a_browser(address: str) -> str:
+    """An address that lets the owner in once, soon after the page starts.
+
+    A browser gets its address on a command line, which every account can read.
+    """
+    return urljoin(address, f"/?ticket={_ticket(address.rpartition('=')[2])}")
+
+
+def _ticket(secret: str) -> str:
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+@dataclass
 class _Door:
     port: int
     secret: str = field(default_factory=secrets.token_urlsafe)
     # A cookie goes to every port of its host. Its path keeps it from other local servers.
     base: str = field(default_factory=lambda: f"/{secrets.token_hex(8)}")
+    ticket_ends: float = field(default_factory=lambda: time.monotonic() + _TICKET_SECONDS)
 
     @web.middleware
     async def admit(self, request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -77,7 +96,7 @@ class _Door:
         origin, reads = request.headers.get("Origin"), request.method in ("GET", "HEAD")
         if origin != f"http://{request.host}" and (origin or not reads):
             raise web.HTTPForbidden(text="This page takes requests from itself only.")
-        if reads and self._is_secret(request.query.get("secret", "")):
+        if reads and (self._is_secret(request.query.get("secret", "")) or self._redeem(request)):
             entered = web.Response(status=303, headers={"Location": f"{self.base}/"})
             entered.set_cookie(
                 _COOKIE, self.secret, path=self.base, httponly=True, samesite="Strict"
@@ -86,6 +105,19 @@ class _Door:
         if not self._is_secret(request.cookies.get(_COOKIE, "")):
             raise web.HTTPForbidden(text="Open the address that `toban ui` or `toban up` prints.")
         return await handler(request)
+
+    def _redeem(self, request: web.Request) -> bool:
+        given = request.query.get("ticket", "").encode(errors="replace")
+        is_right = secrets.compare_digest(given, _ticket(self.secret).encode())
+        if not is_right or time.monotonic() >= self.ticket_ends:
+            return False
+        if can_tell_callers():  # Another account could be quicker than the browser.
+            with socket_table() as table:
+                connection = request.get_extra_info("socket")
+                if not (connection and comes_from(os.getuid(), table, connection)):
+                    return False
+        self.ticket_ends = 0
+        return True
 
     def _is_secret(self, given: str) -> bool:
         return secrets.compare_digest(given.encode(errors="replace"), self.secret.encode())

@@ -7,7 +7,7 @@ from pathlib import Path
 from starter.server.program import installed_program
 
 _KEPT = ("TMPDIR", "USER", "LOGNAME", "LD_LIBRARY_PATH", "PYTEST_CURRENT_TEST")
-_KEPT_PREFIXES = ("PYTEST_XDIST_", "COVERAGE_")
+_KEPT_PREFIXES = ("PYTEST_XDIST_", "COVERAGE_", "TOBAN_TRUSTED_ACCOUNTS")
 
 
 def _path() -> str:

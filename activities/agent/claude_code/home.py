@@ -53,7 +53,12 @@ def write_launcher(home: Path, program: Path, lifeline: Path, url: str, key: str
         "ANTHROPIC_BASE_URL": url,
         "ANTHROPIC_API_KEY": key,
     }
-    argv = ["/usr/bin/env", "-i", *(f"{name}={value}" for name, value in variables.items())]
+    # From a file, since any user of the machine can read a command line.
+    (file := home / "variables").touch(mode=0o600)
+    file.write_text(
+        "".join(f"export {k}={shlex.quote(v)}\n" for k, v in variables.items()), "utf-8"
+    )
+    argv = ["/usr/bin/env", "-i", "/bin/sh", "-c", '. "$0" && exec "$@"', str(file)]
     argv += [*KEEPER, "--lifeline", str(lifeline), str(program)]
     launcher = home / "claude"
     launcher.write_text(f'#!/bin/sh\nexec {shlex.join(argv)} "$@"\n', "utf-8")

@@ -22,7 +22,8 @@ def test_up_is_safe_to_repeat_follows_the_settings_and_down_ends_it(toban, tmp_p
 
     again = toban("--config", "mine.toml", "up")
     assert f"running, process {first['worker']['pid']}" in again.stdout
-    assert all(first[key] in again.stdout for key in ("address", "ui_url"))
+    assert all(first[key] in again.stdout for key in ("address", "ui_url", "temporal_command"))
+    subprocess.run(first["temporal_command"], shell=True, check=True)
     assert "ANTHROPIC_API_KEY is not set" in again.stderr
 
     settings.write_text('scope = "mine"\n[schedules.news]\ncadence = "1d"\ndigest = true')
