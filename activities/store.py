@@ -1,8 +1,9 @@
 """Where transcripts, patches and logs live: a folder, or an S3-compatible bucket."""
 
+import asyncio
 import hashlib
 import os
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -26,11 +27,12 @@ class Store:
     def __init__(self, location: str | None, home: Path) -> None:
         self._cipher = Cipher()
         self._objects: ObjectStore
+        self._folder: Path | None = None
         if location and "://" in location:
             self._objects = _bucket(f"{location.rstrip('/')}/{_FORMAT}")
         else:
-            folder = home / Path(location or "store").expanduser() / _FORMAT
-            self._objects = LocalStore(folder, automatic_cleanup=True, mkdir=True)
+            self._folder = home / Path(location or "store").expanduser() / _FORMAT
+            self._objects = LocalStore(self._folder, automatic_cleanup=True, mkdir=True)
 
     async def get(self, key: str) -> bytes | None:
         try:
@@ -44,6 +46,7 @@ class Store:
 
     async def put(self, key: str, data: bytes) -> Stored:
         await obstore.put_async(self._objects, key, self._cipher.seal(data))
+        await self._flush(key)
         return Stored(key=key, size=len(data))
 
     async def put_once(self, key: str, data: bytes) -> bytes:
@@ -55,7 +58,13 @@ class Store:
             if (standing := await self.get(key)) is None:
                 raise TryAgain(f"another write to {key} is under way") from None
             return standing
+        await self._flush(key)
         return data
+
+    async def _flush(self, key: str) -> None:
+        """Temporal is about to record this write as done, so a power failure must not lose it."""
+        if self._folder:
+            await asyncio.to_thread(_sync, self._folder / key)
 
     async def keep(self, prefix: str, data: bytes | str) -> Stored:
         """Store under a name made from the content, which makes the write safe to repeat."""
@@ -88,6 +97,14 @@ class Store:
     async def delete(self, key: str) -> None:
         with suppress(FileNotFoundError):
             await obstore.delete_async(self._objects, key)
+
+
+def _sync(file: Path) -> None:
+    # The file may be deleted already, and some file systems cannot sync a folder.
+    for path, harmless in ((file, FileNotFoundError), (file.parent, OSError)):
+        with suppress(harmless), ExitStack() as closing:
+            closing.callback(os.close, descriptor := os.open(path, os.O_RDONLY))
+            os.fsync(descriptor)
 
 
 def _bucket(url: str) -> ObjectStore:

@@ -1,5 +1,7 @@
 """What S3 can answer that a folder cannot."""
 
+import os
+
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
@@ -40,3 +42,12 @@ async def test_a_write_that_races_an_unfinished_one_is_tried_again(store, answer
     answers["PUT"] = (409, "ConditionalRequestConflict")
     with pytest.raises(TryAgain, match="under way"):
         await store.put_once("turn", b"reply")
+
+
+@pytest.mark.parametrize("write", [Store.put, Store.put_once])
+async def test_a_folder_syncs_what_it_was_given(write, tmp_path, monkeypatch):
+    synced = []
+    monkeypatch.setattr(os, "fsync", lambda descriptor: synced.append(os.fstat(descriptor).st_ino))
+    await write(Store(None, tmp_path), "tasks/a/patch", b"x")
+    file = tmp_path / "store/v1/tasks/a/patch"
+    assert synced == [file.stat().st_ino, file.parent.stat().st_ino]
