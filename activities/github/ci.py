@@ -14,7 +14,7 @@ from activities.github.errors import Refused
 from activities.secrets import redact
 from activities.store import Store
 from domain.ci import CiLook, CiSigns, Verdict
-from domain.ci.blame import Blame, Diagnosis, blame, failed_checks, last_outcome
+from domain.ci.blame import Blame, Diagnosis, beyond_the_base, blame, failed_checks, last_run
 from domain.ci.facts import CiCheckRun, CiFacts, CommitStatus, RequiredCheck, WorkflowRun
 from domain.ci.verdict import Check, judge, shows_ci
 from domain.github.repository import PullRequestRef
@@ -30,6 +30,8 @@ _RECENT = 3
 _FAILURES_NAMED = 50
 _ALL_EXCERPTS = 24_000
 _ONE_EXCERPT = 8_000
+_UNREAD = "No more could be read:"
+_ALSO_ON_BASE = "This check fails on the base branch too. Only these failures are new here:"
 _OUT_OF_TIME = "exceeded the maximum execution time"
 
 FirstT = TypeVar("FirstT")
@@ -80,12 +82,26 @@ class CiActivities(Ci):
         facts = await self._with_timeouts(slug, facts)
         failed = failed_checks(facts)
         base = await self._base_history(slug, pull["base"]["ref"], failed)
-        said = list(zip(failed, await self._excerpts(slug, failed), strict=True))
-        failures = [blame(check, text, facts, base) for check, text in said]
-        own = [each for each, it in zip(said, failures, strict=True) if it.blame is not Blame.BASE]
+        failures, own = [], []
+        for check, text in zip(failed, await self._excerpts(slug, failed), strict=True):
+            new = await self._new_failures(slug, check, base) if text else ""
+            failures.append(found := blame(check, new or text, facts, () if new else base))
+            if found.blame is not Blame.BASE:
+                own.append((check, f"{text}\n\n{_ALSO_ON_BASE}\n{new}" if new else text))
         return Diagnosis(
             failures=tuple(failures[:_FAILURES_NAMED]), log=await self._keep_log(query, own)
         )
+
+    async def _new_failures(self, slug: str, check: Check, base: list[CiFacts]) -> str:
+        """Empty unless the check fails on the base too, and the two logs show more failures here."""
+        there = last_run(check.name, base)
+        if not there or there.state is not Verdict.FAILED:
+            return ""
+        said = [await self._what_it_said(slug, each) for each in (check, there)]
+        if not all(log.strip() and _UNREAD not in log for log in said):
+            return ""
+        new = await asyncio.to_thread(lambda: beyond_the_base(*map(plain_log, said)))
+        return _digest("\n".join(new), _ONE_EXCERPT // 4) if new else ""
 
     async def _base_history(self, slug: str, base: str, failed: list[Check]) -> list[CiFacts]:
         """Newest first, and only as far back as it takes: CI may still run on the tip."""
@@ -94,7 +110,7 @@ class CiActivities(Ci):
         for commit in await self._client.get(f"/repos/{slug}/commits", query) if failed else ():
             facts = await read_commit_facts(self._client, slug, commit["sha"])
             history.append(await self._with_timeouts(slug, facts))
-            if all(last_outcome(check.name, history) for check in failed):
+            if all(last_run(check.name, history) for check in failed):
                 break
         return history
 
@@ -153,7 +169,7 @@ class CiActivities(Ci):
             else:
                 said += await self._annotations(slug, source)
         except Refused as refusal:
-            said.append(f"No more could be read: {refusal.message}")
+            said.append(f"{_UNREAD} {refusal.message}")
         return "\n".join(said)
 
 

@@ -10,7 +10,9 @@ from domain.ci.verdict import Check, current_checks, short_name
 from domain.stored import Stored
 from domain.tasks.reason import Code, Reason
 from domain.value import Value
+from domain.worktree.output import failed_count, new_failures
 
+_COMPARED = 200_000
 _BY_CHANCE = ("timed_out", "stale")
 _NOT_RUN = ("cancelled", "action_required")
 _PASSING_TROUBLE = re.compile(
@@ -88,26 +90,39 @@ def is_still_running(facts: CiFacts) -> bool:
     return any(run and run.status != "completed" for run in runs)
 
 
-def last_outcome(name: str, history: Sequence[CiFacts]) -> Verdict | None:
-    """Of the newest commit on which this check really ran. `history` is newest first."""
+def last_run(name: str, history: Sequence[CiFacts]) -> Check | None:
+    """On the newest commit on which this check really ran. `history` is newest first."""
     for facts in history:
-        states = {
-            check.state
+        by_state = {
+            check.state: check
             for check in current_checks(facts)
             if check.name == name and check.detail not in (*_NOT_RUN, "skipped")
         }
         for state in (Verdict.FAILED, Verdict.PASSED):
-            if state in states:
-                return state
+            if state in by_state:
+                return by_state[state]
     return None
 
 
+def beyond_the_base(log: str, base_log: str) -> list[str]:
+    """What a check reports besides the failures that it has on the base branch too."""
+    # A log's verdict is at its end. More of the base's is read, so that the cut makes nothing new.
+    if len(log) > _COMPARED:
+        log = log[-_COMPARED:].partition("\n")[2]
+    base_log = base_log[-2 * _COMPARED :]
+    now, before = failed_count(log), failed_count(base_log)
+    return new_failures(log, base_log) or [f"{now} failures, and {before} there"] * (now > before)
+
+
 def blame(check: Check, said: str, facts: CiFacts, base: Sequence[CiFacts]) -> Failure:
-    """`said` is an excerpt of the check's log, and `base` the base branch's latest commits."""
+    """`said` is an excerpt of the check's log, and `base` the base branch's latest commits.
+
+    `base` is empty for a check whose log has failures beyond the base's.
+    """
     run = _run_of(check, facts)
     if check.detail in _NOT_RUN:
         whose = Blame.NOT_RUN
-    elif last_outcome(check.name, base) is Verdict.FAILED:
+    elif (there := last_run(check.name, base)) and there.state is Verdict.FAILED:
         whose = Blame.BASE
     elif check.detail in _BY_CHANCE or _PASSING_TROUBLE.search(said) or _also_passed(check, facts):
         whose = Blame.CHANCE

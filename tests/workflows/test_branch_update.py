@@ -160,3 +160,16 @@ async def test_the_way_to_ready_survives_a_kill_at_each_step(world, toban):
     assert [push.forced for push in pull.repo.pushes if push.over_http] == [False] * 3
     assert "PER_DAY" in pull.read("permit.py")
     assert world.editor_requests()[-1].text.count(OWNERS_WORD) == 1
+
+
+async def test_the_owner_is_told_whose_side_wins_where_the_diff_is_empty(world, toban):
+    pull = diverged(world, {}, {"app.py": APP + "X = 1\n"}, {"app.py": None})
+    world.configure_repo(trust=["clean_merge"])
+    world.script(MERGED)
+
+    ran = await toban.alongside("update", pull.url)
+
+    said = " ".join(ran.stdout.split())
+    assert (ran.exit_code, world.pushes()) == (3, [])
+    assert "the base deleted app.py (mika in " in said
+    assert "the pull request's side wins, and app.py stays" in said

@@ -130,3 +130,25 @@ async def test_failures_without_a_log_give_what_they_have(scene):
     for part in ("## e2e", "410", "## Broken (startup_failure)", "Fell to 71%.", "No quota.", link):
         assert part in said
     assert "cart.py:2: failure: Not covered." in said
+
+
+OLD_FAILURE = "FAILED test_tax.py::test_rate\n"
+
+
+@pytest.mark.parametrize(
+    ("here", "on_base", "new"),
+    [
+        (f"at 9f3c\n{OLD_FAILURE}1 failed in 2s", f"at 77ab\n{OLD_FAILURE}1 failed in 9s", None),
+        (f"{OLD_FAILURE}FAILED test_cart.py::test_sum", OLD_FAILURE, "test_cart.py::test_sum"),
+        ("4 failed, 6 passed", "1 failed, 9 passed", "4 failures, and 1 there"),
+        (OLD_FAILURE, "", None),
+    ],
+)
+async def test_a_check_that_is_red_on_the_base_hides_no_second_fault(scene, here, on_base, new):
+    for branch, log in (("discount", here), ("main", on_base)):
+        scene.repo.checks.add_workflow_run(
+            branch, "CI", "failure", jobs={"unit": "failure"}, log=log
+        )
+    found = await diagnose(scene)
+    assert found.names("change" if new else "base") == ("unit",)
+    assert not new or (await scene.store.read_text(found.log)).endswith(new)
