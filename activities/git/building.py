@@ -13,7 +13,9 @@ from activities.git.open_worktree import Built, OpenWorktree
 from activities.git.setups import SavedSetup, files_holding, setup_inputs
 from activities.git.submodules import fetch_submodules, fill_submodules
 from activities.git.worktree import Worktree
+from activities.sandbox.addresses import private_sources, tokens_in
 from activities.sandbox.runner import SetUp
+from activities.sandbox.variables import inherited_sources
 from activities.secrets import spellings
 from activities.threads import in_thread
 from domain.text.excerpt import excerpt
@@ -39,12 +41,17 @@ async def build(opened: OpenWorktree, work: Path) -> Built:
         await in_thread(worktree.check_out, workspace.commit)
     else:
         failed = await run_setup(opened)
-        if repo.setup and repo.setup_secrets:
+        if repo.setup and (repo.setup_secrets or private_sources(repo.env)):
             notes.append(
                 "Set-up ran without setup_secrets, since the files that it reads differ from the base's."
             )
     if repo.setup:
         await in_thread(worktree.overlook_untracked)
+        notes += (
+            f"Set-up ran without {name}, which seems to hold a token. Name it in setup_secrets."
+            for name in private_sources(inherited_sources())
+            if name not in (*repo.setup_secrets, *repo.env)
+        )
     attributes = await in_thread(read_files, clone.git, workspace.commit, [".gitattributes"])
     if "filter=lfs" in "".join(attributes.values()):
         notes.append("Files in Git LFS are only pointers in Toban's worktree.")
@@ -71,7 +78,8 @@ async def run_setup(
 
 
 async def _shared_setup(opened: OpenWorktree, saved: SavedSetup, work: Path) -> CheckRun | None:
-    worktree, secrets = opened.worktree, _secrets(opened.workspace.repo.setup_secrets)
+    worktree, repo = opened.worktree, opened.workspace.repo
+    secrets = private_sources(repo.env) | _secrets(repo.setup_secrets)
     saved.folder.parent.mkdir(parents=True, exist_ok=True)
     async with AsyncFileLock(saved.folder.with_suffix(".lock"), run_in_executor=False):
         if saved.exists():
@@ -96,7 +104,12 @@ def _secrets(names: Sequence[str]) -> dict[str, str]:
 
 def _require_none_left(secrets: Mapping[str, str], worktree: Worktree) -> None:
     for name, value in secrets.items():
-        forms = [form for form in spellings(value) if len(form) >= len(value) * 3 // 4 and form]
+        forms = [
+            form
+            for part in (value, *tokens_in(private_sources({name: value}).values()))
+            for form in spellings(part)
+            if len(form) >= len(part) * 3 // 4 and form
+        ]
         if found := files_holding(forms, worktree.path, worktree.cache, binary=True):
             place = str(found[0]).partition(f"{worktree.path.name}/")[2]
             worktree.remove()

@@ -133,7 +133,10 @@ class ProbeActivities(Probes):
 
 
 async def _run(sandbox: Sandbox, probe: CommandProbe, env: dict[str, str]) -> Execution:
-    ran = await sandbox.run(probe.command, timeout=_COMMAND_TIME, network=probe.network, env=env)
+    # The owner wrote the command, often to watch a service in their own network.
+    ran = await sandbox.run(
+        probe.command, timeout=_COMMAND_TIME, network=probe.network, env=env, private_network=True
+    )
     return Execution(exit_code=ran.exit_code, output=ran.output)
 
 

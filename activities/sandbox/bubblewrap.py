@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from activities.sandbox.layout import MountMode, SandboxLayout
+from activities.sandbox.network import RESOLVER
 from activities.sandbox.result import SandboxUnavailable
 
 _SYSTEM = (
@@ -16,7 +17,6 @@ _SYSTEM = (
 )
 _APPARMOR = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 _NOBODY = "65534"
-_RESOLVER = Path("/etc/resolv.conf")
 _IPV4_NAMESERVER = re.compile(rb"^nameserver\s+\d+\.\S+", re.MULTILINE)
 # Queries to this address go to the host's resolver. pasta takes them, so they never leave as such.
 _DNS_RELAY = "198.51.100.53"
@@ -67,28 +67,40 @@ def _program(name: str, cure: str) -> str:
 
 
 def _mounts(layout: SandboxLayout, scratch: Path) -> Iterator[str]:
-    # A device would be refused there, and Yarn stops at an npmrc that it may not read.
-    (empty := scratch / "empty").touch()
-    rules = [*layout.rules(_SYSTEM), *((path, MountMode.NONE) for path in _root_only("/etc"))]
+    rules = dict.fromkeys(_root_only("/etc"), MountMode.NONE) | dict(layout.rules(_SYSTEM))
     made: dict[Path, MountMode] = {}
-    for path, access in sorted(rules, key=lambda rule: rule[0].parts):
-        around = next((made[outer] for outer in path.parents if outer in made), MountMode.NONE)
-        if access is around and path != layout.worktree:
-            continue
-        # Inside another mount, a link is the host's, and its target has a rule of its own.
-        if around is MountMode.READ and path.is_symlink():
+
+    def around(path: Path) -> MountMode:
+        return next((made[outer] for outer in path.parents if outer in made), MountMode.NONE)
+
+    for path, access in sorted(rules.items(), key=lambda rule: rule[0].parts):
+        if access is around(path) and path != layout.worktree:
             continue
         made[path] = access
-        if access is MountMode.NONE:
-            yield from (
-                ("--tmpfs", str(path)) if path.is_dir() else ("--ro-bind", str(empty), str(path))
-            )
-        else:
+        if access is not MountMode.NONE:
             yield from (
                 "--bind" if access is MountMode.WRITE else "--ro-bind",
                 str(path),
                 str(path),
             )
+        elif path.is_dir():
+            yield from ("--tmpfs", str(path))
+        else:
+            yield from ("--ro-bind", _stand_in(path, scratch), str(path))
+    for link in sorted(layout.links(_SYSTEM)):
+        if around(link) is MountMode.NONE:
+            yield from ("--symlink", str(link.resolve()), str(link))
+    # conda knows an environment by this file. The real one lists commands and addresses.
+    for history in [path.parent / "conda-meta/history" for path in made if path.name == "bin"]:
+        if os.access(history, os.F_OK) and around(history) is MountMode.NONE:
+            yield from ("--ro-bind", _stand_in(history, scratch), str(history))
+
+
+def _stand_in(file: Path, scratch: Path) -> str:
+    """Yarn stops at an npmrc that it may not read, and Maven at settings that are empty."""
+    blank = scratch / ("blank.xml" if file.suffix == ".xml" else "blank")
+    blank.write_text("<settings/>" if file.suffix == ".xml" else "")
+    return str(blank)
 
 
 def _root_only(folder: str) -> Iterator[Path]:
@@ -104,9 +116,9 @@ def _root_only(folder: str) -> Iterator[Path]:
 
 def _resolver_mount(scratch: Path) -> list[str]:
     """The host's resolver settings, with pasta's relay for the first server, maybe a loopback stub."""
-    if not _RESOLVER.exists():
+    if not RESOLVER.exists():
         return []
     own = scratch / "resolv.conf"
     relay = f"nameserver {_DNS_RELAY}".encode()
-    own.write_bytes(_IPV4_NAMESERVER.sub(relay, _RESOLVER.read_bytes(), count=1))
-    return ["--ro-bind", str(own), str(_RESOLVER.resolve())]
+    own.write_bytes(_IPV4_NAMESERVER.sub(relay, RESOLVER.read_bytes(), count=1))
+    return ["--ro-bind", str(own), str(RESOLVER.resolve())]

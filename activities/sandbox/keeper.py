@@ -1,4 +1,4 @@
-"""A program that runs one command and ends all of its processes: `keeper.py PASTA_JSON ARGV...`.
+"""A program that runs one command and ends all of its processes: `keeper.py NETWORK_JSON ARGV...`.
 
 It stops the command when its own standard input closes, which also happens when the worker is
 killed. `bwrap --die-with-parent` alone would follow the worker's thread, not its process.
@@ -20,13 +20,15 @@ import subprocess
 import sys
 import tempfile
 import time
+from typing import Any
 
 _PR_SET_CHILD_SUBREAPER = 36
 _NS_GET_USERNS = 0xB701
 _PASTA_SECONDS = 20
+_CLOSED_TABLE, _MAIN_TABLE, _LOCAL_TABLE = 100, 254, 255
 
 
-def main(pasta: list[str], argv: list[str], stdin: int = subprocess.DEVNULL) -> int:
+def main(network: dict[str, Any], argv: list[str], stdin: int = subprocess.DEVNULL) -> int:
     if sys.platform == "linux":
         # Orphans become our children, so neither setsid nor a double fork gets away.
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
@@ -40,7 +42,7 @@ def main(pasta: list[str], argv: list[str], stdin: int = subprocess.DEVNULL) -> 
         signal.signal(number, signal.SIG_DFL)
     command = None
     try:
-        command = _start_connected(argv, pasta) if pasta else _start(argv, stdin=stdin)
+        command = _start_connected(argv, network) if network else _start(argv, stdin=stdin)
         return _wait(command, woken)
     except (OSError, subprocess.TimeoutExpired) as error:
         sys.stderr.write(f"{error}\n")
@@ -63,7 +65,7 @@ def _start(argv: list[str], *fds: int, stdin: int = subprocess.DEVNULL) -> subpr
     return subprocess.Popen(argv, stdin=stdin, pass_fds=fds, start_new_session=True)
 
 
-def _start_connected(argv: list[str], pasta: list[str]) -> subprocess.Popen[bytes]:
+def _start_connected(argv: list[str], network: dict[str, Any]) -> subprocess.Popen[bytes]:
     """Hold bubblewrap back until pasta has connected its network namespace."""
     info, tell = os.pipe()
     held, release = os.pipe()
@@ -74,7 +76,8 @@ def _start_connected(argv: list[str], pasta: list[str]) -> subprocess.Popen[byte
     with os.fdopen(info) as told:
         report = told.read()
     if report:
-        _connect(json.loads(report)["child-pid"], pasta)
+        _connect(json.loads(report)["child-pid"], pasta := network["pasta"])
+        _restrict(pasta[pasta.index("--ns-ifname") + 1], network["closed"], network["open"])
         os.close(release)
     return bwrap
 
@@ -94,27 +97,51 @@ def _connect(pid: int, pasta: list[str]) -> None:
     for namespace in (owner, os.open(network, os.O_RDONLY)):
         if ctypes.CDLL(None).setns(namespace, 0):
             raise OSError("cannot enter the command's network namespace")
-    _keep_loopback_local(pasta[pasta.index("--ns-ifname") + 1])
 
 
-def _keep_loopback_local(device: str) -> None:
-    """Do `ip route append local 127.0.0.0/8 dev DEVICE table local`, without needing `ip`.
+def _restrict(device: str, closed: list[str], exceptions: list[tuple[str, int]]) -> None:
+    """Keep the host's loopback and the closed ranges inside the command's own network.
 
-    Otherwise a socket bound to pasta's device sends 127.0.0.1 out through it, and pasta connects
-    that to the host's loopback.
+    They become local addresses of pasta's device. A route that only refuses would not do: the
+    kernel sends the packets of a socket that is bound to a device even if no route allows it.
     """
+    _add_local_route("127.0.0.0/8", device, _LOCAL_TABLE)
+    _add_local_route("0.0.0.0/0", device, _CLOSED_TABLE)
+    for addresses, port in exceptions:
+        _add_rule(addresses, port, _MAIN_TABLE, priority=1)
+    for addresses in closed:
+        _add_rule(addresses, 0, _CLOSED_TABLE, priority=2)
+
+
+def _add_local_route(addresses: str, device: str, table: int) -> None:
+    """Do `ip route append local ADDRESSES dev DEVICE table TABLE`, without needing `ip`."""
+    new_route, static, host_scope, local_type, interface = 24, 4, 254, 2, 4
+    index = struct.pack("I", socket.if_nametoindex(device))
+    _tell_kernel(new_route, addresses, [table, static, host_scope, local_type], {interface: index})
+
+
+def _add_rule(addresses: str, port: int, table: int, priority: int) -> None:
+    """Do `ip rule add to ADDRESSES dport PORT table TABLE priority PRIORITY`."""
+    new_rule, to_table, priority_field, ports_field = 32, 1, 6, 24
+    fields = {priority_field: struct.pack("I", priority)}
+    if port:
+        fields[ports_field] = struct.pack("HH", port, port)
+    _tell_kernel(new_rule, addresses, [table, 0, 0, to_table], fields)
+
+
+def _tell_kernel(request: int, addresses: str, head: list[int], fields: dict[int, bytes]) -> None:
+    """One netlink request. Routes and rules share its form, and each field here has four bytes."""
     if sys.platform == "linux":
-        new_route, create_append_and_ack = 24, 0xC05
-        local_table, static, host_scope, local_type = 255, 4, 254, 2
-        route = bytes([socket.AF_INET, 8, 0, 0, local_table, static, host_scope, local_type])
-        destination = struct.pack("HH4s", 8, 1, socket.inet_aton("127.0.0.0"))
-        interface = struct.pack("HHI", 8, 4, socket.if_nametoindex(device))
-        body = route + bytes(4) + destination + interface
-        header = struct.pack("IHHII", 16 + len(body), new_route, create_append_and_ack, 1, 0)
+        create_append_and_ack, destination = 0xC05, 1
+        address, _, prefix = addresses.partition("/")
+        body = bytes([socket.AF_INET, int(prefix), 0, 0, *head, 0, 0, 0, 0])
+        for field, value in {destination: socket.inet_aton(address), **fields}.items():
+            body += struct.pack("HH4s", 8, field, value)
+        header = struct.pack("IHHII", 16 + len(body), request, create_append_and_ack, 1, 0)
         with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE) as kernel:
             kernel.send(header + body)
             if error := -struct.unpack_from("i", kernel.recv(4096), len(header))[0]:
-                raise OSError(f"cannot close off the host's loopback: {os.strerror(error)}")
+                raise OSError(f"cannot set the route to {addresses}: {os.strerror(error)}")
 
 
 def _await_loopback(pid: int) -> None:
@@ -160,5 +187,5 @@ def _children() -> list[int]:
 
 if __name__ == "__main__":
     if sys.argv[1] == "--lifeline":
-        sys.exit(main([], sys.argv[3:], _watch_instead(sys.argv[2])))
+        sys.exit(main({}, sys.argv[3:], _watch_instead(sys.argv[2])))
     sys.exit(main(json.loads(sys.argv[1]), sys.argv[2:]))

@@ -1,20 +1,23 @@
 """What a confined command may read and write, whichever program confines it."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property
 from pathlib import Path
 
 from activities.environment import Environment
 from activities.git.disk import work_folder
+from activities.sandbox.private_files import private_files
 from activities.sandbox.result import SandboxUnavailable
-from activities.sandbox.toolchains import toolchain_paths
+from activities.sandbox.toolchains import Toolchains, search_path
 from activities.sandbox.variables import certificate_paths
 
 # Never opened as a whole because a variable or PATH happens to name them.
 _SHARED = ("/tmp", "/var/tmp", "/run", "/var/run", "/proc", "/dev")
-_CREDENTIALS = ("credentials", "credentials.toml", ".condarc", "pip.conf", "etc/npmrc")
+# Where the system's folders hold what people put there, and how deep to search each.
+_SEARCHED = {"/opt": 4, "/etc": 2, "/usr/etc": 1, "/usr/local": 3, "/usr/share/maven/conf": 1}
 
 
 class MountMode(Enum):
@@ -30,25 +33,24 @@ class SandboxLayout:
     cache: Path
     read_only: Sequence[str]
     downloads: Path | None = None
+    command: str = ""
 
     def rules(self, system: Sequence[str]) -> list[tuple[Path, MountMode]]:
-        """Outermost first: a rule overrides those before it. What has no rule is out of reach."""
-        state = Environment().toban_home
-        private = {Path.home(), Path.home().resolve(), state, work_folder(state)} - {Path("/")}
-        off_limits = [*private, *map(Path, _SHARED)]
-        tools = [
+        """Outermost first: a rule overrides those before it. What has no rule is out of reach.
+
+        No path leads through a link. `links` has those.
+        """
+        shared, tools, configured = _real(system), _real(self._tools), _real(self._configured())
+        given = {*configured, self.worktree, self.cache, self.git_dir}
+        hidden = [
             path
-            for found in {*toolchain_paths(), *certificate_paths()}
-            if found.is_absolute() and os.access(found, os.R_OK)
-            if not any(place.is_relative_to(found.resolve()) for place in off_limits)
-            if not found.resolve().is_relative_to(state)
-            for path in (Path(os.path.normpath(found)), found.resolve())
+            for path in _private_within(shared, tools)
+            if path not in tools and given.isdisjoint(path.parents)
         ]
-        logins = [tool / name for tool in tools for name in _CREDENTIALS]
         rules = {
-            **dict.fromkeys([*map(Path, system), *tools], MountMode.READ),
-            **dict.fromkeys([*private, *filter(os.path.isfile, logins)], MountMode.NONE),
-            **dict.fromkeys(self._configured(), MountMode.READ),
+            **dict.fromkeys([*shared, *tools], MountMode.READ),
+            **dict.fromkeys([*_private_folders(), *hidden], MountMode.NONE),
+            **dict.fromkeys(configured, MountMode.READ),
             **dict.fromkeys(filter(None, (self.cache, self.downloads)), MountMode.WRITE),
             self.worktree: MountMode.WRITE,
             self.git_dir: MountMode.READ,
@@ -56,6 +58,23 @@ class SandboxLayout:
         }
         present = [rule for rule in rules.items() if os.access(rule[0], os.F_OK)]
         return sorted(present, key=lambda rule: rule[0].parts)
+
+    def links(self, system: Sequence[str]) -> set[Path]:
+        """The links that lead to what may be read, such as SDKMAN's `current`."""
+        named = [*map(Path, system), *self._tools, *self._configured(), *search_path()]
+        return {link for path in named if os.access(path, os.F_OK) for link in _links_to(path)}
+
+    @cached_property
+    def _tools(self) -> list[Path]:
+        state = Environment().toban_home.resolve()
+        off_limits = [*_private_folders(), *map(Path, _SHARED)]
+        too_wide = {outer for place in off_limits for outer in (place, *place.parents)}
+        return [
+            found
+            for found in {*Toolchains(self.command).paths, *certificate_paths()}
+            if found.is_absolute() and os.access(found, os.R_OK)
+            if (real := found.resolve()) not in too_wide and not real.is_relative_to(state)
+        ]
 
     def _configured(self) -> list[Path]:
         paths = [Path(os.path.expanduser(written.strip())) for written in self.read_only]  # noqa: PTH111
@@ -66,3 +85,28 @@ class SandboxLayout:
                     "correct or remove it"
                 )
         return paths
+
+
+def _private_folders() -> set[Path]:
+    state = Environment().toban_home
+    return _real((Path.home(), state, work_folder(state))) - {Path("/")}
+
+
+def _private_within(shared: set[Path], tools: set[Path]) -> Iterator[Path]:
+    for folder, depth in _SEARCHED.items():
+        yield from private_files(Path(folder).resolve(), of_the_system=True, depth=depth)
+    for tool in tools - shared:
+        if tools.isdisjoint(tool.parents) and not tool.is_relative_to("/usr"):
+            yield from private_files(tool, of_the_system=not shared.isdisjoint(tool.parents))
+
+
+def _real(paths: Iterable[str | Path]) -> set[Path]:
+    return {Path(os.path.realpath(path)) for path in paths}
+
+
+def _links_to(path: Path) -> Iterator[Path]:
+    """The path must exist, or a loop of links would never end."""
+    for step in (*path.parents, path):
+        if step.is_symlink():
+            yield (link := step.parent.resolve() / step.name)
+            yield from _links_to(link.parent / link.readlink())

@@ -16,11 +16,21 @@ from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
 
+from activities.sandbox.addresses import private_sources, tokens_in
 from activities.sandbox.bubblewrap import apparmor_cure, bubblewrap, pasta
 from activities.sandbox.layout import SandboxLayout
+from activities.sandbox.network import CLOSED, open_destinations
 from activities.sandbox.result import CommandResult, Output, SandboxUnavailable
 from activities.sandbox.seatbelt import seatbelt
-from activities.sandbox.variables import build_variables, launcher_variables, proxies
+from activities.sandbox.variables import (
+    build_variables,
+    inherited_sources,
+    launcher_variables,
+    proxies,
+    public,
+)
+from activities.secrets import REDACTED
+from activities.threads import in_thread
 from domain.settings.tasks import SandboxSettings
 
 KEEPER = (sys.executable, "-I", "-S", str(Path(__file__).with_name("keeper.py")))
@@ -56,6 +66,7 @@ class Sandbox:
         self, settings: SandboxSettings, worktree: Path, git_dir: Path, cache: Path
     ) -> None:
         self._wrapper = settings.wrapper
+        self._hosts = settings.hosts
         self._layout = SandboxLayout(
             worktree.resolve(), git_dir.resolve(), cache.resolve(), settings.read_only
         )
@@ -71,10 +82,20 @@ class Sandbox:
         env: Mapping[str, str] = {},
         set_up: SetUp | None = None,
         unprivileged: bool = False,
+        private_network: bool = False,
     ) -> CommandResult:
         """However this ends, cancellation included, no process of the command is left."""
         with tempfile.TemporaryDirectory(prefix="toban-", ignore_cleanup_errors=True) as scratch:
-            argv = self._argv(command, Path(scratch), network, env, set_up or SetUp(), unprivileged)
+            confined = await in_thread(
+                self._argv, command, Path(scratch), network, env, set_up or SetUp(), unprivileged
+            )
+            connection: dict[str, object] = {}
+            if network and self._kind == "bubblewrap":
+                connection = {"pasta": pasta(), "closed": () if private_network else CLOSED}
+                connection["open"] = await in_thread(
+                    open_destinations, self._hosts, env, command, is_set_up=set_up is not None
+                )
+            argv = [*KEEPER, json.dumps(connection), *confined]
             try:
                 exit_code, output = await _supervise(argv, self._layout.worktree, timeout)
             except ValueError as error:  # a NUL, or half of a surrogate pair
@@ -84,6 +105,10 @@ class Sandbox:
                     raise SandboxUnavailable(f"the sandbox did not start: {error}") from error
                 too_long = "The command is too long. Put it in a file and run that."
                 return CommandResult(exit_code=_CANNOT_EXECUTE, output=too_long)
+        # Programs print parts of an index's address, so hiding the whole value is not enough.
+        addresses = (inherited_sources(), env, set_up.secrets if set_up else {})
+        for token in tokens_in(url for each in addresses for url in private_sources(each).values()):
+            output = output.replace(token, REDACTED)
         before, started, after = output.partition(_STARTED)
         if not started and exit_code is not None:
             cause = " ".join(before.split())[-400:] or f"exit code {exit_code}"
@@ -102,7 +127,8 @@ class Sandbox:
         unprivileged: bool,
     ) -> list[str]:
         # A wrapper is told of one cache only.
-        layout = replace(self._layout, downloads=None if self._wrapper else set_up.downloads)
+        downloads = None if self._wrapper or not set_up.downloads else set_up.downloads.resolve()
+        layout = replace(self._layout, downloads=downloads, command=command)
         for folder in filter(None, (layout.cache, layout.downloads)):
             folder.mkdir(parents=True, exist_ok=True)
         namespaced = self._kind == "bubblewrap"
@@ -120,14 +146,14 @@ class Sandbox:
             )
             command = f". {shlex.quote(str(file))}; rm {shlex.quote(str(file))}\n{command}"
         return [
-            *KEEPER,
-            json.dumps(pasta() if namespaced and network else []),
             *self._confinement(layout, scratch, network, unprivileged),
             # Set inside, so that a variable such as LD_PRELOAD cannot act on what confines.
             *("/usr/bin/env", *([] if self._wrapper else ["-i"])),
             *(
                 f"{name}={value}"
-                for name, value in (variables | (proxies() if network else {}) | dict(env)).items()
+                for name, value in (
+                    variables | (proxies() if network else {}) | public(env)
+                ).items()
             ),
             *("/bin/sh", "-c", _SHELL, command),
         ]

@@ -1,10 +1,11 @@
 """A command's environment. It is built from a list, so a secret under any name stays out."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
+from activities.sandbox.addresses import private_sources, sources
 from activities.sandbox.toolchains import search_path, toolchain_variables
-from activities.secrets import redact
 
 _CERTIFICATES = (
     "SSL_CERT_FILE",
@@ -15,7 +16,10 @@ _CERTIFICATES = (
     "NODE_EXTRA_CA_CERTS",
     "PIP_CERT",
 )
-_MIRRORS = ("PIP_INDEX_URL", "UV_DEFAULT_INDEX", "NPM_CONFIG_REGISTRY", "GOPROXY")
+_MIRRORS = (
+    *("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "UV_DEFAULT_INDEX", "UV_INDEX", "UV_INDEX_URL"),
+    *("NPM_CONFIG_REGISTRY", "npm_config_registry", "GOPROXY"),
+)
 _PREFERENCES = ("LANG", "LC_ALL", "TZ", "USER", "LOGNAME", "PYENV_VERSION", "RUSTUP_TOOLCHAIN")
 _FIXED = {
     "LANG": "C.UTF-8",
@@ -53,13 +57,16 @@ _CACHES = {
 
 
 def build_variables(cache: Path, scratch: Path, downloads: Path | None = None) -> dict[str, str]:
+    local = Path.home() / ".local"
     return {
         **_FIXED,
         **_inherited(*_PREFERENCES, *_CERTIFICATES),
-        **{name: url for name, url in _inherited(*_MIRRORS).items() if _is_public(url)},
+        **public(_inherited(*_MIRRORS)),
         **{name: str(cache / folder) for name, folder in _CACHES.items()},
         **{name: str((downloads or cache) / folder) for name, folder in DOWNLOADS.items()},
         **toolchain_variables(),
+        # Programs that `pip install --user` made look for their packages under HOME.
+        **({"PYTHONUSERBASE": str(local)} if any(local.glob("lib/python*")) else {}),
         "MAVEN_OPTS": f"-Dmaven.repo.local={cache / 'maven'}",
         "PATH": os.pathsep.join(map(str, search_path())),
         "HOME": str(scratch / "home"),
@@ -69,8 +76,18 @@ def build_variables(cache: Path, scratch: Path, downloads: Path | None = None) -
 
 def proxies() -> dict[str, str]:
     """Not one with a password, which the agent could read."""
-    given = _inherited(*_PROXIES, *map(str.lower, _PROXIES))
-    return {name: value for name, value in given.items() if _is_public(value)}
+    return public(_inherited(*_PROXIES, *map(str.lower, _PROXIES)))
+
+
+def inherited_sources() -> dict[str, str]:
+    """The worker's package indexes and proxies, whether or not a command may see them."""
+    return sources(_inherited(*_MIRRORS, *_PROXIES, *map(str.lower, _PROXIES)))
+
+
+def public(variables: Mapping[str, str]) -> dict[str, str]:
+    """Without the addresses of indexes and proxies that hold a login or a token."""
+    private = private_sources(variables)
+    return {name: value for name, value in variables.items() if name not in private}
 
 
 def launcher_variables() -> dict[str, str]:
@@ -84,7 +101,3 @@ def certificate_paths() -> list[Path]:
 
 def _inherited(*names: str) -> dict[str, str]:
     return {name: value for name in names if (value := os.environ.get(name))}
-
-
-def _is_public(url: str) -> bool:
-    return "@" not in url and "?" not in url and redact(url) == url

@@ -1,15 +1,41 @@
 """Settings that shape how every task runs."""
 
+import re
+import unicodedata
+from contextlib import suppress
 from datetime import timedelta
-from typing import Literal, Self
+from ipaddress import IPv4Network
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 from domain.settings.section import Pattern, Period, Section, added
 from domain.timing.duration import Duration
 
 Platform = Literal["anthropic", "bedrock", "vertex"]
 Effort = Literal["low", "medium", "high", "xhigh", "max"]
+_HOST = re.compile(r"(?:[a-z]+://)?(?P<name>\w[\w.-]*)(?::(?P<port>\d{1,5}))?(?P<path>/\S*)?")
+
+
+def _host(written: str) -> str:
+    """A name with its port, or a range. Of a pasted URL the path goes, since it may hold a token."""
+    text = unicodedata.normalize("NFKC", written).strip().lower()
+    if (parts := _HOST.fullmatch(text)) and (not parts["port"] or 0 < int(parts["port"]) < 0xFFFF):
+        if "://" in text or not re.fullmatch(r"[\d./]+", text):
+            return ":".join(filter(None, parts.group("name", "port")))
+        with suppress(ValueError):
+            return str(IPv4Network(text, strict=False)).removesuffix("/32")
+    raise ValueError("must be one host, such as git.corp or 10.0.0.5:8081, or an IPv4 range")
+
+
+Host = Annotated[str, AfterValidator(_host)]
 
 
 class Price(Section):
@@ -106,6 +132,8 @@ class SandboxSettings(Section):
     """For `wrapper`: the program and its arguments, put in front of each command."""
     read_only: tuple[str, ...] = ()
     """More paths that commands may read, such as a toolchain in an unusual place."""
+    hosts: tuple[Host, ...] = added(())
+    """Private hosts that commands with network may reach: `git.corp`, `10.0.0.5:8081` or `10.1.0.0/16`."""
     deny: tuple[Pattern, ...] = ()
     """Regular expressions for commands that the guard refuses, besides its own rules."""
 
