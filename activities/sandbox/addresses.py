@@ -24,6 +24,8 @@ def private_parts(text: str) -> list[str]:
     """Of each address in the text: the login, the query, and what could be a token in the path."""
     parts = []
     for url in URL.finditer(text):
+        if url["host"] in ("localhost", "127.0.0.1"):  # a service beside the command
+            continue
         path, _, query = url["rest"].partition("?")
         parts += [url["login"], query]
         parts += (part for part in path.split("/") if not _PLAIN.fullmatch(unquote(part)))
@@ -39,9 +41,9 @@ def tokens_in(addresses: Iterable[str]) -> list[str]:
 
 
 def private_sources(variables: Mapping[str, str]) -> dict[str, str]:
-    # A proxy's address may lack its scheme.
     return {
         name: value
         for name, value in sources(variables).items()
-        if private_parts(value if "://" in value else f"http://{value}")
+        # A proxy's address may lack its scheme.
+        if private_parts(value) or (name.upper().endswith("PROXY") and "@" in value)
     }

@@ -204,3 +204,15 @@ async def test_a_socks_proxy_works_in_any_spelling_or_is_named(
     assert "ALL_PROXY" in (await toban.alongside("fix", pull.url)).stderr
     monkeypatch.setenv("ALL_PROXY", f"socks://127.0.0.1:{unused_tcp_port}")
     assert (await toban.alongside("fix", pull.url)).exit_code == 0
+
+
+async def test_set_up_may_not_leave_an_indexs_token_for_the_agent(world):
+    world.create_repo()
+    world.configure_repo(
+        setup=['echo "$PIP_INDEX_URL" | cut -d/ -f4 > origin'],
+        setup_network=False,
+        env={"PIP_INDEX_URL": "https://mirror.test/k7Rw2pQx9/simple"},
+    )
+    status = await world.finish(world.pull())
+    assert "left the value of PIP_INDEX_URL" in status.reason
+    assert not world.editor_requests()

@@ -195,6 +195,7 @@ def test_the_systems_package_settings_are_hidden_if_they_hold_a_secret(tmp_path,
         ("https://mirror.test/qwhzkvbnmrtplxcdfg/simple", True),
         ("https://a.test,https://b.test/0a1b2c3d4e5f", True),
         ("https://mirror.test/simple?key=a", True),
+        ("http://me:word@localhost:9200", False),
         ("me:word@proxy.test:3128", True),
     ],
 )
