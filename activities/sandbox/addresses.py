@@ -8,7 +8,13 @@ URL = re.compile(
     r"(?P<scheme>[A-Za-z][A-Za-z\d]{0,9})://(?:(?P<login>[^/\s]*)@)?"
     r"(?P<host>[\w.-]+)(?::(?P<port>\d{1,5}))?(?P<rest>[^\s,|<>\"']*)"
 )
-_NAMES_A_SOURCE = re.compile(r"(?i)index|registr|mirror|find_links|(?<!no_)proxy")
+_TOOL = (
+    "pip|uv|poetry|pdm|pypi|p?npm|yarn|corepack|bun|cargo|gem|conda|maven|mvn|nuget|package|extra"
+)
+# Not `SEARCH_INDEX_URL`, which names a project's own service.
+_NAMES_A_SOURCE = re.compile(
+    rf"(?i)^(?:(?:{_TOOL})\w*_)?(?:index|registr|mirror|find_links)|(?<!no_)proxy$"
+)
 # A token has no fixed shape, so a part of a path is public only if it is made of plain words.
 _WORD = r"(?:[A-Za-z][a-z]{0,13}\d{0,3}|\d{1,9}|[A-Z]{2,5}|PyPI|NuGet|)"
 _PLAIN = re.compile(rf"{_WORD}(?:[-_.+@~]{_WORD}){{0,5}}")
@@ -24,8 +30,6 @@ def private_parts(text: str) -> list[str]:
     """Of each address in the text: the login, the query, and what could be a token in the path."""
     parts = []
     for url in URL.finditer(text):
-        if url["host"] in ("localhost", "127.0.0.1"):  # a service beside the command
-            continue
         path, _, query = url["rest"].partition("?")
         parts += [url["login"], query]
         parts += (part for part in path.split("/") if not _PLAIN.fullmatch(unquote(part)))

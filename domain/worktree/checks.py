@@ -28,7 +28,10 @@ _NO_HOST = re.compile(
     r"(?i)could not (?:resolve|reach) host|no such host|failed to lookup address|getaddrinfo E"
     r"|network is unreachable|ENETUNREACH"
 )
-_NO_HOST_CURE = "a host is out of reach, so look at the network settings, sandbox.hosts, the proxy or a mirror in env"
+_NO_HOST_CURE = (
+    "a host is out of reach, so look at the network settings, sandbox.hosts, "
+    "the proxy or a mirror in env"
+)
 
 
 class CheckOutcome(StrEnum):

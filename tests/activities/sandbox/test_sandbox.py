@@ -195,12 +195,13 @@ def test_the_systems_package_settings_are_hidden_if_they_hold_a_secret(tmp_path,
         ("https://mirror.test/qwhzkvbnmrtplxcdfg/simple", True),
         ("https://a.test,https://b.test/0a1b2c3d4e5f", True),
         ("https://mirror.test/simple?key=a", True),
-        ("http://me:word@localhost:9200", False),
+        ("http://127.0.0.1:3141/k7Rw2pQx/", True),
         ("me:word@proxy.test:3128", True),
     ],
 )
 def test_an_address_is_public_only_if_its_path_is_plain_words(address, is_private):
     assert bool(private_sources({"GOPROXY": address})) == is_private
+    assert not private_sources({"SEARCH_INDEX_URL": address})
 
 
 async def test_an_indexs_token_reaches_only_set_up_that_is_given_it(state, monkeypatch):
