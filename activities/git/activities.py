@@ -1,7 +1,6 @@
 """The activities that work on this worker's disk."""
 
 import os
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,7 +27,7 @@ from activities.git.checks import check
 from activities.git.merges import plan_merge
 from activities.git.push import NOBODY, commit_and_push, find_pushed
 from activities.git.resolution import assess_merge
-from activities.git.rules import read_rules, read_template
+from activities.git.rules import Instructions, read_rules, read_template
 from activities.git.suggestions import apply_suggestions
 from activities.git.worktree import Worktree
 from activities.git.worktrees import WorktreePool
@@ -75,21 +74,22 @@ class WorktreeActivities(Worktrees):
             clone, base = opened.worktree.clone, workspace.rules_commit
             await in_thread(clone.fetch, base)
 
-            async def kept(read: Callable[..., str], *arguments: object) -> Stored | None:
-                text = hide_own_secrets(await in_thread(read, clone.git, *arguments))
-                return (
-                    await opened.store.keep(f"{workspace.store_prefix}/rules", text)
-                    if text
-                    else None
-                )
+            async def kept(text: str) -> Stored | None:
+                prefix = f"{workspace.store_prefix}/rules"
+                return await opened.store.keep(prefix, hide_own_secrets(text)) if text else None
 
-            is_new, edits = workspace.commit == base, workspace.runs_commands
+            rules = await in_thread(read_rules, clone.git, base)
+            template, change = Instructions(""), ""
+            if workspace.runs_commands and workspace.commit == base:
+                template = await in_thread(read_template, clone.git, base)
+            elif workspace.runs_commands:
+                change = await in_thread(describe_change, clone.git, workspace)
             return Prepared(
-                rules=await kept(read_rules, base),
+                rules=await kept(rules.text),
                 failed_setup=opened.failed_setup,
-                notes=opened.built.notes,
-                change=await kept(describe_change, workspace) if edits and not is_new else None,
-                template=await kept(read_template, base) if edits and is_new else None,
+                notes=(*opened.built.notes, *rules.notes, *template.notes),
+                change=await kept(change),
+                template=await kept(template.text),
             )
 
     @activity.defn

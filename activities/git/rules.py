@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Container, Iterator
+from typing import NamedTuple
 
 from activities.git.changes import list_tree
 from activities.git.runner import Git
@@ -10,21 +11,36 @@ from activities.git.runner import Git
 _NAMES = ("CLAUDE.md", "AGENTS.md")
 _LIMIT = 60_000
 _MOST_HOPS = 5
+_MOST_NOTES = 20
+_NOT_UTF8 = "{} is not UTF-8, so the model was not given it. Save it as UTF-8."
+_TOO_LONG = f"The model was not given all of {{}}: the rules are cut at {_LIMIT:,} characters."
 _CODE = re.compile(r"(?ms)^ {0,3}(`{3,}|~{3,}).*?(?:^ {0,3}\1|\Z)|`[^`\n]*`")
 _IMPORT = re.compile(r"(?<![^\s(])@((?:\\ |[^\s)])+)")
 _TEMPLATE = re.compile(r"(?:\.github/|docs/)?pull_request_template(?:\.md|\.txt)?", re.IGNORECASE)
 
 
-def read_rules(git: Git, commit: str) -> str:
+class Instructions(NamedTuple):
+    text: str
+    notes: tuple[str, ...] = ()
+    """For the owner: what the model does not get, and why."""
+
+
+def read_rules(git: Git, commit: str) -> Instructions:
     """Every CLAUDE.md and AGENTS.md of a commit, the outermost first, each followed by its imports."""
     paths = {entry.path for entry in list_tree(git, commit)}
     sections: dict[str, str] = {}
+    notes: dict[str, str] = {}
 
     def add(path: str, hops: int) -> None:
         if (room := _LIMIT - sum(map(len, sections.values()))) <= 0:
             sections[path] = f"# {path}\n[left out for its size]"
-        elif (text := _follow(git, commit, path)) and text not in sections:
+            notes[path] = _TOO_LONG.format(path)
+        elif (text := _follow(git, commit, path)) is None:
+            notes[path] = _NOT_UTF8.format(path)
+        elif text and text not in sections:
             sections[text] = f"# {path}\n{text[:room]}"
+            if len(text) > room:
+                notes[path] = _TOO_LONG.format(path)
             for imported in _imports(path, text, paths) if hops < _MOST_HOPS else ():
                 add(imported, hops + 1)
 
@@ -32,12 +48,16 @@ def read_rules(git: Git, commit: str) -> str:
         (p for p in paths if posixpath.basename(p) in _NAMES), key=lambda p: (p.count("/"), p)
     ):
         add(path, 0)
-    return "\n\n".join(sections.values())
+    return Instructions("\n\n".join(sections.values()), tuple(notes.values())[:_MOST_NOTES])
 
 
-def read_template(git: Git, commit: str) -> str:
+def read_template(git: Git, commit: str) -> Instructions:
     found = (entry.path for entry in list_tree(git, commit) if _TEMPLATE.fullmatch(entry.path))
-    return next((_follow(git, commit, path)[:_LIMIT] for path in found), "")
+    if (path := next(found, None)) is None:
+        return Instructions("")
+    if (text := _follow(git, commit, path)) is None:
+        return Instructions("", (_NOT_UTF8.format(path),))
+    return Instructions(text[:_LIMIT])
 
 
 def _imports(path: str, text: str, paths: Container[str]) -> Iterator[str]:
@@ -51,10 +71,15 @@ def _imports(path: str, text: str, paths: Container[str]) -> Iterator[str]:
             yield found
 
 
-def _follow(git: Git, commit: str, path: str) -> str:
-    """One of the two names is often a link to the other."""
+def _follow(git: Git, commit: str, path: str) -> str | None:
+    """None if the file is not UTF-8. One of the two names is often a link to the other."""
     answer = git.run(
         "cat-file", "--batch", "--follow-symlinks", stdin=f"{commit}:{path}\n".encode()
     )
     header, _, content = answer.partition(b"\n")
-    return content.decode("utf-8-sig", errors="replace").strip() if b" blob " in header else ""
+    try:
+        text = content.decode("utf-8-sig").strip() if b" blob " in header else ""
+    except UnicodeDecodeError:
+        return None
+    # UTF-16 with no byte order mark decodes without an error.
+    return None if "\0" in text else text

@@ -6,7 +6,10 @@ from contextlib import AsyncExitStack
 
 from activities.environment import Environment
 from activities.errors import Stop
+from activities.git.changes import list_tree
 from activities.git.checks import check
+from activities.git.rules import read_rules
+from activities.git.runner import Git
 from activities.git.worktrees import WorktreePool
 from activities.github.client import GitHubClient
 from activities.github.pull_requests import GitHubActivities
@@ -14,6 +17,7 @@ from activities.store import Store
 from activities.threads import in_thread
 from domain.github.repository import Repository
 from domain.settings import Settings
+from domain.settings.paths import unmatched
 from domain.worktree.checks import CheckOutcome, CheckRun, Execution
 from domain.worktree.workspace import Workspace
 
@@ -55,8 +59,12 @@ async def try_commands(
 
 async def _try(pool: WorktreePool, workspace: Workspace) -> tuple[list[CheckRun], tuple[str, ...]]:
     async with pool.open(workspace) as opened:
+        notes = (
+            *opened.built.notes,
+            *await in_thread(_unused, opened.worktree.clone.git, workspace),
+        )
         if opened.failed_setup:
-            return [opened.failed_setup], opened.built.notes
+            return [opened.failed_setup], notes
         passed = CheckOutcome.PASSED
         runs = [
             CheckRun(name="setup", command=each, outcome=passed) for each in workspace.repo.setup
@@ -64,7 +72,20 @@ async def _try(pool: WorktreePool, workspace: Workspace) -> tuple[list[CheckRun]
         for name, command in workspace.repo.checks.in_order():
             await opened.restore(None)
             run = (await check(opened, name, command)).run
-            if run.outcome is CheckOutcome.FAILED_BEFORE:  # With no change, there is no before.
+            # With no change, there is no before.
+            if run.outcome in (CheckOutcome.FAILED_BEFORE, CheckOutcome.UNCLEAR):
                 run = run.model_copy(update={"outcome": CheckOutcome.FAILED})
             runs.append(run)
-        return runs, opened.built.notes
+        return runs, notes
+
+
+def _unused(git: Git, workspace: Workspace) -> list[str]:
+    """What the owner wrote, and no task would go by."""
+    paths = [entry.path for entry in list_tree(git, workspace.commit)]
+    return [
+        *read_rules(git, workspace.commit).notes,
+        *(
+            f"{pattern} in sensitive_paths matches no file; paths start at the repository's top"
+            for pattern in unmatched(workspace.repo.sensitive_paths, paths)
+        ),
+    ]

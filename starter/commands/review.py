@@ -239,6 +239,10 @@ async def _show(session: Session, status: TaskStatus, form: Format) -> ReviewRes
     output.progress("")
     if result and result.is_empty:
         output.progress("Nothing differs from the base. To compare with another, give --base.")
+    if result and status.report:  # After the review, it says what the reviewers did not get.
+        report, review_text = await store.read_text(status.report), review_output.markdown(result)
+        if report.startswith(review_text) and (notes := report.removeprefix(review_text).strip()):
+            output.progress(notes)
     for label, text in facts(status).items():
         output.progress(f"{label + ':':<14}{text}")
     if form in (Format.TERMINAL, Format.JSON):  # The others do not show the diff.

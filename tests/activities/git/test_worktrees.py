@@ -15,7 +15,8 @@ from activities.errors import Stop
 from activities.git.checks import check
 from activities.git.clone import Clone, Credential
 from activities.git.push import commit_and_push
-from activities.git.rules import read_rules
+from activities.git.rules import read_rules, read_template
+from activities.git.runner import Git
 from activities.git.worktrees import WorktreePool
 from activities.github.client import GitHubClient
 from activities.store import Store
@@ -137,7 +138,9 @@ async def test_a_failure_that_was_there_before_is_told_from_a_new_one(
 
 async def test_rules_that_link_to_each_other_are_read_once(pool, workspace):
     async with pool.open(workspace) as opened:
-        assert read_rules(opened.worktree.clone.git, workspace.commit) == "# AGENTS.md\nBe brief."
+        assert (
+            read_rules(opened.worktree.clone.git, workspace.commit).text == "# AGENTS.md\nBe brief."
+        )
 
 
 async def test_a_signed_commit_is_pushed_once_however_often_it_is_tried(pool, workspace, tmp_path):
@@ -210,3 +213,14 @@ async def test_a_slow_fetch_of_one_branch_holds_up_no_other(world, tmp_path):
     finally:
         held.release()
     assert (await first, second) == (slow.head_sha, quick.head_sha)
+
+
+@pytest.mark.parametrize("encoding", ["shift_jis", "utf-16", "utf-16-le"])
+def test_rules_that_are_not_utf8_are_named_and_left_out(tmp_path, encoding):
+    garbled = ("Be brief." if encoding == "utf-16-le" else "請求は丸めない").encode(encoding)
+    files = {"AGENTS.md": b"See @money.md", "money.md": garbled, "api/CLAUDE.md": garbled}
+    root = make_repo(tmp_path / "rules", files | {"pull_request_template.md": garbled})
+    rules, template = (read(Git(root / ".git"), "HEAD") for read in (read_rules, read_template))
+    assert (rules.text, template.text) == ("# AGENTS.md\nSee @money.md", "")
+    named = [note.partition(" is not UTF-8")[0] for note in (*rules.notes, *template.notes)]
+    assert named == ["money.md", "api/CLAUDE.md", "pull_request_template.md"]

@@ -97,3 +97,10 @@ def test_a_checkout_is_tried_as_committed_and_is_left_alone(toban, tmp_path, mon
     assert list(having("failed", ran)) == ["shop: types", "shop: lint"]
     assert {"shop: setup", "shop: unit"} <= set(having("ok", ran))
     assert not Path("built").exists()
+
+
+def test_a_sensitive_path_that_matches_no_file_is_named(toban, services):
+    services.github.create_repo("acme/shop", {"db/books.py": ""})
+    write_settings('[repos."acme/shop"]\nsensitive_paths = ["./db/", "shop/db/"]')
+    details = [check["detail"] for check in toban("doctor", "--json").json["checks"]]
+    assert [each.split()[0] for each in details if "matches no file" in each] == ["shop/db/"]

@@ -201,3 +201,13 @@ def test_bad_input_gets_one_line(toban, tmp_path, monkeypatch, arguments, cause)
     ran = toban("review", *arguments)
     assert (ran.exit_code, ran.stderr.count("\n")) == (2, 1)
     assert cause in ran.stderr
+
+
+async def test_a_review_names_the_rules_that_it_could_not_read(world, toban, repo):
+    seat_panel(world, "code")
+    (repo / "AGENTS.md").write_text("Be brief.", "utf-16")
+    git(repo, "add", "-A")
+    git(repo, "commit", "-qm", "Add rules")
+    (repo / "app.py").write_text(f"{BUG}\n")
+    ran = await toban.alongside("review", "--base", "HEAD")
+    assert "AGENTS.md is not UTF-8" in ran.stderr
