@@ -93,7 +93,7 @@ class Stage:
                 "write_lag": "2s",
             },
             ci={"poll": "1s", "grace": "5m"},
-            queue={"allow": ["polled/*"], "commands_from": [OWNER]},
+            queue={"allow": ["polled/*"], "commands_from": [OWNER], "hold_reviews": False},
             watch={"update": True},
             budget={"day_dollars": 10_000},
             slack={"channels": {"alerts": {"repository": world.slug}}},

@@ -19,7 +19,7 @@ from domain.tasks.reason import Code, Reason
 from domain.tasks.task import Phase
 from workflows.review_fix.sorting import Judged, in_groups, judge_each, select
 from workflows.steps.asking import as_approved, ask_a_person, spoken
-from workflows.steps.ci import wait_for_ci
+from workflows.steps.ci import wait_for_any_ci
 from workflows.steps.deliver import Destination, deliver, describe_work
 from workflows.steps.editor import Editor
 from workflows.steps.gate import TakenOver
@@ -220,10 +220,9 @@ class Answering:
         task, note = self.task, None
         drafts = [(item, item.draft) for item in items if item.draft]
         commits = tuple(dict.fromkeys(draft.commit for _, draft in drafts))
-        if task.repo.ci:
-            result = await wait_for_ci(task, self.pr.ref, self.pr.head_sha)
-            if result.verdict is not Verdict.PASSED:
-                note = Reason(code=Code.CI_UNFINISHED, name=result.reason)
+        result = await wait_for_any_ci(task, self.pr.ref, self.pr.head_sha)
+        if result and result.verdict is not Verdict.PASSED:
+            note = Reason(code=Code.CI_UNFINISHED, name=result.reason)
         replies = [
             Reply(item=item, outcome=draft.outcome, text=draft.text, read=draft.read)
             for item, draft in drafts

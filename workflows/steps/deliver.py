@@ -21,7 +21,7 @@ from domain.risk.trust import TrustEvent
 from domain.tasks.reason import Code, Reason
 from domain.tasks.task import Kind, Phase
 from workflows.steps.budget import reserve_push
-from workflows.steps.ci import wait_for_ci
+from workflows.steps.ci import wait_for_any_ci
 from workflows.steps.editor import Editor, WorkT
 from workflows.steps.gate import Clearance, work_until_cleared
 from workflows.steps.judge import UNJUDGED
@@ -181,12 +181,11 @@ async def ci_failure(
 ) -> CiResult | None:
     """None once CI has passed, and the result if it failed on Toban's own commit."""
     tip, branch, to.not_green = commit, to.branch, None
-    if not worktree.task.repo.ci:
-        return None
     for _ in range(_REDOS + 1):
-        result = await wait_for_ci(worktree.task, pull_request, tip)
-        if result.verdict is Verdict.PASSED:
+        waited = await wait_for_any_ci(worktree.task, pull_request, tip)
+        if waited is None or waited.verdict is Verdict.PASSED:
             return None
+        result = waited
         # A push on top often cancels the run before it, so the newer commit's verdict counts.
         if (
             result.closed
