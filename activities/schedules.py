@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 from temporalio.client import (
     Client,
@@ -148,10 +149,26 @@ def _spec(recurring: Recurring) -> ScheduleSpec:
     )
     if isinstance(cadence, Cron):
         spec.calendars = [_calendar(each) for each in cadence.calendars()]
+        # Temporal would drop a time that the clocks skip, and run twice at one that they repeat.
+        moved = cadence.times_in_clock_changes(ZoneInfo(recurring.time_zone), datetime.now(UTC))
+        spec.skip = [_once(wall, moved) for wall in {each.replace(minute=0) for each in moved}]
+        spec.calendars += [_once(wall, [wall]) for wall in sorted(set(moved.values()))]
     else:
         now = datetime.now(UTC).replace(microsecond=0)
         spec.intervals = [ScheduleIntervalSpec(cadence, offset=(now - _EPOCH) % cadence)]
     return spec
+
+
+def _once(hour: datetime, times: Iterable[datetime]) -> ScheduleCalendarSpec:
+    """Those of the times that lie in that hour."""
+    start = hour.replace(minute=0)
+    return ScheduleCalendarSpec(
+        minute=[ScheduleRange(each.minute) for each in times if each.replace(minute=0) == start],
+        hour=[ScheduleRange(hour.hour)],
+        day_of_month=[ScheduleRange(hour.day)],
+        month=[ScheduleRange(hour.month)],
+        year=[ScheduleRange(hour.year)],
+    )
 
 
 def _calendar(calendar: Calendar) -> ScheduleCalendarSpec:

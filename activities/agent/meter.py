@@ -75,7 +75,10 @@ class Meter:
         if answer.dollars < most:
             fitting = int((answer.dollars - for_input) / per_token)
         begun = transcript.mark_begun if len(entries) == 1 else None
+        # Noted first, since a worker that dies during the call can note nothing.
+        at_stake = f"{_losses(transcript)}/{reservation}"
         try:
+            await transcript.store.put(at_stake, str(answer.dollars).encode())
             fresh = await self.claude.reply(
                 opening, as_messages(entries), turn.settings, begun, fitting
             )
@@ -85,11 +88,8 @@ class Meter:
                 tariff.cost(error.usage) if isinstance(error, BrokeOff) else 0 if unbilled else None
             )
             await self.ledger.settle(reservation, cost)
-            if isinstance(error, BrokeOff | OutcomeUnknown):
-                lost = answer.dollars if cost is None else cost
-                await transcript.store.put(
-                    f"{_losses(transcript)}/{reservation}", str(lost).encode()
-                )
+            if cost is not None:
+                await transcript.store.put(at_stake, str(cost).encode())
             raise
         cut = fresh.stop_reason == "max_tokens" and fitting < MAX_TOKENS
         fresh = fresh.model_copy(update={"reservation": reservation, "cut_by_cap": cut})
@@ -103,13 +103,16 @@ async def with_lost_attempts(turned: Turned, transcript: Transcript) -> Turned:
     if activity.info().attempt == 1:
         return turned
     store = transcript.store
-    lost = [float(await store.get(key) or 0) for key in await store.keys(_losses(transcript))]
+    answered = {entry.reservation for entry in await transcript.first(turned.position.length)}
+    keys = [k for k in await store.keys(_losses(transcript)) if k.split("/")[-1] not in answered]
+    lost = [float(await store.get(key) or 0) for key in keys]
     return turned.model_copy(update={"cost": turned.cost + sum(lost)})
 
 
 def _losses(transcript: Transcript) -> str:
     task = transcript.prefix.partition("/conversations/")[0]
-    return f"{task}/lost-calls/{activity.info().activity_id}"
+    info = activity.info()
+    return f"{task}/lost-calls/{info.workflow_run_id}-{info.activity_id}"
 
 
 def most_input_tokens(opening: Opening, entries: list[Entry]) -> int:

@@ -21,8 +21,9 @@ from typing import Any, BinaryIO
 from activities.errors import Stop
 from domain.value import Value
 
-MOST_BYTES = 8 * 2**20
-"""Of one file in one look. Beyond that, the newest lines are read."""
+MOST_BYTES = 64 * 2**20
+"""Of one file in one look. The next look reads on."""
+PIECE_BYTES = 4 * 2**20
 
 _SAMPLE_BYTES = 1024
 _LONGEST_PARTIAL_LINE = 2**16
@@ -81,7 +82,7 @@ def read_new_lines(
     unclaimed, marks, unread = list(since.marks), [], 0
     for file in files:
         try:
-            mark, lines, passed_over = _read(file, unclaimed)
+            mark, left = _read(file, unclaimed, take)
         except FileNotFoundError:
             # Rotated this very moment. The activity is tried again, and finds its new name.
             raise
@@ -90,9 +91,7 @@ def read_new_lines(
                 continue  # Still being compressed, so its original is there too.
             raise Stop(f"cannot read {file.path}: {getattr(error, 'strerror', error)}") from None
         marks.append(mark)
-        unread += passed_over
-        if lines:
-            take(file.path.name, lines)
+        unread += left
     return LogRead(LogPosition(logs=names, marks=tuple(marks)), unread)
 
 
@@ -134,28 +133,37 @@ def _rotations(live: Path) -> list[Path]:
     ]
 
 
-def _read(file: _File, unclaimed: list[FileOffset]) -> tuple[FileOffset, bytes, int]:
-    """The file's new mark, its new lines, and how many bytes were passed over."""
+def _read(
+    file: _File, unclaimed: list[FileOffset], take: Callable[[str, bytes], None]
+) -> tuple[FileOffset, int]:
+    """The file's new mark, and how many bytes are left for the next look."""
     inode, unpack = file.stat.st_ino, _COMPRESSED.get(file.path.suffix)
     if unpack:
         # An archive never grows, and unpacking each at every look would be slow.
         same = [mark for mark in unclaimed if (mark.inode, mark.stamp) == (inode, file.stamp)]
         if same or file.first_look:
-            return FileOffset(inode=inode, stamp=file.stamp, offset=0, head="", tail=""), b"", 0
+            return FileOffset(inode=inode, stamp=file.stamp, offset=0, head="", tail=""), 0
     with unpack(file.path) if unpack else file.path.open("rb") as stream:
         start = _claim(stream, inode, unclaimed)
         size = stream.seek(0, os.SEEK_END)
-        begin = max(start, size - (_LONGEST_PARTIAL_LINE if file.first_look else MOST_BYTES))
-        stream.seek(begin)
-        data = stream.read(size - begin)
-        if not (file.rotated or unpack):
-            data = data[: data.rfind(b"\n") + 1]  # The rest of the line is yet to be written.
-        end = begin + len(data)
+        end = max(start, size - _LONGEST_PARTIAL_LINE) if file.first_look else start
+        stream.seek(end)
+        while stream.tell() < size and (file.first_look or end - start < MOST_BYTES):
+            data = stream.read(min(PIECE_BYTES, size - end))
+            if not data:
+                break  # It was truncated meanwhile.
+            if len(data) == PIECE_BYTES:
+                data += stream.readline(PIECE_BYTES)
+            if not (file.rotated or unpack) and stream.tell() >= size:
+                data = data[: data.rfind(b"\n") + 1]  # The rest of the line is yet to be written.
+            end += len(data)
+            if data and not file.first_look:
+                take(file.path.name, data)
+        left = 0 if file.first_look or end - start < MOST_BYTES else max(size - end, 0)
         head, tail = _sample(stream, min(end, _SAMPLE_BYTES)), _sample(stream, end)
-    mark = FileOffset(inode=inode, stamp=file.stamp, offset=end, head=head, tail=tail)
-    if file.first_look:
-        return mark, b"", 0
-    return mark, data.partition(b"\n")[2] if begin > start else data, begin - start
+    # An archive with its stamp is not opened again.
+    stamp = "" if left else file.stamp
+    return FileOffset(inode=inode, stamp=stamp, offset=end, head=head, tail=tail), left
 
 
 def _claim(stream: BinaryIO, inode: int, unclaimed: list[FileOffset]) -> int:

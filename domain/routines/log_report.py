@@ -11,12 +11,12 @@ _WORDS = {
     "en": {
         "heading": "**New log entries: {entries:,}. Patterns: {patterns:,}.**",
         "rest": "Not shown: {entries:,} more in {patterns:,} other patterns.",
-        "unread": "The logs grew too fast to read them whole: {megabytes:,.0f} MB were passed over.",
+        "unread": "The logs grew too fast to read them whole: {megabytes:,.0f} MB wait for the next run.",
     },
     "ja": {
         "heading": "**新しいログ {entries:,} 件、{patterns:,} パターン**",
         "rest": "ほか {patterns:,} パターン、{entries:,} 件は省略しました。",
-        "unread": "ログの増加が多いため、{megabytes:,.0f} MB を読み飛ばしました。",
+        "unread": "ログの増加が多いため、残り {megabytes:,.0f} MB は次回に読みます。",
     },
 }
 _LONGEST_EXAMPLE = 600

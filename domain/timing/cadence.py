@@ -1,9 +1,10 @@
 """When something repeats: an interval, or a five-field cron expression in a time zone."""
 
 import unicodedata
-from datetime import UTC, datetime, timedelta
-from itertools import islice, pairwise
+from datetime import UTC, datetime, time, timedelta
+from itertools import islice, pairwise, takewhile
 from typing import Self
+from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
 
@@ -25,6 +26,7 @@ _NICKNAMES = {
 # A fixed start makes an expression's gaps the same whenever they are worked out.
 _SAMPLE_FROM = datetime(2024, 1, 1, tzinfo=UTC)
 _SAMPLE_SIZE = 100
+_DAYS_FORESEEN = 5 * 366
 
 
 class Calendar(Value):
@@ -75,6 +77,27 @@ class Cron(Value):
             both.model_copy(update={"weekdays": tuple(range(7))}),
             both.model_copy(update={"days": tuple(range(1, 32))}),
         ]
+
+    def times_in_clock_changes(self, zone: ZoneInfo, since: datetime) -> dict[datetime, datetime]:
+        """Its wall times that the clocks skip or repeat, each with the first plain one after it."""
+
+        def is_unclear(wall: datetime) -> bool:
+            return zone.utcoffset(wall) != zone.utcoffset(wall.replace(fold=1))
+
+        moved: dict[datetime, datetime] = {}
+        if len(self._moments().hours) == 24:
+            return moved  # What runs every hour loses nothing, and is due in both twin hours.
+        today = datetime.combine(since.astimezone(zone).date(), time())
+        days = (today + timedelta(days=count) for count in range(_DAYS_FORESEEN))
+        for day, next_day in pairwise(days):
+            if zone.utcoffset(day - SHORTEST) == zone.utcoffset(next_day.replace(fold=1)):
+                continue
+            due = takewhile(next_day.__gt__, CronSim(self.expression, day - SHORTEST))
+            for wall in filter(is_unclear, due):
+                moved[wall] = wall
+                while is_unclear(moved[wall]):
+                    moved[wall] += SHORTEST
+        return moved
 
     def _moments(self) -> CronSim:
         return CronSim(self.expression, _SAMPLE_FROM)

@@ -53,3 +53,22 @@ async def test_temporal_fires_when_cron_would(temporal, settings, expression):
 
     start = (times[0] - timedelta(seconds=1)).astimezone(ZoneInfo("America/New_York"))
     assert times == list(islice(CronSim(expression, start), 10))
+
+
+@pytest.mark.parametrize(
+    ("expression", "hours"),
+    [("30 2 8-14 3 *", {(2, 30), (3, 0)}), ("30 1 1-7 11 *", {(1, 30), (2, 0)})],
+)
+async def test_a_time_that_the_clocks_skip_or_repeat_comes_once(
+    temporal, settings, expression, hours
+):
+    """New York changes its clocks on one of these seven days."""
+    recurring = replace(HOURLY, cadence=Cron.parse(expression), time_zone="America/New_York")
+    await ensure_schedule(temporal, settings, recurring)
+    handle = schedule_handle(temporal, settings.scope, HOURLY.name)
+    times = (await handle.describe()).info.next_action_times
+    await handle.delete()
+
+    local = [each.astimezone(ZoneInfo("America/New_York")) for each in times[:7]]
+    assert len({each.day for each in local}) == 7
+    assert {(each.hour, each.minute) for each in local} == hours

@@ -158,3 +158,26 @@ async def test_spending_shows_between_two_runs_of_the_ledger(world, monkeypatch)
     assert DAY_MEMO in before_any_worker
     shown = await world.client.data_converter.decode([before_any_worker[DAY_MEMO]], [Day])
     assert shown == [day]
+
+
+async def test_a_call_whose_worker_died_is_in_the_tasks_cost(world):
+    world.configure(worker={"heartbeat_timeout": "6s"})
+    first, killed = world.spawn_worker(), asyncio.Event()
+    loop = asyncio.get_running_loop()
+
+    def kill_at_the_first_call(_):
+        first.kill()
+        loop.call_soon_threadsafe(killed.set)
+        return call("report", risk="high", reason="It is.")
+
+    world.model.on(RISK_JUDGE, then=kill_at_the_first_call)
+    handle = await world.start(world.pull())
+    await asyncio.wait_for(killed.wait(), 150)
+    world.spawn_worker()
+
+    status = await handle.result()
+
+    assert status.cost > billed(world.model)
+    assert status.cost == pytest.approx(
+        await budget.spent_today(world.client, world.scope), abs=1e-5
+    )

@@ -109,10 +109,17 @@ def test_half_an_archive_is_left_for_later(log):
     assert log.look() == []
 
 
-def test_of_a_flood_the_newest_whole_lines_are_read_and_the_rest_is_counted(log, monkeypatch):
-    monkeypatch.setattr(log_files, "MOST_BYTES", 25)
-    log.write("".join(f"line {n:04}\n" for n in range(1000)))
-    assert (log.look(), log.unread) == (["line 0998", "line 0999"], 9975)
+@pytest.mark.parametrize("archived", [False, True])
+def test_a_flood_is_read_over_several_looks_and_no_line_is_lost(log, monkeypatch, archived):
+    monkeypatch.setattr(log_files, "MOST_BYTES", 6000)
+    monkeypatch.setattr(log_files, "PIECE_BYTES", 25)
+    lines = [f"line {n:04}" for n in range(1000)]
+    log.write("\n".join(lines) + "\n")
+    if archived:
+        log.compress("app.log.1.gz")
+        log.write("")
+    assert (log.look(), log.unread) == (lines[:600], 4000)
+    assert (log.look(), log.unread) == (lines[600:], 0)
     assert (log.look(), log.unread) == ([], 0)
 
 

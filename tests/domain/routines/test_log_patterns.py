@@ -47,5 +47,5 @@ def test_the_report_says_what_it_leaves_out():
     text = describe_logs(grouped(), 3 * 2**20, "en", most=2)
     assert "New log entries: 7. Patterns: 4." in text
     assert "Not shown: 4 more in 2 other patterns." in text
-    assert "3 MB were passed over" in text
+    assert "3 MB wait for the next run" in text
     assert "WARN" not in text
