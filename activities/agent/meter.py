@@ -99,14 +99,20 @@ class Meter:
 
 
 async def with_lost_attempts(turned: Turned, transcript: Transcript) -> Turned:
-    """What the caps were charged for failed attempts is the task's cost too."""
-    if activity.info().attempt == 1:
+    """What the caps were charged for failed and cancelled calls is the task's cost too."""
+    if activity.info().attempt == 1 and not turned.cancelled:
         return turned
     store = transcript.store
     answered = {entry.reservation for entry in await transcript.first(turned.position.length)}
     keys = [k for k in await store.keys(_losses(transcript)) if k.split("/")[-1] not in answered]
     lost = [float(await store.get(key) or 0) for key in keys]
     return turned.model_copy(update={"cost": turned.cost + sum(lost)})
+
+
+def cancel_was_requested() -> bool:
+    """By the workflow, and not by a timeout or a worker that shuts down."""
+    details = activity.cancellation_details()
+    return bool(details and details.cancel_requested)
 
 
 def _losses(transcript: Transcript) -> str:

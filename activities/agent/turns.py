@@ -1,5 +1,6 @@
 """The activity for one model turn, and what both engines need around a turn."""
 
+import asyncio
 import json
 from dataclasses import dataclass
 
@@ -7,7 +8,7 @@ from temporalio import activity
 
 from activities.agent.claude import what_follows
 from activities.agent.messages import read_prompt, render
-from activities.agent.meter import Meter, with_lost_attempts
+from activities.agent.meter import Meter, cancel_was_requested, with_lost_attempts
 from activities.agent.tool_definitions import tools_for
 from activities.agent.transcript import (
     Block,
@@ -49,7 +50,13 @@ class ModelActivities(Model):
                 opening=opening_for(turn.role) if turn.role else None,
             )
             entries.append(await transcript.write(len(entries), message))
-        reply = await self.meter.reply(transcript, entries, turn)
+        try:
+            reply = await self.meter.reply(transcript, entries, turn)
+        except asyncio.CancelledError:
+            if not cancel_was_requested():
+                raise
+            turned = summarize(turn, transcript, entries).model_copy(update={"cancelled": True})
+            return await with_lost_attempts(turned, transcript)
         if isinstance(reply, Refusal):
             turned = summarize(turn, transcript, entries, reply)
         else:

@@ -43,6 +43,8 @@ class Turned(Value):
     seconds: float
     refusal: Refusal | None = None
     """Set if a budget had no room for the next call."""
+    cancelled: bool = False
+    """The activity was cancelled, and returned only to say what that cost."""
 
 
 class ClaudeCodeRun(Value):

@@ -254,6 +254,29 @@ async def test_cancelling_leaves_no_process_and_keeps_the_change_and_the_cost(wo
     assert status.cost == pytest.approx(billed(world.model), abs=1e-5)
 
 
+async def test_a_cancelled_call_is_in_the_tasks_cost(world, engine):
+    holds = []
+
+    def hold_the_next_call(_):
+        holds.append(world.model.before("POST").hold())
+        return engine.edit("prcies", "prices")
+
+    world.script(then=hold_the_next_call)
+    handle = await world.start(world.pull())
+    await until(lambda: holds)
+    await asyncio.to_thread(holds[0].wait)
+
+    await handle.cancel()
+
+    status = await handle.result()
+    assert status.reason == "cancelled"
+    assert status.cost > billed(world.model) + 0.1
+    while await spent_today(world.client, world.scope) < status.cost - 1e-5:
+        await asyncio.sleep(0.1)
+    assert await spent_today(world.client, world.scope) == pytest.approx(status.cost, abs=1e-5)
+    holds[0].drop()
+
+
 async def test_a_killed_worker_leaves_no_process_and_another_disk_goes_on(world, engine, tmp_path):
     world.configure(worker={"heartbeat_timeout": "6s", "store": str(tmp_path / "store")})
     slow = "echo '# Once.' >> app.py; case $PWD in */second/*) ;; *) sleep 985;; esac"

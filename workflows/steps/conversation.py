@@ -1,5 +1,6 @@
 """Talking to an agent until it hands in a report."""
 
+import asyncio
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
@@ -166,6 +167,8 @@ class Conversation(Generic[ReportT]):
         self._position, self._unsent = turned.position, []
         task.used = task.used.plus(turns=turned.turns, seconds=turned.seconds, dollars=turned.cost)
         task.update(cost=round(task.used.dollars, 6))
+        if turned.cancelled:
+            raise asyncio.CancelledError
         return turned
 
     async def _run_claude_code(self, worktree: TaskWorktree, turn: Turn) -> Turned:

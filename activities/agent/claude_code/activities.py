@@ -11,7 +11,7 @@ from pathlib import Path
 
 from temporalio import activity
 
-from activities.agent.meter import Meter, with_lost_attempts
+from activities.agent.meter import Meter, cancel_was_requested, with_lost_attempts
 from activities.agent.transcript import Entry, Transcript
 from activities.agent.turns import summarize
 from activities.contracts.agent import ClaudeCode, ClaudeCodeResult, ClaudeCodeRun
@@ -44,19 +44,20 @@ class ClaudeCodeActivities(ClaudeCode):
         added = entries[turn.position.length :]
         if added:
             await self.meter.settle(added[-1])
-        refusal = None
+        refusal, cancelled = None, False
         if not added or summarize(turn, transcript, entries).next in (Next.RUN_TOOLS, Next.GO_ON):
             try:
                 refusal = await self._work(job, transcript, entries)
             except (Stop, asyncio.CancelledError) as error:
                 # The task ends either way. Returning lets it keep the cost and the change so far:
-                # it sees its own cancellation, and meets the same `Stop` in the next run.
-                details = activity.cancellation_details()
-                cancelled = bool(details and details.cancel_requested)
+                # it is told of the cancellation, and meets the same `Stop` in the next run.
+                cancelled = cancel_was_requested()
                 worked = any(entry.usage for entry in entries[turn.position.length :])
-                if not (worked and (cancelled or isinstance(error, Stop))):
+                if not ((cancelled and entries) or (worked and isinstance(error, Stop))):
                     raise
-        turned = await with_lost_attempts(summarize(turn, transcript, entries, refusal), transcript)
+        turned = summarize(turn, transcript, entries, refusal)
+        turned = turned.model_copy(update={"cancelled": cancelled})
+        turned = await with_lost_attempts(turned, transcript)
         return ClaudeCodeResult(turned=turned, checkpoint=_latest_checkpoint(job, entries))
 
     async def _work(
