@@ -26,7 +26,7 @@ class QueueSettings(Section):
     """Where queued tasks may work, as `owner/name` or `owner/*`. A `[repos]` table also allows."""
     commands_from: tuple[Annotated[str, AfterValidator(plain_login)], ...] = added(())
     """GitHub logins whose comments that begin with `/toban` are instructions."""
-    hold_reviews: bool = added(False)
+    hold_reviews: bool = added(True)
     """Post a queued review only once you approve it. Posting takes you off the requested reviewers."""
     collect_every: Period = timedelta(minutes=5)
     """How often Slack and GitHub are read for work."""

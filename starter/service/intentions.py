@@ -25,7 +25,7 @@ async def what_it_will_do(session: Session) -> list[str]:
         "It holds each review until you approve it."
         if settings.queue.hold_reviews
         else "It posts each review in your name, which takes you off the requested reviewers. "
-        "To read them first, set hold_reviews = true under [queue]."
+        "To read them first, remove hold_reviews = false under [queue]."
     )
     return [
         f"Every {format_duration(settings.queue.collect_every)} it reads {', '.join(sources)} "

@@ -93,7 +93,6 @@ async def test_a_reply_typed_in_slack_replaces_the_draft(world):
 
 async def test_a_finding_chosen_in_slack_is_not_posted(world):
     slack = connect_slack(world, "slack", "slack_app")
-    world.configure(queue={"hold_reviews": True})
     seat_panel(world, "code")
     code = "a = 1  # must_fix: First\nb = 2\nc = 3\nd = 4  # should_fix: Second\n"
     pull, rig = world.pull(None, {"app.py": code}, author="mika"), QueueRig(world)

@@ -95,7 +95,6 @@ async def test_an_approval_of_other_replies_does_not_count(world):
 
 
 async def test_a_held_review_is_posted_on_approval_without_the_dropped_finding(world, toban):
-    world.configure(queue={"hold_reviews": True})
     seat_panel(world, "code")
     code = "a = 1  # must_fix: First\nb = 2\nc = 3\nd = 4  # should_fix: Second\n"
     pull, rig = world.pull(None, {"app.py": code}, author="mika"), QueueRig(world)
