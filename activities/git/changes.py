@@ -121,8 +121,8 @@ def assess_diff(
     examination = examine(changes, repo)
     floor = conclude(
         examination,
-        before=texts_holding(git, base, examination.new_names),
-        after=texts_holding(git, head, examination.old_spellings),
+        before=texts_holding(git, base, examination.sought_before),
+        after=texts_holding(git, head, examination.sought_after),
     )
     return highest(assess_generated(git, base, changes, repo), floor)
 
@@ -167,8 +167,10 @@ def _decode(data: bytes) -> _Content:
 
 
 def texts_holding(git: Git, tree: str, texts: Collection[str]) -> dict[str, str]:
-    """By path, the text of each file of the tree that holds one of `texts`."""
-    files = read_files(git, tree, paths_holding(git, tree, texts, "--text"))
+    """By path, the text of each file of the tree that holds one of `texts`, and of each link."""
+    # Git does not search links, whose text is the path that they lead to.
+    links = [each.path for each in list_tree(git, tree) if each.mode == "120000"] if texts else []
+    files = read_files(git, tree, [*paths_holding(git, tree, texts, "--text"), *links])
     # A file that cannot be read may hold any of them.
     return {path: text or "\n".join(texts) for path, text in files.items()}
 

@@ -1,23 +1,18 @@
 """Showing, token by token, that a change to a source file leaves its behaviour alone."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from itertools import zip_longest
+from collections.abc import Iterator, Sequence
 
-from domain.risk.declarations import Declarations
-from domain.risk.directives import directives
+from domain.risk.comments import Comment, Reading, compare_comments
 from domain.risk.languages import Language, language_of
 from domain.risk.layout import Piece, meaningful
-from domain.risk.lexing import Guarded, Token, TokenKind, Unproven, tokenize, without_comments
+from domain.risk.lexing import Guarded, Token, TokenKind, Unproven, tokenize
 from domain.risk.lines import BOM, plain
-from domain.risk.names import Rename, check_respelled_name, holds_name
 from domain.risk.paths import FileRole, role_of
-from domain.risk.strings import check_respelled_string
+from domain.risk.spelling import only_respelled
+from domain.risk.strings import is_message
 from domain.worktree.change import FileChange
 
-_MOST_STRINGS = 20
 _WHAT_CHANGES = {
     TokenKind.NUMBER: "a number",
     TokenKind.KEYWORD: "a keyword or built-in name",
@@ -27,24 +22,11 @@ _WHAT_CHANGES = {
 }
 
 
-@dataclass
-class Respellings:
-    """What differs in a file besides comments and layout. The rest of the tree must agree."""
+def compare_code(change: FileChange, *, has_trees: bool) -> set[tuple[str, str]]:
+    """Raise Unproven unless only prose, idle white space and the spelling of messages differ.
 
-    renames: Counter[Rename] = field(default_factory=Counter)
-    """How often each is made."""
-    declared: set[str] = field(default_factory=set)
-    """The new names that this file declares."""
-    members: set[str] = field(default_factory=set)
-    """Those of them that can be reached through a dot."""
-    attributes: set[str] = field(default_factory=set)
-    """The new names that this file reaches through a dot."""
-    old_phrases: set[str] = field(default_factory=set)
-    """The respelled strings as they were, without quotes. Other code may compare with them."""
-
-
-def compare_code(change: FileChange) -> Respellings:
-    """Raise Unproven unless only comments, idle white space and spellings differ."""
+    Returns those messages, old and new. Where there are trees, they judge comments, names and strings.
+    """
     old_text, new_text = plain(change.old_text), plain(change.new_text)
     language = language_of(change.path, old_text + new_text)
     if language is None:
@@ -53,42 +35,29 @@ def compare_code(change: FileChange) -> Respellings:
     old_tokens, new_tokens = tokenize(old_text, language), tokenize(new_text, language)
     old, new = meaningful(old_tokens, language), meaningful(new_tokens, language)
     places = _differences(old, new)
-    _check_directives(old_tokens, new_tokens, language)
     if language.verbatim and _verbatim(old_text, language) != _verbatim(new_text, language):
         raise Unproven("text changes inside a here-document or another literal block")
-
-    found = Respellings()
-    names = [index for index in places if new[index].kind is TokenKind.NAME]
-    strings = [index for index in places if new[index].kind is not TokenKind.NAME]
-    if len(strings) > _MOST_STRINGS:
-        raise Unproven(f"{len(strings)} strings change")
-    in_test = role_of(change.path) is FileRole.TEST
-    for index in strings:
-        check_respelled_string(old[index].text, new, index, language, in_test=in_test)
-        found.old_phrases.add(_phrase(old[index].text, new[index].text))
-    if names and not language.can_rename:
-        raise Unproven(f"a name changes on line {new[names[0]].line}")
-    declarations = Declarations(new, without_comments(new_tokens), language)
-    for index in names:
-        _note_rename(
-            found, Rename(old[index].text, new[index].text), new[index].line, index, declarations
-        )
-    return found
-
-
-def _note_rename(
-    found: Respellings, rename: Rename, line: int, index: int, declarations: Declarations
-) -> None:
-    check_respelled_name(rename, line)
-    if declarations.is_key(index):
-        raise Unproven(f"the key or argument name `{rename.old}` changes on line {line}")
-    found.renames[rename] += 1
-    if declarations.declares(index):
-        found.declared.add(rename.new)
-    if declarations.declares_member(index):
-        found.members.add(rename.new)
-    if declarations.is_attribute(index):
-        found.attributes.add(rename.new)
+    if has_trees:
+        return set()
+    is_shown = bool(
+        language.comments_are_shown and re.search(language.comments_are_shown, new_text)
+    )
+    compare_comments(
+        list(_comments(old_tokens, is_shown=is_shown)),
+        old_text,
+        list(_comments(new_tokens, is_shown=is_shown)),
+        new_text,
+    )
+    for index in places:
+        piece = new[index]
+        if piece.kind is TokenKind.NAME:
+            raise Unproven(f"a name changes on line {piece.line}")
+        if role_of(change.path) is FileRole.TEST or not (
+            only_respelled(old[index].text, piece.text)
+            and is_message(change.path, new, index, language)
+        ):
+            raise Unproven(f"a string on line {piece.line} changes, and a program may depend on it")
+    return {(old[index].text, new[index].text) for index in places}
 
 
 def check_encoding(change: FileChange, language: Language) -> None:
@@ -123,17 +92,19 @@ def _differences(old: list[Piece], new: list[Piece]) -> list[int]:
     return places
 
 
-def _check_directives(old: Sequence[Token], new: Sequence[Token], language: Language) -> None:
-    before, after = list(directives(old, language)), list(directives(new, language))
-    if before != after:
-        moved = next(a or b for a, b in zip_longest(after, before) if a != b)
-        first = min(set(before) ^ set(after), default=moved)
-        raise Unproven(f"a comment that a tool obeys changes ({first.text[:40]})")
-
-
-def _phrase(old: str, new: str) -> str:
-    parts = [part.strip() for part in re.split(r"[\"'`{}\n]", old)]
-    return next((part for part in parts if not holds_name(new, part) and part), max(parts, key=len))
+def _comments(tokens: Sequence[Token], *, is_shown: bool) -> Iterator[Comment]:
+    count, last_line = 0, 0
+    for token in tokens:
+        is_docstring = token.kind is TokenKind.DOCSTRING
+        if is_docstring or token.kind is TokenKind.COMMENT:
+            # Without a tree, nothing tells whose docstring it is.
+            may_be_read = is_docstring or (is_shown and re.search(r"///|/\*\*", token.text))
+            at_most = Reading.WORDS if may_be_read else Reading.PROSE
+            yield Comment(
+                token.text, token.line, count, last_line == token.line, is_docstring, at_most
+            )
+        elif token.kind is not TokenKind.SPACE:
+            count, last_line = count + 1, token.line + token.text.count("\n")
 
 
 def _verbatim(text: str, language: Language) -> list[str]:

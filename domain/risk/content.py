@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from domain.risk.actions import actions_in_lines, actions_in_tree
+from domain.risk.actions import Action, Does, actions_in_lines, actions_in_tree
+from domain.risk.comments import may_be_for_a_tool
 from domain.risk.languages import language_of
 from domain.risk.lexing import Unproven, tokenize, without_comments
 from domain.risk.lines import changed_lines, plain, split_lines
@@ -40,7 +41,7 @@ def content_causes(change: FileChange, repo: RepoSettings) -> Topics:
         role_of(path) in speaks or is_exempt(path, repo) for path in change.paths
     ) or change.path.lower().endswith((".css", ".scss", ".less")):
         return Topics([], [])
-    old, new = _code_lines(change.path, change.old_text), _code_lines(change.path, change.new_text)
+    old, new = code_lines(change.path, change.old_text), code_lines(change.path, change.new_text)
     removed, added = changed_lines("\n".join(old), "\n".join(new))
     sure, unsure, words = dict[str, str](), dict[str, str](), set[str]()
     for side, text, lines, changed in (
@@ -63,10 +64,16 @@ def content_causes(change: FileChange, repo: RepoSettings) -> Topics:
                 words.add(found.evidence)
             elif found := possible_topic(action, repo):
                 unsure.setdefault(found.topic, f"{side} {action.line} may touch {found}")
+    # An annotation in a comment can be an access rule.
+    for lines, raw in zip((old, new), change.lines, strict=True):
+        for number, line in raw.items():
+            is_a_comment = not "".join(lines[number - 1 : number]) and may_be_for_a_tool(line)
+            if is_a_comment and (found := possible_topic(Action(Does.READS, line, number), repo)):
+                unsure.setdefault(found.topic, f"the comment on line {number} may touch {found}")
     return Topics(list(sure.values()), list(unsure.values()), frozenset(words))
 
 
-def _code_lines(path: str, text: str) -> list[str]:
+def code_lines(path: str, text: str) -> list[str]:
     """Without comments. Line numbers stay."""
     if source := parse(path, text):
         code = bytearray(source.data)

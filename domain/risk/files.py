@@ -4,9 +4,9 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 
-from domain.risk.classes import first_new_shape, show_classes, trees_of
+from domain.risk.classes import show_classes, trees_of
 from domain.risk.classes.atoms import Shown
-from domain.risk.code import Respellings, check_encoding, compare_code
+from domain.risk.code import check_encoding, compare_code
 from domain.risk.languages import language_of
 from domain.risk.level import ChangeClass
 from domain.risk.lexing import Guarded, Unproven
@@ -14,7 +14,11 @@ from domain.risk.paths import FileRole, role_of
 from domain.risk.prose import compare_prose
 from domain.worktree.change import FileChange, FileStatus
 
-_MIGRATION = re.compile(r"(?:^|/)migrations?/.*\.sql$", re.IGNORECASE)
+# A tool that migrates a database keeps the checksum of each file, comments and all.
+_MIGRATION = re.compile(r"(?i)(?:^|/)(?:migrations?/.*|[vru]?\d[^/]*|r__[^/]*)\.[sc]ql$")
+_CHANGES_A_DATABASE = re.compile(r"(?im)^\s*(?:create|alter|drop|insert|update|delete|grant)\s")
+_TEST_DATA = re.compile(r"(?:^|/)(?:testdata|fixtures?|(?:__)?snapshots(?:__)?|golden)/")
+_MAY_BE_LOW = {ChangeClass.FORMAT, ChangeClass.WORDING, ChangeClass.RENAME}
 # Controls, direction marks and characters without width. A joiner inside an emoji is none of these.
 _INVISIBLE = re.compile(
     "[\x00-\x08\x0b\x0d-\x1f\x7f-\x9f\xad\u034f\u061c\u115f\u1160\u180e\u200b\u200c\u200e\u200f"
@@ -25,54 +29,57 @@ _INVISIBLE = re.compile(
 
 @dataclass
 class FileVerdict:
-    cosmetic: Respellings | None = None
-    """Set if it is low, provided that the rest of the tree agrees."""
     shown: Shown | None = None
-    """What it is otherwise, with the same proviso. Failing both, it is logic."""
+    """What it is, provided that the rest of the tree agrees. Otherwise it is logic."""
+    is_low: bool = False
+    """With the same proviso."""
     cause: str = ""
     guarded: bool = False
-
-    @property
-    def keeps_behaviour(self) -> bool:
-        return bool(self.cosmetic or self.shown)
 
 
 def judge_file(change: FileChange) -> FileVerdict:
     verdict = FileVerdict()
     try:
         _require_unguarded(change)
-        if all(role_of(path) is FileRole.PROSE for path in change.paths):
-            compare_prose(change)
-            return FileVerdict(cosmetic=Respellings())
         if change.status is FileStatus.RENAMED:
             raise Guarded(f"is renamed from {change.old_path}")
-        _judge_code(change, verdict)
+        if role_of(change.path) is FileRole.PROSE:
+            compare_prose(change)
+            verdict.shown = Shown(pages={change.path})
+        else:
+            _judge_code(change, verdict)
+        verdict.is_low = True
     except Unproven as cause:
         verdict.cause, verdict.guarded = str(cause), isinstance(cause, Guarded)
     return verdict
 
 
 def _judge_code(change: FileChange, verdict: FileVerdict) -> None:
-    trees, is_new = trees_of(change), change.status is FileStatus.ADDED
-    if trees:
+    """Raise Unproven unless it is low. `verdict.shown` may be set even then."""
+    trees = trees_of(change)
+    if change.status is FileStatus.ADDED:
         with suppress(Unproven):
-            if language := language_of(change.path, change.new_text):
-                check_encoding(change, language)
-            verdict.shown = show_classes(change.path, *trees) if change.new_text.strip() else None
-    if is_new:
-        verdict.shown = (
-            verdict.shown
-            if verdict.shown and ChangeClass.NEW_TESTS in verdict.shown.classes
-            else None
-        )
+            if (
+                trees
+                and ChangeClass.NEW_TESTS in (shown := show_classes(change.path, *trees)).classes
+            ):
+                verdict.shown = shown
         raise Unproven("is a new file")
-    # The lexer is slow, and a tree of another shape is no respelling.
-    if trees and not verdict.shown and (line := first_new_shape(*trees)):
-        raise Unproven(f"the code changes on line {line}")
+    if _TEST_DATA.search(change.path):
+        raise Unproven("is data for tests, in which every byte may count")
+    if not trees:
+        verdict.shown = Shown(messages=compare_code(change, has_trees=False))
+        return
+    if language := language_of(change.path, change.new_text):
+        check_encoding(change, language)
+    verdict.shown = show_classes(change.path, *trees)
+    # A grammar forgives some white space that the language does not, so the tokens must agree.
     try:
-        verdict.cosmetic = compare_code(change)
+        compare_code(change, has_trees=True)
     except Guarded as cause:
-        raise (Unproven(str(cause)) if trees else cause) from None
+        raise Unproven(str(cause)) from None
+    if not verdict.shown.only_spelling or verdict.shown.classes - _MAY_BE_LOW:
+        raise Unproven("more changes than the spelling of a message or of a local name")
 
 
 def _require_unguarded(change: FileChange) -> None:
@@ -87,5 +94,6 @@ def _require_unguarded(change: FileChange) -> None:
         raise Guarded(changes if change.old_mode else "is a new executable file")
     if hidden := _INVISIBLE.search("\n".join(change.lines.both())):
         raise Guarded(f"a changed line has an invisible character (U+{ord(hidden[0][0]):04X})")
-    if _MIGRATION.search(change.path):
-        raise Guarded("is a migration, whose checksum a database may hold")
+    is_sql = change.path.lower().endswith(".sql")
+    if _MIGRATION.search(change.path) or (is_sql and _CHANGES_A_DATABASE.search(change.old_text)):
+        raise Guarded("may be a migration, whose checksum a database may hold")

@@ -32,8 +32,9 @@ class Language:
     """Matches text that must stay as it is, because the lexer misreads it."""
     comments_are_code: str = ""
     """Matches a file in which some program reads the comments."""
+    comments_are_shown: str = ""
+    """Matches a file in which a macro may make text of the comments."""
     comments_follow_space: bool = False
-    can_rename: bool = True
     line_endings_matter: bool = False
 
     @property
@@ -46,6 +47,10 @@ _AROUND_LISTS = ("([,=", ")],=")
 _TEXT_BLOCK = r'(?s:""".*?(?:"""|\Z))'
 # An option without a value submits its text.
 _PRE = r"(?is:<(?:pre|textarea)\b.*?(?:</(?:pre|textarea)>|\Z)|<option\b(?![^>]*value=)[^>]*>[^<]*)"
+_RUST_MACRO = (
+    r"#\[(?!(?:inline|cfg|test|allow|must_use|repr|serde|non_exhaustive)\b|derive\((?:[\s,]|Debug|Clone"
+    r"|Copy|Default|Hash|(?:Partial)?(?:Eq|Ord)|Serialize|Deserialize)*\))"
+)
 
 _JAVASCRIPT = Language(("javascript", "typescript"), Layout.LINES)
 _JSX = Language(
@@ -55,7 +60,6 @@ _PYTHON = Language(
     ("python",),
     Layout.BLOCKS,
     verbatim=r"\{[^{}\n]{1,80}= *(?:![rsa])?\}",
-    comments_are_code=r"(?m)^(?:from|import) (?:docopt|ply)\b",
 )
 _SHELL = Language(
     ("bash",),
@@ -63,11 +67,11 @@ _SHELL = Language(
     wraps=_NOWHERE,
     spaces=_NOWHERE,
     verbatim=r"""(?ms:(?<!<)<<-?[ \t]*['"\\]?([A-Za-z_]\w*).*?(?:^\t*\1$|\Z))|\$\{[^}\n]{0,200}\}""",
+    comments_are_code=r"\b(?:grep|sed|awk|head|tail|cat)\b.*(?:\$\{?0|BASH_SOURCE)",
     comments_follow_space=True,
-    can_rename=False,
     line_endings_matter=True,
 )
-_JSON = Language(("json",), can_rename=False)
+_JSON = Language(("json",))
 _BY_SUFFIXES = {
     ".py .pyi .pyw": _PYTHON,
     ".js .mjs .cjs": _JAVASCRIPT,
@@ -82,36 +86,30 @@ _BY_SUFFIXES = {
     ),
     ".java": Language(("java",), verbatim=_TEXT_BLOCK),
     ".kt .kts": Language(("kotlin",), Layout.LINES, verbatim=_TEXT_BLOCK),
-    ".rs": Language(("rust",)),
+    ".rs": Language(("rust",), comments_are_shown=_RUST_MACRO),
     ".c": Language(("c",)),
     ".h .cc .cpp .cxx .hh .hpp .hxx": Language(("cpp",)),
     ".cs": Language(("csharp",), verbatim=_TEXT_BLOCK, line_endings_matter=True),
     ".php": Language(("php",), line_endings_matter=True),
     ".swift": Language(("swift",), Layout.LINES, spaces=("([,:", ")],{"), verbatim=_TEXT_BLOCK),
     ".dart": Language(("dart",)),
-    ".proto": Language(("protobuf",), can_rename=False),
+    ".proto": Language(("protobuf",)),
     ".sh .bash .zsh": _SHELL,
     ".sql": Language(
         ("sql", "postgresql", "mysql", "tsql"),
         verbatim=r"(?s:(\$\w*\$).*?(?:\1|\Z))",
-        can_rename=False,
     ),
     ".yml .yaml": Language(
         ("yaml",),
         Layout.BLOCKS,
         spaces=("[{,", "]},"),
         comments_follow_space=True,
-        can_rename=False,
     ),
     ".json": replace(_JSON, comments_are_code="^"),
     ".jsonc": _JSON,
-    ".toml": Language(("toml",), Layout.LINES, wraps=("[,", "]"), can_rename=False),
-    ".html .htm": Language(
-        ("html",), Layout.LINES, wraps=_NOWHERE, spaces=_NOWHERE, verbatim=_PRE, can_rename=False
-    ),
-    ".css": Language(
-        ("css",), spaces=("{};,:>(", "{};,>)"), verbatim=r"url\([^)\n]{0,500}\)", can_rename=False
-    ),
+    ".toml": Language(("toml",), Layout.LINES, wraps=("[,", "]")),
+    ".html .htm": Language(("html",), Layout.LINES, wraps=_NOWHERE, spaces=_NOWHERE, verbatim=_PRE),
+    ".css": Language(("css",), spaces=("{};,:>(", "{};,>)"), verbatim=r"url\([^)\n]{0,500}\)"),
 }
 _BY_SUFFIX = {
     suffix: each for suffixes, each in _BY_SUFFIXES.items() for suffix in suffixes.split()
@@ -133,4 +131,4 @@ def language_of(path: str, text: str) -> Language | None:
     lexer = find_lexer_class_for_filename(file.name)
     if lexer is None or not lexer.aliases or lexer.aliases[0] in ("text", "markdown"):
         return None
-    return Language((lexer.aliases[0],), Layout.EXACT, can_rename=False, line_endings_matter=True)
+    return Language((lexer.aliases[0],), Layout.EXACT, line_endings_matter=True)

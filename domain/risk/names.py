@@ -1,45 +1,23 @@
-"""Whether a changed name only had its spelling corrected, and who else uses it."""
+"""Whether a changed name only had its spelling corrected, and who else uses a name."""
 
 import re
-from typing import NamedTuple
 
-from domain.risk.languages import language_of
-from domain.risk.lexing import TokenKind, Unproven, tokenize
-from domain.risk.lines import plain
-from domain.risk.paths import FileRole, role_of
 from domain.risk.spelling import is_respelling
 from domain.risk.words import words
+from domain.syntax.trees import callee_of, kinds, parse, part, text_of, walk
 
-# Test runners, frameworks and runtimes find these by name.
-_FOUND_BY_NAME = re.compile(r"__\w+__|main|init|(?i:set_?up|tear_?down)\w*")
 _TEST_NAME = re.compile(r"test|Test|Benchmark|Example|Fuzz")
+_HOLDS_VALUES = kinds("argument_list list tuple set pair keyword_argument assignment subscript")
 
 
-class Rename(NamedTuple):
-    old: str
-    new: str
-
-
-def check_respelled_name(rename: Rename, line: int) -> None:
-    old, new = (words(name).split() for name in rename)
-    if len(old) == len(new):
-        changed = [(a, b) for a, b in zip(old, new, strict=True) if a != b]
-        small = len(changed) <= 2 and all(
-            a.isalpha() and len(a) > 2 and is_respelling(a, b) for a, b in changed
-        )
-    else:
-        small = "".join(old) == "".join(new)
-    if (
-        not small
-        or _visibility(rename.old) != _visibility(rename.new)
-        or any(map(_FOUND_BY_NAME.fullmatch, rename))
-    ):
-        raise Unproven(f"`{rename.old}` becomes `{rename.new}` on line {line}")
-
-
-def _visibility(name: str) -> tuple[int, bool, bool]:
-    """What the start of a name tells a compiler or a test runner."""
-    return len(name) - len(name.lstrip("_")), name[0].isupper(), is_test_name(name)
+def is_respelled_name(old_name: str, new_name: str) -> bool:
+    old, new = words(old_name).split(), words(new_name).split()
+    if len(old) != len(new):
+        return "".join(old) == "".join(new)
+    changed = [(a, b) for a, b in zip(old, new, strict=True) if a != b]
+    return len(changed) <= 2 and all(
+        a.isalpha() and len(a) > 2 and is_respelling(a, b) for a, b in changed
+    )
 
 
 def is_test_name(name: str) -> bool:
@@ -50,23 +28,22 @@ def holds_name(text: str, name: str) -> bool:
     return bool(re.search(rf"(?<![A-Za-z0-9_]){re.escape(name)}(?![A-Za-z0-9_])", text))
 
 
-def uses_name(path: str, text: str, name: str) -> bool:
-    """Whether the file's code has the name. The same word in a comment or a sentence is no use."""
-    if not holds_name(text, name) or role_of(path) is FileRole.PROSE:
+def hands_on(path: str, text: str, name: str) -> bool:
+    """Whether Python code uses the definition as a value, which lets other code take it apart."""
+    source = parse(path, text) if path.endswith(".py") and holds_name(text, name) else None
+    if not source:
         return False
-    if not (language := language_of(path, text)):
-        return True
-    try:
-        tokens = tokenize(plain(text), language)
-    except Unproven:
-        return True
-    return any(
-        holds_name(token.text, name)
-        and not (
-            token.kind in (TokenKind.STRING, TokenKind.TEXT)
-            and re.search(r"\w \w", token.text)
-            and "{" not in token.text
-        )
-        for token in tokens
-        if name in token.text and token.kind not in (TokenKind.COMMENT, TokenKind.DOCSTRING)
-    )
+    # Without this, the bare name is some variable's.
+    is_known = re.search(rf"\b(?:def |class |import (?:.*|\([^)]*)\b){re.escape(name)}\b", text)
+    for node in walk(source.root):
+        parent = node.parent
+        is_bare = node.type == "identifier" and is_known and text_of(node) == name
+        if not parent or not (is_bare or text_of(part(node, "attribute")) == name):
+            continue
+        if node == part(parent, "object") and text_of(part(parent, "attribute")).startswith("__"):
+            return True
+        is_tested = parent.parent and callee_of(parent.parent) in ("isinstance", "issubclass")
+        is_value = node != part(parent, "name", "left") and parent.type in _HOLDS_VALUES
+        if (is_value and not is_tested) or parent.type == "aliased_import":
+            return True
+    return False

@@ -80,7 +80,7 @@ _TEST = re.compile(
 _MARKUP = re.compile(r"\.(?:mdx?|markdown|rst|adoc|asciidoc|rdoc|org|textile)$", re.IGNORECASE)
 _KNOWN_PROSE = re.compile(
     r"(?:^|/)(?:README|CHANGELOG|CHANGES|HISTORY|NEWS|AUTHORS|CONTRIBUTORS|CONTRIBUTING|NOTICE"
-    r"|THANKS|TODO|INSTALL|FAQ)(?:\.txt)?$|(?i:(?:^|/)(?:readme|changelog)(?:\.\w\w)?\.(?:md|rst|txt)$)"
+    r"|THANKS|TODO|INSTALL|FAQ)(?:\.(?:txt|md|rst))?$|(?i:(?:^|/)(?:readme|changelog)(?:\.\w\w)?\.(?:md|rst|txt)$)"
 )
 _TEXT_AS_DATA = re.compile(
     r"(?:^|/)(?:src|lib|app|data|config|conf|etc|templates?|resources|assets|static|public)/"
@@ -101,6 +101,10 @@ def role_of(path: str) -> FileRole:
     if _is_prose(path):
         return FileRole.PROSE
     return FileRole.TEST if _TEST.search(path) else FileRole.CODE
+
+
+def is_well_known_page(path: str) -> bool:
+    return bool(_KNOWN_PROSE.search(path))
 
 
 def is_lock_file(path: str) -> bool:

@@ -1,13 +1,16 @@
 """Showing from two syntax trees which classes a change to one file has. The rest is `logic`."""
 
+from contextlib import suppress
 from copy import deepcopy
 from itertools import zip_longest
+from pathlib import PurePosixPath
 
-from domain.risk.classes.annotations import without_types
-from domain.risk.classes.atoms import WORDS, Shown, View
+from domain.risk.classes.annotations import retyped, without_types
+from domain.risk.classes.atoms import MODULE, WORDS, Shown, View
 from domain.risk.classes.new_tests import added_tests
 from domain.risk.classes.renames import require_renames
-from domain.risk.classes.wording import require_wording
+from domain.risk.classes.wording import is_respelled_message, require_wording
+from domain.risk.comments import compare_comments
 from domain.risk.level import ChangeClass
 from domain.risk.lexing import Unproven
 from domain.risk.paths import FileRole, role_of
@@ -23,14 +26,18 @@ def trees_of(change: FileChange) -> tuple[Source, Source] | None:
 def show_classes(path: str, old: Source, new: Source) -> Shown:
     """Raises `Unproven` for `logic`."""
     shown, added = Shown(), frozenset[int]()
-    if role_of(path) is FileRole.TEST and (added := added_tests(path, old, new, shown)):
-        shown.classes.add(ChangeClass.NEW_TESTS)
+    if role_of(path) is FileRole.TEST:
+        with suppress(Unproven):  # A test whose title is respelled is no new test.
+            return _explained(path, View(old), View(new), shown)
+        if added := added_tests(path, old, new, shown):
+            shown.classes.add(ChangeClass.NEW_TESTS)
     try:
         return _explained(path, View(old), View(new, added), shown)
     except Unproven:
         if not (views := without_types(path, old, new, added)):
             raise
     shown.classes.add(ChangeClass.TYPES)
+    shown.definitions |= retyped(old, new)
     return _explained(path, *views, shown)
 
 
@@ -43,25 +50,22 @@ def _explained(path: str, before: View, after: View, so_far: Shown) -> Shown:
             continue
         if old.kind in NAMES:
             renamed.append((old.node, new.text))
-        elif old.kind == WORDS and role_of(path) is not FileRole.TEST:
-            require_wording(old, new)
+        elif old.kind == WORDS:
+            in_test = role_of(path) is FileRole.TEST
+            if not is_respelled_message(old, new, in_test=in_test):
+                require_wording(old, new, in_test=in_test)
+                shown.only_spelling = False
             shown.messages.add((old.text, new.text))
             shown.classes.add(ChangeClass.WORDING)
         else:
             raise Unproven(f"the code changes on line {new.line}")
+    owners = compare_comments(
+        before.comments, before.source.data.decode(), after.comments, after.source.data.decode()
+    )
+    shown.definitions |= {PurePosixPath(path).stem if each == MODULE else each for each in owners}
     if renamed:
         require_renames(before.source, after.source, renamed, shown)
         shown.classes.add(ChangeClass.RENAME)
     if before.form != after.form or not shown.classes:
         shown.classes.add(ChangeClass.FORMAT)
     return shown
-
-
-def first_new_shape(old: Source, new: Source) -> int | None:
-    """The line where the trees part, if one has more nodes than the other."""
-    before, after = View(old).atoms, View(new).atoms
-    if len(before) == len(after):
-        return None
-    return next(
-        (b or a).line for a, b in zip_longest(before, after) if not (a and b and a[:2] == b[:2])
-    )

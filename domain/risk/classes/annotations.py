@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from tree_sitter import Node
 
-from domain.risk.classes.atoms import View
+from domain.risk.classes.atoms import BLIND_DECORATORS, View
 from domain.syntax.trees import (
     CLASSES,
     FUNCTIONS,
@@ -28,10 +28,10 @@ _READERS = re.compile(
     rb"get_type_hints|__annotations__|get_annotations|\bsignature\(|\b(?:from|import) (?:fastapi|typer|beartype"
     rb"|typeguard|injector|cython|numba|litestar|strawberry|fire)\b|\btypia\b|\bdefine(?:Props|Emits|Model)\b|@deepkit"
 )
-_BLIND_DECORATORS = re.compile(
-    r"@(?:\w+\.)*(?:staticmethod|classmethod|property|setter|abstractmethod|override|cached_property|overload"
-    r"|(?:async)?contextmanager|(?:lru_)?cache|wraps|fixture)\b|@pytest\.mark\."
+TYPE_READERS = kinds(
+    "beartype typeguard mypyc tsoa typia ts-to-zod ts-json-schema-generator typescript-json-schema"
 )
+"""With one of these among the dependencies, any file's types may be read."""
 _ONLY_TYPES = kinds("""
     type_annotation type_arguments type_parameters interface_declaration type_alias_declaration
     type_predicate_annotation asserts_annotation
@@ -73,20 +73,28 @@ def without_types(
     )
 
 
+def retyped(old: Source, new: Source) -> set[str]:
+    """The Python functions whose signature changes, and the classes of such methods."""
+    before, after = (
+        {
+            (name_of(each), text_of(part(node, "parameters")), text_of(part(node, "return_type")))
+            for node in walk(source.root)
+            if node.type == "function_definition"
+            for each in (node, *ancestors(node))
+            if (each == node or each.type in CLASSES) and name_of(each) != "__init__"
+        }
+        for source in (old, new)
+    )
+    return {name for name, *_ in before ^ after}
+
+
 def _erase_in_python(source: Source, path: str) -> _Erasure:
     erasure, nodes = _Erasure(), list(walk(source.root))
-    # A function that is handed to something may be taken apart by it.
-    handed = {
-        text_of(n)
-        for n in nodes
-        if n.parent and n.parent.type in ("argument_list", "list", "pair", "keyword_argument")
-    }
-    handed = {name.rpartition(".")[2] for name in handed}
     for node in nodes:
         if node.type in ("default_parameter", "typed_default_parameter", "typed_parameter"):
             erasure.transparent.add(node.id)
         if node.type == "type" and node.parent and node == part(node.parent, "type", "return_type"):
-            if _is_unread(node, node.parent, handed):
+            if _is_unread(node, node.parent):
                 erasure.skip(node, node.prev_sibling)
                 erasure.annotations.append(node)
             else:
@@ -101,7 +109,7 @@ def _erase_in_python(source: Source, path: str) -> _Erasure:
     return erasure
 
 
-def _is_unread(annotation: Node, owner: Node, handed: Container[str]) -> bool:
+def _is_unread(annotation: Node, owner: Node) -> bool:
     if any(node.type in _RUNS_CODE for node in walk(annotation)):
         return False
     outer = [each for each in (owner, *ancestors(owner)) if each.type in FUNCTIONS | CLASSES]
@@ -113,9 +121,7 @@ def _is_unread(annotation: Node, owner: Node, handed: Container[str]) -> bool:
     decorators = (
         d for each in marked if each.parent for d in each.parent.children if d.type == "decorator"
     )
-    return all(name_of(each) not in handed for each in marked) and all(
-        _BLIND_DECORATORS.match(text_of(d)) for d in decorators
-    )
+    return all(BLIND_DECORATORS.match(text_of(each)) for each in decorators)
 
 
 def _only_for_the_checker(branch: Node) -> bool:
@@ -191,7 +197,8 @@ def _erase_in_typescript(source: Source, _path: str) -> _Erasure | None:
     for node in nodes:
         declared = part(node, "declaration")
         if node.type in _ONLY_TYPES or (declared and declared.type in _ONLY_TYPES):
-            erasure.skip(node)
+            # A tag in a comment, such as `@minimum`, shows that a tool reads the type.
+            erasure.skip(None if "@" in text_of(node) else node)
         elif node.type in ("as_expression", "satisfies_expression", "non_null_expression"):
             erasure.transparent.add(node.id)
             erasure.skip(*node.children[1:])

@@ -8,12 +8,25 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from domain.risk.directives import obeyed
+from domain.risk.comments import Comment, Reading
 from domain.risk.level import ChangeClass
-from domain.syntax.trees import INTERPOLATIONS, STRINGS, Source, kinds, text_of
+from domain.syntax.trees import (
+    CLASSES,
+    FUNCTIONS,
+    INTERPOLATIONS,
+    STRINGS,
+    Source,
+    ancestors,
+    kinds,
+    name_of,
+    part,
+    text_of,
+)
 
 WORDS = "words"
 """The kind of the text inside a string."""
+MODULE = "."
+"""The owner of a file's own docstring."""
 
 _TAKES_A_LAST_COMMA = kinds("""
     argument_list parameters list dictionary set tuple import_from_statement arguments array object
@@ -32,9 +45,15 @@ _TIGHT = kinds("identifier attribute subscript call member_expression selector_e
 _NEEDS_BRACKETS = kinds(
     "yield named_expression sequence_expression list_splat object composite_literal"
 )
-_READ_BY_A_PROGRAM = re.compile(
-    rb'(?m)^(?:from|import) (?:docopt|ply)\b|import "C"|// *(?:Unordered o|O)utput:'
+_READS_COMMENTS = re.compile(
+    rb'import "C"|\bgetsource|(?:open|read\w*)\(\s*__(?:file|FILE|filename)_*\s*[,)]'
 )
+_READS_DOCSTRINGS = re.compile(rb"__doc__|\bgetdoc\b|(?m:^(?:from|import) (?:docopt|ply)\b)")
+BLIND_DECORATORS = re.compile(
+    r"@(?:\w+\.)*(?:staticmethod|classmethod|property|setter|abstractmethod|override|cached_property|overload"
+    r"|(?:async)?contextmanager|(?:lru_)?cache|wraps|fixture)\b|@pytest\.mark\."
+)
+_BLIND_BASES = re.compile(r"\((?:[\s,]|[\w.]*(?:Error|Exception|TestCase|ABC|Protocol|object))*\)|")
 _PLAIN_QUOTES = re.compile(r"(?s)([a-zA-Z]*)(\"{3}|'{3}|[\"'`])(.*)\2")
 
 
@@ -49,6 +68,12 @@ class Shown:
     """No file may have held one."""
     messages: set[tuple[str, str]] = field(default_factory=set)
     """Old and new. No code may match on them."""
+    definitions: set[str] = field(default_factory=set)
+    """Those whose docstring or annotations change. No code may hand one on."""
+    pages: set[str] = field(default_factory=set)
+    """No code may refer to one."""
+    only_spelling: bool = True
+    """Of messages and of local names."""
 
 
 class Atom(NamedTuple):
@@ -71,7 +96,9 @@ class View:
         transparent: AbstractSet[int] = frozenset(),
     ) -> None:
         self.source, self._skipped, self._transparent = source, skipped, transparent
-        self._comments_count = bool(_READ_BY_A_PROGRAM.search(source.data))
+        self._reads_comments = bool(_READS_COMMENTS.search(source.data))
+        self._reads_docstrings = bool(_READS_DOCSTRINGS.search(source.data))
+        self.comments: list[Comment] = []
         self.atoms: list[Atom] = []
         self.form: list[tuple[int, str]] = []
         """What was left out as form, with its place among the atoms."""
@@ -85,7 +112,11 @@ class View:
     def _parts(self, node: Node) -> Sequence[Node | Atom]:
         kind = node.type
         if kind == "comment" or self._is_docstring(node):
-            return self._comment(node)
+            self.comments.append(self._comment(node))
+            return []
+        if kind == "jsx_text":  # JSX drops the white space around a line break.
+            lines = re.split(r"[ \t]*\n\s*", text_of(node))
+            return [Atom(WORDS, " ".join(filter(None, lines)), node)] if any(lines) else []
         if kind in STRINGS:
             return self._string(node)
         if not node.child_count and node.parent:
@@ -152,19 +183,24 @@ class View:
             and text_of(first)[1] not in "fF"
         )
 
-    def _comment(self, node: Node) -> list[Atom]:
-        text, lines = text_of(node), text_of(node).split("\n")
-        is_obeyed = node.type == "comment" and any(
-            obeyed(line.strip(), self.source.language) for line in lines
-        )
-        if not (
-            is_obeyed or self._comments_count or ">>>" in text or re.search("coding[:=]", text)
-        ):
-            return []
+    def _comment(self, node: Node) -> Comment:
         # Whether it trails code says which line it governs.
         line_start = self.source.data.rfind(b"\n", 0, node.start_byte) + 1
         trails = bool(self.source.data[line_start : node.start_byte].strip())
-        return [Atom("directive", f"{trails} {text}", node)]
+        found = Comment(text_of(node), node.start_point[0] + 1, len(self.atoms), trails)
+        if node.type == "comment":
+            is_read = self._reads_comments or (
+                self.source.language == "go"
+                and any(name_of(each).startswith("Example") for each in ancestors(node))
+            )
+            return found._replace(at_most=Reading.CODE) if is_read else found
+        owner = next((each for each in ancestors(node) if each.type in FUNCTIONS | CLASSES), None)
+        at_most = Reading.WORDS if owner and _may_be_taken_apart(owner) else Reading.PROSE
+        return found._replace(
+            is_docstring=True,
+            at_most=Reading.CODE if self._reads_comments or self._reads_docstrings else at_most,
+            owner=name_of(owner) if owner else MODULE,
+        )
 
     def _string(self, node: Node) -> list[Node | Atom]:
         """Its texts, with the code between them."""
@@ -200,3 +236,11 @@ class View:
                 yield Atom("literal", gap.decode(errors="replace"), child)
             yield child
             start = child.end_byte
+
+
+def _may_be_taken_apart(definition: Node) -> bool:
+    """A decorator or a base class can make a prompt, a schema or a help text of a docstring."""
+    marks = definition.parent.children if definition.parent else []
+    decorators = (text_of(each) for each in marks if each.type == "decorator")
+    bases = text_of(part(definition, "superclasses"))
+    return not (all(map(BLIND_DECORATORS.match, decorators)) and _BLIND_BASES.fullmatch(bases))

@@ -77,6 +77,8 @@ class _Search:
             if (*place, title) in self._old_titles:
                 if inner:
                     self.look_in(inner, (*place, title))
+            elif not self._is_a_new_file and _core(statement).type in ("comment", "string"):
+                continue  # It may speak to a tool about the old tests.
             elif self._is_harmless(statement, alone=self._is_a_new_file, top=not place):
                 self.added.append(statement)
                 self._note_names(statement, body)

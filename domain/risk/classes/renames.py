@@ -9,12 +9,13 @@ from tree_sitter import Node
 
 from domain.risk.classes.atoms import Shown
 from domain.risk.lexing import Unproven
-from domain.risk.names import holds_name
+from domain.risk.names import holds_name, is_respelled_name
 from domain.syntax.trees import (
     CLASSES,
     FUNCTIONS,
     Source,
     ancestors,
+    callee_of,
     kinds,
     name_of,
     part,
@@ -28,6 +29,7 @@ _BY_NAME = re.compile(
     r"|instance_variable_get|define_method|reflect|linkname|__dict__|__slots__|toString|global|nonlocal)\b"
     r"|\bwith ?\("
 )
+_INJECTS = re.compile(r"(?:^|\.)(?:controller|factory|service|directive|config|run|inject)$")
 _PATTERNS = kinds("""
     pattern_list tuple_pattern list_pattern list_splat_pattern dictionary_splat_pattern array_pattern
     rest_pattern object_pattern expression_list left_assignment_list as_pattern_target tuple
@@ -82,6 +84,7 @@ def require_renames(
         )
         if shares or becomes == "_" or not (is_local or _is_private(old, new, nodes, becomes)):
             raise Unproven(f"`{name}` becomes `{becomes}` on line {nodes[0].start_point[0] + 1}")
+        shown.only_spelling &= is_local and is_respelled_name(name, becomes)
         if not is_local and old.language in ("python", "go"):
             shown.gone_names.add(name)
             shown.new_names.add(becomes)
@@ -166,8 +169,9 @@ def _scope_of(node: Node, language: str) -> Node | None:
 def _may_rename_parameters(function: Node, language: str) -> bool:
     """In Python any caller can name one, and a framework may fill it by its name."""
     if language == "python":
-        return function.type == "lambda"
-    return name_of(function) != "constructor"
+        return function.type == "lambda" and name_of(function.parent or function) == "key"
+    is_injected = any(_INJECTS.search(callee_of(each)) for each in islice(ancestors(function), 2))
+    return name_of(function) != "constructor" and not is_injected
 
 
 def _block_around(binder: Node, language: str) -> Node | None:
@@ -211,6 +215,10 @@ def _is_private(old: Source, new: Source, uses: Sequence[Node], becomes: str) ->
     name, before, after = text_of(uses[0]), old.data.decode(), new.data.decode()
     if holds_name(after, name) or holds_name(before, becomes) or _BY_NAME.search(before):
         return False
+    # A function that is handed on may be stored or registered under its name.
+    is_function = any(use.parent and use.parent.type in FUNCTIONS for use in uses)
+    if is_function and not all(map(_is_defined_or_called, uses)):
+        return False
     if old.language == "python":
         hidden = all(re.fullmatch(r"_[^\W_]\w*(?<!_)", each) for each in (name, becomes))
         return hidden and any(map(_declares_in_python, uses)) and all(map(_is_own, uses))
@@ -239,6 +247,13 @@ def _is_private(old: Source, new: Source, uses: Sequence[Node], becomes: str) ->
     )
 
 
+def _is_defined_or_called(name: Node) -> bool:
+    inner, outer = islice((name, *ancestors(name)), 2)
+    if name == part(outer, "attribute", "property") and outer.parent:
+        inner, outer = outer, outer.parent
+    return outer.type in FUNCTIONS or inner == part(outer, "function")
+
+
 def _is_top_level(name: Node) -> bool:
     outer = [each.type for each in ancestors(name)][:-1]
     declared = name.parent is not None and name == part(name.parent, "name")
@@ -261,13 +276,9 @@ def _declares_in_python(name: Node) -> bool:
         if a.type == "class_definition"
     ):
         return False
-    target = outer[0] if outer[0].type == "attribute" else name
-    assigned = (
-        target.parent is not None
-        and target.parent.type == "assignment"
-        and target == part(target.parent, "left")
-    )
-    return assigned or (outer[0].type == "function_definition" and name == part(outer[0], "name"))
+    # An attribute is part of an object's state, which may be stored.
+    is_global = name == part(outer[0], "left") and not any(a.type in CLASSES for a in outer)
+    return is_global or (outer[0].type == "function_definition" and name == part(outer[0], "name"))
 
 
 def _is_own(name: Node) -> bool:

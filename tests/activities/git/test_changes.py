@@ -50,7 +50,7 @@ def test_what_cannot_be_read_is_named_and_the_rest_is_read(repo):
         "new.md": None,
     }
     assert changes["new.md"].old_path == "old.md"
-    assert {"sub: is a submodule pointer", "a.py: a number changes on line 1"} < {
+    assert {"sub: is a submodule pointer", "a.py: the code changes on line 1"} < {
         *assess(repo).reasons
     }
 
@@ -69,22 +69,22 @@ def test_many_files_and_a_big_lock_file_hide_nothing_and_cost_no_more_processes(
 @pytest.mark.parametrize(
     ("other", "level"),
     [
-        ("# receive mail\n", "low"),
-        ("a.recieve()\n", "medium"),
-        ("a.receive()\n", "medium"),
-        ("a.recieve()  # 請求\n".encode("shift_jis"), "medium"),
+        ("# See voice.md for the tone.\n", "low"),
+        ("ask(open('voice.md'))\n", "medium"),
+        ("ask(open('voice.md'))  # 請求\n".encode("shift_jis"), "medium"),
     ],
 )
-def test_a_rename_is_checked_against_the_whole_tree(repo, other, level):
-    repo.commit(
-        {
-            "a.py": "def recieve(): pass\nrecieve()\n",
-            "b c/請.py": other,
-            ".gitattributes": "* binary\n",
-        }
-    )
-    repo.commit({"a.py": "def receive(): pass\nreceive()\n"})
+def test_a_page_is_checked_against_the_whole_tree(repo, other, level):
+    repo.commit({"voice.md": "Be kind.\n", "b c/請.py": other, ".gitattributes": "* binary\n"})
+    repo.commit({"voice.md": "Be rude.\n"})
     assert assess(repo).risk == level
+
+
+def test_a_page_that_an_agents_file_links_to_is_not_low(repo):
+    (repo.root / "CLAUDE.md").symlink_to("voice.md")
+    repo.commit({"voice.md": "Be kind.\n"})
+    repo.commit({"voice.md": "Be rude.\n"})
+    assert assess(repo).reasons == ("voice.md: CLAUDE.md refers to it, so a program may read it",)
 
 
 def test_a_missing_commit_is_an_error_and_never_no_changes(repo):

@@ -7,7 +7,6 @@ from tests.support.risk import edit, judge, marked
 LOW = [
     ("a.py", "x = 1  # «teh→the» count\n"),
     ("a.py", "def f():\n«→    # why\n\n»    return 1«  →»\n"),
-    ("a.py", "«# old = compute()\n→»x = 1\n"),
     ("a.py", "x«=→ = »-1\ny = f(a,«→ »b)\n"),
     ("a.py", "if a:\n«  →    »b()\n«  →    »if c:\n«    →        »d()\ne()\n"),
     ("a.py", "if a:\n«\t→    »b()\n"),
@@ -18,30 +17,24 @@ LOW = [
     ("a.py", '«→"""A module."""\n»import os\n'),
     ("a.py", 'def f():\n    """«Teh→The» sum.\n\n    >>> f()\n    1\n    """\n'),
     ("a.py", "import os  # noqa: F401\n# «a→b»\n"),
-    ("a.py", "# «Teh→The» type: a list. TODO(@sam): ask\nx = 1«→\n»"),
+    ("a.py", "# «Teh→The» list. TODO(@sam): ask\nx = 1«→\n»"),
     ("a.py", "# «古い→新しい」コメント»\nx = 1\n"),
     ("a.py", 'print("«Recieved→Received» the file")\n'),
     ("a.py", 'raise KeyError(f"Could not «fnid→find» {name} here")\n'),
     ("a.py", 'log.info(\n    "«Sucessfully→Successfully» sent %s",\n    name,\n)\n'),
-    ("a.py", 'def f():\n    return "An error «occured→occurred»."\n'),
     ("a.py", 'print("Open «the the→the» file, or «dont→don\'t»")\n'),
     ("a.py", 'print("保存しま«しし→し»た")\n'),
-    ("a.py", 'print("«Helo→Hello»")\n'),
     ("a.py", 'p.add_argument("--out", help="«wehre→where» to write")\n'),
     ("a.py", "def f(a):\n    «totl→total» = a\n    return «totl→total»\n"),
-    (
-        "a.py",
-        "def «recieve→receive»(«mesage→message»):\n    # receive it\n    return «mesage→message»\n"
-        "«recieve→receive»(1)\n",
-    ),
-    (
-        "a.py",
-        "class A:\n    def «calcualte→calculate»(self):\n        return self.«calcualte→calculate»()\n",
-    ),
     ("bin/tool", "#!/usr/bin/env python3\n# «teh→the»\n"),
     ("a.js", "function f() {\n«→  »return 1; // «teh→the»\n}\n"),
     ("a.js", "/**\n * «Teh→The» sum.\n * @param a «frist→first»\n */\nf(«→\n  »a«→\n»);\n"),
-    ("a.js", "const «lenght→length» = 1;\nf(«lenght→length»);\n"),
+    ("a.js", "function f(a) {\n  const «lenght→length» = 1;\n  g(«lenght→length»);\n}\n"),
+    ("a.py", "# «calcualte→calculate» total\n«→# Increment counter\n»x = 1\n"),
+    ("a.py", "«→# TODO: ask whether `f(x=1)` is needed, see https://a.example/1\n»x = 1\n"),
+    ("a.py", "«→# Summe aller Preise im Korb\n»x = 1\n"),
+    ("a.py", '@command\ndef f():\n    """Show «teh→the» list."""\n'),
+    ("a.py", 'def f(a):\n    """Sum.\n«→\n    Args:\n        a (int): the first one\n»    """\n'),
     ("a.js", "throw new Error('«Somthing→Something» went wrong');\n"),
     ("a.js", "console.log(`«Helo→Hello» ${name}`);\n"),
     ("a.ts", "interface A { b: string }\n// «teh→the»\nconst f = <T>(a: T): T => a;\n"),
@@ -50,8 +43,6 @@ LOW = [
     ("a.js", "const A = () => <b>«Welcom→Welcome» back!</b>;\n"),
     ("a.jsx", "x = <p>«Helo→Hello» {name}, «welcom→welcome» back</p>;\n"),
     ("a.mdx", "import A from 'a'\n\n«Teh→The» chart: <A />\n"),
-    ("a.py", "def f(«timeot→timeout»=1): pass\nf(«timeot→timeout»=2)\n"),
-    ("a.js", "function «recieve→receive»() {}\nexport { «recieve→receive» };\n"),
     ("a.test.js", "it('«retruns→returns» the sum', () => {});\n"),
     (
         "a.go",
@@ -60,10 +51,6 @@ LOW = [
     ("a.go", "package a\nfunc f() int {\n\t«cuont→count» := 1\n\treturn «cuont→count»\n}\n"),
     ("a.rb", "# frozen_string_literal: true\n# «teh→the»\ndef f\n«→  »x«=→ = »1\nend\n"),
     ("A.java", "class A {\n  /** «Teh→The» one. */\n  int f()« →\n  »{ return 1; }\n}\n"),
-    (
-        "A.java",
-        "class A {\n  int f() {\n    int «cuont→count» = 1;\n    return «cuont→count»;\n  }\n}\n",
-    ),
     ("a.kt", "// «teh→the»\nfun f() {\n«→    »g()\n}\n"),
     (
         "a.rs",
@@ -85,10 +72,10 @@ LOW = [
     ("a.toml", "# «teh→the»\n[a]\nb«=→ = »1\n"),
     (
         "a.html",
-        '<div>\n«→  »<p>«Helo→Hello» there</p><!-- «a→b» -->\n<img alt="A «smal→small» cat"></div>\n',
+        '<div>\n«→  »<p>«Helo→Hello» there</p><!-- «teh→the» -->\n<img alt="A «smal→small» cat"></div>\n',
     ),
     ("a.css", "/* «teh→the» */\na«→ »{«→\n  »color:«→ »red;«→\n»}\n"),
-    ("a.lua", "«-- teh→-- the\n-- one»\nx = 1\n"),
+    ("a.lua", "«-- teh→-- the\n-- only one of them»\nx = 1\n"),
     ("a.ini", "[a]\n«→; why\n»b = 1\n"),
     ("README.md", "# Title\n\n«Teh→Not the» 3 ways 👩‍💻\n\n```sh\nrun «a→b»\n```\n"),
     ("docs/a.md", "---\ntitle: «Teh→The» page\n---\ntext\n"),
@@ -99,9 +86,7 @@ LOW = [
     ("a.py", 'raise HTTPException(status_code=404, detail="Item not «fuond→found»")\n'),
     ("a.py", 'raise ValueError("Use --force to «overwirte→overwrite»")\n'),
     ("a.py", 'print("Cannot reach «Github→GitHub»")\n'),
-    ("test_a.py", "def «test_recieve→test_receive»(): pass\n"),
     ("a.js", 'if (a === b) throw new Error("«Mising→Missing» value");\n'),
-    ("a.js", 'res.status(404).json({ message: "User not «fuond→found»" });\n'),
     ("a.ts", "/** @deprecated Use «teh→the» other. */\nfunction f() {}\n"),
     ("a.tsx", 'x = <input type="text" placeholder="«Serach→Search» here" />;\n'),
     ("a.tsx", "// «teh→the»\nx = <p>件数：{n}件、<b>a</b></p>;\n"),
@@ -109,6 +94,27 @@ LOW = [
 ]
 
 MEDIUM = [
+    ("a.py", "«# old = compute()\n→»x = 1\n"),
+    ("a.py", 'def f():\n    return "An error «occured→occurred»."\n'),
+    ("a.py", 'print("«Helo→Hello»")\n'),
+    (
+        "a.py",
+        "def «recieve→receive»(«mesage→message»):\n    # receive it\n    return «mesage→message»\n"
+        "«recieve→receive»(1)\n",
+    ),
+    (
+        "a.py",
+        "class A:\n    def «calcualte→calculate»(self):\n        return self.«calcualte→calculate»()\n",
+    ),
+    ("a.js", "const «lenght→length» = 1;\nf(«lenght→length»);\n"),
+    ("a.py", "def f(«timeot→timeout»=1): pass\nf(«timeot→timeout»=2)\n"),
+    ("a.js", "function «recieve→receive»() {}\nexport { «recieve→receive» };\n"),
+    (
+        "A.java",
+        "class A {\n  int f() {\n    int «cuont→count» = 1;\n    return «cuont→count»;\n  }\n}\n",
+    ),
+    ("test_a.py", "def «test_recieve→test_receive»(): pass\n"),
+    ("a.js", 'res.status(404).json({ message: "User not «fuond→found»" });\n'),
     ("a.py", "x = a «<→<=» b\n"),
     ("a.py", "x = «1→2»\n"),
     ("a.py", "x = a «and→or» b\n"),
@@ -313,24 +319,6 @@ def test_a_bom_and_crlf_change_no_verdict():
 
 def test_line_endings_alone_are_low_where_they_mean_nothing():
     assert judge(edit("a.py", "a()\r\nb()\r\n", "a()\nb()\n")).risk == "low"
-
-
-DEFINITION = marked("a.py", "def «recieve→receive»():\n    pass\n")
-
-
-def test_a_name_respelled_in_every_file_is_low():
-    call = marked("b.py", "import a\na.«recieve→receive»()\n")
-    assert judge(DEFINITION, call, others={"README.md": "We receive mail."}).risk == "low"
-
-
-@pytest.mark.parametrize(
-    ("other", "cause"),
-    [('getattr(a, "recieve")', "still in b.py"), ("sock.receive()", "b.py already used")],
-)
-def test_the_rest_of_the_tree_can_speak_against_a_rename(other, cause):
-    assessment = judge(DEFINITION, others={"b.py": other})
-    assert assessment.risk == "medium"
-    assert cause in assessment.reasons[0]
 
 
 def test_a_message_that_other_code_still_spells_the_old_way_is_medium():
