@@ -1,6 +1,7 @@
 """Reading what differs between two commits or trees, and judging its risk."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
 from io import BytesIO
@@ -171,20 +172,33 @@ def texts_holding(git: Git, tree: str, texts: Collection[str]) -> dict[str, str]
     # Git does not search links, whose text is the path that they lead to.
     links = [each.path for each in list_tree(git, tree) if each.mode == "120000"] if texts else []
     files = read_files(git, tree, [*paths_holding(git, tree, texts, "--text"), *links])
-    # A file that cannot be read may hold any of them.
-    return {path: text or "\n".join(texts) for path, text in files.items()}
+    unreadable = [path for path, text in files.items() if not text]
+    # Of a file that cannot be read, only what it holds of them is known. Failing that, it may hold any.
+    held = defaultdict[str, str](str)
+    found = (
+        _grep(git, tree, texts, ("--text", "--only-matching"), unreadable) if unreadable else b""
+    )
+    for row in found.decode(errors="replace").split("\n"):
+        name, _, match = row.partition("\0")
+        held[name.removeprefix(f"{tree}:")] += f"{match}\n"
+    return {path: text or held[path] or "\n".join(texts) for path, text in files.items()}
 
 
 def paths_holding(git: Git, tree: str, texts: Collection[str], *options: str) -> list[str]:
-    if not texts:
-        return []
-    listing = git.run(
-        *("grep", "-z", "-l", *options, "--fixed-strings", "--no-color", "--full-name"),
-        *("--no-recurse-submodules", "-f", "/dev/stdin", tree, "--"),
+    listing = _grep(git, tree, texts, ("-l", *options)) if texts else b""
+    return [name.removeprefix(f"{tree}:") for name in _fields(listing)]
+
+
+def _grep(
+    git: Git, tree: str, texts: Collection[str], options: Sequence[str], paths: Sequence[str] = ()
+) -> bytes:
+    return git.run(
+        *("grep", "-z", *options, "--fixed-strings", "--no-color", "--full-name"),
+        *("--no-line-number", "--no-column", "--no-recurse-submodules", "-f", "/dev/stdin"),
+        *(tree, "--", *paths),
         stdin="\n".join(texts).encode(errors="replace"),
         also_fine=1,
     )
-    return [name.removeprefix(f"{tree}:") for name in _fields(listing)]
 
 
 def _fields(listing: bytes) -> list[str]:

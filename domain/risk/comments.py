@@ -21,11 +21,11 @@ _QUOTED = re.compile(
 )
 _SMALL_WORDS = (
     "a|an|the|this|that|these|it|its|we|you|is|are|was|be|has|have|do|does|not|can|will|should|must"
-    "|to|of|in|for|with|from|by|as|at|and|or|but|so|if|when|because|why|here|there"
+    "|to|of|in|for|with|from|by|as|at|and|or|but|so|if|when|because|why|here|there|see"
 )
 _SPEAKS = re.compile(
     rf"(?<![^\s(])(?:{_SMALL_WORDS}|{_SMALL_WORDS.title()})(?![^\s.,;:!?)])"
-    r"|^[A-Z][a-z]+ [a-z]+\b|[a-z]{2}[.!?]$|(?:\b[^\W\d_]+,? ){3}[^\W\d_]|[\u3040-\u9fff\uac00-\ud7af]"
+    r"|[a-z]{2}[.!?](?: |$)|(?:\b[^\W\d_]+,? ){3}[^\W\d_]|[\u3040-\u9fff\uac00-\ud7af]"
 )
 _WORD = re.compile(r"""[("'*“]*[^\W\d_]+(?:['’/-][^\W\d_]+)?[)"'*”.,;:!?…]*|.*[\u3040-\u9fff].*""")
 # These run in a template, or end the comment early in PHP, Java, C or Kotlin, even between quotes.
@@ -40,7 +40,7 @@ _NOT_IN_PROSE = re.compile(
     """,
     re.VERBOSE,
 )
-_LABEL = re.compile(r"(?P<label>:?[\w.*-]+(?: [\w.-]+){0,2}(?: ?\([^)]*\))?) ?:(?: +|$)")
+_LABEL = re.compile(r"(?P<label>:?[\w.*-]*\w(?: [\w.-]*\w){0,2}(?: ?\([^)]*\))?) ?:(?: +|$)")
 _LABEL_FOR_PEOPLE = re.compile(
     r"(?i)(?:todo|fixme|xxx|hack|nb|notes?|warning|important|see|examples?|args|returns|raises)\b"
 )

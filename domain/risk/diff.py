@@ -14,6 +14,7 @@ from domain.risk.names import hands_on, holds_name
 from domain.risk.paths import FileRole, role_of
 from domain.risk.prose import refers_to, ways_to_name
 from domain.risk.reasons import because
+from domain.risk.strings import is_catalogue
 from domain.risk.topics import path_topic, sensitive_path_causes
 from domain.risk.weakened_tests import weakenings
 from domain.settings.repository import RepoSettings
@@ -88,7 +89,7 @@ def conclude(
     low = []
     for path, verdict in examination.files.items():
         shown = verdict.shown
-        if not shown or (cause := _why_not_shown(shown, before, after)):
+        if not shown or (cause := _why_not_shown(path, shown, before, after)):
             # A page that a program reads may be a prompt or a list of users.
             guarded = verdict.guarded or bool(shown and shown.pages)
             classes.add(ChangeClass.GUARDED if guarded else ChangeClass.LOGIC)
@@ -111,7 +112,9 @@ def conclude(
     return judged.model_copy(update={"classes": in_order(classes), "doubts": doubts})
 
 
-def _why_not_shown(shown: Shown, before: Mapping[str, str], after: Mapping[str, str]) -> str:
+def _why_not_shown(
+    changed: str, shown: Shown, before: Mapping[str, str], after: Mapping[str, str]
+) -> str:
     for names, texts, how in (
         (shown.gone_names, after, "is still in"),
         (shown.new_names, before, "is already in"),
@@ -120,7 +123,8 @@ def _why_not_shown(shown: Shown, before: Mapping[str, str], after: Mapping[str, 
             if role_of(path) is not FileRole.PROSE and holds_name(text, name):
                 return f"the name `{name}` {how} {path}"
     for (old, new), (path, text) in product(sorted(shown.messages), after.items()):
-        if role_of(path) is not FileRole.PROSE and matches_on(text, old, new):
+        only_speaks = role_of(path) is FileRole.PROSE or (path == changed and is_catalogue(path))
+        if not only_speaks and matches_on(text, old, new):
             return f"a message changes, and {path} may match on its words"
     for name, (path, text) in product(sorted(shown.definitions), after.items()):
         if hands_on(path, text, name):

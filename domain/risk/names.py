@@ -7,7 +7,9 @@ from domain.risk.words import words
 from domain.syntax.trees import callee_of, kinds, parse, part, text_of, walk
 
 _TEST_NAME = re.compile(r"test|Test|Benchmark|Example|Fuzz")
-_HOLDS_VALUES = kinds("argument_list list tuple set pair keyword_argument assignment subscript")
+_HOLDS_VALUES = kinds(
+    "argument_list list tuple set pair keyword_argument assignment return_statement"
+)
 
 
 def is_respelled_name(old_name: str, new_name: str) -> bool:

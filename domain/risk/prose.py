@@ -51,7 +51,12 @@ _ONE_ITEM = re.compile(r"[!-~]*[A-Za-z0-9]")
 _QUOTE = "[\"'`]"
 _ADDRESS = re.compile(r"https?://\S+")
 # These list pages, in order to build a site or to leave the pages out.
-_LISTS_PAGES = re.compile(r"(?i)(?:^|/)(?:mkdocs[^/]*|sidebars?\.\w+|conf\.py|codeowners|\.[^/]*)$")
+_LISTS_PAGES = re.compile(
+    r"(?i)(?:^|/)(?:mkdocs[^/]*|sidebars?\.\w+|conf\.py|codeowners|\.\w*(?:ignore|attributes))$"
+)
+_READS_A_FILE = (
+    r"(?:\b(?:cat|grep|sed|awk|head|tail|python\d?|node|ruby|npx|pytest|runme) |< ?)(?:(?!&&).)*"
+)
 _DATA_FILE = re.compile(r"\.(?:json|ya?ml|toml|xml|html|lock|svg)$")
 
 
@@ -74,9 +79,10 @@ def compare_prose(change: FileChange) -> None:
 
 def _active(path: str, text: str) -> Iterator[str]:
     """The parts of a page that are more than text to show."""
-    if found := _FRONT_MATTER.match(text):
-        yield from (line for line in found[2].splitlines() if not _SPOKEN_KEY.match(line))
-    yield from (fence[0] for fence in _FENCE.finditer(text) if _is_run(fence))
+    settings = found[2] if (found := _FRONT_MATTER.match(text)) else ""
+    yield from (line for line in settings.splitlines() if not _SPOKEN_KEY.match(line))
+    is_a_notebook = "kernelspec" in settings
+    yield from (fence[0] for fence in _FENCE.finditer(text) if is_a_notebook or _is_run(fence))
     yield from (each[0] for each in _ACTIVE_ANYWHERE.finditer(text))
     outside = _FENCE.sub(
         lambda fence: fence[0] if re.match(r":|\W+ ?\{", fence[1] + fence[2]) else "", text
@@ -101,7 +107,7 @@ def ways_to_name(page: str) -> set[str]:
     """Any file that refers to the page holds one of these."""
     file = PurePosixPath(page)
     kinds = {f"*{file.suffix}", f"}}{file.suffix}"} if file.suffix else set()
-    return {file.name, file.stem, file.parent.name or file.stem, file.parts[0], *kinds}
+    return {file.name, file.stem, *file.parts[:1], *file.parent.parts[-1:], *kinds}
 
 
 def refers_to(path: str, text: str, page: str) -> bool:
@@ -114,13 +120,11 @@ def refers_to(path: str, text: str, page: str) -> bool:
     is_data = bool(_DATA_FILE.search(path))
     site = _DOCS_FOLDER.match(page)
     builds_the_site = bool(site and path.startswith(site[0]))
-    if role is not FileRole.AGENT and (
-        _LISTS_PAGES.search(path)
-        or (builds_the_site and is_data)
-        or (is_well_known_page(page) and not is_program)  # Every package names its README.
-    ):
+    if role is not FileRole.AGENT and (_LISTS_PAGES.search(path) or (builds_the_site and is_data)):
         return False
-    ways = [rf"(?<![\w.-]){name}(?![\w-])"]
+    # Every package and image names its README. There, only a command reads it.
+    is_packed = is_well_known_page(page) and not is_program and role is not FileRole.AGENT
+    ways = [rf"{_READS_A_FILE * is_packed}(?<![\w.-]){name}(?![\w-])"]
     if role is FileRole.AGENT and file.parent.name:
         ways.append(rf"(?<![\w-]){re.escape(str(file.parent))}/(?![\w.])")
     if is_program and not builds_the_site and not (is_data and (site or is_well_known_page(page))):

@@ -43,6 +43,11 @@ def reads_as_message(literal: str) -> bool:
     return bool(_TWO_WORDS.search(literal)) and not _FOR_MACHINES.search(literal)
 
 
+def is_catalogue(path: str) -> bool:
+    """A file whose values are all texts for people."""
+    return bool(_CATALOGUE.search(path.lower()))
+
+
 def is_message(path: str, pieces: Sequence[Piece], index: int, language: Language) -> bool:
     """For a language without a grammar, by the tokens next to the string."""
     piece, before = pieces[index], pieces[max(index - _REACH, 0) : index]
@@ -54,7 +59,7 @@ def is_message(path: str, pieces: Sequence[Piece], index: int, language: Languag
     if not reads_as_message(piece.text):
         return False
     following = pieces[index + 1] if index + 1 < len(pieces) else None
-    if _CATALOGUE.search(path.lower()):
+    if is_catalogue(path):
         return not following or following.text != ":"
     if language.name == "bash":
         rest = "".join(each.text for each in pieces[index + 1 :] if each.line == piece.line)

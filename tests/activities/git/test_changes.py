@@ -71,6 +71,7 @@ def test_many_files_and_a_big_lock_file_hide_nothing_and_cost_no_more_processes(
     [
         ("# See voice.md for the tone.\n", "low"),
         ("ask(open('voice.md'))\n", "medium"),
+        (b"\0 an invoice", "low"),
         ("ask(open('voice.md'))  # 請求\n".encode("shift_jis"), "medium"),
     ],
 )
