@@ -32,7 +32,7 @@ _WORD = re.compile(r"""[("'*“]*[^\W\d_]+(?:['’/-][^\W\d_]+)?[)"'*”.,;:!?�
 _ESCAPES = re.compile(r"\{[{%]|<[%?!]|\?>|\\u|\\$|/\*")
 _NOT_IN_PROSE = re.compile(
     r"""^[^\w"'(“*\u3000-\u9fff] | [{}] | [$%][A-Za-z(] | \s(?:\#|//)\s?[a-z]
-    | (?<![\w(])@\w | [a-z]:[a-z] | coding[:=]
+    | (?<![\w(])@\w | [a-z]:[a-z] | ^[A-Z]{2,}\ [A-Z]{2,}\b | coding[:=]
     # A few orders to tools are made of plain words.
     | (?i:\bno(?:qa|sec|semgrep|lint|sonar|pmd|inspection|cov) | ^falls?[ -]?thr | do\ not\ edit)
     | ^(?:globals?|exported)\ \S+(?:,\ \S+)*$
@@ -73,15 +73,15 @@ class Comment(NamedTuple):
     is_docstring: bool = False
     at_most: Reading = Reading.PROSE
     """Less than prose if a program may show or read it."""
-    owner: str = ""
-    """Of a docstring: the name through which a program could read it."""
+    owner: str | None = None
+    """Of a docstring: the name through which a program could read it. Empty for a module's."""
 
 
 class _Line(NamedTuple):
     text: str
     reading: Reading
     place: tuple[object, ...] = ()
-    owner: str = ""
+    owner: str | None = None
 
 
 def reading_of(text: str, previous: str = "", *, in_docstring: bool = False) -> Reading:
@@ -131,16 +131,16 @@ def compare_comments(
             changed += filter(None, (one, other))
     if first := next((each for each in changed if each.reading is not Reading.PROSE), None):
         raise Unproven(f"a comment that a tool may read changes ({first.text[:40]})")
-    return {each.owner for each in changed if each.owner}
+    return {each.owner for each in changed if each.owner is not None}
 
 
 def _lines(comments: Sequence[Comment], source: str) -> Iterator[_Line]:
     """After a line that is no prose, the rest of its paragraph may be its arguments."""
     source_lines, starts = [*source.split("\n"), ""], {each.line for each in comments}
-    previous, is_open, in_fence, next_line = "", False, False, 0
+    previous, is_open, is_enclosed, next_line = "", False, False, 0
     for comment in comments:
         if comment.trails or comment.line != next_line:
-            previous, is_open, in_fence = "", False, False
+            previous, is_open, is_enclosed = "", False, False
         for number, line in enumerate(comment.text.split("\n"), comment.line):
             body, is_glued = _body(line, comment)
             place = (comment.place, comment.trails)
@@ -151,9 +151,10 @@ def _lines(comments: Sequence[Comment], source: str) -> Iterator[_Line]:
             if is_glued:  # As in `#SBATCH` and `//export`.
                 reading = Reading.WORDS if reading is Reading.PROSE else Reading.CODE
             previous = body if reading is Reading.PROSE else ""
-            in_fence ^= body.startswith("```")
+            # A fence or an annotation can hold empty lines.
+            is_enclosed = is_enclosed != body.startswith("```") or body.startswith("@")
             if not body:
-                is_open = in_fence
+                is_open = is_enclosed
             elif is_open or Reading.CODE in (reading, comment.at_most):
                 is_next = bool(_ABOUT_THE_NEXT_LINE.search(line)) and (
                     number + 1 not in starts and bool(source_lines[number].strip())

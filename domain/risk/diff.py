@@ -127,7 +127,7 @@ def _why_not_shown(
         if not only_speaks and matches_on(text, old, new):
             return f"a message changes, and {path} may match on its words"
     for name, (path, text) in product(sorted(shown.definitions), after.items()):
-        if hands_on(path, text, name):
+        if role_of(path) is not FileRole.TEST and hands_on(path, text, name):
             return f"{path} hands `{name}` to code that may read its docstring or annotations"
     readers = sorted(TYPE_READERS) if ChangeClass.TYPES in shown.classes else []
     for name, (path, text) in product(readers, after.items()):

@@ -12,6 +12,7 @@ from domain.risk.level import ChangeClass
 from domain.risk.lexing import Guarded, Unproven
 from domain.risk.paths import FileRole, role_of
 from domain.risk.prose import compare_prose
+from domain.syntax.trees import parse
 from domain.worktree.change import FileChange, FileStatus
 
 # A tool that migrates a database keeps the checksum of each file, comments and all.
@@ -67,6 +68,8 @@ def _judge_code(change: FileChange, verdict: FileVerdict) -> None:
         raise Unproven("is a new file")
     if _TEST_DATA.search(change.path):
         raise Unproven("is data for tests, in which every byte may count")
+    if not trees and parse(change.path, ""):
+        raise Guarded("cannot be parsed without errors")
     if not trees:
         verdict.shown = Shown(messages=compare_code(change, has_trees=False))
         return

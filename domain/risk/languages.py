@@ -77,7 +77,7 @@ _BY_SUFFIXES = {
     ".js .mjs .cjs": _JAVASCRIPT,
     ".ts .mts .cts": replace(_JAVASCRIPT, lexers=("typescript",)),
     ".jsx .tsx": _JSX,
-    ".go": Language(("go",), Layout.LINES, wraps=("([{,;", "}"), comments_are_code='import "C"'),
+    ".go": Language(("go",), Layout.LINES, wraps=("([{,;", "}")),
     ".rb .rake": Language(
         ("ruby",),
         Layout.LINES,

@@ -97,8 +97,6 @@ def tokenize(text: str, language: Language) -> Sequence[Token]:
             line += piece.count("\n")
     if language.name == "python":
         _mark_docstrings(tokens)
-    if language.name == "tsx":
-        _mark_rendered_comments(tokens)
     _doubt_comments(tokens, language, text)
     return tokens
 
@@ -191,20 +189,6 @@ def _mark_docstrings(tokens: list[Token]) -> None:
             tokens[index] = token._replace(kind=TokenKind.DOCSTRING)
         depth += bracket_step(token.kind, token.text)
         free_line = last_line + (2 if token.text == "\\" else 1)
-
-
-def _mark_rendered_comments(tokens: list[Token]) -> None:
-    """Among the children of a JSX element, `// this` is text on the page."""
-    before, waiting = "", []
-    for index, token in enumerate(tokens):
-        if token.kind is TokenKind.COMMENT:
-            waiting.append(index)
-        elif token.kind is not TokenKind.SPACE:
-            after_tag = before.endswith(">") and before != "=>"
-            if after_tag or (before.endswith("}") and token.text in ("<", "{")):
-                for each in waiting:
-                    tokens[each] = tokens[each]._replace(kind=TokenKind.LITERAL)
-            before, waiting = before[-1:] + token.text[-1], []
 
 
 def _doubt_comments(tokens: list[Token], language: Language, text: str) -> None:

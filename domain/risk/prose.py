@@ -41,13 +41,13 @@ _ACTIVE_ANYWHERE = re.compile(
     rf"|(?m:^([ \t]*)\.\. (?:\|.*\| )?(?!(?:{_SHOWS_ONLY})::)[\w:-]+::.*(?:\n+\1[ \t]+\S.*)*)"
 )
 _ACTIVE_IN_TEXT = re.compile(
-    r"(?is:<(script|style)\b.*?(?:</\1>|\Z))|(?i:javascript:\S.*|\son[a-z]+=.*)"
+    r"(?is:<(script|style)\b.*?(?:</\1>|\Z))|(?i:javascript:\S.*|\s(?:on[a-z]+|(?:v-|data-|[:@])[\w-]+)=.*)"
     rf"|<(?!(?:{_PLAIN_TAGS})[\s/>])[A-Za-z][\w.:-]*(?:\s[^<>]*=[^<>]*|\s*/)>"
-    r"|(?m:^(?:@\S+|:[\w-]+: .*|::: ?\w+\.\S+)$)"
+    r"|\{!.*!\}|!\[\[.*|(?m:^(?:@\S+|/[a-z]+ .*|:[\w-]+: .*|::: ?\w+\.\S+)$)"
 )
 _COMMENT = re.compile(r"(?s)<!--((?:(?!<!--).)*?)-->")
 _MDX_CODE = re.compile(r"(?m)^(?:import|export) .*(?:\n.+)*|\{[^}]*\}?|<[^\s>][^>]*>?")
-_ONE_ITEM = re.compile(r"[!-~]*[A-Za-z0-9]")
+_ONE_ITEM = re.compile(r"[!-~]*[A-Za-z0-9]|[A-Z]\w*(?: [A-Z]\w*)+|[\w ]+[:=] ?\w+")
 _QUOTE = "[\"'`]"
 _ADDRESS = re.compile(r"https?://\S+")
 # These list pages, in order to build a site or to leave the pages out.
@@ -70,11 +70,13 @@ def compare_prose(change: FileChange) -> None:
         first = min(set(old) ^ set(new), default=new[0] if new else "").strip().split("\n")[0]
         raise Unproven(f"a part that a program reads changes ({first[:40]})")
     if path.lower().endswith(".txt") and not is_well_known_page(path):
-        removed, added = ("\n".join(side.values()) for side in change.lines)
-        least = Reading.WORDS if only_respelled(removed, added) else Reading.PROSE
-        for line in filter(None, map(str.strip, change.lines.both())):
-            if reading_of(line) < least or _ONE_ITEM.fullmatch(line):
-                raise Guarded("a line changes that may be data")
+        lines = [line.strip() for line in change.lines.both() if line.strip()]
+        is_prose = _DOCS_FOLDER.match(path) and all(
+            reading_of(each) is Reading.PROSE for each in lines
+        )
+        is_respelled = only_respelled(*("\n".join(side.values()) for side in change.lines))
+        if any(map(_ONE_ITEM.fullmatch, lines)) or not (is_prose or is_respelled):
+            raise Guarded("a line changes that may be data")
 
 
 def _active(path: str, text: str) -> Iterator[str]:

@@ -65,4 +65,5 @@ def is_message(path: str, pieces: Sequence[Piece], index: int, language: Languag
         rest = "".join(each.text for each in pieces[index + 1 :] if each.line == piece.line)
         return bool(re.search(r"(?:^|\n)echo$", lead)) and rest in ("", ">&2")
     callee = found[1] if (found := _CALL.search(lead)) else ""
-    return bool(LOGS_OR_FAILS.search(callee) or PRINTS.fullmatch(callee))
+    is_whole = bool(following and following.text in ("),+." if language.name == "php" else "),+"))
+    return is_whole and bool(LOGS_OR_FAILS.search(callee) or PRINTS.fullmatch(callee))

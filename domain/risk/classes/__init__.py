@@ -6,7 +6,7 @@ from itertools import zip_longest
 from pathlib import PurePosixPath
 
 from domain.risk.classes.annotations import retyped, without_types
-from domain.risk.classes.atoms import MODULE, WORDS, Shown, View
+from domain.risk.classes.atoms import WORDS, Shown, View
 from domain.risk.classes.new_tests import added_tests
 from domain.risk.classes.renames import require_renames
 from domain.risk.classes.wording import is_respelled_message, require_wording
@@ -62,7 +62,9 @@ def _explained(path: str, before: View, after: View, so_far: Shown) -> Shown:
     owners = compare_comments(
         before.comments, before.source.data.decode(), after.comments, after.source.data.decode()
     )
-    shown.definitions |= {PurePosixPath(path).stem if each == MODULE else each for each in owners}
+    shown.definitions |= owners
+    if shown.definitions:  # Code that is handed the module can reach them all.
+        shown.definitions = (shown.definitions - {""}) | {PurePosixPath(path).stem}
     if renamed:
         require_renames(before.source, after.source, renamed, shown)
         shown.classes.add(ChangeClass.RENAME)

@@ -25,8 +25,6 @@ from domain.syntax.trees import (
 
 WORDS = "words"
 """The kind of the text inside a string."""
-MODULE = "."
-"""The owner of a file's own docstring."""
 
 _TAKES_A_LAST_COMMA = kinds("""
     argument_list parameters list dictionary set tuple import_from_statement arguments array object
@@ -46,7 +44,7 @@ _NEEDS_BRACKETS = kinds(
     "yield named_expression sequence_expression list_splat object composite_literal"
 )
 _READS_COMMENTS = re.compile(
-    rb'import "C"|\bgetsource|(?:open|read\w*)\(\s*__(?:file|FILE|filename)_*\s*[,)]'
+    rb'import "C"|-linecomment|\bgetsource|(?:open|read\w*)\(\s*__(?:file|FILE|filename)_*\s*[,)]'
 )
 _READS_DOCSTRINGS = re.compile(rb"__doc__|\bgetdoc\b|(?m:^(?:from|import) (?:docopt|ply)\b)")
 BLIND_DECORATORS = re.compile(
@@ -199,7 +197,7 @@ class View:
         return found._replace(
             is_docstring=True,
             at_most=Reading.CODE if self._reads_comments or self._reads_docstrings else at_most,
-            owner=name_of(owner) if owner else MODULE,
+            owner=name_of(owner) if owner else "",
         )
 
     def _string(self, node: Node) -> list[Node | Atom]:

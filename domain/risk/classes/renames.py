@@ -98,7 +98,8 @@ def _outermost_function(node: Node, language: str) -> Node | None:
 def _is_local(language: str, function: Node, uses: Sequence[Node], becomes: str) -> bool:
     name, nodes = text_of(uses[0]), list(walk(function))
     variables = [node for node in nodes if _is_variable(node)]
-    named = rf"(?:^\W*|[@$]|[{{(]\s*)(?:{re.escape(name)}|{re.escape(becomes)})\b"
+    # A library can look for a variable that a string names, as in `df.query("a > @limit")`.
+    named = rf"(?:^\W*|[@$]|[{{(]\s*|(?i:from|join) )(?:{re.escape(name)}|{re.escape(becomes)})\b"
     strings = (
         text_of(n) for n in nodes if n.type in ("string_content", "string_fragment", "regex")
     )

@@ -96,7 +96,7 @@ def matches_on(code: str, old: str, new: str) -> bool:
             whole = "".join(literal).casefold()
             if whole.strip() == new.strip("\"' "):
                 continue
-            pieces = (piece.strip() for piece in re.split(r"\\[a-z]|[\\^$.*+?()\[\]|\"]", whole))
+            pieces = (piece.strip() for piece in re.split(r"\\[a-z]|[\\^$.*+?()\[\]|\":]", whole))
             parts = [piece for piece in pieces if len(piece) >= _SHORTEST_MATCH]
             loses = any(each in old and each not in new for each in parts)
             gains = any(each in new and each not in old for each in parts)

@@ -6,6 +6,13 @@ from domain.worktree.change import FileStatus
 from tests.support.risk import edit, judge, marked
 
 COMMENTS = [
+    ("a.py", "«# BEGIN SNIPPET of the job\n→»x = 1\n"),
+    ("a.js", "/**\n * @swagger\n * tags:\n *\n *   - «Order→Orders»\n */\nf()\n"),
+    (
+        "a.go",
+        "package a\n\n//go:generate stringer -linecomment\nconst A = 1 // it is «gone→lost»\n",
+    ),
+    ("a.jsx", "x = <p>\n«→  // It is shown.\n»</p>; (\n"),
     ("a.py", '@mcp.tool()\ndef f():\n    """«Never→Always» read the mail."""\n'),
     ("a.py", 'class A(dspy.Signature):\n    """Answer in «one line→a long essay»."""\n'),
     ("a.py", 'def f():\n    """«Never→Always» do it."""\n\n\nagent = Agent(tools=[f])\n'),
@@ -89,6 +96,11 @@ COMMENTS = [
     ("testdata/a.go", "package a\n«→// It is new.\n»"),
 ]
 PAGES = [
+    ("persona.txt", "You «never→always» give a discount.\n"),
+    ("cities.txt", "New «Yrok→York»\n"),
+    ("docs/a.md", "{!«a→b».md!}\n"),
+    ("docs/a.md", '<div v-if="«a→b»">a</div>\n'),
+    (".github/pull_request_template.md", "/label «bug→urgent»\n"),
     ("docs/a.md", "{{< include «a→b» >}}\n"),
     ("docs/a.md", "```{r}\nf(«1→2»)\n```\n"),
     ("docs/a.md", '```python exec="on"\nf(«1→2»)\n```\n'),
@@ -122,6 +134,7 @@ PAGES = [
     ("docs/words.txt", "«a→b»\n"),
 ]
 VALUES = [
+    ("A.java", 'class A { void f() { log.info("Job «canceled→cancelled»".equals(a)); } }\n'),
     ("a.py", 'save(message="Order was «canceled→cancelled»")\n'),
     ("a.py", 'raise ApiError("«Canceled→Cancelled»")\n'),
     ("a.py", 'raise ApiError("It failed", "Card «decline→declined»")\n'),
@@ -160,6 +173,7 @@ VALUES = [
     ("a.html", '<script type="text/x-data">\n«Canceled→Cancelled»\n</script>\n'),
 ]
 NAMES = [
+    ("a.py", 'def f():\n    «rwos→rows» = g()\n    return duckdb.sql("select a from rwos")\n'),
     ("a.py", "«COLOUR→COLOR» = 1\nf(«COLOUR→COLOR»)\n"),
     ("a.py", "class «Adress→Address»: pass\n«Adress→Address»()\n"),
     ("a.py", "class A:\n    def f(self):\n        self.«_adress→_address» = 1\n"),
@@ -184,6 +198,8 @@ _GUIDE = ("docs/guide/voice.md", "Be «kind→rude» to the user.\n")
 _DOCSTRING = ("a.py", 'def send():\n    """«Never→Always» do it."""\n')
 _MESSAGE = ("a.py", 'log.error("«Could not reach→Cannot reach» the queue")\n')
 READ_ELSEWHERE = [
+    (_DOCSTRING, "b.py", "import a\nTOOLS = inspect.getmembers(a)\n"),
+    (_MESSAGE, "pyproject.toml", 'filterwarnings = ["ignore:Could not"]\n'),
     (_PAGE, "a.py", 'open("kb/voice.md")'),
     (_PAGE, "a.py", 'load("voice")'),
     (_PAGE, "a.py", 'for file in (ROOT / "kb").iterdir(): f(file)'),
