@@ -10,8 +10,8 @@ from domain.risk.lexing import Unproven
 from domain.risk.spelling import only_respelled
 
 _MARKS = re.compile(
-    r"""\s*(?P<mark>/\*+|//[/!]?|\#+|--+|;+|<!--|%|\*(?!/)|[rRuU]?(?:"{3}|'{3}|["'](?=.*["']$)))?"""
-    r"""(?P<body>.*?)(?:\*+/|-->|"{3}|'{3})?\s*"""
+    r"""(?P<mark>/\*+|//[/!]?|\#+|--+|;+|<!--|%|\*(?!/)|[rRuU]?(?:"{3}|'{3}|["'](?=.*["']$)))?"""
+    r"""(?P<body>.*?)(?:\*+/|-->|"{3}|'{3})?"""
 )
 _BULLET_OR_MARKUP = re.compile(
     r"^(?:[-*•]|\d+[.)]) |^[-=*#~_/ ]+$|</?(?:summary|remarks|returns|para|p|code|c|b|i|li|ul)>"
@@ -170,7 +170,7 @@ def _lines(comments: Sequence[Comment], source: str) -> Iterator[_Line]:
 
 def _body(line: str, comment: Comment) -> tuple[str, bool]:
     """The line without its marks, and whether it is glued to the mark of a line comment."""
-    found = _MARKS.fullmatch(line)
+    found = _MARKS.fullmatch(line.strip())
     mark, body = (found["mark"] or "", found["body"]) if found else ("", line)
     if mark[-1:] in ("'", '"'):
         body = body.removesuffix(mark[-1])

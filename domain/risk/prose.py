@@ -35,7 +35,7 @@ _PLAIN_TAGS = (
 )
 # Templates, inclusions and doctests work inside a fence too.
 _ACTIVE_ANYWHERE = re.compile(
-    r"(?s:\{\{.*?\}\}|\{%.*?%\}|<%.*?%>|(?i:#\+begin_src.*?#\+end_src))"
+    r"(?s:\{\{.{0,999}?\}\}|[{<]%.{0,999}?%[}>]|(?i:#\+begin_src.*?#\+end_src))"
     r"|(?m:^[ \t]*(?:--8<--|<<<|!include|#\+|\w+::\S*\[).*)"
     r"|(?m:^[ \t]*>>> .*(?:\n(?![ \t]*```).*\S.*)*)"
     rf"|(?m:^([ \t]*)\.\. (?:\|.*\| )?(?!(?:{_SHOWS_ONLY})::)[\w:-]+::.*(?:\n+\1[ \t]+\S.*)*)"
