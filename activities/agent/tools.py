@@ -99,7 +99,7 @@ async def _run_command(opened: OpenWorktree, command: str) -> str:
     if not verdict.allowed:
         raise ToolError(f"Refused: {verdict.reason}")
     before = await in_thread(opened.worktree.snapshot)
-    ran = await opened.execute(command)
+    ran = await opened.execute(command, by_model=True)
     after = await in_thread(opened.worktree.snapshot)
     text = f"{excerpt(ran.output, _OUTPUT_LIMIT)}\n[{ran.ending}]"
     if after == before:

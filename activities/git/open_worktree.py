@@ -56,7 +56,12 @@ class OpenWorktree:
         self.built = built
 
     async def execute(
-        self, command: str, set_up: SetUp | None = None, *, network: bool | None = None
+        self,
+        command: str,
+        set_up: SetUp | None = None,
+        *,
+        network: bool | None = None,
+        by_model: bool = False,
     ) -> Execution:
         repo = self.workspace.repo
         if network is None:
@@ -70,6 +75,7 @@ class OpenWorktree:
                 env=repo.env,
                 set_up=set_up,
                 unprivileged=bool(repo.services),
+                by_model=by_model,
             )
         except SandboxUnavailable as error:
             result = CommandResult(exit_code=_COULD_NOT_START, output=str(error))

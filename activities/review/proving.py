@@ -73,7 +73,7 @@ async def run_test(
     except (NotADirectoryError, FileExistsError):
         return None
     try:
-        return await opened.execute(proof.command)
+        return await opened.execute(proof.command, by_model=True)
     finally:
         if opened.worktree.plain_file(str(path)):
             file.unlink(missing_ok=True)

@@ -83,11 +83,21 @@ class Sandbox:
         set_up: SetUp | None = None,
         unprivileged: bool = False,
         private_network: bool = False,
+        by_model: bool = False,
     ) -> CommandResult:
         """However this ends, cancellation included, no process of the command is left."""
+        # Naming a script of the owner's makes it readable. Only the owner may decide that.
+        layout = self._layout if by_model else replace(self._layout, command=command)
         with tempfile.TemporaryDirectory(prefix="toban-", ignore_cleanup_errors=True) as scratch:
             confined = await in_thread(
-                self._argv, command, Path(scratch), network, env, set_up or SetUp(), unprivileged
+                self._argv,
+                layout,
+                command,
+                Path(scratch),
+                network,
+                env,
+                set_up or SetUp(),
+                unprivileged,
             )
             connection: dict[str, object] = {}
             if network and self._kind == "bubblewrap":
@@ -119,6 +129,7 @@ class Sandbox:
 
     def _argv(
         self,
+        layout: SandboxLayout,
         command: str,
         scratch: Path,
         network: bool,
@@ -128,7 +139,7 @@ class Sandbox:
     ) -> list[str]:
         # A wrapper is told of one cache only.
         downloads = None if self._wrapper or not set_up.downloads else set_up.downloads.resolve()
-        layout = replace(self._layout, downloads=downloads, command=command)
+        layout = replace(layout, downloads=downloads)
         for folder in filter(None, (layout.cache, layout.downloads)):
             folder.mkdir(parents=True, exist_ok=True)
         namespaced = self._kind == "bubblewrap"

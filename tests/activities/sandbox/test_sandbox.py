@@ -140,6 +140,14 @@ async def test_private_files_in_and_beside_toolchains_cannot_be_read(state, on_p
     assert set(result.output.split()) == {str(Path.home() / name) for name in shown}
 
 
+async def test_the_model_cannot_open_a_script_of_the_owner_by_naming_it(state, on_path):
+    plant({"bin/upload": "#!/bin/sh\necho cedar badger violin"}, 0o755)
+    on_path("bin")
+    command = f"upload; cat {Path.home()}/bin/upload"
+    assert "cedar" in (await sandbox(state).run(command, timeout=LIMIT)).output
+    assert "cedar" not in (await sandbox(state).run(command, timeout=LIMIT, by_model=True)).output
+
+
 async def test_programs_run_however_they_were_installed(state, on_path):
     home, says = Path.home(), "#!/bin/sh\necho ran"
     pipx, maven = ".local/share/pipx/venvs/black", ".sdkman/candidates/maven"
