@@ -23,6 +23,7 @@ from starter.service.background import (
     ensure_background_worker,
     fingerprint,
     stop_background_workers,
+    stop_workers_of,
 )
 from starter.service.intentions import what_it_will_do
 from starter.service.logs import logging_to
@@ -67,14 +68,17 @@ async def up(as_json: JsonOption = False, config: ConfigOption = None) -> None:
 
 
 async def down(as_json: JsonOption = False, config: ConfigOption = None) -> None:
-    """Stop the background worker and the server.
+    """Stop the background worker, and the embedded server with its workers.
 
     Unfinished tasks are kept, and go on when a worker runs again.
     """
     # The settings are not read: a mistake in them must not keep anything running.
     home = Environment().toban_home
     workers = await stop_background_workers(home)
-    server = await EmbeddedServer(home).stop()
+    embedded = EmbeddedServer(home)
+    if address := embedded.last_address():
+        workers += await stop_workers_of(home, address)
+    server = await embedded.stop()
     for left in standing_workers(home):
         output.progress(f"A `toban worker` (process {left.pid}) runs on; stop it where it started.")
     stopped = ["the worker" if workers == 1 else f"{workers} workers"] if workers else []

@@ -74,6 +74,9 @@ class EmbeddedServer:
     async def pid(self) -> int | None:
         return await self._daemon.pid()
 
+    def last_address(self) -> str | None:
+        return ports.address if (ports := self._remembered()) else None
+
     async def ensure_running(self, *, prefer: Ports | None = None) -> Ports:
         """Start it unless it runs. Whatever an interrupted start left undone is finished."""
         private_folder(self._home)

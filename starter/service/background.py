@@ -3,12 +3,15 @@
 import asyncio
 import hashlib
 import os
+import signal
 import sys
 import time
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Literal
 
+import psutil
 from pydantic import Field, SecretStr
 
 from activities.encryption import KEYS_VARIABLE
@@ -16,12 +19,13 @@ from activities.errors import Stop
 from domain.value import Value
 from starter.options import CONFIG_VARIABLE
 from starter.server.daemon import POLL_SECONDS, Daemon
-from starter.service.standing import StandingWorker, workers_folder
+from starter.service.standing import StandingWorker, standing_workers, workers_folder
 from starter.session import Session
 
 # -E and -P keep a `domain/` or `worker.py` of the user from shadowing ours.
 _COMMAND = (sys.executable, "-E", "-P", "-m", "starter", "worker")
 _START_SECONDS = 120
+_STOP_SECONDS = 30
 _ALSO_READ = ("TEMPORAL_", "AWS_", KEYS_VARIABLE)
 
 
@@ -69,6 +73,30 @@ async def stop_background_workers(home: Path) -> int:
         async with daemon.in_turn():
             stopped += await daemon.stop()
     return stopped
+
+
+async def stop_workers_of(home: Path, address: str) -> int:
+    """Left running, they would keep calling a port where another account could then listen."""
+    found = []
+    for worker in standing_workers(home):
+        if worker.serves.startswith(f"{address}/"):
+            with suppress(psutil.NoSuchProcess):
+                found.append(psutil.Process(worker.pid))
+    # A worker needs the server until its last step has ended, so wait for the process itself.
+    for order, seconds in ((signal.SIGTERM, _STOP_SECONDS), (signal.SIGKILL, 5)):
+        for process in found:
+            with suppress(psutil.NoSuchProcess):
+                process.send_signal(order)
+        deadline = time.monotonic() + seconds
+        while any(map(_is_alive, found)) and time.monotonic() < deadline:  # noqa: ASYNC110
+            await asyncio.sleep(POLL_SECONDS)
+    return len(found)
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 def _environment(home: Path, settings_file: Path) -> dict[str, str]:

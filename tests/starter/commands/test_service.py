@@ -39,6 +39,17 @@ def test_up_is_safe_to_repeat_follows_the_settings_and_down_ends_it(toban, tmp_p
     assert toban("down").stdout == "Nothing was running.\n"
 
 
+def test_down_ends_a_foreground_worker_of_the_embedded_server(toban):
+    command = [sys.executable, "-P", "-m", "starter", "worker"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as worker:
+        try:
+            worker.stdout.readline()
+            assert toban("down", "--json").json["stopped"] == {"workers": 1, "server": True}
+            assert worker.wait(timeout=60) == 0
+        finally:
+            worker.kill()
+
+
 def test_down_in_a_new_home_makes_nothing(toban):
     assert toban("down").exit_code == 0
     assert not Environment().toban_home.exists()
