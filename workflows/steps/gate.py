@@ -152,7 +152,7 @@ def _proposal(editor: Editor[WorkT]) -> Proposal:
     report = editor.report
     return Proposal(
         summary=report.summary,
-        commit_message=report.commit_message,
+        commit_message=report.commit_message if editor.worktree.workspace.has_change else "",
         description=f"{report.title}\n\n{report.description}"
         if isinstance(report, ChangeReport)
         else "",
