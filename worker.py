@@ -34,11 +34,11 @@ from activities.git.pull_request_diff import PullRequestDiffActivities
 from activities.git.worktrees import WorktreePool
 from activities.github.ci import CiActivities
 from activities.github.client import GitHubClient
-from activities.github.colleague import ColleagueActivities
+from activities.github.context import PullRequestContextActivities
 from activities.github.pull_requests import GitHubActivities
 from activities.github.review_bots import ReviewBotActivities
 from activities.github.reviews import PublishActivities
-from activities.interceptor import HEARTBEAT_EVERY, ActivityHabits
+from activities.interceptor import HEARTBEAT_EVERY, ActivityInterceptor
 from activities.notion.board import BoardActivities
 from activities.notion.client import NotionClient
 from activities.outside_reviewer import OutsideReviewerActivities
@@ -210,7 +210,7 @@ class _Builder:
         return [
             BackgroundActivities(github, self.store),
             CiActivities(github, self.store),
-            ColleagueActivities(github, self.store, self.lag, self.file.saved_at),
+            PullRequestContextActivities(github, self.store, self.lag, self.file.saved_at),
             DiskActivities(disk_id(self.home)),
             GitHubActivities(github, self.store, self.lag),
             GitHubFactActivities(github, self.store, self.settings),
@@ -273,7 +273,7 @@ def _worker(
         max_cached_workflows=400,
         # The default is a hash of every loaded module, which takes most of a second.
         build_id=_VERSION,
-        interceptors=[ActivityHabits(home)],
+        interceptors=[ActivityInterceptor(home)],
         max_heartbeat_throttle_interval=HEARTBEAT_EVERY,
         # How long a workflow waits for the worker that had it cached, which may be dead.
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=2),

@@ -23,7 +23,7 @@ _TRIES_AT_THE_UNFORESEEN = 5
 
 
 @dataclass
-class ActivityHabits(Interceptor):
+class ActivityInterceptor(Interceptor):
     home: Path
 
     def intercept_activity(self, next: ActivityInboundInterceptor) -> ActivityInboundInterceptor:  # noqa: A002

@@ -15,7 +15,7 @@ from domain.slack.thread import SlackThread
 from domain.slack.wording import Words
 from domain.tasks.reason import Code, Reason
 from domain.tasks.task import Kind, Phase, TaskRequest, TaskStatus
-from workflows.calls import Patience, cause_of
+from workflows.calls import RetrySettings, cause_of
 from workflows.lifecycle import TaskWorkflow
 from workflows.steps.base_branch import open_worktree_at_base, read_base
 from workflows.steps.conversation import Conversation
@@ -24,14 +24,14 @@ from workflows.steps.worktree import TaskWorktree
 from workflows.task import Task
 
 # The thread helps, but an alert must not wait for Slack.
-_FOR_THE_THREAD = Patience(2, timeout=timedelta(seconds=20), pickup=timedelta(seconds=20))
+_FOR_THE_THREAD = RetrySettings(2, timeout=timedelta(seconds=20), pickup=timedelta(seconds=20))
 
 
 @workflow.defn(name=Kind.ALERT_TRIAGE.value)
 class AlertTriage(TaskWorkflow):
     @workflow.run
     async def run(self, request: TaskRequest) -> TaskStatus:
-        return await self.live(triage_alert)
+        return await self.run_to_end(triage_alert)
 
 
 @dataclass

@@ -11,7 +11,7 @@ from domain.tasks.task import Kind, Phase, TaskRequest, TaskStatus
 from workflows.lifecycle import TaskWorkflow
 from workflows.steps.deliver import Destination, deliver, describe_work, dry_run_ending
 from workflows.steps.editor import Editor
-from workflows.steps.pull_request import become_the_writer, describe, fetch_tips, instruction_of
+from workflows.steps.pull_request import describe, fetch_tips, instruction_of, lock_branch
 from workflows.steps.worktree import TaskWorktree
 from workflows.task import Skip, Task
 
@@ -20,11 +20,11 @@ from workflows.task import Skip, Task
 class BranchUpdate(TaskWorkflow):
     @workflow.run
     async def run(self, request: TaskRequest) -> TaskStatus:
-        return await self.live(update_branch)
+        return await self.run_to_end(update_branch)
 
 
 async def update_branch(task: Task) -> Reason:
-    pr, head = await become_the_writer(task)
+    pr, head = await lock_branch(task)
     worktree = TaskWorktree(task, pr.base.clone_url, pr.base.name)
     ours, theirs = await fetch_tips(worktree, pr, head)
     task.enter(Phase.PREPARING, f"Merging {pr.base.name} at {theirs[:10]}")

@@ -1,4 +1,4 @@
-"""How workflows call activities: on the queue that the contract needs, with a stated patience."""
+"""How workflows call activities: on the queue that the contract needs, with stated retries."""
 
 import asyncio
 import sys
@@ -26,7 +26,7 @@ _SUMMARY_BYTES = 300
 
 
 @dataclass(frozen=True)
-class Patience:
+class RetrySettings:
     # Bounded by attempts, about three hours of them, and not by the clock: time in which no worker
     # runs must not end a task.
     attempts: int = 40
@@ -38,10 +38,10 @@ class Patience:
     """How long it may wait for a worker."""
 
 
-USUAL = Patience()
-BRIEF = Patience(attempts=3, pickup=timedelta(minutes=1))
+USUAL = RetrySettings()
+BRIEF = RetrySettings(attempts=3, pickup=timedelta(minutes=1))
 """For a service that the caller can do without, and that perhaps no worker has the token of."""
-ENDLESS = Patience(attempts=0, longest_pause=timedelta(minutes=1))
+ENDLESS = RetrySettings(attempts=0, longest_pause=timedelta(minutes=1))
 
 
 async def call(
@@ -49,7 +49,7 @@ async def call(
     argument: InputT,
     settings: Settings,
     summary: str = "",
-    patience: Patience = USUAL,
+    retries: RetrySettings = USUAL,
     queue: str | None = None,
 ) -> ResultT:
     """Run an activity. A cancellation waits for it, so that no effect outlives its task."""
@@ -58,11 +58,11 @@ async def call(
         argument,
         task_queue=queue or _needs(activity).queue(settings.task_queue),
         summary=summary.encode(errors="replace")[:_SUMMARY_BYTES].decode(errors="ignore") or None,
-        start_to_close_timeout=patience.timeout,
-        schedule_to_start_timeout=patience.pickup,
+        start_to_close_timeout=retries.timeout,
+        schedule_to_start_timeout=retries.pickup,
         heartbeat_timeout=settings.worker.heartbeat_timeout,
         retry_policy=RetryPolicy(
-            maximum_interval=patience.longest_pause, maximum_attempts=patience.attempts
+            maximum_interval=retries.longest_pause, maximum_attempts=retries.attempts
         ),
         cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
     )
@@ -76,7 +76,7 @@ async def until_it_works(
     """For the long-lived workflows, which no failure may end: not even a worker that gives up."""
     while True:
         with suppress(FailureError):
-            return await call(activity, argument, settings, patience=ENDLESS)
+            return await call(activity, argument, settings, retries=ENDLESS)
         if workflow.cancellation_reason() is not None:
             raise asyncio.CancelledError
         await workflow.sleep(timedelta(minutes=1))

@@ -27,7 +27,7 @@ from workflows.task import Skip, Task
 class Change(TaskWorkflow):
     @workflow.run
     async def run(self, request: TaskRequest) -> TaskStatus:
-        return await self.live(_unless_open_already)
+        return await self.run_to_end(_unless_open_already)
 
 
 async def _unless_open_already(task: Task) -> Reason:

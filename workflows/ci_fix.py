@@ -13,9 +13,9 @@ from workflows.steps.deliver import Destination, deliver, describe_work, dry_run
 from workflows.steps.editor import Editor
 from workflows.steps.judge import judge_request
 from workflows.steps.pull_request import (
-    become_the_writer,
     describe,
     instruction_of,
+    lock_branch,
     open_worktree_at_head,
     read_writable,
 )
@@ -26,11 +26,11 @@ from workflows.task import Skip, Task
 class CiFix(TaskWorkflow):
     @workflow.run
     async def run(self, request: TaskRequest) -> TaskStatus:
-        return await self.live(fix_ci)
+        return await self.run_to_end(fix_ci)
 
 
 async def fix_ci(task: Task) -> Reason:
-    await become_the_writer(task)
+    await lock_branch(task)
     pr, head = await read_writable(task)  # The writer before this one may have moved the head.
     task.enter(Phase.READING, f"Reading CI's log of {pr.head_sha[:10]}", worked_on=(pr.head_sha,))
     query = CiQuery(

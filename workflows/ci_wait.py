@@ -8,7 +8,7 @@ from temporalio.exceptions import FailureError
 
 from activities.contracts.ci import Ci, CiQuery
 from domain.ci import CiLook, CiProgress, CiResult, CiWaitRequest, Verdict
-from domain.ci.patience import closing_reason, final_at, noting, pause
+from domain.ci.waiting import closing_reason, final_at, noting, pause
 from domain.slack.blocks import literal
 from domain.tasks.catalogue import say
 from domain.tasks.reason import Code, Reason

@@ -7,7 +7,7 @@ from contextlib import suppress
 from temporalio import workflow
 from temporalio.exceptions import FailureError
 
-from activities.contracts.github import Colleague, CommandAnswer
+from activities.contracts.github import CommandAnswer, PullRequestContext
 from activities.contracts.records import Record, Records
 from activities.contracts.watch import Watching
 from domain.feedback.reply_text import unread_line
@@ -65,7 +65,7 @@ class TaskWorkflow:
     def status(self) -> TaskStatus:
         return self.task.status
 
-    async def live(self, story: Story) -> TaskStatus:
+    async def run_to_end(self, story: Story) -> TaskStatus:
         """However the story goes, the task ends completed or skipped, with a reason."""
         task = self.task
         task.is_current = workflow.patched("format-v2")
@@ -146,7 +146,7 @@ async def _answer_command(task: Task, asked_in: AskedIn, status: Status, why: Re
         key=f"command:{asked_in.comment_id}:{workflow.info().run_id}",
         text=f"{mark} {say(said, language)} {' '.join(task.status.commits)}{unread_line(language)}",
     )
-    await task.call(Colleague.ensure_command_answered, answer, "Answer the command")
+    await task.call(PullRequestContext.ensure_command_answered, answer, "Answer the command")
 
 
 def _count(ended: TaskStatus) -> None:

@@ -16,7 +16,7 @@ from domain.tasks.steering import Told
 from domain.tasks.task import STATUS_MEMO, Phase, Status, Step, TaskRequest
 from domain.tasks.task_text import describe_for_ui, explained
 from workflows.approval import Approvals
-from workflows.calls import USUAL, ContractT, InputT, Patience, ResultT, call
+from workflows.calls import USUAL, ContractT, InputT, ResultT, RetrySettings, call
 from workflows.leases import HeldLeases
 from workflows.progress import Reporter
 
@@ -127,11 +127,11 @@ class Task:
         activity: Callable[[ContractT, InputT], Awaitable[ResultT]],
         argument: InputT,
         summary: str,
-        patience: Patience = USUAL,
+        retries: RetrySettings = USUAL,
         queue: str | None = None,
     ) -> ResultT:
         self.stop_if_cancelled()
-        return await call(activity, argument, self.settings, summary, patience, queue)
+        return await call(activity, argument, self.settings, summary, retries, queue)
 
     def stop_if_cancelled(self) -> None:
         """An activity that finishes although it was cancelled swallows the cancellation."""

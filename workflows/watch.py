@@ -16,10 +16,10 @@ from domain.tasks.task import Kind, TaskRequest
 from domain.watch.decision import WatchPlan, when_rerun_is_refused
 from domain.watch.journal import Notice, WatchEvent
 from domain.watch.text import describe
-from workflows.calls import Patience, call, cause_of
+from workflows.calls import RetrySettings, call, cause_of
 from workflows.steps.notify import post_to_slack
 
-_A_LONG_LOOK = Patience(timeout=timedelta(minutes=30))
+_A_LONG_LOOK = RetrySettings(timeout=timedelta(minutes=30))
 
 
 @workflow.defn(name=WATCH)

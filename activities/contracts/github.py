@@ -87,7 +87,7 @@ class CommandAnswer(Value):
     text: str
 
 
-class Colleague(Contract, ABC):
+class PullRequestContext(Contract, ABC):
     needs = Needs.GITHUB
 
     @activity.defn

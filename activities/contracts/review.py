@@ -90,7 +90,7 @@ class MergeJob(Value):
     checked: tuple[Stored, ...]
 
 
-class Docket(Value):
+class FindingsToValidate(Value):
     """Findings for one validator. The text calls them F1, F2 and so on."""
 
     text: Stored
@@ -99,7 +99,7 @@ class Docket(Value):
 
 class Merged(Value):
     ledger: Stored
-    dockets: tuple[Docket, ...]
+    batches: tuple[FindingsToValidate, ...]
     posted: Stored | None = None
     """For the validator, what earlier reviews posted, as P1, P2 and so on."""
 
@@ -123,7 +123,7 @@ class ReviewProgress(Value):
     fixable: Stored
     """For the fixer, as F1, F2 and so on."""
     earlier_rounds: Stored
-    unproven: Docket | None = None
+    unproven: FindingsToValidate | None = None
 
 
 class FixJob(Value):

@@ -15,7 +15,7 @@ from domain.value import Value
 from domain.worktree.workspace import Workspace
 
 
-class Remembrance(Value):
+class MemoryUpdate(Value):
     name: str
     memory: Memory
 
@@ -102,7 +102,7 @@ class Routines(Contract, ABC):
 
     @activity.defn
     @abstractmethod
-    async def remember_routine(self, remembrance: Remembrance) -> None: ...
+    async def remember_routine(self, update: MemoryUpdate) -> None: ...
 
     @activity.defn
     @abstractmethod

@@ -7,8 +7,8 @@ from temporalio import activity
 
 from activities.contracts.review import (
     ClaimsJob,
-    Docket,
     EstimateJob,
+    FindingsToValidate,
     FixFacts,
     FixJob,
     Merged,
@@ -112,7 +112,7 @@ class ReviewActivities(Reviews):
             for each in _CHECKED.validate_json(await store.read(stored))
         ]
         ledger = enter(await self._ledger(job.ledger), checked, space.repo.review.false_alarms)
-        dockets = []
+        batches = []
         if untested := ledger.untested:
             paths = {finding.place.path for finding in untested}
             git = await self._git(space, ledger)
@@ -123,11 +123,11 @@ class ReviewActivities(Reviews):
                 findings = untested[start : start + _FINDINGS_PER_VALIDATOR]
                 text = await in_thread(briefs.for_validator, findings, ledger, files, changes)
                 ids = tuple(finding.id for finding in findings)
-                dockets.append(Docket(text=await self._keep(space, text), ids=ids))
+                batches.append(FindingsToValidate(text=await self._keep(space, text), ids=ids))
         posted = briefs.posted_findings(ledger)
         return Merged(
             ledger=await self._keep(space, ledger.model_dump_json()),
-            dockets=tuple(dockets),
+            batches=tuple(batches),
             posted=await self._keep(space, posted) if posted else None,
         )
 
@@ -225,12 +225,12 @@ class ReviewActivities(Reviews):
         return await self.pool.store.keep(f"{workspace.store_prefix}/review", content)
 
     async def _standing(self, workspace: Workspace, ledger: ReviewState) -> ReviewProgress:
-        docket = None
+        batch = None
         if workspace.runs_commands and (unproven := ledger.unproven[:_FINDINGS_PER_VALIDATOR]):
             text = await self._keep(workspace, briefs.for_fixer(unproven))
-            docket = Docket(text=text, ids=tuple(each.id for each in unproven))
+            batch = FindingsToValidate(text=text, ids=tuple(each.id for each in unproven))
         return ReviewProgress(
-            unproven=docket,
+            unproven=batch,
             ledger=await self._keep(workspace, ledger.model_dump_json()),
             tally=Tally.of(ledger),
             fixable=await self._keep(workspace, briefs.for_fixer(ledger.fixable)),

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 from temporalio import activity
 from temporalio.client import Client
 
-from activities.contracts.routines import DayQuery, DigestJob, PauseOrder, Remembrance, Routines
+from activities.contracts.routines import DayQuery, DigestJob, MemoryUpdate, PauseOrder, Routines
 from activities.schedules import describe_schedule, schedule_handle
 from activities.store import Store
 from activities.tasks import read_status
@@ -43,12 +43,12 @@ class RoutineActivities(Routines):
         return await recall(self.store, self.scope, name)
 
     @activity.defn
-    async def remember_routine(self, remembrance: Remembrance) -> None:
-        before = await recall(self.store, self.scope, remembrance.name)
-        key = _memory_key(self.scope, remembrance.name)
-        await self.store.put(key, remembrance.memory.model_dump_json().encode())
+    async def remember_routine(self, update: MemoryUpdate) -> None:
+        before = await recall(self.store, self.scope, update.name)
+        key = _memory_key(self.scope, update.name)
+        await self.store.put(key, update.memory.model_dump_json().encode())
         # Nothing else sweeps a routine's folder.
-        for dropped in before.stored_keys() - remembrance.memory.stored_keys():
+        for dropped in before.stored_keys() - update.memory.stored_keys():
             await self.store.delete(dropped)
 
     @activity.defn

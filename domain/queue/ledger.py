@@ -131,7 +131,7 @@ class Tickets:
         elif known and known.shown is Status.PENDING:
             return
         elif known and known.stage is not Stage.ENDED:
-            self.heed(known.id, Status.PENDING)
+            self.apply_refusal(known.id, Status.PENDING)
         elif row.is_open and any(
             each.is_open and not each.closing and each.work.repeats(row.work) for each in self
         ):
@@ -140,7 +140,7 @@ class Tickets:
         else:
             self.put(row)
 
-    def heed(self, ticket_id: str, status: Status | None) -> None:
+    def apply_refusal(self, ticket_id: str, status: Status | None) -> None:
         """The row's status is not the one that Toban left there. None is one that it does not know."""
         ticket = self.tickets[ticket_id].but(shown=status, edited=True)
         if not self.is_mine(ticket) or (
@@ -245,7 +245,7 @@ class Tickets:
         """The row was given to another scope before it started."""
         for ticket in self:
             if ticket.page_id == page_id and ticket.stage is Stage.WAITING and self.is_mine(ticket):
-                self.heed(ticket.id, None)
+                self.apply_refusal(ticket.id, None)
 
     def start_those_behind(self, task_id: str) -> None:
         for ticket in self:

@@ -16,7 +16,7 @@ from activities.errors import TryAgain
 from activities.git.push import commit_and_push
 from activities.git.runner import Git
 from activities.git.worktrees import WorktreePool
-from activities.interceptor import ActivityHabits
+from activities.interceptor import ActivityInterceptor
 from activities.store import Store
 from domain.settings.repository import RepoSettings
 from domain.settings.tasks import GitSettings, SandboxSettings
@@ -31,7 +31,7 @@ async def on_a_late_attempt(work):
     environment = ActivityEnvironment()
     environment.info = dataclasses.replace(environment.info, attempt=20)
     following = SimpleNamespace(execute_activity=lambda _: work())
-    habits = ActivityHabits(Path.home()).intercept_activity(following)
+    habits = ActivityInterceptor(Path.home()).intercept_activity(following)
     return await environment.run(habits.execute_activity, None)
 
 

@@ -32,8 +32,8 @@ def printing(*claims):
 
 
 def _verdicts(request):
-    docket = request.last_user_text.rpartition("<findings>")[2]
-    _, *parts = re.split(r"\b(F\d+)\b", docket)
+    batch = request.last_user_text.rpartition("<findings>")[2]
+    _, *parts = re.split(r"\b(F\d+)\b", batch)
     verdicts = [
         {"id": label, "reason": "Checked.", "verdict": "drop" if "noise" in text else "keep"}
         for label, text in zip(parts[::2], parts[1::2], strict=True)

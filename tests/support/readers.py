@@ -17,7 +17,7 @@ from workflows.steps.conversation import Conversation
 class Readers(TaskWorkflow):
     @workflow.run
     async def run(self, request: TaskRequest) -> TaskStatus:
-        return await self.live(_read)
+        return await self.run_to_end(_read)
 
 
 async def _read(task):

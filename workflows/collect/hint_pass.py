@@ -11,7 +11,7 @@ from temporalio import workflow
 from temporalio.exceptions import ActivityError, CancelledError
 
 from activities.contracts.collect import GitHubFacts, Look
-from activities.contracts.github import Colleague
+from activities.contracts.github import PullRequestContext
 from activities.contracts.inbox import Inbox
 from domain.collect.hint import Hint
 from domain.collect.outcome import Collected, Found, Left
@@ -22,11 +22,11 @@ from domain.queue.trigger import Trigger
 from domain.settings import Settings
 from domain.settings.slack import ChannelSettings
 from domain.watch.journal import Notice, WatchEvent
-from workflows.calls import USUAL, ContractT, InputT, Patience, ResultT, call, cause_of
+from workflows.calls import USUAL, ContractT, InputT, ResultT, RetrySettings, call, cause_of
 from workflows.watch import tell_about
 
 # Passes never overlap, so one that waited for a service would hold up all later ones.
-_BRIEFLY = Patience(4, timeout=timedelta(minutes=30), pickup=timedelta(minutes=2))
+_BRIEFLY = RetrySettings(4, timeout=timedelta(minutes=30), pickup=timedelta(minutes=2))
 THOROUGHLY = replace(_BRIEFLY, attempts=USUAL.attempts)
 _AT_ONCE = 6
 _MOST_REPORTED = 500
@@ -45,11 +45,11 @@ class HintPass:
         activity: Callable[[ContractT, InputT], Awaitable[ResultT]],
         argument: InputT,
         subject: str,
-        patience: Patience = _BRIEFLY,
+        retries: RetrySettings = _BRIEFLY,
     ) -> ResultT | None:
         """None after a failure, which becomes one of the pass's problems."""
         try:
-            return await call(activity, argument, self._settings, subject, patience)
+            return await call(activity, argument, self._settings, subject, retries)
         except ActivityError as failure:
             if isinstance(failure.cause, CancelledError):
                 raise
@@ -83,7 +83,7 @@ class HintPass:
         return taken
 
     async def take_commands(self) -> None:
-        found = await self.attempt(Colleague.find_commands, self._settings, "GitHub")
+        found = await self.attempt(PullRequestContext.find_commands, self._settings, "GitHub")
         await self._hand_over(found or [])
 
     def outcome(self, source: Literal["slack", "github"]) -> Collected:

@@ -39,7 +39,7 @@ def take_in(reading: BoardReading, ledger: Tickets) -> list[LeftRow]:
     """Returns the new rows that the ledger refused."""
     for ticket in ledger:
         if ticket.page_id in reading.edits:
-            ledger.heed(ticket.id, reading.edits[ticket.page_id])
+            ledger.apply_refusal(ticket.id, reading.edits[ticket.page_id])
         if ticket.page_id in reading.new_terms:
             ledger.amend(ticket.id, reading.new_terms[ticket.page_id])
     for left in reading.left:
@@ -105,7 +105,7 @@ class BoardKeeper:
         ledger, wanted = self._ledger, self._reads_wanted
         try:
             self._reading = await call(
-                Board.read_board, query_of(ledger), ledger.settings, patience=BRIEF
+                Board.read_board, query_of(ledger), ledger.settings, retries=BRIEF
             )
         except FailureError as failure:
             self._reading, self.trouble = BoardReading(), cause_of(failure, "the board")
@@ -125,7 +125,7 @@ class BoardKeeper:
             workflow_url=self._link(ticket),
         )
         try:
-            written = await call(Board.ensure_row, update, settings, patience=BRIEF)
+            written = await call(Board.ensure_row, update, settings, retries=BRIEF)
         except FailureError as failure:
             self._failed.add(ticket.id)
             self.trouble = cause_of(failure, "the board")
@@ -139,7 +139,7 @@ class BoardKeeper:
         ledger.put(now := now.but(page_id=written.page_id, write_failure=None))
         dirty = now.view() != ticket.view()
         if written.edited:
-            ledger.heed(ticket.id, written.status)
+            ledger.apply_refusal(ticket.id, written.status)
         elif written.new_terms:
             ledger.put(now.but(dirty=dirty))
             ledger.amend(ticket.id, written.new_terms)

@@ -75,7 +75,7 @@ class Reconcile:
             return []
         query = BoardQuery(settings=settings, watched=watched(tickets), in_progress_too=True)
         try:
-            reading = await call(Board.read_board, query, settings, patience=BRIEF)
+            reading = await call(Board.read_board, query, settings, retries=BRIEF)
         except FailureError as failure:
             self._unchecked.append(f"the board: {cause_of(failure, 'the board')}")
             return []
@@ -87,7 +87,7 @@ class Reconcile:
         closed, failures_in_a_row = dict[str, str](), 0
         for pull in filter(None, pulls):
             try:
-                state = (await call(GitHub.read_pull_request, pull, settings, patience=BRIEF)).state
+                state = (await call(GitHub.read_pull_request, pull, settings, retries=BRIEF)).state
             except FailureError as failure:
                 self._unchecked.append(f"{pull}: {cause_of(failure, 'GitHub')}")
                 if (failures_in_a_row := failures_in_a_row + 1) == _GITHUB_FAILURES_BORNE:

@@ -252,6 +252,6 @@ class Queue:
                 store_prefix=ticket.progress.task.store_prefix,
             )
             with suppress(FailureError):
-                feedback = await call(GitHub.read_feedback, query, settings, patience=BRIEF)
+                feedback = await call(GitHub.read_feedback, query, settings, retries=BRIEF)
                 return feedback_keys(pull, feedback.items)
         return None

@@ -10,8 +10,8 @@ from temporalio.exceptions import ActivityError
 from activities.contracts.review import (
     Background,
     ClaimsJob,
-    Docket,
     EstimateJob,
+    FindingsToValidate,
     MergeJob,
     PlanJob,
     ProofJob,
@@ -158,11 +158,11 @@ class Panel:
         if self._options.paths:
             brief.append(Prompt(name="review/whole_files"))
         # Nothing is fixed on one model's word alone.
-        validating = merged.dockets and (self._options.validator or self._options.fix)
+        validating = merged.batches and (self._options.validator or self._options.fix)
         settling = SettleJob(
             workspace=worktree.workspace,
             ledger=merged.ledger,
-            verdicts=await self._validate(merged.dockets, brief) if validating else {},
+            verdicts=await self._validate(merged.batches, brief) if validating else {},
             reviewers=names,
             failed=tuple(FailedReviewer(name=n, reason=r) for n, r in sorted(self._failed.items())),
             summary=next(filter(None, map(self._summaries.get, ("spec", "code", *names))), ""),
@@ -173,7 +173,7 @@ class Panel:
 
     async def _prove(self, standing: ReviewProgress, context: Sequence[Part]) -> ReviewProgress:
         worktree, task, tests = self.worktree, self.worktree.task, {}
-        if docket := standing.unproven:
+        if batch := standing.unproven:
             task.enter(Phase.VERIFYING, "Writing a test for each finding")
             checks = "\n".join(
                 f"{name}: {command}" for name, command in task.repo.checks.in_order()
@@ -193,16 +193,16 @@ class Panel:
                 prover.tell(
                     *context,
                     Material(tag="checks", content=checks),
-                    Material(tag="findings", content=docket.text),
+                    Material(tag="findings", content=batch.text),
                 )
-                return await prover.ask(lambda report: report.flaw(len(docket.ids)))
+                return await prover.ask(lambda report: report.flaw(len(batch.ids)))
 
             report = await self._with_one_retry("prover", ask)
             written = {each.id: each for each in report.tests} if report else {}
             failure = ProofTest(id="", why_not=self._failed.pop("prover", ""))
             tests = {
                 n: written.get(label, failure)
-                for label, n in zip(labels(len(docket.ids)), docket.ids, strict=True)
+                for label, n in zip(labels(len(batch.ids)), batch.ids, strict=True)
             }
         job = ProofJob(workspace=worktree.workspace, ledger=standing.ledger, tests=tests)
         return await worktree.call(Reviews.run_proofs, job, "Run the findings' tests")
@@ -264,18 +264,18 @@ class Panel:
         return await worktree.call(Reviews.check_claims, job, f"{name}: check the evidence")
 
     async def _validate(
-        self, dockets: Sequence[Docket], context: Sequence[Part]
+        self, batches: Sequence[FindingsToValidate], context: Sequence[Part]
     ) -> dict[str, ValidatorVerdict]:
         task = self.worktree.task
-        count = sum(len(docket.ids) for docket in dockets)
+        count = sum(len(batch.ids) for batch in batches)
         task.enter(Phase.REVIEWING, f"Validating {count} finding{'s' * (count > 1)}")
         spent = task.used.dollars
-        heard = await together(self._test(docket, context) for docket in dockets)
+        heard = await together(self._test(batch, context) for batch in batches)
         self.validator_cost += task.used.dollars - spent
         return {name: verdict for verdicts in heard for name, verdict in verdicts.items()}
 
     async def _test(
-        self, docket: Docket, context: Sequence[Part]
+        self, batch: FindingsToValidate, context: Sequence[Part]
     ) -> Mapping[str, ValidatorVerdict]:
         task = self.worktree.task
 
@@ -289,11 +289,11 @@ class Panel:
                 access=Access.READ,
                 model=task.repo.review.validator_model,
             )
-            validator.tell(*context, Material(tag="findings", content=docket.text))
-            return await validator.ask(lambda report: report.flaw(len(docket.ids)))
+            validator.tell(*context, Material(tag="findings", content=batch.text))
+            return await validator.ask(lambda report: report.flaw(len(batch.ids)))
 
         report = await self._with_one_retry(_VALIDATOR, ask)
-        ids = dict(zip(labels(len(docket.ids)), docket.ids, strict=True))
+        ids = dict(zip(labels(len(batch.ids)), batch.ids, strict=True))
         return {
             ids[each.id]: each.model_copy(update={"duplicate_of": ids.get(each.duplicate_of or "")})
             for each in (report.verdicts if report else ())

@@ -34,7 +34,7 @@ from workflows.task import Skip, Task
 class PullRequestReview(TaskWorkflow):
     @workflow.run
     async def run(self, request: TaskRequest) -> TaskStatus:
-        return await self.live(review_change)
+        return await self.run_to_end(review_change)
 
 
 async def review_change(task: Task) -> Reason:

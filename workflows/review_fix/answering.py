@@ -76,7 +76,7 @@ class Answering:
             judged = await self._apply_suggestions(self._worktree, feedback, judged)
         for group in in_groups(judged, apart=apart):
             own = await select(task, feedback, [each.item for each in group])
-            await self._see_through(self._editor(self._worktree, own, group), group)
+            await self._deliver_and_reply(self._editor(self._worktree, own, group), group)
 
     async def ask_for_reviews(self, reviewers: Sequence[str]) -> None:
         """Not those who have a point that is still open."""
@@ -140,7 +140,7 @@ class Answering:
         editor.adopt(FixReport(summary=f"{message}.", commit_message=message, answers=answers))
         suggestions = [item.suggestion for item in own.items if item.suggestion]
         editor.suggested = applied.checkpoint if all(s.verified for s in suggestions) else None
-        await self._see_through(
+        await self._deliver_and_reply(
             editor, group, tuple(dict.fromkeys(s.co_author for s in suggestions))
         )
         return [each for each in judged if each not in group]
@@ -190,7 +190,7 @@ class Answering:
         editor.on_report = answer_questions
         return editor
 
-    async def _see_through(
+    async def _deliver_and_reply(
         self, editor: Editor[FixReport], group: Sequence[Judged], co_authors: tuple[str, ...] = ()
     ) -> None:
         task, before = self.task, len(self.task.status.commits)

@@ -25,9 +25,9 @@ from workflows.steps.deliver import Destination, deliver, describe_work, dry_run
 from workflows.steps.editor import Editor
 from workflows.steps.judge import judge_request
 from workflows.steps.pull_request import (
-    become_the_writer,
     describe,
     instruction_of,
+    lock_branch,
     open_worktree_at_head,
     read_surroundings,
 )
@@ -40,11 +40,11 @@ _READINGS = 3
 class ReviewFix(TaskWorkflow):
     @workflow.run
     async def run(self, request: TaskRequest) -> TaskStatus:
-        return await self.live(fix_feedback)
+        return await self.run_to_end(fix_feedback)
 
 
 async def fix_feedback(task: Task) -> Reason:
-    pr, head = await become_the_writer(task)
+    pr, head = await lock_branch(task)
     feedback = await _read_feedback(task, pr)
     if not feedback.items:
         if task.request.instruction or (task.resume and task.resume.told):

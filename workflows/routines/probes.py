@@ -13,7 +13,7 @@ from activities.contracts.routines import (
 from domain.agent.turns import Material
 from domain.routines.routine import Sighting
 from domain.tasks.task import Phase
-from workflows.routines.run import Run
+from workflows.routines.run import RoutineRun
 from workflows.steps.base_branch import read_base
 from workflows.steps.worktree import TaskWorktree
 
@@ -33,7 +33,7 @@ class RoutineCheckout:
         return self.worktree
 
 
-async def find_checkout(run: Run) -> RoutineCheckout | None:
+async def find_checkout(run: RoutineRun) -> RoutineCheckout | None:
     task = run.task
     if not (repository := task.request.repository):
         return None
@@ -47,7 +47,7 @@ async def find_checkout(run: Run) -> RoutineCheckout | None:
     )
 
 
-async def probe(run: Run, checkout: RoutineCheckout | None) -> list[Material] | None:
+async def probe(run: RoutineRun, checkout: RoutineCheckout | None) -> list[Material] | None:
     """What the model should see, or None if every probe found what it found before."""
     settings = run.routine.settings
     if not settings.has_probe:
@@ -74,7 +74,7 @@ def _fingerprints(sightings: dict[str, Sighting]) -> dict[str, str]:
 
 
 async def _look(
-    run: Run, checkout: RoutineCheckout | None, before: dict[str, Sighting]
+    run: RoutineRun, checkout: RoutineCheckout | None, before: dict[str, Sighting]
 ) -> dict[str, Sighting]:
     task, settings, found = run.task, run.routine.settings, dict[str, Sighting]()
     # Under the routine and named by content, so a thousand equal findings are stored once.

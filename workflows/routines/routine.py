@@ -23,7 +23,7 @@ from domain.text.markdown import inert
 from workflows.change import make_change
 from workflows.lifecycle import TaskWorkflow
 from workflows.routines.probes import RoutineCheckout, find_checkout, probe
-from workflows.routines.run import Run
+from workflows.routines.run import RoutineRun
 from workflows.steps.conversation import Conversation
 from workflows.task import Skip, Task
 
@@ -36,7 +36,7 @@ _LONGEST_REPORT = 20_000
 class RoutineTask(TaskWorkflow):
     @workflow.run
     async def run(self, request: TaskRequest) -> TaskStatus:
-        return await self.live(run_routine)
+        return await self.run_to_end(run_routine)
 
 
 async def run_routine(task: Task) -> Reason:
@@ -49,7 +49,7 @@ async def run_routine(task: Task) -> Reason:
     if routine.has_expired(workflow.now()):
         return Reason(code=Code.LOOP_EXPIRED)
     memory = await task.call(Routines.recall_routine, routine.name, "Recall the last run")
-    run = Run(task, routine, memory)
+    run = RoutineRun(task, routine, memory)
     task.tidy_ups.append(run.close)
     if routine.settings.digest:
         reason = await _digest(run)
@@ -61,7 +61,7 @@ async def run_routine(task: Task) -> Reason:
     return reason
 
 
-async def _follow_prompt(run: Run) -> Reason:
+async def _follow_prompt(run: RoutineRun) -> Reason:
     run.task.enter(Phase.READING, "Looking at how things stand")
     checkout = await find_checkout(run)
     changes_code = checkout if run.routine.settings.allow_changes else None
@@ -74,7 +74,9 @@ async def _follow_prompt(run: Run) -> Reason:
     return await _ask(run, checkout, findings)
 
 
-async def _ask(run: Run, checkout: RoutineCheckout | None, findings: list[Material]) -> Reason:
+async def _ask(
+    run: RoutineRun, checkout: RoutineCheckout | None, findings: list[Material]
+) -> Reason:
     task, routine = run.task, run.routine
     worktree = await checkout.open() if checkout else None
     task.enter(Phase.REVIEWING, "Asking the model")
@@ -97,7 +99,7 @@ async def _ask(run: Run, checkout: RoutineCheckout | None, findings: list[Materi
     return _REPORTED
 
 
-async def _unmerged_change(run: Run, checkout: RoutineCheckout) -> str | None:
+async def _unmerged_change(run: RoutineRun, checkout: RoutineCheckout) -> str | None:
     memory = run.memory
     if memory.pr_url:
         ref = PullRequestRef.parse(memory.pr_url)
@@ -111,7 +113,7 @@ async def _unmerged_change(run: Run, checkout: RoutineCheckout) -> str | None:
     return None
 
 
-async def _change(run: Run, checkout: RoutineCheckout) -> Reason:
+async def _change(run: RoutineRun, checkout: RoutineCheckout) -> Reason:
     task = run.task
     if task.request.repository and task.request.repository.path:
         task.request = task.request.model_copy(update={"base": checkout.tip})
@@ -123,7 +125,7 @@ async def _change(run: Run, checkout: RoutineCheckout) -> Reason:
     return reason
 
 
-async def _patrol(run: Run) -> Reason:
+async def _patrol(run: RoutineRun) -> Reason:
     task, settings = run.task, run.routine.settings
     task.enter(Phase.READING, "Reading the new log lines")
     patrol = Patrol(
@@ -145,7 +147,7 @@ async def _patrol(run: Run) -> Reason:
     return _REPORTED
 
 
-async def _digest(run: Run) -> Reason:
+async def _digest(run: RoutineRun) -> Reason:
     task, routine = run.task, run.routine
     task.enter(Phase.READING, "Gathering yesterday's news")
     query = DayQuery(now=workflow.now(), time_zone=routine.time_zone)

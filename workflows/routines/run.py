@@ -7,7 +7,7 @@ from temporalio import workflow
 
 from activities.contracts.base import disk_queue
 from activities.contracts.records import Record, Records
-from activities.contracts.routines import PauseOrder, Remembrance, Routines
+from activities.contracts.routines import MemoryUpdate, PauseOrder, Routines
 from domain.routines.routine import Memory, PastReport, Routine, routine_prefix
 from domain.settings.routines import DIRECT_MESSAGE, TERMINAL
 from domain.slack.notices import reason_text
@@ -21,7 +21,7 @@ _REASON_LIMIT = 500
 
 
 @dataclass
-class Run:
+class RoutineRun:
     task: Task
     routine: Routine
     memory: Memory
@@ -64,8 +64,8 @@ class Run:
         memory = self.memory.model_copy(update=changes)
         memory = memory.with_report(self._told) if self._told else memory
         if memory != self.memory:
-            remembrance = Remembrance(name=self.routine.name, memory=memory)
-            await task.call(Routines.remember_routine, remembrance, "Remember this run")
+            update = MemoryUpdate(name=self.routine.name, memory=memory)
+            await task.call(Routines.remember_routine, update, "Remember this run")
 
     async def _count_failure(self) -> int:
         """The count begins again with the pause, so a resumed routine has all its tries."""

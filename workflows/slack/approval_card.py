@@ -69,9 +69,9 @@ class ApprovalCard:
         """A terminated task never says how it ended."""
         left = max(self._card.request.expires_at - workflow.now(), timedelta(seconds=1))
         # Two waits, because after a time with no worker the task needs a moment of its own.
-        for patience in (left, _TIME_FOR_THE_TASK_TO_SPEAK):
+        for retries in (left, _TIME_FOR_THE_TASK_TO_SPEAK):
             with suppress(TimeoutError):
-                await workflow.wait_condition(lambda: self._outcome is not None, timeout=patience)
+                await workflow.wait_condition(lambda: self._outcome is not None, timeout=retries)
                 return
         self._outcome = CardOutcome(ending=CardEnding.ENDED)
 

@@ -40,7 +40,7 @@ def payer_of(task: Task) -> Payer:
     )
 
 
-async def heed(task: Task, refusal: Refusal) -> None:
+async def apply_refusal(task: Task, refusal: Refusal) -> None:
     """End the task, or at the daily cap set it aside until the next day."""
     cap = refusal.cap.describe(task.settings.budget)
     if refusal.until is None:

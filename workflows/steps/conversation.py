@@ -30,9 +30,9 @@ from domain.agent.turns import (
 )
 from domain.settings.tasks import Effort
 from domain.tasks.reason import Code
-from workflows.calls import Patience
+from workflows.calls import RetrySettings
 from workflows.steps.budget import CapReached as CapReached
-from workflows.steps.budget import heed, payer_of, wait_while_paused
+from workflows.steps.budget import apply_refusal, payer_of, wait_while_paused
 from workflows.steps.worktree import TaskWorktree
 from workflows.task import Skip, Task
 
@@ -123,7 +123,7 @@ class Conversation(Generic[ReportT]):
             if turned.turns > 1:  # Tools ran in between.
                 slips = 0
             if turned.refusal:
-                await heed(self._task, turned.refusal)
+                await apply_refusal(self._task, turned.refusal)
             elif turned.next is Next.GO_ON:
                 continue
             elif turned.next is Next.RUN_TOOLS and self._worktree:
@@ -163,7 +163,9 @@ class Conversation(Generic[ReportT]):
             turned = await self._run_claude_code(worktree, turn)
         else:
             summary = f"{self._name}: think"
-            turned = await task.call(Model.take_turn, turn, summary, Patience(timeout=LONGEST_CALL))
+            turned = await task.call(
+                Model.take_turn, turn, summary, RetrySettings(timeout=LONGEST_CALL)
+            )
         self._position, self._unsent = turned.position, []
         task.used = task.used.plus(turns=turned.turns, seconds=turned.seconds, dollars=turned.cost)
         task.update(cost=round(task.used.dollars, 6))

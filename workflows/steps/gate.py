@@ -9,7 +9,7 @@ from typing import Literal
 from temporalio import workflow
 from temporalio.exceptions import ActivityError
 
-from activities.contracts.github import Colleague, PushQuery
+from activities.contracts.github import PullRequestContext, PushQuery
 from domain.agent.reports import ChangeReport
 from domain.agent.turns import Material, Prompt
 from domain.feedback.items import Outcome, digest_of
@@ -119,7 +119,7 @@ async def _diff_is_approved(
         raise TakenOver(looking.result())
     refusal = TrustEvent.SENT_BACK if verdict.decision.comment.strip() else TrustEvent.REJECTED
     await record(task, TrustEvent.APPROVED if verdict.approved else refusal, judged.classes)
-    return _heed(editor, verdict)
+    return _apply_decision(editor, verdict)
 
 
 async def _replies_are_cleared(editor: Editor[WorkT], ref: PullRequestRef | None) -> bool:
@@ -130,10 +130,10 @@ async def _replies_are_cleared(editor: Editor[WorkT], ref: PullRequestRef | None
         return True
     digest, judged = digest_of(replies) or "", await with_shortcuts(task, judged, ref)
     verdict = await ask_a_person(task, "replies", digest, judged, _proposal(editor))
-    return verdict is not None and _heed(editor, verdict)
+    return verdict is not None and _apply_decision(editor, verdict)
 
 
-def _heed(editor: Editor[WorkT], verdict: OwnersVerdict) -> bool:
+def _apply_decision(editor: Editor[WorkT], verdict: OwnersVerdict) -> bool:
     decision = verdict.decision
     if verdict.approved:
         approved = as_approved(editor.replies, decision)
@@ -175,6 +175,6 @@ async def _until_taken_over(worktree: TaskWorktree, on: PushQuery) -> str:
         query = on.model_copy(update={"patch": None if was_checked_out else task.status.patch})
         with suppress(ActivityError):
             if commit := await task.call(
-                Colleague.find_own_version, query, "Look for a push", BRIEF
+                PullRequestContext.find_own_version, query, "Look for a push", BRIEF
             ):
                 return commit

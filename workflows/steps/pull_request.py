@@ -5,7 +5,7 @@ from collections.abc import Awaitable
 
 from temporalio import workflow
 
-from activities.contracts.github import Colleague, GitHub, SurroundingsQuery
+from activities.contracts.github import GitHub, PullRequestContext, SurroundingsQuery
 from domain.agent.turns import Material
 from domain.github.pull_request import Branch, PullRequest
 from domain.github.repository import PullRequestRef, plain_login
@@ -54,7 +54,7 @@ async def with_shortcuts(task: Task, judged: Assessment, ref: PullRequestRef | N
     return both.model_copy(update={"reasons": tuple(dict.fromkeys((*facts, *both.reasons)))})
 
 
-async def become_the_writer(task: Task) -> tuple[PullRequest, Branch]:
+async def lock_branch(task: Task) -> tuple[PullRequest, Branch]:
     """Wait for the pull request's branch and for a slot."""
     pr, head = await read_writable(task)
     if not task.request.dry_run:
@@ -97,7 +97,9 @@ async def read_surroundings(task: Task, pr: PullRequest, *asked: str | Stored) -
         ignored_checks=task.repo.ignored_checks,
         store_prefix=task.status.store_prefix,
     )
-    found = await task.call(Colleague.read_surroundings, query, "Read the linked issues and CI")
+    found = await task.call(
+        PullRequestContext.read_surroundings, query, "Read the linked issues and CI"
+    )
     task.read_outsiders |= found.by_outsiders
     parts: dict[str, str | Stored | None] = {"linked_issues": found.issues, "ci_state": found.ci}
     return [Material(tag=tag, content=content) for tag, content in parts.items() if content]

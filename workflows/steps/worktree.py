@@ -15,7 +15,7 @@ from domain.tasks.steering import Unpushed
 from domain.tasks.task import Phase
 from domain.text.markdown import fenced
 from domain.worktree.workspace import Checkpoint, Merge, Workspace
-from workflows.calls import ContractT, InputT, Patience, ResultT, call, found_no_worker
+from workflows.calls import ContractT, InputT, ResultT, RetrySettings, call, found_no_worker
 from workflows.task import Task
 
 # Time for a first clone. Each command has its own limit, and heartbeats find a dead worker.
@@ -103,11 +103,11 @@ class TaskWorktree:
 
     async def note_if_pushed(self, push: Push) -> None:
         """The task ends without having heard how its push went."""
-        task, patience = self.task, Patience(attempts=3, pickup=self._patience)
+        task, retries = self.task, RetrySettings(attempts=3, pickup=self._pickup_time)
         if self._disk:
             queue = self._queue(self._disk)
             if commit := await task.call(
-                Worktrees.find_pushed, push, "See if it landed", patience, queue
+                Worktrees.find_pushed, push, "See if it landed", retries, queue
             ):
                 task.update(commits=(*task.status.commits, commit))
 
@@ -121,7 +121,7 @@ class TaskWorktree:
                 self.workspace,
                 task.settings,
                 "Look for edits made by hand",
-                Patience(attempts=3, pickup=self._patience),
+                RetrySettings(attempts=3, pickup=self._pickup_time),
                 self._queue(self._disk),
             )
             if edits:
@@ -139,16 +139,16 @@ class TaskWorktree:
         """When no worker of the disk picks the work up, another disk rebuilds the worktree."""
         task = self.task
         commands = len(task.repo.setup) + _COMMANDS_IN_ONE_ACTIVITY
-        patience = Patience(
+        retries = RetrySettings(
             timeout=_GIT_TIME + commands * task.repo.command_timeout,
             # A local repository is on one disk, so there is no other to try.
-            pickup=None if self._local_disk else self._patience,
+            pickup=None if self._local_disk else self._pickup_time,
         )
         while True:
             self._disk = self._disk or await task.call(Disks.find_disk, self.source, "Find a disk")
             try:
                 return await task.call(
-                    activity, argument, summary, patience, self._queue(self._disk)
+                    activity, argument, summary, retries, self._queue(self._disk)
                 )
             except ActivityError as error:
                 if not found_no_worker(error):
@@ -156,7 +156,7 @@ class TaskWorktree:
                 self._disk = None
 
     @property
-    def _patience(self) -> timedelta:
+    def _pickup_time(self) -> timedelta:
         return 2 * self.task.settings.worker.heartbeat_timeout
 
     def _queue(self, disk: str) -> str:
@@ -178,6 +178,6 @@ class TaskWorktree:
                 Worktrees.remove_worktree,
                 self.workspace,
                 "Remove the worktree",
-                Patience(attempts=3, pickup=self._patience),
+                RetrySettings(attempts=3, pickup=self._pickup_time),
                 self._queue(self._disk),
             )

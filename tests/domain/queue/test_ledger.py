@@ -114,7 +114,7 @@ def test_a_report_that_was_overtaken_changes_nothing(ledger):
 )
 def test_what_an_edit_does_to_a_running_row(ledger, set_to, cancels, stays, afterwards):
     run(ledger, review("a"))
-    ledger.heed("a", set_to)
+    ledger.apply_refusal("a", set_to)
     assert (bool(ledger.tickets["a"].closing), ledger.tickets["a"].edited) == (cancels, stays)
     ended = report(ledger, "a", Status.SKIPPED)
     assert (ended.stage, ended.due) == (afterwards, afterwards is Stage.WAITING)
@@ -124,7 +124,7 @@ def test_what_an_edit_does_to_a_running_row(ledger, set_to, cancels, stays, afte
 def test_a_waiting_row_that_a_person_takes_away_never_starts(ledger, set_to):
     admit(ledger, review("a"))
     ledger.clear_to_start(ledger.tickets["a"])
-    ledger.heed("a", set_to)
+    ledger.apply_refusal("a", set_to)
     assert (ledger.tickets["a"].stage, ledger.tickets["a"].due) == (Stage.ENDED, False)
 
 
@@ -241,7 +241,7 @@ def test_the_judged_risk_is_no_raise_and_a_skipped_row_does_not_start_anew(ledge
     ledger.amend(A, Terms(scope="Default", risk=Risk.MEDIUM))
     assert not ledger.tickets[A].closing
     ledger.amend(A, Terms(scope="default", risk=Risk.HIGH))
-    ledger.heed(A, Status.SKIPPED)
+    ledger.apply_refusal(A, Status.SKIPPED)
     assert report(ledger, A, Status.SKIPPED).stage is Stage.ENDED
 
 

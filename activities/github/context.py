@@ -11,8 +11,8 @@ from urllib.parse import quote, unquote
 from temporalio import activity
 
 from activities.contracts.github import (
-    Colleague,
     CommandAnswer,
+    PullRequestContext,
     PushQuery,
     Surroundings,
     SurroundingsQuery,
@@ -53,7 +53,7 @@ _SPEAKS_OF_AN_ISSUE = re.compile(
 
 
 @dataclass
-class ColleagueActivities(Colleague):
+class PullRequestContextActivities(PullRequestContext):
     client: GitHubClient
     store: Store
     write_lag: timedelta

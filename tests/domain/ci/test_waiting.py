@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from domain.ci import CiLook, CiProgress
-from domain.ci.patience import final_at, noting, pause
+from domain.ci.waiting import final_at, noting, pause
 from domain.settings.tasks import CiSettings
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
