@@ -132,16 +132,19 @@ class DispatchActivities(Dispatch):
 
     async def _request(self, ticket: Ticket, settings: Settings, *, known: bool) -> TaskRequest:
         work = ticket.work
-        if ticket.origin != "hand":
-            return work.request(
-                settings, await QueueMemory(self.store, self.scope).instruction(work)
-            )
-        if not known:
+        if ticket.request:
+            request = TaskRequest.model_validate_json(await self.store.read(ticket.request))
+        elif ticket.origin != "hand":
+            instruction = await QueueMemory(self.store, self.scope).instruction(work)
+            request = work.request(settings, instruction)
+        elif known:
+            request = await request_of(self.client, work.task_id)
+            fresh = {"settings": settings, "key": request.label, "allow_high_risk": False}
+            request = request.model_copy(update=fresh)
+        else:
             raise Stop("Temporal has forgotten what this task was asked; add a new row")
-        request = await request_of(self.client, work.task_id)
         floor = max(request.min_risk, work.min_risk, key=lambda risk: risk.rank)
-        fresh = {"settings": settings, "key": request.label, "allow_high_risk": False}
-        return request.model_copy(update=fresh | {"min_risk": floor})
+        return request.model_copy(update={"min_risk": floor})
 
 
 async def _progress(run: WorkflowExecution) -> Progress | None:

@@ -7,7 +7,7 @@ from temporalio import activity
 from temporalio.client import Client
 
 from activities.contracts.inbox import Inbox
-from activities.contracts.queue import Order
+from activities.contracts.queue import Order, queue_id
 from activities.queue.memory import QueueMemory
 from activities.queue.messages import signal_queue
 from activities.store import Store
@@ -34,12 +34,17 @@ class InboxActivities(Inbox):
                 continue
             handed.update(trigger.keys)
             new.append(trigger)
-            work = Work.of(trigger, self.settings)
+            work, stored = Work.of(trigger, self.settings), None
+            if request := trigger.request:
+                work = work.model_copy(update={"task_id": request.task_id})
+                folder = f"queue/{self.settings.scope}/requests"
+                stored = await self.store.keep(folder, request.model_dump_json())
             arrivals.append(
                 Arrival(
                     keys=trigger.keys,
                     work=await memory.with_instruction(work, trigger.instruction),
                     recovery=trigger.recovery,
+                    request=stored,
                     token=uuid.uuid4().hex,
                 )
             )
@@ -47,6 +52,13 @@ class InboxActivities(Inbox):
             batch = arrivals[start : start + _IN_ONE_SIGNAL]
             await signal_queue(self.client, self.settings, "arrive", self.settings, batch)
         return new
+
+    async def start_now(self, triggers: list[Trigger]) -> None:
+        """Hand them over, and wait until the queue has started those that it can."""
+        if await self.hand_over(triggers):
+            await self.client.get_workflow_handle(queue_id(self.settings.scope)).execute_update(
+                "catch_up"
+            )
 
     @activity.defn
     async def execute_soon(self, why: str) -> None:

@@ -80,6 +80,9 @@ class Tickets:
         ticket = Ticket(
             id=ticket_id, work=work, origin="trigger", created_at=now, keys=arrival.keys
         )
+        if arrival.request:
+            self._admit_command(ticket.but(request=arrival.request))
+            return
         if work.kind is Kind.ALERT_TRIAGE:
             self._admit_alert(ticket, now, recovery=arrival.recovery)
             return
@@ -101,6 +104,14 @@ class Tickets:
         self.put(ticket)
         if arrival.due:
             self.clear_to_start(ticket)
+
+    def _admit_command(self, ticket: Ticket) -> None:
+        """It starts the waiting ticket that asks the same, or else one like a task started by hand."""
+        twins = (t for t in self if t.stage is Stage.WAITING and self.is_mine(t))
+        if twin := next((each for each in twins if each.work.repeats(ticket.work)), None):
+            self.clear_to_start(_with_keys(twin, ticket.keys).but(request=ticket.request))
+        else:
+            self.clear_to_start(ticket.model_copy(update={"origin": "hand"}))
 
     def _admit_alert(self, ticket: Ticket, now: datetime, *, recovery: bool) -> None:
         until = now + self.settings.queue.fold_alerts_for
@@ -178,7 +189,7 @@ class Tickets:
         work = ticket.work
         if not self.is_mine(ticket):
             return Reason(code=Code.OTHER_SCOPE, name=work.scope, detail=self.settings.scope)
-        if work.repository and not is_allowed(self.settings, work.repository):
+        if work.repository and not (ticket.request or is_allowed(self.settings, work.repository)):
             return Reason(code=Code.NOT_ALLOWED, name=work.repository.name)
         return BEHIND if work.task_id in busy and not ticket.due else None
 

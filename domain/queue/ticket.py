@@ -111,6 +111,8 @@ class Arrival(Value):
     recovery: bool = False
     due: bool = False
     """Starts without waiting for a pass."""
+    request: Stored | None = None
+    """The trigger's whole request, if a command made one."""
     token: str
     """Tells this delivery from others of the same keys."""
 
@@ -199,6 +201,7 @@ class TicketChanges(TypedDict, total=False):
     work: Work
     stage: Stage
     keys: tuple[str, ...]
+    request: Stored | None
     due: bool
     run_id: str | None
     progress: Progress | None
@@ -228,6 +231,8 @@ class Ticket(Value):
     attempt: int = 1
     keys: tuple[str, ...] = ()
     """Of the causes that this attempt stands for."""
+    request: Stored | None = None
+    """What a command asked of this attempt. It needs no entry in `queue.allow`."""
 
     due: bool = False
     """Is to be started now."""

@@ -18,6 +18,7 @@ for feedback that came mid-task or did not fit, and applies the allow list.
 """
 
 from collections.abc import Iterable
+from typing import Self
 
 from pydantic import Field
 
@@ -25,7 +26,7 @@ from domain.feedback.items import FeedbackItem
 from domain.github.repository import PullRequestRef, Repository
 from domain.slack.thread import SlackThread
 from domain.tasks.steering import AskedIn
-from domain.tasks.task import Kind, TaskStatus
+from domain.tasks.task import Kind, TaskRequest, TaskStatus
 from domain.value import Value
 
 
@@ -50,6 +51,23 @@ class Trigger(Value):
     """Closes the alert of that fingerprint, and starts nothing."""
     asked_in: AskedIn | None = None
     outsiders_words: bool = False
+    request: TaskRequest | None = None
+    """Set where the owner's own command asked. It starts at once, also outside `queue.allow`."""
+
+    @classmethod
+    def asking_for(cls, request: TaskRequest, keys: Iterable[str], title: str, link: str) -> Self:
+        return cls(
+            keys=tuple(keys),
+            kind=request.kind,
+            title=title,
+            pull_request=request.pull_request,
+            repository=request.repository,
+            scope=request.settings.scope,
+            instruction=request.instruction,
+            link=link,
+            fingerprint=request.label,
+            request=request,
+        )
 
 
 def feedback_keys(pull_request: PullRequestRef, items: Iterable[FeedbackItem]) -> tuple[str, ...]:

@@ -95,6 +95,13 @@ class Queue:
         await self._board.catch_up(unless=self._is_long)
         return executed.model_copy(update={"board_trouble": self._board.trouble})
 
+    @workflow.update
+    async def catch_up(self) -> None:
+        """Returns once all that has arrived is taken in, and all that is due is started."""
+        await workflow.wait_condition(
+            lambda: not (self._admission.has_work() or self._due() or self._starting)
+        )
+
     @workflow.query
     def state(self) -> QueueState:
         """Of a flood that is still being taken in, only as much as a reply can hold."""

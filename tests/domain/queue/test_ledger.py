@@ -273,3 +273,24 @@ def test_an_earlier_task_settles_what_it_read_unless_a_person_asks(
         admit(ledger, feedback("acme/shop", 1, key))
     task = TaskStatus(id="t", kind=Kind.REVIEW_FIX, scope="default", worked_on=tuple(read))
     assert ledger.tickets[A].but(**changes).is_dealt_with_by(task) is dealt_with
+
+
+def command(ledger, trigger):
+    work, request = Work.of(trigger, SETTINGS), Stored(key="r", size=1)
+    ledger.admit(
+        trigger.keys[0], Arrival(keys=trigger.keys, work=work, request=request, token="t"), NOW
+    )
+
+
+def test_what_a_command_asks_is_due_outside_the_allow_list_but_its_retry_is_not(ledger):
+    command(ledger, feedback("other/two", 1, "k"))
+    [ticket] = ledger
+    assert ticket.due
+    assert ledger.obstacle(ticket.reopened(), ()).code is Code.NOT_ALLOWED
+
+
+def test_a_command_starts_the_waiting_ticket_that_asks_the_same(ledger):
+    admit(ledger, feedback("acme/shop", 1, "a"))
+    command(ledger, feedback("acme/shop", 1, "b"))
+    [ticket] = ledger
+    assert (ticket.id, ticket.due, ticket.request.key) == ("a", True, "r")
