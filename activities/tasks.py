@@ -1,7 +1,9 @@
 """Starting and reading tasks through a Temporal client. None of this needs a worker."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 
+from temporalio.api.common.v1 import Payload
+from temporalio.api.history.v1 import HistoryEvent
 from temporalio.client import (
     Client,
     WorkflowExecution,
@@ -34,10 +36,6 @@ async def start_task(
             update={"settings": request.settings.narrowed_to(request.repository)}
         )
     pending = request.pending_status()
-    attributes = [
-        SearchAttributePair(SearchAttributeKey.for_keyword(name), value)
-        for name, value in pending.attributes().items()
-    ]
     started = await client.start_workflow(
         request.kind.value,
         request,
@@ -45,11 +43,18 @@ async def start_task(
         task_queue=request.settings.task_queue,
         id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
         memo={STATUS_MEMO: pending} | ({TICKET_MEMO: ticket} if ticket else {}),
-        search_attributes=TypedSearchAttributes(attributes),
+        search_attributes=keywords(pending.attributes()),
     )
     return client.get_workflow_handle(
         started.id, run_id=started.result_run_id, result_type=TaskStatus
     )
+
+
+def keywords(attributes: Mapping[str, str]) -> TypedSearchAttributes:
+    pairs = (
+        SearchAttributePair(SearchAttributeKey.for_keyword(n), v) for n, v in attributes.items()
+    )
+    return TypedSearchAttributes(list(pairs))
 
 
 async def read_status(execution: WorkflowExecution) -> TaskStatus | None:
@@ -101,3 +106,12 @@ async def request_of(client: Client, task_id: str) -> TaskRequest:
     payloads = (await anext(events)).workflow_execution_started_event_attributes.input.payloads
     request: TaskRequest = (await client.data_converter.decode(payloads, [TaskRequest]))[0]
     return request
+
+
+def memo_of(event: HistoryEvent) -> Mapping[str, Payload]:
+    """What this event has put into the memo, if anything."""
+    at_the_start = event.workflow_execution_started_event_attributes.memo
+    return (
+        at_the_start.fields
+        or event.workflow_properties_modified_event_attributes.upserted_memo.fields
+    )

@@ -1,0 +1,31 @@
+"""What each kind of old data becomes. Every reader and step must be safe to repeat."""
+
+from collections.abc import Awaitable, Callable
+
+from migration.history import Installation, OldRun, Restart
+
+Reader = Callable[[OldRun, Installation], Awaitable[Restart | None]]
+"""Returns None for a run that need not go on."""
+
+
+async def as_it_began(run: OldRun, _: Installation) -> Restart | None:
+    """For a workflow whose steps are all safe to repeat."""
+    return Restart(run.workflow, run.id, run.input)
+
+
+async def left_to_its_schedule(_: OldRun, __: Installation) -> None:
+    """For a short pass, whose work the next one does."""
+
+
+async def _unless_a_tasks(run: OldRun, installation: Installation) -> Restart | None:
+    """A task that goes on waits for CI anew."""
+    return None if run.has_parent else await as_it_began(run, installation)
+
+
+READERS: dict[str, Reader] = {
+    "ci_wait": _unless_a_tasks,
+}
+"""By workflow type. A type that is not here starts again `as_it_began`."""
+
+STEPS: list[Callable[[Installation], Awaitable[None]]] = []
+"""For schedules and stored files. They run first, in order, at every migration."""
