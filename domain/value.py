@@ -4,7 +4,7 @@ from pydantic import BaseModel, ConfigDict
 
 
 class Value(BaseModel):
-    """Frozen and typed. Stored histories hold these, so a new field needs a default."""
+    """Frozen and typed. Stored data holds these, so a new field needs a default."""
 
     model_config = ConfigDict(frozen=True)
 

@@ -68,7 +68,6 @@ class TaskWorkflow:
     async def run_to_end(self, story: Story) -> TaskStatus:
         """However the story goes, the task ends completed or skipped, with a reason."""
         task = self.task
-        task.is_current = workflow.patched("format-v2")
         try:
             task.enter(Phase.QUEUED, "Queued")
             status, why = Status.COMPLETED, await story(task)

@@ -37,9 +37,6 @@ class Skip(Exception):
 class Task:
     def __init__(self, request: TaskRequest) -> None:
         info = workflow.info()
-        # Not a failure of the task: Temporal offers it again, until a worker that knows takes it.
-        if unknown := request.settings.unknown_guards():
-            raise RuntimeError(f"this worker does not know {', '.join(unknown)}; upgrade it")
         self.request = request
         self.settings = request.settings
         self.repo = self.settings.of(request.repository) if request.repository else RepoSettings()
@@ -53,14 +50,12 @@ class Task:
         self.todo: list[Reason] = []
         self.card: asyncio.Task[workflow.ChildWorkflowHandle[Any, None]] | None = None
         """The open approval request's message in Slack."""
-        self.is_current = False
-        """False for a run that format v1 began, which takes that format's steps to its end."""
         self.described_by_outsider = False
         """An outsider wrote the pull request's description, which every agent is given."""
         self.checked_out = False
         self.was_told = bool(request.resume and request.resume.told)
         self.resume = request.resume
-        """Until an editor has taken it up."""
+        """The earlier run to continue from. None once the editor has loaded it."""
         self._told_ids: set[str] = set()
         self.ending = False
         self._conversations = 0
@@ -69,9 +64,8 @@ class Task:
         self.update(
             id=info.workflow_id, store_prefix=f"tasks/{readable_id}/{info.first_execution_run_id}"
         )
-        self.read_outsiders = request.outsiders_words or bool(
-            request.resume and request.resume.read_outsiders
-        )
+        inherited = bool(request.resume and request.resume.read_outsiders)
+        self.update(read_outsiders=request.outsiders_words or inherited)
 
     @property
     def read_outsiders(self) -> bool:

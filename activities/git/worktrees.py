@@ -8,7 +8,6 @@ from pathlib import Path
 
 from filelock import AsyncFileLock, Timeout
 
-from activities.errors import TryAgain
 from activities.git.building import build
 from activities.git.clone import Clone, Credential
 from activities.git.disk import folder_name, work_folder
@@ -54,8 +53,6 @@ class WorktreePool:
     async def open(
         self, workspace: Workspace, *, as_it_is: bool = False
     ) -> AsyncIterator[OpenWorktree]:
-        if unknown := workspace.repo.unknown_guards() + workspace.sandbox.unknown_guards():
-            raise TryAgain(f"this worker does not know {', '.join(unknown)}; upgrade it")
         treat_as_secret(workspace.repo.setup_secrets)
         async with self._hold(workspace) as worktree:
             clone = worktree.clone

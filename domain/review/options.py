@@ -3,8 +3,6 @@
 from enum import StrEnum
 from typing import Literal
 
-from pydantic import Field
-
 from domain.value import Value
 
 LocalAgent = Literal["claude", "codex", "copilot"]
@@ -23,7 +21,7 @@ class ReviewOptions(Value):
     post: bool = False
     paths: tuple[str, ...] = ()
     """Files or folders, from the repository's root, to review whole instead of a diff."""
-    profile: Profile | None = Field(default=None, exclude_if=lambda profile: profile is None)
+    profile: Profile | None = None
     """Default: the repository's."""
     agents: tuple[LocalAgent, ...] = ("claude",)
     """Who reviews. `claude` stands for the repository's panel."""
@@ -32,7 +30,7 @@ class ReviewOptions(Value):
     """The commit to compare with. Default: the tip of the pull request's base branch."""
     head: str | None = None
     """The commit to review. Default: the pull request's head."""
-    private_files: tuple[str, ...] = Field(default=(), exclude_if=lambda files: not files)
+    private_files: tuple[str, ...] = ()
     """New files of the checkout that `head` lacks, because they hold secrets."""
     prove: bool = False
     again: bool = False

@@ -8,8 +8,6 @@ from domain.settings.section import Section
 class AutoApproveSettings(Section):
     """Approving other people's pull requests after a review."""
 
-    guards = True
-
     enabled: bool = False
     """Approve a pull request whose review is complete, finds nothing to fix, and whose CI is green."""
     max_risk: Literal["low", "medium"] = "low"

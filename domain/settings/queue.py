@@ -9,7 +9,7 @@ from uuid import UUID
 from pydantic import AfterValidator, StringConstraints
 
 from domain.github.repository import Repository, plain_login
-from domain.settings.section import Period, Section, added
+from domain.settings.section import Period, Section
 from domain.value import BadInput
 
 
@@ -24,9 +24,9 @@ class QueueSettings(Section):
 
     allow: tuple[Annotated[str, AfterValidator(_repository_or_owner)], ...] = ()
     """Where queued tasks may work, as `owner/name` or `owner/*`. A `[repos]` table also allows."""
-    commands_from: tuple[Annotated[str, AfterValidator(plain_login)], ...] = added(())
+    commands_from: tuple[Annotated[str, AfterValidator(plain_login)], ...] = ()
     """GitHub logins whose comments that begin with `/toban` are instructions."""
-    hold_reviews: bool = added(True)
+    hold_reviews: bool = True
     """Post a queued review only once you approve it. Posting takes you off the requested reviewers."""
     collect_every: Period = timedelta(minutes=5)
     """How often Slack and GitHub are read for work."""

@@ -19,14 +19,12 @@ from domain.risk.level import ChangeClass
 from domain.settings.paths import CommandByPath, Paths, SensitivePaths
 from domain.settings.publish import AutoApproveSettings
 from domain.settings.review import ReviewSettings
-from domain.settings.section import Command, LinePattern, Period, Scope, Section, added
+from domain.settings.section import Command, LinePattern, Period, Scope, Section
 from domain.value import BadInput, Value
 
 
 class Checks(Section):
     """Shell commands that verify a change. They run in this order."""
-
-    guards = True
 
     lint_fix: Command | None = None
     """Fixes what a linter can. Only its edits to files that the change touches are kept."""
@@ -68,8 +66,6 @@ def trustable(written: object) -> ChangeClass:
 class NotSensitive(Section):
     """Topic words and paths that mean nothing special here. `sensitive_*` outranks them."""
 
-    guards = True
-
     paths: Paths = ()
     """Paths, in gitignore syntax, where the built-in topics do not count."""
     words: tuple[str, ...] = ()
@@ -79,21 +75,19 @@ class NotSensitive(Section):
 class RepoSettings(Section):
     """One repository, by `owner/name` or by the path of a local one."""
 
-    guards = True
-
     scope: Scope | None = None
     """The installation that its queued tasks belong to. Default: this one."""
     setup: tuple[Command, ...] = ()
     """Commands that prepare a new worktree, such as installing dependencies."""
     setup_network: bool = True
     """Whether the set-up commands may reach the network."""
-    setup_files: Paths = added(())
+    setup_files: Paths = ()
     """What set-up reads, in gitignore syntax. Default: manifests, lock files and what its commands name."""
-    setup_secrets: tuple[Annotated[str, AfterValidator(checked_variable)], ...] = added(())
+    setup_secrets: tuple[Annotated[str, AfterValidator(checked_variable)], ...] = ()
     """Names of the worker's variables that set-up gets, if the files that it reads are the base's."""
-    services: tuple[Service, ...] = added(())
+    services: tuple[Service, ...] = ()
     """Servers that run beside each command: a command, or `{command = "…", ready = "…"}`."""
-    regenerate: CommandByPath = added({})
+    regenerate: CommandByPath = Field(default_factory=dict)
     """By path, in gitignore syntax, the command that makes a lock file or generated file after a conflict."""
     network: bool = False
     """Whether the checks and the agent's commands may reach the network."""
@@ -114,18 +108,18 @@ class RepoSettings(Section):
     """Logins whose feedback counts although they have no write access, such as review bots."""
     resolve_threads: bool = False
     """Resolve a review thread once its fix is pushed and green."""
-    sign_off: bool = added(False)
+    sign_off: bool = False
     """End each commit message with `Signed-off-by`, as a DCO check demands."""
-    draft: bool = added(False)
+    draft: bool = False
     """Open pull requests as drafts."""
-    trust: tuple[Annotated[ChangeClass, BeforeValidator(trustable)], ...] = added(())
+    trust: tuple[Annotated[ChangeClass, BeforeValidator(trustable)], ...] = ()
     """Classes of change that are pushed unasked, such as `["suggestion", "new_tests"]`."""
-    propose_trust_after: PositiveInt = added(10)
+    propose_trust_after: PositiveInt = 10
     """After this many approvals in a row, a class is proposed for trust."""
     sensitive_paths: SensitivePaths = ()
     """Paths, in gitignore syntax, where any change is high risk."""
     sensitive_patterns: tuple[LinePattern, ...] = ()
     """Regular expressions that make a change high risk when a changed line matches."""
-    not_sensitive: NotSensitive = added(NotSensitive())
+    not_sensitive: NotSensitive = NotSensitive()
     review: ReviewSettings = ReviewSettings()
     auto_approve: AutoApproveSettings = AutoApproveSettings()

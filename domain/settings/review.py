@@ -14,7 +14,7 @@ from pydantic import (
 from domain.review.outside_reviewer import Preset, checked_variable
 from domain.review.result import FileClass
 from domain.settings.paths import MorePaths
-from domain.settings.section import Section, added
+from domain.settings.section import Section
 
 BUILT_IN_REVIEWERS = ("code", "security", "tests", "ddd", "readability", "spec")
 
@@ -69,15 +69,15 @@ class ReviewSettings(Section):
     """Rounds of the fix loop. The last one only reviews, so that no fix goes unreviewed."""
     max_fix_files: PositiveInt = 20
     """Files that the fix loop may change."""
-    profile: Literal["full", "auto", "ci"] = added("full")
+    profile: Literal["full", "auto", "ci"] = "full"
     """Who reviews when no `--profile` is given. `auto` goes by the change's size and classes."""
-    prove: bool = added(False)
+    prove: bool = False
     """Test each Must Fix and Should Fix finding in the sandbox, as `--prove` does. Never on a fork."""
-    max_function_lines: PositiveInt = added(300)
+    max_function_lines: PositiveInt = 300
     """A function that a change makes longer than this is named to the readability reviewer."""
-    max_nesting: PositiveInt = added(3)
+    max_nesting: PositiveInt = 3
     """The same for its depth of nesting."""
-    max_complexity: PositiveInt = added(10)
+    max_complexity: PositiveInt = 10
     """The same for its cyclomatic complexity."""
 
     @model_validator(mode="after")

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable
 from datetime import timedelta
-from typing import Annotated, ClassVar, NamedTuple, TypeVar
+from typing import Annotated, NamedTuple, TypeVar
 
-from pydantic import AfterValidator, ConfigDict, Field, StringConstraints, ValidationInfo
+from pydantic import AfterValidator, StringConstraints, ValidationInfo
 
 from domain.timing.duration import Duration
 from domain.value import Value
@@ -32,26 +32,7 @@ _SLIPS_IN_A_LINE = {
 
 
 class Section(Value):
-    """A table of toban.toml. The docstring under a field is its entry in the manual.
-
-    The file is read strictly. In a workflow's input, keys of a newer release are carried along.
-    """
-
-    model_config = ConfigDict(extra="allow")
-    guards: ClassVar[bool] = False
-    """Whether its keys steer the gate or the sandbox, so that none may be passed over."""
-
-    def unknown_guards(self) -> list[str]:
-        unknown = list(self.model_extra or ()) if self.guards else []
-        for _, value in self:
-            for inner in value.values() if isinstance(value, dict) else (value,):
-                unknown += inner.unknown_guards() if isinstance(inner, Section) else ()
-        return unknown
-
-
-def added(default: _T) -> _T:
-    """A setting that format v1 lacks. While unset it stays off the wire, which v1 reads strictly."""
-    return Field(default=default, exclude_if=lambda value: value == default)
+    """A table of toban.toml. The docstring under a field is its entry in the manual."""
 
 
 class Reading(NamedTuple):

@@ -16,7 +16,7 @@ from pydantic import (
     model_validator,
 )
 
-from domain.settings.section import Pattern, Period, Section, added
+from domain.settings.section import Pattern, Period, Section
 from domain.timing.duration import Duration
 
 Platform = Literal["anthropic", "bedrock", "vertex"]
@@ -85,8 +85,6 @@ class BudgetSettings(Section):
 class ApprovalSettings(Section):
     """Waiting for a person."""
 
-    guards = True
-
     remind_every: Period = timedelta(days=1)
     """How often the owner is reminded of an open request."""
     expire_after: Period = timedelta(days=7)
@@ -111,9 +109,9 @@ class CiSettings(Section):
 class GitSettings(Section):
     """Toban's commits."""
 
-    author_name: str | None = added(None)
+    author_name: str | None = None
     """The author and committer. Default: the token's account, or without GitHub `Toban`."""
-    author_email: str | None = added(None)
+    author_email: str | None = None
     """Their address. Default: that account's no-reply address."""
     signing_key: str | None = None
     """Sign commits with this key: a key id, or for ssh the path of a key file."""
@@ -124,15 +122,13 @@ class GitSettings(Section):
 class SandboxSettings(Section):
     """Where the agent's commands and the checks run."""
 
-    guards = True
-
     kind: Literal["auto", "wrapper", "none"] = "auto"
     """`auto` is bubblewrap on Linux and sandbox-exec on macOS. `none` confines nothing."""
     wrapper: tuple[str, ...] = ()
     """For `wrapper`: the program and its arguments, put in front of each command."""
     read_only: tuple[str, ...] = ()
     """More paths that commands may read, such as a toolchain in an unusual place."""
-    hosts: tuple[Host, ...] = added(())
+    hosts: tuple[Host, ...] = ()
     """Private hosts that commands with network may reach: `git.corp`, `10.0.0.5:8081` or `10.1.0.0/16`."""
     deny: tuple[Pattern, ...] = ()
     """Regular expressions for commands that the guard refuses, besides its own rules."""

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from pydantic import NonNegativeInt
 
-from domain.settings.section import Period, Section, added
+from domain.settings.section import Period, Section
 
 
 class WatchSettings(Section):
@@ -17,5 +17,5 @@ class WatchSettings(Section):
     fixes_in_a_row: NonNegativeInt = 3
     """`ci_fix` tasks on one pull request until somebody else pushes to it. With 0, red CI is only reported."""
 
-    update: bool = added(False)
+    update: bool = False
     """Merge the base into a branch that conflicts with it, or that its rules want up to date."""

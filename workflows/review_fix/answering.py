@@ -83,9 +83,8 @@ class Answering:
         task = self.task
         served = {reply.item.author for reply in self.replies if reply.outcome in _SETTLED}
         waiting = {reply.item.author for reply in self.replies} - served
-        if task.is_current:
-            waiting |= {each.item.author for each in self.handed_back}
-            waiting |= {r.item.author for r in self.replies if r.outcome is Outcome.FOR_OWNER}
+        waiting |= {each.item.author for each in self.handed_back}
+        waiting |= {r.item.author for r in self.replies if r.outcome is Outcome.FOR_OWNER}
         due = tuple(login for login in reviewers if login not in (*waiting, self.pr.author))
         if due and served and not self.edited:
             request = ReviewRequest(pull_request=self.pr.ref, reviewers=due)
@@ -203,7 +202,7 @@ class Answering:
             raise
         except (Skip, ActivityError):
             task.stop_if_cancelled()
-            if to.not_green and task.is_current:
+            if to.not_green:
                 await self._post(to.pushed_replies, task.status.commits[before:], to.not_green)
             raise
         describe_work(editor)

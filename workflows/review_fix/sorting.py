@@ -28,13 +28,7 @@ class Judged:
 async def judge_each(task: Task, feedback: OpenFeedback) -> list[Judged]:
     await task.take_slot()
     task.enter(Phase.JUDGING, "Judging the request")
-    items = feedback.items
-    if not all(item.words for item in items):  # Format v1 kept only the whole.
-        paths = [item.path for item in items if item.path]
-        evidence = [Material(tag="feedback", content=feedback.text or ""), *instruction_of(task)]
-        asked, _ = await weigh_request(task, feedback.words or "", paths, evidence)
-        return [Judged(item, asked, question=False) for item in items]
-    return await together(_judge(task, item) for item in items)
+    return await together(_judge(task, item) for item in feedback.items)
 
 
 async def _judge(task: Task, item: FeedbackItem) -> Judged:

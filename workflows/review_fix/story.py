@@ -116,7 +116,7 @@ async def _nothing_to_do(task: Task, feedback: OpenFeedback) -> Reason:
     ignored = ", ".join(feedback.ignored_authors)
     why = Reason(code=Code.FEEDBACK_IGNORED if ignored else Code.NO_FEEDBACK, name=ignored)
     # Only somebody who asked by hand is told. The queue's rounds would say it again and again.
-    if task.is_current and not (task.request.then or workflow.memo_value(TICKET_MEMO, None)):
+    if not (task.request.then or workflow.memo_value(TICKET_MEMO, None)):
         with suppress(ActivityError):
             task.todo += await task.call(
                 Watching.find_needs, task.request, "See what else is in the way", BRIEF

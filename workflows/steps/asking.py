@@ -40,7 +40,7 @@ async def ask_a_person(
             subject=subject,
             classes=judged.classes,
             replies_digest=digest_of(proposal.replies),
-            proposal=await _keep(task, proposal, judged) if task.is_current else None,
+            proposal=await _keep(task, proposal, judged),
             asked_at=workflow.now(),
             expires_at=workflow.now() + limits.expire_after,
         )

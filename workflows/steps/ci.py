@@ -19,8 +19,6 @@ async def wait_for_any_ci(task: Task, pull_request: PullRequestRef, commit: str)
     """None where there is no CI. The commits outrank `ci = false`, which may be a guess or stale."""
     if task.repo.ci:
         return await wait_for_ci(task, pull_request, commit)
-    if not workflow.patched("learn-ci-from-commits"):
-        return None
     query = CiQuery(
         pull_request=pull_request,
         sha=commit,

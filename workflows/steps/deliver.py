@@ -71,8 +71,8 @@ async def deliver(editor: Editor[WorkT], to: Destination, asked: Assessment) -> 
             to.pull_request = await to.open_pull_request(cleared.by == "person")
         if commit is None or to.pull_request is None:
             return
-        if task.is_current:  # What follows is judged on its own diff.
-            asked, task.approvals.ever_rejected = UNJUDGED, False
+        # What follows is judged on its own diff.
+        asked, task.approvals.ever_rejected = UNJUDGED, False
         was_red = to.not_green or task.request.kind is Kind.CI_FIX
         if not (red := await ci_failure(editor.worktree, to, to.pull_request, commit)):
             await ask_review_bots(task, to.pull_request, commit)
@@ -154,8 +154,7 @@ async def _push(editor: Editor[WorkT], to: Destination, cleared: Clearance) -> P
             Worktrees.ensure_pushed, push, f"Commit and push to {to.branch.name}"
         )
     except (ActivityError, asyncio.CancelledError):
-        if task.is_current:
-            task.tidy_ups.append(lambda: worktree.note_if_pushed(push))
+        task.tidy_ups.append(lambda: worktree.note_if_pushed(push))
         raise
     if not pushed.landed:
         return pushed

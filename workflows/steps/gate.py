@@ -82,7 +82,7 @@ async def work_until_cleared(
 
 async def _needs_the_model(worktree: TaskWorktree, suggested: bool) -> bool:
     """Of the edits that code made, only a trusted suggestion goes out with no model's look."""
-    if not (worktree.workspace.checkpoint and workflow.patched("safe-defaults")):
+    if not worktree.workspace.checkpoint:
         return False
     suggestion = Assessment(risk=Risk.MEDIUM, classes=(ChangeClass.SUGGESTION,))
     return not (suggested and await trusted_classes(worktree.task, suggestion))
@@ -93,7 +93,7 @@ def _judge_replies(editor: Editor[WorkT]) -> Assessment:
     declined = [
         each for each in editor.replies if each.outcome is Outcome.DECLINED and not each.read
     ]
-    if declined and workflow.patched("safe-defaults"):
+    if declined:
         return needs_a_person(*(f"a reply declines {each.item.url}" for each in declined))
     return UNJUDGED
 
@@ -102,12 +102,8 @@ async def _diff_is_approved(
     editor: Editor[WorkT], judged: Assessment, on: PushQuery | None
 ) -> bool:
     worktree, task = editor.worktree, editor.worktree.task
-    looking = (
-        asyncio.create_task(_until_taken_over(worktree, on))
-        if on and task.is_current
-        else asyncio.Future[str]()
-    )
-    worktree.left_alone = task.is_current
+    looking = asyncio.create_task(_until_taken_over(worktree, on)) if on else asyncio.Future[str]()
+    worktree.left_alone = True
     try:
         verdict = await ask_a_person(
             task, "diff", worktree.workspace.digest, judged, _proposal(editor), unless=looking.done

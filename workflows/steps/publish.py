@@ -51,7 +51,7 @@ async def publish_review(task: Task, pr: PullRequest, result: Stored) -> str:
         whole=profile_of(task.repo.review, options) is not Profile.CI
         and not (options.paths or options.base),
     )
-    if _is_held(task):
+    if task.settings.queue.hold_reviews and workflow.memo_value(TICKET_MEMO, None):
         held = needs_a_person("posting it takes you off the requested reviewers")
         held = await with_shortcuts(task, held, pr.ref)
         digest = hashlib.sha256(result.key.encode()).hexdigest()[:16]
@@ -75,13 +75,6 @@ async def publish_review(task: Task, pr: PullRequest, result: Stored) -> str:
             Reason(code=Code.REVIEW_CAPPED, name=str(pr.ref), detail=str(published), count=cap)
         )
     return str(published)
-
-
-def _is_held(task: Task) -> bool:
-    queue = task.settings.queue
-    if not (queue.hold_reviews and workflow.memo_value(TICKET_MEMO, None)):
-        return False
-    return "hold_reviews" in queue.model_fields_set or workflow.patched("hold-reviews-by-default")
 
 
 async def _clearances(task: Task, posting: Posting) -> Clearances:

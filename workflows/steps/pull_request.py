@@ -3,8 +3,6 @@
 import asyncio
 from collections.abc import Awaitable
 
-from temporalio import workflow
-
 from activities.contracts.github import GitHub, PullRequestContext, SurroundingsQuery
 from domain.agent.turns import Material
 from domain.github.pull_request import Branch, PullRequest
@@ -44,7 +42,7 @@ async def read_writable(
 
 async def with_shortcuts(task: Task, judged: Assessment, ref: PullRequestRef | None) -> Assessment:
     """A mistake is cheap only while a person will still look before the merge."""
-    if not ref or not workflow.patched("safe-defaults"):
+    if not ref:
         return judged
     found = await task.call(GitHub.read_shortcuts, ref, "See whether a person will still look")
     if not found:
@@ -89,8 +87,6 @@ async def fetch_tips(worktree: TaskWorktree, pr: PullRequest, head: Branch) -> t
 
 
 async def read_surroundings(task: Task, pr: PullRequest, *asked: str | Stored) -> list[Material]:
-    if not task.is_current:
-        return []
     query = SurroundingsQuery(
         pull_request=pr,
         asked=asked,

@@ -45,7 +45,7 @@ async def record(
     classes: Sequence[ChangeClass],
     push: TrustedPush | None = None,
 ) -> None:
-    if not (task.is_current and classes and (repository := task.request.repository)):
+    if not (classes and (repository := task.request.repository)):
         return
     entry = event and TrustEntry(
         id=workflow.uuid4().hex, at=workflow.now(), event=event, classes=tuple(classes)

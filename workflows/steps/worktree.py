@@ -167,8 +167,6 @@ class TaskWorktree:
         try:
             await self._remove()
         except ActivityError:
-            if not workflow.patched("go-on-past-an-old-worktree"):
-                raise
             self.task.stop_if_cancelled()
 
     async def _remove(self) -> None:
