@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from domain.guard.inspection import CommandInspection
 from domain.guard.refusal import CommandRefused
 
-__all__ = ["Verdict", "check_command"]
+__all__ = ["GuardVerdict", "check_command"]
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,10 @@ from domain.guard import databases, wrappers
 from domain.guard.git import check_gh, check_git, check_variable
 from domain.guard.one_liners import INTERPRETER, TAKES_VALUE, check_code, code_option
 from domain.guard.refusal import UNKNOWN, CommandRefused, Opaque, hidden, unreadable
-from domain.guard.syntax import MAX_DEPTH, Command, Substitution, Text, Word, parse
-from domain.guard.words import fields, printed, program_name, without_braces
+from domain.guard.syntax import GROUP_ENDS, Command, parse
+from domain.guard.words import Expander, printed, program_name
 
+_MAX_DEPTH = 24
 _SHELLS = {"sh", "bash", "zsh", "dash", "ksh", "ash", "fish", "su", "script", "source", "."}
 _WATCHED = {
     "git",
@@ -31,11 +32,13 @@ _SAVED = "\n: a saved file\n"
 
 
 class CommandInspection:
-    """One command line. `run` raises a Refusal or returns."""
+    """One command line. `run` raises `CommandRefused` or returns."""
 
     def __init__(self, source: str, deny: Sequence[str]) -> None:
         self._source, self._deny = source, deny
-        self._variables = {"IFS": " \t\n"}
+        self._words = Expander(self._substitute, self._spend)
+        self._variables = self._words.variables
+        self._variables["IFS"] = " \t\n"
         self._files: dict[str, str] = {}
         self._group_input: str | None = None
         self._reassigned = False
@@ -57,7 +60,7 @@ class CommandInspection:
 
     @contextmanager
     def _deeper(self) -> Iterator[None]:
-        if self._depth >= MAX_DEPTH:
+        if self._depth >= _MAX_DEPTH:
             raise CommandRefused(str(unreadable("it is nested too deeply")))
         self._depth += 1
         try:
@@ -74,40 +77,42 @@ class CommandInspection:
                 )
 
     def _script(self, source: str, stdin: str | None = None) -> str:
+        """Returns what it prints, as far as that is known."""
         self._spend(len(source))
-        return self._commands(parse(source), stdin)
-
-    def _commands(self, commands: list[Command], stdin: str | None = None) -> str:
-        """Returns what they print, as far as that is known."""
         outputs: list[str] = []
         with self._deeper():
-            for command in commands:
-                if command.words or command.redirects:
-                    given = outputs.pop() if command.piped and outputs else stdin
-                    if command.piped and command.opens_group:
-                        self._group_input = given
-                    outputs.append(self._command(command, given))
+            for command in parse(source):
+                given = outputs.pop() if command.piped and outputs else stdin
+                if command.piped and command.opens_group:
+                    self._group_input = given
+                outputs.append(self._command(command, given))
         return "".join(outputs)
 
+    def _substitute(self, script: str, as_file: bool) -> str:
+        text = self._script(script, UNKNOWN if as_file else None).rstrip("\n")
+        if as_file:
+            name = f"/dev/fd/substitution-{len(self._files)}"
+            self._files[name], text = text, name
+        return text.replace(_SAVED.rstrip(), UNKNOWN)
+
     def _command(self, command: Command, stdin: str | None) -> str:
-        argv: list[str] = []
+        argv = [] if command.runs else [":"]
         for word in command.words:
-            first = word[0]
             may_assign = not argv or argv[0] in _DECLARES
-            if may_assign and isinstance(first, Text) and wrappers.ASSIGNMENT.match(first.text):
-                self._assign(self._joined(word))
+            if may_assign and wrappers.ASSIGNMENT.match("".join(token.text for token in word)):
+                self._assign(self._words.joined(word))
             else:
-                argv += self._expand(word)
+                argv += self._words.arguments(word)
         targets = []
         for operator, word in command.redirects:
-            text = self._joined(word)
+            text = self._words.joined(word)
             if operator.startswith("<<"):
                 stdin = text
             elif operator.startswith("<"):
                 stdin = self._contents(text)
             else:
                 targets.append((operator, text))
-        if argv[:1] in ([")"], ["exec"]) and command.redirects and stdin:
+        if {*argv[:1]} & {*GROUP_ENDS, "exec"} and command.redirects and stdin:
             with suppress(Opaque):  # input for a whole group, which came before it
                 databases.check_sql(stdin)
         self._program(argv, stdin)
@@ -145,29 +150,6 @@ class CommandInspection:
             self._variables[name] = "".join(dict.fromkeys(self._variables[name] + value))[:20]
         elif self._variables.setdefault(name, value) != value:
             self._variables[name], self._reassigned = UNKNOWN, True
-
-    def _pieces(self, word: Word) -> Iterator[tuple[str, bool]]:
-        for part in word:
-            if isinstance(part, Text):
-                text = part.text
-            elif isinstance(part, Substitution):
-                text = self._commands(part.commands, UNKNOWN if part.as_file else None).rstrip("\n")
-                if part.as_file:
-                    name = f"/dev/fd/substitution-{len(self._files)}"
-                    self._files[name], text = text, name
-                text = text.replace(_SAVED.rstrip(), UNKNOWN)
-            else:
-                text = self._variables.get(part.name, UNKNOWN)
-            self._spend(len(text) + 1)
-            yield text, not (part.quoted or isinstance(part, Text))
-
-    def _joined(self, word: Word) -> str:
-        return "".join(text for text, _ in self._pieces(word))
-
-    def _expand(self, word: Word) -> Iterator[str]:
-        for variant in without_braces(word, self._spend):
-            if variant != [Text("", quoted=False)]:
-                yield from fields(self._pieces(variant), self._variables["IFS"])
 
     def _program(self, argv: list[str], stdin: str | None) -> None:
         if not argv:
@@ -220,6 +202,8 @@ class CommandInspection:
         elif program in _DECLARES:
             for argument in arguments:
                 self._assign(argument)
+        elif program in {"for", "select"} and arguments[1:2] == ["do"]:
+            self._program(arguments[2:], stdin)
         elif program in {"for", "select"} and arguments:
             self._set(
                 arguments[0],

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from domain.guard.databases import LOOKS_DESTRUCTIVE, check_calls, check_sql
 from domain.guard.refusal import UNKNOWN, Opaque, hidden, push
-from domain.guard.syntax import unescape
+from domain.guard.words import unescape
 from domain.guard.wrappers import ONLY_MENTION
 
 INTERPRETER = re.compile(

@@ -1,287 +1,185 @@
-"""Reading Bash into the flat list of simple commands that it could run."""
+"""Reading Bash into the flat list of simple commands that it could run.
+
+The grammar is trusted for its tokens and not for its tree, which hangs a redirection on a whole
+pipeline and can join two lines. What it is known to misread is masked before it sees the text.
+"""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from domain.guard.refusal import UNKNOWN, unreadable
+import tree_sitter_bash
+from tree_sitter import Language, Node, Parser, Query, QueryCursor
 
-MAX_DEPTH = 24
+from domain.guard.refusal import unreadable
 
-_GAP = re.compile(r"(?:[ \t]|\\\n)*(?:#[^\n]*)?")
-_OPERATOR = re.compile(r";;&?|;&|&&|\|\||\|&|&(?!>)|[;|()\n]")
-_TEST_OPERATOR = re.compile(r"&&|[|()]")
-_REDIRECT = re.compile(r"\d{0,4}(<<<|<<-|<<|&>>?|>>|>&|<&|<>|>\||[<>](?!\())")
-_PLAIN = re.compile(r"[^ \t\n;&|()<>\\'\"$`]+")
-_PLAIN_IN_QUOTES = re.compile(r'[^\\"$`}]+')
-_NAME = re.compile(r"[A-Za-z_]\w*|[\d@*#?$!-]")
-_BRACED_NAME = re.compile(r"\{(\w+|[@*])\}")
-_ANSI_C = re.compile(r"'((?:[^'\\]|\\.)*+)'", re.DOTALL)
-_BACKTICKS = re.compile(r"`((?:[^`\\]|\\.)*+)`", re.DOTALL)
-_ESCAPE = re.compile(r"\\(x[\da-fA-F]{1,2}|u[\da-fA-F]{1,4}|U[\da-fA-F]{1,8}|[0-7]{1,3}|.)")
-_ARITHMETIC = re.compile(r"\(\((?:[\w\s$+*/%<>=!&|^~?:,;#{}-]|\([\w\s$+*/%<>=-]*+\))*+\)\)")
-_COMPUTED_SUM = re.compile(r"\(\s*\$.*\)\)")
-_OPENERS = {"if", "then", "elif", "else", "while", "until", "do", "{", "!", "coproc"}
-_CLOSERS = {"fi", "done", "esac", "}"}
-
-
-@dataclass(frozen=True)
-class Text:
-    text: str
-    quoted: bool
+GROUP_ENDS = {"fi", "done", "esac", "}", ")"}
+_GROUP_STARTS = {"if", "then", "elif", "else", "while", "until", "do", "{", "("}
+_SEPARATORS = {";", ";;", ";&", ";;&", "&", "&&", "||", "|", "|&"}
+_REDIRECTS = {"<", ">", ">>", "&>", "&>>", "<&", ">&", ">|"}
+_WHOLE_TOKENS = {
+    *("string", "simple_expansion", "expansion", "arithmetic_expansion", "brace_expression"),
+    *("command_substitution", "process_substitution", "array"),
+}
+_BASH = Language(tree_sitter_bash.language())
+# To Bash these are ordinary parts of a word. The grammar takes some for white space.
+_MISREAD = re.compile(r"(\\\\)|\\[ \t]|\\(?=\w)|[^\t\n -~]")
+_HEREDOC_START = Query(_BASH, "(heredoc_start) @start")
+_HEREDOC_HEAD = re.compile(r"""<<(-?)[ \t]*((?:'[^'\n]*'|"[^"\n]*"|[^\s;&|<>()'"$`])++)(?![$`])""")
+_REST_OF_LINE = re.compile(r"(?:[^\\\n]|\\.)*+\n(?:#\x01*\n)*", re.DOTALL)
+_MOST_HEREDOCS = 100
 
 
 @dataclass(frozen=True)
-class Variable:
-    name: str
-    quoted: bool
+class Token:
+    node: Node
+    source: str
+
+    @property
+    def text(self) -> str:
+        return self.source[self.node.start_byte : self.node.end_byte]
 
 
-@dataclass(frozen=True)
-class Substitution:
-    commands: list["Command"]
-    quoted: bool
-    as_file: bool = False
-
-
-Word = list[Text | Variable | Substitution]
+Word = list[Token]
 
 
 @dataclass
 class Command:
     words: list[Word] = field(default_factory=list)
     redirects: list[tuple[str, Word]] = field(default_factory=list)
+    """The operator and its target. A here-document's target is its delimiter and its body."""
     piped: bool = False
     """It reads what the command before it prints."""
     opens_group: bool = False
+    runs: bool = True
+    """False for a pattern of `case` and for a sum, in which only substitutions run."""
 
 
-def parse(source: str, depth: int = 0) -> list[Command]:
-    return _Parser(source, depth).commands(nested=False)
+def parse(source: str) -> list[Command]:
+    reader = _Reader()
+    for gap, token in _tokens(source):
+        reader.read(gap, token)
+    if reader.awaiting_body:
+        raise unreadable("it is unclear where a here-document begins")
+    return [command for command in reader.commands if command.words or command.redirects]
 
 
-def unescape(text: str) -> str:
-    """Backslash escapes as `$'…'` and printf read them."""
-
-    def character(found: re.Match[str]) -> str:
-        code = found[1]
-        if code[0] in "xuU" and code[1:]:
-            return chr(min(int(code[1:], 16), 0x10FFFF))
-        if code[0] in "01234567":
-            return chr(int(code, 8) % 256)
-        return {"n": "\n", "t": "\t", "r": "\r", "c": UNKNOWN}.get(code, code)
-
-    return _ESCAPE.sub(character, text)
-
-
-def _group_end() -> Word:
-    """Stands for a whole group, which can be piped and redirected like one command."""
-    return [Text(")", quoted=True)]
-
-
-def _keyword(word: Word) -> str:
-    return (
-        word[0].text if len(word) == 1 and isinstance(word[0], Text) and not word[0].quoted else ""
-    )
+def _tokens(source: str) -> Iterator[tuple[str, Token]]:
+    """Each token, with the white space before it."""
+    # One byte stands for each character, so the tree's offsets are also those of the source.
+    masked = _MISREAD.sub(lambda found: found[1] or "." * len(found[0]), source)
+    root, masked = _tree(source, masked.replace("<<<", "<  ") + "\n")
+    pending, end = [root], 0
+    while pending:
+        node = pending.pop()
+        if node.children and node.type not in _WHOLE_TOKENS:
+            pending += reversed(node.children)
+        elif node.type != "program":
+            gap, end = masked[end : node.start_byte].replace("\\\n", ""), node.end_byte
+            is_two_words = node.type in {"word", "regex", "extglob_pattern", "``"} and re.search(
+                r"\n|^[^(]*(?<!\\)[ ;&]", masked[node.start_byte : end]
+            )
+            if is_two_words or gap.strip():
+                raise unreadable("it is unclear where a word ends")
+            yield gap, Token(node, source)
 
 
-class _Parser:
-    def __init__(self, source: str, depth: int) -> None:
-        self.source, self.at, self.depth = source, 0, depth
-        self.heredocs: list[tuple[Word, Word, bool]] = []
-        self.open_cases = 0
+def _tree(source: str, masked: str) -> tuple[Node, str]:
+    """The grammar fails on `<<EOF 2>&1 | tail`, and ends a here-document too early.
 
-    def take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
-        if found := pattern.match(self.source, self.at):
-            self.at = found.end()
-        return found
+    So it only finds each one. It then sees `< EOF`, and a comment in place of the body.
+    The text that it saw in the end is returned with the tree.
+    """
+    for _ in range(_MOST_HEREDOCS):
+        root = Parser(_BASH).parse(masked.encode()).root_node
+        starts = QueryCursor(_HEREDOC_START).captures(root).get("start")
+        if not starts and not root.has_error:
+            return root, masked
+        at = masked.rfind("<<", 0, min(node.start_byte for node in starts)) if starts else -1
+        head = _HEREDOC_HEAD.match(source, at) if starts else None
+        if not head or not (line := _REST_OF_LINE.match(masked, head.end())):
+            break
+        delimiter = re.escape(re.sub(r"""['"\\]""", "", head[2]))
+        last_line = re.compile(("^\t*" if head[1] else "^") + f"{delimiter}$", re.MULTILINE)
+        if not (last := last_line.search(source, line.end())):
+            break
+        opening = "<".ljust(head.start(2) - at) + masked[head.start(2) : line.end()]
+        masked = (
+            masked[:at] + opening + "#".ljust(last.end() - line.end(), "\1") + masked[last.end() :]
+        )
+    raise unreadable("it is not valid Bash, or uses a rare form")
 
-    def skip(self, text: str) -> bool:
-        if found := self.source.startswith(text, self.at):
-            self.at += len(text)
-        return found
 
-    def descend(self) -> None:
-        self.depth += 1
-        if self.depth > MAX_DEPTH:
-            raise unreadable("it is nested too deeply")
+class _Reader:
+    def __init__(self) -> None:
+        self.commands = [Command()]
+        self._word: Word | None = None
+        """The word that a token with no space before it continues."""
+        self.awaiting_body: list[Word] = []
+        self._in_brackets = False
 
-    def commands(self, *, nested: bool) -> list[Command]:
-        self.descend()
-        commands, groups, outer_cases = [Command()], 0, self.open_cases
-        while self.take(_GAP) and self.at < len(self.source):
-            current = commands[-1]
-            if self.arithmetic() or self.test_operator(current):
-                continue
-            if not (operator := self.take(_OPERATOR)):
-                self.element(current)
-            elif operator[0] == "(":
-                groups += 1
-                self.open_group(commands)
-            elif operator[0] != ")":
-                self.separate(commands, operator[0])
-            elif groups:
-                groups -= 1
-                commands += [Command(), Command(words=[_group_end()])]
-            elif self.open_cases > outer_cases:
-                # That was a pattern. It stays, as arguments, for the substitutions in it.
-                current.words.insert(0, [Text(":", quoted=True)])
-                commands.append(Command())
-            elif nested:
-                self.depth -= 1
-                return commands
-            else:
-                raise unreadable("a ) has no (")
-        if nested or groups:
-            raise unreadable("a ( is never closed")
-        return commands
+    def read(self, gap: str, token: Token) -> None:
+        kind = token.node.type
+        if gap and self._word:
+            self._word = None
+        if "\n" in gap and not self._in_brackets:
+            self._start()
+        if kind == "comment" and self._word:
+            raise unreadable("a # is in the middle of a word")
+        if kind == "comment" and "\n" in gap and self.awaiting_body:
+            self.awaiting_body.pop(0).append(token)
+        elif kind in {"[[", "((", "]]", "))"}:
+            self._bracket(token)
+        elif kind in {"comment", "file_descriptor"}:
+            self._word = None
+        elif self._in_brackets or not self._operator(token):
+            self._add(token)
 
-    def arithmetic(self) -> bool:
-        """Skip `((…))` if it can only be a sum: `((a b))` may be two subshells."""
-        found = _ARITHMETIC.match(self.source, self.at)
-        if not found or re.search(r"[\w}]\s+[\w$-]*[A-Za-z]|\$\(", found[0]):
+    def _start(self) -> Command:
+        if self.commands[-1].words or self.commands[-1].redirects:
+            self.commands.append(Command())
+        self._word = None
+        return self.commands[-1]
+
+    def _bracket(self, token: Token) -> None:
+        """Between `[[ ]]` or `(( ))`, operators start no command."""
+        self._in_brackets = token.text in {"[[", "(("}
+        if self._in_brackets:
+            self._start().runs = token.text == "[["
+        self.commands[-1].words.append([token])
+        self._word = None
+
+    def _operator(self, token: Token) -> bool:
+        kind, parent = token.node.type, token.node.parent
+        if kind == "word" and self._word is None and not self.commands[-1].words:
+            kind = token.text  # After `time` or `!`, the grammar takes keywords for words.
+        if kind == "{" and token.source[token.node.end_byte : token.node.end_byte + 1].strip():
+            return False  # as in `{a,b}`
+        if kind in {"(", "|", ")"} and parent and parent.type == "case_item":
+            self.commands[-1].runs = not self.commands[-1].words
+            self._start()
+        elif kind in _SEPARATORS:
+            self._start().piped = kind in {"|", "|&"}
+        elif kind in _GROUP_STARTS or (kind == "!" and not self.commands[-1].words):
+            self._start().opens_group = True
+        elif kind in GROUP_ENDS:
+            self._start().words.append([token])
+        elif kind in _REDIRECTS:
+            self._word = []
+            written = token.source[token.node.start_byte : token.node.start_byte + 3]
+            self.commands[-1].redirects.append(
+                (written if written[:2] == "<<" else kind, self._word)
+            )
+            if written[:2] == "<<" and written != "<<<":
+                self.awaiting_body.append(self._word)
+        else:
             return False
-        self.at = found.end()
         return True
 
-    def test_operator(self, command: Command) -> bool:
-        """Inside `[[ … ]]`, operators join conditions and start no command."""
-        words = command.words
-        if not words or _keyword(words[0]) != "[[" or _keyword(words[-1]) == "]]":
-            return False
-        return bool(self.take(_TEST_OPERATOR))
-
-    def open_group(self, commands: list[Command]) -> None:
-        words = commands[-1].words
-        if words and _keyword(words[-1]).endswith("="):  # an array, whose items do not run
-            words[-1].append(Text(UNKNOWN, quoted=True))
-            commands.append(Command(words=[[Text(":", quoted=True)]]))
-        elif words:
-            commands.append(Command())
-        else:
-            commands[-1].opens_group = True
-
-    def separate(self, commands: list[Command], operator: str) -> None:
-        if operator == "\n":
-            self.read_heredocs()
-        if commands[-1].words or commands[-1].redirects:
-            commands.append(Command(piped=operator in {"|", "|&"}))
-
-    def element(self, command: Command) -> None:
-        if redirect := self.take(_REDIRECT):
-            self.take(_GAP)
-            target = self.word()
-            if redirect[1] in {"<<", "<<-"}:
-                body: Word = []
-                self.heredocs.append((target, body, redirect[1] == "<<-"))
-                target = body
-            command.redirects.append((redirect[1], target))
-            return
-        word = self.word()
-        if command.words == [_group_end()]:  # as in `f() { …` or `(a) then …`
-            command.words.clear()
-        keyword = _keyword(word)
-        lead = _keyword(command.words[0]) if command.words else None
-        if (
-            keyword in _OPENERS
-            and lead in {None, "function", "time", "for"}
-            and len(command.words) < 3
-        ):
-            command.words.clear()
-            command.opens_group = True
-        elif lead is None and keyword in _CLOSERS:
-            self.open_cases -= keyword == "esac"
-            command.words.append(_group_end())
-        else:
-            self.open_cases += lead is None and keyword == "case"
-            command.words.append(word)
-
-    def read_heredocs(self) -> None:
-        pending, self.heredocs = self.heredocs, []
-        for delimiter, body, without_tabs in pending:
-            texts = [part for part in delimiter if isinstance(part, Text)]
-            if len(texts) < len(delimiter):
-                raise unreadable("a here-document's delimiter is not plain text")
-            last, lines = "".join(part.text for part in texts), []
-            while self.at < len(self.source):
-                end = self.source.find("\n", self.at) + 1 or len(self.source)
-                line, self.at = self.source[self.at : end], end
-                if (line.lstrip("\t") if without_tabs else line).removesuffix("\n") == last:
-                    break
-                lines.append(line)
-            if any(part.quoted for part in texts):
-                body.append(Text("".join(lines), quoted=True))
-            else:
-                body.extend(_Parser("".join(lines), self.depth).quoted(until=""))
-
-    def word(self) -> Word:
-        word: Word = []
-        while parts := self.part():
-            word += parts
-        if not word:
-            raise unreadable("a word is missing")
-        return [part for part in word if part != Text("", quoted=False)] or word
-
-    def part(self) -> Word:
-        if plain := self.take(_PLAIN):
-            return [Text(plain[0], quoted=False)]
-        if self.skip("\\\n"):
-            return [Text("", quoted=False)]
-        if self.skip("\\"):
-            self.at += 1
-            return [Text(self.source[self.at - 1 : self.at], quoted=True)]
-        if self.skip("'"):
-            start, self.at = self.at, self.source.find("'", self.at) + 1
-            if not self.at:
-                raise unreadable("a quote is never closed")
-            return [Text(self.source[start : self.at - 1], quoted=True)]
-        if self.skip('"') or self.skip('$"'):
-            return self.quoted(until='"')
-        if self.skip("<(") or self.skip(">("):
-            return [Substitution(self.commands(nested=True), quoted=True, as_file=True)]
-        return self.expansion(quoted=False)
-
-    def quoted(self, *, until: str) -> Word:
-        word: Word = [Text("", quoted=True)]
-        while self.at < len(self.source):
-            if until and self.skip(until):
-                return word
-            if plain := self.take(_PLAIN_IN_QUOTES):
-                word.append(Text(plain[0], quoted=True))
-            elif parts := self.expansion(quoted=True):
-                word += parts
-            elif not self.skip("\\\n"):
-                pair = self.source[self.at : self.at + 2]
-                self.at += 2 if pair in {"\\$", "\\`", "\\\\", f"\\{until or '$'}"} else 1
-                word.append(Text(self.source[self.at - 1], quoted=True))
-        if until:
-            raise unreadable(f"a closing {until} is missing")
-        return word
-
-    def substitution(self, *, quoted: bool) -> Substitution:
-        start = self.at
-        commands = self.commands(nested=True)
-        if _COMPUTED_SUM.fullmatch(self.source, start, self.at):
-            commands[0].words.insert(0, [Text("false", quoted=True)])  # its terms are no program
-        return Substitution(commands, quoted)
-
-    def expansion(self, *, quoted: bool) -> Word:
-        if self.source.startswith("`", self.at):
-            if not (ticks := self.take(_BACKTICKS)):
-                raise unreadable("a backtick is never closed")
-            return [Substitution(parse(re.sub(r"\\([$`\\])", r"\1", ticks[1]), self.depth), quoted)]
-        if not self.skip("$"):
-            return []
-        if not quoted and (literal := self.take(_ANSI_C)):
-            return [Text(unescape(literal[1]), quoted=True)]
-        if self.arithmetic():
-            return [Text("1", quoted=True)]
-        if self.skip("("):
-            return [self.substitution(quoted=quoted)]
-        if name := self.take(_BRACED_NAME) or self.take(_NAME):
-            return [Variable(name[0].strip("{}"), quoted)]
-        if self.skip("{"):
-            self.descend()
-            inside = Command(words=[[Text("false", quoted=True)], self.quoted(until="}")])
-            self.depth -= 1
-            return [Substitution([inside], quoted)]  # an unknown value, which may run commands
-        return [Text("$", quoted=True)]
+    def _add(self, token: Token) -> None:
+        if self._word is None:
+            if any(word[0].text in GROUP_ENDS for word in self.commands[-1].words[:1]):
+                self._start()
+            self._word = []
+            self.commands[-1].words.append(self._word)
+        self._word.append(token)

@@ -1,12 +1,22 @@
-"""What the shell makes of words, as far as that is known before it runs."""
+"""What the shell makes of words. What is not literal, or a variable with one value, is unknown."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 
-from domain.guard.refusal import UNKNOWN
-from domain.guard.syntax import Text, Word, unescape
+from domain.guard.refusal import UNKNOWN, unreadable
+from domain.guard.syntax import Token, Word
 
+_SPLIT = "\ud800"
+"""Marks where the shell splits a word. No real text holds half a surrogate pair."""
+_SPECIAL = re.compile(
+    r"\\(?P<escaped>.)|\$(?P<brace>\{)?(?P<name>\w+|[@*#?$!-])(?(brace)\})"
+    r"|`(?P<script>(?:[^`\\]|\\.)*+)`|\$\((?P<simple>[^()\\#]++)\)"
+    r"|\$\(\([\w\s$+*/%-]*+\)\)|\$[{\[]|(?P<missed>\$\(|`)",
+    re.DOTALL | re.ASCII,
+)
 _BRACES = re.compile(r"\{([^{},]*+,[^{}]*+|\w++\.\.\w++)\}")
+_ESCAPE = re.compile(r"\\(x[\da-fA-F]{1,2}|u[\da-fA-F]{1,4}|U[\da-fA-F]{1,8}|[0-7]{1,3}|.)")
 _PLACEHOLDER = re.compile(r"%[sbd]")
 # What these print is meant for `eval`, and only sets up the environment.
 _SETS_UP = re.compile(
@@ -15,40 +25,102 @@ _SETS_UP = re.compile(
 )
 
 
-def without_braces(word: Word, spend: Callable[[int], None]) -> Iterator[Word]:
-    """`a{b,c}` is `ab ac`. A range, or a list with quotes or variables in it, is left unknown."""
-    pending = [word]
-    while pending:
-        word = pending.pop()
-        plain = {i: p.text for i, p in enumerate(word) if isinstance(p, Text) and not p.quoted}
-        spend(len(word) + sum(map(len, plain.values())))
-        for index, text in plain.items():
-            if found := _BRACES.search(text):
-                for item in reversed(found[1].split(",") if "," in found[1] else [UNKNOWN]):
-                    spend(len(word) + len(text))
-                    chosen = Text(text[: found.start()] + item + text[found.end() :], quoted=False)
-                    pending.append([*word[:index], chosen, *word[index + 1 :]])
-                break
-        else:
-            joined = "".join(plain.values())
-            listed = "," in joined.partition("{")[2].rpartition("}")[0]
-            yield [*word, Text(UNKNOWN, quoted=True)] if listed else word
+@dataclass
+class Expander:
+    substitute: Callable[[str, bool], str]
+    """Inspects a script. Returns what it prints or, if told so, a file that holds that."""
+    spend: Callable[[int], None]
+    variables: dict[str, str] = field(default_factory=dict)
+
+    def joined(self, word: Word) -> str:
+        """The word as one text, as in an assignment or a redirection."""
+        if word and word[-1].node.type == "comment":  # the body of a here-document
+            body = "".join(word[-1].text.rpartition("\n")[:2])
+            is_literal = any(re.search(r"""['"\\]""", token.text) for token in word[:-1])
+            return body if is_literal else self._plain(body, quoted=True)
+        return "".join(map(self._text, word)).replace(_SPLIT, " ")
+
+    def arguments(self, word: Word) -> Iterator[str]:
+        pending = ["".join(map(self._text, word))]
+        has_braces = any(token.node.type in {"word", "{"} and "{" in token.text for token in word)
+        while pending:
+            text = pending.pop()
+            self.spend(len(text))
+            if has_braces and (found := _BRACES.search(text)):
+                items = found[1].split(",") if "," in found[1] else [UNKNOWN]
+                self.spend(len(items) * len(text))
+                pending += [text[: found.start()] + i + text[found.end() :] for i in items[::-1]]
+            elif text or word[0].node.type in {"string", "raw_string"}:
+                yield from filter(None, text.split(_SPLIT)) if text else [""]
+
+    def _text(self, token: Token, *, quoted: bool = False) -> str:
+        kind, text = token.node.type, token.text
+        if kind == "raw_string" and not quoted:
+            return text[1:-1]
+        if kind == "ansi_c_string" and not quoted:
+            return unescape(text[2:-1])
+        if kind == "$" and not quoted:
+            return "" if token.source.startswith('"', token.node.end_byte) else UNKNOWN
+        if kind == "string":
+            return self._quoted(token)
+        if kind.endswith("_substitution") and text.endswith(")"):
+            opening, _, script = text[:-1].partition("(")
+            printed = self.substitute(script, not opening.endswith("$"))
+            return opening[:-1] + self._split(printed, quoted=quoted)
+        if not token.node.children or re.fullmatch(r"\s*(?:\$\{?[\w@*]+\}?|`.*`)", text, re.DOTALL):
+            return self._plain(text, quoted=quoted)
+        self._inspect_parts(token, quoted=quoted)
+        return "1" if kind == "arithmetic_expansion" else UNKNOWN
+
+    def _inspect_parts(self, token: Token, *, quoted: bool) -> None:
+        """A value that the guard does not work out, such as `${a:-b}`, may still run commands."""
+        if token.node.descendant_count > 300 and token.node.type != "array":
+            raise unreadable("it is nested too deeply")
+        for child in token.node.named_children:
+            if child.type != "comment":
+                self._text(Token(child, token.source), quoted=quoted)
+
+    def _quoted(self, token: Token) -> str:
+        pieces, at = [], token.node.start_byte + token.text.index('"') + 1
+        for child in token.node.named_children:
+            if not child.type.endswith("_content"):
+                pieces.append(self._plain(token.source[at : child.start_byte], quoted=True))
+                pieces.append(self._text(Token(child, token.source), quoted=True))
+                at = child.end_byte
+        rest = token.source[at : token.node.end_byte - 1]
+        return "".join(pieces) + self._plain(rest, quoted=True)
+
+    def _plain(self, text: str, *, quoted: bool) -> str:
+        def value(found: re.Match[str]) -> str:
+            if found["missed"]:  # The grammar did not read it, as in a here-document.
+                raise unreadable("a substitution is too complex for its place")
+            if escaped := found["escaped"]:
+                return found[0] if quoted and escaped not in '$`"\\\n' else escaped.strip("\n")
+            if script := found["script"] or found["simple"]:
+                printed = self.substitute(re.sub(r"\\([$`\\])", r"\1", script), False)
+                return self._split(printed, quoted=quoted)
+            return self._split(self.variables.get(found["name"], UNKNOWN), quoted=quoted)
+
+        return _SPECIAL.sub(value, text)
+
+    def _split(self, value: str, *, quoted: bool) -> str:
+        self.spend(len(value) + 1)
+        separators = re.escape(self.variables["IFS"])
+        return value if quoted else re.sub(f"[{separators}]", _SPLIT, value)
 
 
-def fields(pieces: Iterable[tuple[str, bool]], separators: str) -> list[str]:
-    """Join a word's pieces, splitting those that are marked for it."""
-    done: list[list[str]] = [[]]
-    for text, splits in pieces:
-        if not splits:
-            done[-1].append(text)
-            continue
-        spaced = text.translate(dict.fromkeys(map(ord, separators), " "))
-        for index, piece in enumerate(spaced.split(" ")):
-            if index:
-                done.append([])
-            if piece:
-                done[-1].append(piece)
-    return ["".join(field) for field in done if field]
+def unescape(text: str) -> str:
+    """Backslash escapes as `$'…'` and printf read them."""
+
+    def character(found: re.Match[str]) -> str:
+        code = found[1]
+        if code[0] in "xuU" and code[1:]:
+            return chr(min(int(code[1:], 16), 0x10FFFF))
+        if code[0] in "01234567":
+            return chr(int(code, 8) % 256)
+        return {"n": "\n", "t": "\t", "r": "\r", "c": UNKNOWN}.get(code, code)
+
+    return _ESCAPE.sub(character, text)
 
 
 def program_name(path: str) -> str:

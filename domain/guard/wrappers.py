@@ -22,6 +22,8 @@ PREFIXES = {
     "ssh": ("-b -c -D -E -e -F -i -J -L -l -m -o -p -R -S -W", 1),
     **dict.fromkeys(("chroot", "taskset", "chrt"), ("", 1)),
     **dict.fromkeys(("nohup", "setsid", "command", "builtin", "busybox", "unbuffer"), ("", 0)),
+    # Keywords, which the grammar takes for words after `time` or `coproc`.
+    **dict.fromkeys(("coproc", "!", "{", "if", "while", "until"), ("", 0)),
 }
 # Any argument of these may be a whole script. Of other runners, only the one after these options.
 TAKE_SCRIPTS = {"parallel", "concurrently", "tmux", "screen", "pwsh", "powershell", "cmd", "heroku"}

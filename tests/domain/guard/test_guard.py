@@ -26,7 +26,6 @@ g"i"t pu\sh
 $'\x67it' $'pu\163h'
 git${IFS}push
 git \⏎ pu\⏎sh
-{git,push}
 git {push,origin}
 git send-pack url
 /usr/lib/git-core/git-push
@@ -34,7 +33,6 @@ git subtree push --prefix a origin b
 git -c alias.p=push p
 git config alias.up '!git push'
 bash -c 'git push' -n
-sh -c '[[ a || git push ]]'
 git rebase -x 'git push' main
 git submodule foreach git push
 env -u A B=c sudo -Eu me timeout -s KILL 5 nohup git push &
@@ -59,12 +57,10 @@ a=git b=push; $a $b
 c='git push'; $c
 if true; then git push; fi
 f() { git push; }; f
-if (true) then git push; fi
 case a in (a) git push;; esac
 f() ( git push )
 function f() { git push; }
 time { git push; }
-for a do git push; done
 ! git push
 function f { git push; }
 case a in a) git push;; esac
@@ -86,6 +82,24 @@ python -W ignore -c "import os; os.system('git push')"
 python - <<'EOF'⏎import subprocess⏎# don't fail⏎subprocess.run(["git", "push"])⏎EOF
 python -c "import subprocess as s; s.run(['grep', 'a']); s.run(['sh', '-c', 'git push'])"
 ruby -e '`git push`'
+""")
+# Left to itself, the grammar overlooks each of these pushes.
+PUSHES += table(r"""
+git >log push
+ls⏎\git push
+echo \ #; git push
+echo `a` `git push`
+echo `a \`git push\``
+echo ${a:-`git push`}
+echo ${a#$(git push)}
+echo "${a:-'$(git push)'}"
+cat <<EOF⏎  $(git push)⏎EOF
+cat <<EOF⏎`git push`⏎EOF
+cat <<EOF⏎EOF is near⏎'⏎EOF⏎git push #'
+cat <<A <<B; git push⏎A⏎B
+! {git,push}
+time for a do git push; done
+echo 日本語𱡀 {𱡀; git push
 """)
 GITHUB_WRITES = table("""
 gh pr merge 1
@@ -144,7 +158,6 @@ $CMD
 git $(cat a)
 git pus?
 /usr/bin/gi[t] push
-{"git",push}
 echo Z2l0 | base64 -d | sh
 cat a | xargs git
 eval "$(make print)"
@@ -158,7 +171,17 @@ make print | psql
 python -c "$CODE"
 """)
 DOUBLING = "v0=x;" + "".join(f"v{n + 1}=$v{n}$v{n};" for n in range(60))
+RARE_FORMS = table(r"""
+{git,push}
+{"git",push}
+sh -c '[[ a || git push ]]'
+if (true) then git push; fi
+for a do git push; done
+cat <<EOF⏎$(echo "$(git push)")⏎EOF
+cat <<EOF "⏎EOF⏎"; git push⏎EOF
+""")
 UNREADABLE = [
+    *RARE_FORMS,
     *("echo 'a", 'echo "a', "echo $(a", "echo `a", "a )", "echo >"),
     *("$(" * 500, "${" * 500, "eval " * 500, "echo " + "{a,b}" * 40, DOUBLING),
 ]
@@ -221,6 +244,42 @@ python -c "import subprocess; subprocess.run(['git', 'commit', '-m', 'git push l
 python -c "asyncio.run(main()); print('update done', 'drop rate')"
 python - <<'EOF'⏎# the filesystem page⏎s = s.replace("git push", "git pull")⏎EOF
 python - <<'EOF'⏎s = s.replace('''# don't⏎metadata.drop_all(e)''', "")⏎EOF
+for f in $(git ls-files '*.py'); do wc -l "$f"; done | sort -n | tail
+PY=.venv/bin/python; $PY -m pytest -q tests/$a/$b-$c.py
+grep -rn 'a$' . | grep -v b$ | cut -d: -f1 | uniq -c
+echo `date` `whoami`
+cat > a.py <<EOF && python a.py⏎import os⏎print("$HOME ${a}")⏎EOF
+cat <<-EOF >a⏎	x $(date)⏎	EOF
+cat <<\EOF⏎\a $(b)⏎EOF
+cat > a.tex <<'EOF'⏎\documentclass{a}⏎EOF
+python - <<'EOF' 2>&1 | tail -5⏎print(1)⏎EOF
+python - <<'EOF'; echo done⏎print(1)⏎EOF
+cat > a <<'EOF'⏎EOF
+find . -name '*.pyc' -o \( -name a \) -exec rm {} \;
+git diff HEAD~1 @{u} stash@{0} -- a; git log --format=%h^{tree}
+[ "$a" = b ] && [ ! -d c -o $x -gt 1 ] || exit 1
+[[ $a =~ ^(a|b)+$ ]] && echo y
+[[ $a == *"b c"* ]]; [ $a != *.py ]
+n=$((n+1)); (( n > 2 )) && echo ${a//b/c} ${#a} ${a:0:3} "${a:-a b}" ${a%% *}
+go test ./... -run 'A|B' &> log & wait $!; echo $?
+npm test -- --grep="a b" >/dev/null 2>&1 </dev/null
+sed -i "s/\"a\"/\$b/; s/c$/d/" a
+awk -F'\t' '{print $1}' a | while read -r a b; do echo "$a: $b"; done
+a=$(<f); echo "$(basename "$a" .py) $(pwd)"
+pip install -e .[dev] 'a>=1'
+CI= A="b c" make -j$(nproc) test
+ls a\ b; echo {1..3} a{,.bak}; xargs -I{} echo {} {}
+for i in 1 2; do (cd $i && make); done; if (true); then :; fi
+while read a; do echo $a; done <<< "$b"
+echo a > f 2>&1 <<< b
+# only a comment
+git commit -m "a⏎⏎b \`c\`"
+time (make)
+cat <<A <<B | x⏎a⏎A⏎b⏎B
+cat > a <<EOF⏎  $(date +%s) $((1+2)) it's⏎EOFError⏎EOF
+cat <<EOF |⏎a⏎EOF⏎wc
+time for a in b; do c; done
+python - <<'E' && x⏎a = 1 << 2⏎E⏎python - <<'E' >f 2>&1 && y⏎s='⏎E
 """)
 
 
