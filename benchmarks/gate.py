@@ -14,6 +14,7 @@ from activities.git.changes import assess_diff
 from activities.git.runner import Git
 from domain.risk.trust import to_be_trusted
 from domain.settings.repository import RepoSettings
+from domain.tasks.catalogue import say
 
 DATA = Path(__file__).with_name("data") / "gate.json"
 _AN_ANSWER = (
@@ -64,7 +65,7 @@ def main():
                 found.risk,
                 *found.classes,
                 "|",
-                *found.reasons[:2],
+                *map(say, found.reasons[:2]),
                 file=sys.stderr,
             )
         for commit in own.get("sensitive", ()):

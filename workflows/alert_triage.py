@@ -45,7 +45,7 @@ async def triage_alert(task: Task) -> Reason:
     request, language = task.request, task.settings.language
     await task.take_slot()
     sources = await _gather_sources(task)
-    task.enter(Phase.REVIEWING, "Looking into the alert")
+    task.enter(Phase.REVIEWING, Code.LOOKING_INTO_ALERT)
     access = Access.READ if sources.worktree else Access.NONE
     agent = Conversation(
         task,
@@ -62,7 +62,7 @@ async def triage_alert(task: Task) -> Reason:
     record = Record(prefix=f"{task.status.store_prefix}/results", text=found.model_dump_json())
     task.update(result=await task.call(Records.keep_record, record, "Keep the result"))
     if request.slack_thread and not request.dry_run:
-        task.enter(Phase.REPLYING, "Replying in the alert's thread")
+        task.enter(Phase.REPLYING, Code.REPLYING_TO_ALERT)
         key = f"triage/{workflow.info().run_id}"
         await post_to_slack(task.settings, key, text, request.slack_thread)
     if found.severity.needs_owner:
@@ -71,7 +71,7 @@ async def triage_alert(task: Task) -> Reason:
 
 
 async def _gather_sources(task: Task) -> _Sources:
-    task.enter(Phase.READING, "Reading about the alert")
+    task.enter(Phase.READING, Code.READING_ALERT)
     now = Material(tag="time_now", content=workflow.now().isoformat(timespec="seconds"))
     sources = _Sources([now, Material(tag="alert", content=task.request.instruction)])
     if thread := task.request.slack_thread:

@@ -27,7 +27,7 @@ async def update_branch(task: Task) -> Reason:
     pr, head = await lock_branch(task)
     worktree = TaskWorktree(task, pr.base.clone_url, pr.base.name)
     ours, theirs = await fetch_tips(worktree, pr, head)
-    task.enter(Phase.PREPARING, f"Merging {pr.base.name} at {theirs[:10]}")
+    task.enter(Phase.PREPARING, Code.MERGING_BASE.of(name=pr.base.name, commit=theirs))
     query = MergeQuery(
         source=worktree.source,
         ours=ours,

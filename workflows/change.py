@@ -95,7 +95,7 @@ async def _open_pull_request(
     editor: Editor[ChangeReport], base: Branch, head: str, read: bool
 ) -> PullRequestRef:
     task, report = editor.worktree.task, editor.report
-    task.enter(Phase.PUSHING, "Opening the pull request", branch=head)
+    task.enter(Phase.PUSHING, Code.OPENING_PULL_REQUEST, branch=head)
     checks = "\n".join(f"- {run}" for run in editor.checks)
     closes = f"Closes #{number}" if (number := issue_number(task.request)) else ""
     new = NewPullRequest(

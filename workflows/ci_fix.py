@@ -32,7 +32,7 @@ class CiFix(TaskWorkflow):
 async def fix_ci(task: Task) -> Reason:
     await lock_branch(task)
     pr, head = await read_writable(task)  # The writer before this one may have moved the head.
-    task.enter(Phase.READING, f"Reading CI's log of {pr.head_sha[:10]}", worked_on=(pr.head_sha,))
+    task.enter(Phase.READING, Code.READING_CI_LOG.of(commit=pr.head_sha), worked_on=(pr.head_sha,))
     query = CiQuery(
         pull_request=pr.ref,
         sha=pr.head_sha,

@@ -21,7 +21,6 @@ from workflows.leases import HeldLeases
 from workflows.progress import Reporter
 
 _STEPS_KEPT = 60
-_NOTE_LIMIT = 300
 
 
 class Skip(Exception):
@@ -80,10 +79,14 @@ class Task:
         """The `status` query sees this at once, and the memo with the next step."""
         self.status = self.status.model_copy(update=fields)
 
-    def enter(self, phase: Phase, note: str, **fields: Any) -> None:
+    def enter(self, phase: Phase, what: Reason | str, **fields: Any) -> None:
         """Begin a step, and show it wherever people look."""
         self.stop_if_cancelled()
-        step = Step(at=workflow.now(), phase=phase, note=note[:_NOTE_LIMIT])
+        step = Step(
+            at=workflow.now(),
+            phase=phase,
+            what=what.of() if isinstance(what, Code) else Reason.model_validate(what),
+        )
         self.update(phase=phase, steps=(*self.status.steps, step)[-_STEPS_KEPT:], **fields)
         # The memo can be read while no worker runs, which a query cannot.
         workflow.upsert_memo({STATUS_MEMO: self.status})

@@ -158,16 +158,14 @@ def _inspect(worktree: Worktree, workspace: Workspace) -> Inspection:
     # The base has its own say, since the pull request may have taken an attribute away.
     floor = highest(floor, assess_generated(git, workspace.rules_commit, changes, workspace.repo))
     if any(REDACTED in line for change in changes for line in change.lines.added.values()):
-        floor = highest(
-            floor, needs_a_person(f"it adds {REDACTED}, which the agent sees in place of a secret")
-        )
+        floor = highest(floor, needs_a_person(Code.ADDS_REDACTED.of(name=REDACTED)))
     for change in changes:
         before, after = change.old_text.encode(), change.new_text.encode()
         if change.unreadable:
             before = read_bytes(git, workspace.commit, change.old_path or change.path)
             after = read_bytes(git, workspace.head, change.path)
         if adds_a_conflict(before, after):
-            floor = highest(floor, needs_a_person(f"it adds conflict markers to {change.path}"))
+            floor = highest(floor, needs_a_person(Code.ADDS_CONFLICT_MARKERS.of(path=change.path)))
     if merge:
         floor = assess_merge(git, workspace, merge, changes, floor)
     return Inspection(

@@ -12,6 +12,7 @@ from domain.risk.diff import conclude, examine
 from domain.risk.level import Assessment, ChangeClass, Risk, highest
 from domain.risk.reasons import because
 from domain.settings.repository import RepoSettings
+from domain.tasks.reason import Code
 from domain.worktree.change import FileChange, FileStatus
 from domain.worktree.generated import attribute_files, has_generators_notice, named_as_generated
 
@@ -110,7 +111,9 @@ def assess_generated(
     paths |= {c.path for c in changes if has_generators_notice(c.old_text)}
     if not paths:
         return Assessment(risk=Risk.LOW)
-    judged = because(Risk.MEDIUM, [f"{path}: is a generated file" for path in sorted(paths)])
+    judged = because(
+        Risk.MEDIUM, [Code.CHANGES_GENERATED_FILE.of(path=path) for path in sorted(paths)]
+    )
     return judged.model_copy(update={"classes": (ChangeClass.GUARDED,)})
 
 

@@ -20,14 +20,5 @@ class Shortcut(StrEnum):
     UNKNOWN = "unknown"
 
 
-EXPLAINED = {
-    Shortcut.AUTO_MERGE: "auto-merge is on, so the pull request can merge with nobody looking",
-    Shortcut.MERGE_QUEUE: "the pull request is queued to merge",
-    Shortcut.PROTECTED_HEAD: "the pull request's own branch is protected",
-    Shortcut.LONG_LIVED_HEAD: "the pull request's own branch is long-lived, and others build on it",
-    Shortcut.UNKNOWN: "GitHub would not say whether the pull request can merge with nobody looking",
-}
-
-
 def has_a_long_lived_name(branch: str) -> bool:
     return _LONG_LIVED.fullmatch(branch) is not None

@@ -7,6 +7,7 @@ from domain.github.repository import plain_login
 from domain.publish.evidence import shows_screenshots, shows_test_results
 from domain.risk.level import Assessment, Risk
 from domain.settings.publish import AutoApproveSettings
+from domain.tasks.catalogue import say_all
 from domain.value import Value
 
 
@@ -70,9 +71,9 @@ def risk_objections(settings: AutoApproveSettings, judged: Assessment | None) ->
     if judged is None:
         return ["its risk is unknown"]
     if judged.doubts:
-        return [f"it may be sensitive: {'; '.join(judged.doubts[:3])}"]
+        return [f"it may be sensitive: {say_all(judged.doubts[:3])}"]
     if judged.risk.rank > Risk(settings.max_risk).rank:
-        return [f"its risk is {judged.risk}: {'; '.join(judged.reasons[:3])}"]
+        return [f"its risk is {judged.risk}: {say_all(judged.reasons[:3])}"]
     return []
 
 

@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from pydantic import Field
 
+from domain.tasks.reason import Reason
 from domain.value import Value
 
 
@@ -39,9 +40,9 @@ def in_order(classes: Iterable[ChangeClass]) -> tuple[ChangeClass, ...]:
 
 class Assessment(Value):
     risk: Risk
-    reasons: tuple[str, ...] = ()
+    reasons: tuple[Reason, ...] = ()
     classes: tuple[ChangeClass, ...] = ()
-    doubts: tuple[str, ...] = Field(default=(), exclude_if=lambda doubts: not doubts)
+    doubts: tuple[Reason, ...] = Field(default=(), exclude_if=lambda doubts: not doubts)
     """Where the rules are unsure whether it is sensitive."""
     objection: bool = Field(default=False, exclude_if=lambda objects: not objects)
     """Something besides the classes wants a person, so no trust covers it."""
@@ -60,5 +61,5 @@ def highest(*assessments: Assessment) -> Assessment:
     )
 
 
-def needs_a_person(*reasons: str) -> Assessment:
+def needs_a_person(*reasons: Reason) -> Assessment:
     return Assessment(risk=Risk.MEDIUM, reasons=reasons, objection=True)

@@ -1,9 +1,8 @@
 """All that Toban itself says in Slack and on GitHub, in each of its languages."""
 
 from enum import Enum
-from typing import Literal
 
-Language = Literal["en", "ja"]
+from domain.words import Language as Language
 
 
 class Words(Enum):

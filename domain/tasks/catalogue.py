@@ -1,36 +1,42 @@
-"""Reasons in words."""
+"""Codes in words."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
-from domain.slack.wording import Language
-from domain.tasks import english, japanese
-from domain.tasks.reason import Reason
+from domain.tasks.reason import Code, Reason
+from domain.words import Language, catalogue
 
-_BY_LANGUAGE = {"en": english, "ja": japanese}
 _LONGEST = 2000
 
 
-def say(reason: Reason, language: Language = "en") -> str:
+def say(what: Reason | Code, language: Language = "en", **values: object) -> str:
+    """`values` fill in a bare code, as in `Code.of`."""
+    reason = what.of(**values) if isinstance(what, Code) else what
     if reason.as_stored:
         return reason.detail
-    said = _filled(_BY_LANGUAGE[language].CATALOGUE[reason.code][0], reason, language)
-    return "; ".join(filter(None, (said, reason.then)))[:_LONGEST]
+    entry = catalogue(language)[reason.code]
+    template = entry["one"] if reason.count == 1 and "one" in entry else entry["text"]
+    said = _filled(template, reason, language)
+    then = say(reason.then, language) if reason.then else ""
+    return "; ".join(filter(None, (said, then)))[:_LONGEST]
+
+
+def say_all(reasons: Iterable[Reason], language: Language = "en") -> str:
+    return "; ".join(say(each, language) for each in reasons)
 
 
 def advise(reason: Reason, commands: Mapping[str, str], language: Language = "en") -> str:
-    """The next step. `commands` are those of the task, by verb."""
-    template = _BY_LANGUAGE[language].CATALOGUE[reason.code][1]
+    """The next step, by default that of any failure. `commands` are those of the task, by verb."""
+    entries = catalogue(language)
+    template = entries[reason.code].get("next", entries[Code.FAILED]["next"])
     return _filled(template, reason, language, **commands)
 
 
 def _filled(template: str, reason: Reason, language: Language, **commands: str) -> str:
-    form, names = _BY_LANGUAGE[language].TALLY
-    tally = (form.format(outcome=names[k], outcome_count=n) for k, n in reason.outcomes.items())
-    return template.format(
-        name=reason.name,
-        detail=reason.detail,
-        count=reason.count,
-        outcomes=", ".join(tally),
-        cause=say(reason.cause, language) if reason.cause else "",
-        **commands,
-    )
+    def shown(value: object) -> object:
+        if isinstance(value, tuple):
+            return say_all(value, language)
+        return say(value, language) if isinstance(value, Reason) else "" if value is None else value
+
+    tally = (say(Code(f"tally_{k}"), language, count=n) for k, n in reason.outcomes.items())
+    values = {name: shown(value) for name, value in reason}
+    return template.format_map(commands | values | {"outcomes": ", ".join(tally)})

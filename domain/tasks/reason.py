@@ -1,133 +1,38 @@
-"""Why a task ends or waits. Logic reads the code, and people read what a catalogue makes of it."""
+"""What Toban has to say. Logic reads the code, and people read what a catalogue makes of it."""
 
-from enum import StrEnum, auto
+from enum import EnumType, StrEnum
+from typing import TYPE_CHECKING, Any
 
-from pydantic import Field
+from pydantic import ConfigDict, Field, model_serializer, model_validator
 
 from domain.feedback.items import Outcome
 from domain.value import Value
+from domain.words import catalogue
 
 
-class Code(StrEnum):
-    """The values are in JSON and in histories, so they never change."""
+class _MembersFromData(EnumType):
+    if TYPE_CHECKING:  # mypy cannot read the catalogue. A test checks the names instead.
 
-    # Completed.
-    DONE = auto()
-    ANSWERED = auto()
-    NO_FEEDBACK = auto()
-    FEEDBACK_IGNORED = auto()
-    PUSHED = auto()
-    NOTHING_TO_CHANGE = auto()
-    DRY_RUN = auto()
-    DRY_RUN_NO_CHANGE = auto()
-    OPENED = auto()
-    BRANCH_LEFT = auto()
-    CI_GREEN = auto()
-    CI_FIXED = auto()
-    REVIEWED = auto()
-    TRIAGED = auto()
-    ALERT_RECOVERED = auto()
-    LOOP_EXPIRED = auto()
-    AWAITS_MERGE = auto()
-    UNCHANGED = auto()
-    NOTHING_TO_REPORT = auto()
-    REPORTED = auto()
-    NO_NEW_LINES = auto()
-    FIRST_LOOK = auto()
+        def __getattr__(cls, name: str) -> "Code": ...
 
-    # Skipped.
-    FAILED = auto()
-    CANCELLED = auto()
-    CALLED_OFF = auto()
-    STEP_CANCELLED = auto()
-    WORKFLOW_ENDED = auto()
-    INCOMPLETE_REQUEST = auto()
-    HIGH_RISK = auto()
-    SECRET_ADDED = auto()
-    REJECTED = auto()
-    APPROVAL_EXPIRED = auto()
-    HANDED_BACK = auto()
-    REPORT_UNUSABLE = auto()
-    MODEL_REFUSED = auto()
-    MODEL_FAILED = auto()
-    CAP_REACHED = auto()
-    PULL_REQUEST_CAP_REACHED = auto()
-    CALL_OVER_DAY_CAP = auto()
-    COMMENT_CAP_REACHED = auto()
-    REVIEW_CAPPED = auto()
-    CHECKS_FAILED = auto()
-    AUTOFIX_UNDID = auto()
-    REVIEW_BLOCKS = auto()
-    REVIEW_INCOMPLETE = auto()
-    LOOP_STOPPED = auto()
-    ALREADY_OPEN = auto()
-    CLOSED = auto()
-    MERGED = auto()
-    FORK_GONE = auto()
-    FROM_DEFAULT_BRANCH = auto()
-    NO_PUSH_ACCESS = auto()
-    BRANCH_KEPT_MOVING = auto()
-    HEAD_MOVED = auto()
-    BASE_IS_RED = auto()
-    CI_NOT_RUN = auto()
-    CI_NOT_FIXED = auto()
-    CI_STAYS_RED = auto()
-    CI_RED_AS_BASE = auto()
-    CI_UNFINISHED = auto()
-    CI_RED_AFTER_OTHERS = auto()
-    CI_ABSENT = auto()
-    CI_CONFLICT = auto()
-    SET_ON_BOARD = auto()
-    BAD_ROW = auto()
-    DUPLICATE = auto()
-    SECOND_ROW = auto()
-    NO_WORKFLOW = auto()
-    ALREADY_TRIED = auto()
-    SCOPE_CHANGED = auto()
-    RISK_RAISED = auto()
 
-    # Waits.
-    QUEUED = auto()
-    PAUSED = auto()
-    BEHIND_OPEN_TASK = auto()
-    OTHER_SCOPE = auto()
-    NOT_ALLOWED = auto()
-    AWAITING_APPROVAL = auto()
-    AWAITING_CI = auto()
-    DAY_CAP_REACHED = auto()
+class Code(StrEnum, metaclass=_MembersFromData):
+    """A member for each key in `domain/words/en/`: `high_risk` is `Code.HIGH_RISK`."""
 
-    # What an ended task leaves to its owner.
-    FOR_OWNER = auto()
-    FINDINGS_TO_DECIDE = auto()
-    MORE_FEEDBACK = auto()
-    TAKE_PATCH = auto()
-    FALSE_ALARMS = auto()
-    ACT_ON_ALERT = auto()
-    ROUTINE_PAUSED = auto()
-    ALREADY_PUSHED = auto()
-    PATCH_KEPT = auto()
-    OTHERS_BRANCH = auto()
-    ALERT_FLOOD = auto()
-    QUEUE_FULL = auto()
-    NEEDS_UPDATE = auto()
-    NEEDS_CI_FIX = auto()
-    UNHEARD = auto()
-    STRAY_EDITS = auto()
-    CI_AWAITS_APPROVAL = auto()
-    FEEDBACK_EDITED = auto()
-    TRUST_SUSPENDED = auto()
+    vars().update({code.upper(): code for code in catalogue("en")})
 
-    # Updating a branch, and taking over.
-    UP_TO_DATE = auto()
-    UPDATED = auto()
-    SIDES_DISAGREE = auto()
-    CANNOT_REGENERATE = auto()
-    TAKEN_OVER = auto()
-    NEEDS_FILTER = auto()
-    FILES_DELETED = auto()
+    def of(self, **values: object) -> "Reason":
+        """With the values that its text names. A reason, or a tuple of them, is translated too."""
+        given = {k: v if isinstance(v, int | tuple | Reason) else str(v) for k, v in values.items()}
+        return Reason.model_validate({"code": self, **given})
 
 
 class Reason(Value):
+    """A code with its values. Logic may read the named ones, and the rest are only shown."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: "dict[str, str | int | Reason | tuple[Reason, ...]]" = Field(init=False)
+
     code: Code
     name: str = ""
     """What it is about: a pull request, a branch, checks, a setting."""
@@ -136,7 +41,31 @@ class Reason(Value):
     count: int = 0
     outcomes: dict[Outcome, int] = Field(default_factory=dict)
     cause: "Reason | None" = None
-    then: str = ""
+    then: "Reason | None" = None
     """What came of posting a review, which happens however the task ends."""
     as_stored: bool = False
     """From format v1, which kept only the sentence. That is in `detail`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_plain_text(cls, given: Any) -> Any:
+
+        return {"code": Code.VERBATIM, "detail": given} if isinstance(given, str) else given
+
+    @model_serializer(mode="wrap")
+    def _in_short(self, dump: Any) -> Any:
+        """A task's status holds dozens of these. Plain text is stored as a plain string."""
+        if self.code is Code.VERBATIM:
+            return self.detail
+        return {k: v for k, v in dump(self).items() if v or k not in Reason.model_fields}
+
+    def __str__(self) -> str:
+        return self.detail
+
+    def __hash__(self) -> int:
+        return hash((self.code, self.name, self.detail))
+
+
+def verbatim(text: object) -> Reason:
+    """Another service's or the model's own words, which no catalogue changes."""
+    return Code.VERBATIM.of(detail=text)

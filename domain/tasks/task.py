@@ -6,7 +6,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any, Literal, Self
 
-from pydantic import Field, computed_field, model_validator
+from pydantic import AliasChoices, Field, computed_field, model_validator
 
 from domain.github.repository import PullRequestRef, Repository
 from domain.review.options import ReviewOptions
@@ -15,6 +15,7 @@ from domain.routines.routine import Routine
 from domain.settings import Settings
 from domain.slack.thread import SlackThread
 from domain.stored import Stored
+from domain.tasks.catalogue import say
 from domain.tasks.reason import Code, Reason
 from domain.tasks.search_attributes import Attribute
 from domain.tasks.steering import AskedIn, Resume, Told, Unpushed
@@ -139,7 +140,13 @@ class TaskRequest(Value):
 class Step(Value):
     at: datetime
     phase: Phase
-    note: str
+    what: Reason = Field(validation_alias=AliasChoices("what", "note"))
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def note(self) -> str:
+        """In English, for those who read the status as it is."""
+        return say(self.what)[:300]
 
 
 class ApprovalRequest(Value):
@@ -147,7 +154,7 @@ class ApprovalRequest(Value):
     """Names the diff. An approval holds for this digest alone."""
     number: int
     """Counts this task's requests, from 1."""
-    reasons: tuple[str, ...]
+    why: tuple[Reason, ...] = Field(validation_alias=AliasChoices("why", "reasons"))
     expires_at: datetime
     subject: Literal["diff", "replies", "review"] = "diff"
     classes: tuple[ChangeClass, ...] = ()
@@ -155,6 +162,12 @@ class ApprovalRequest(Value):
     """Names the replies that would be posted."""
     proposal: Stored | None = None
     asked_at: datetime | None = None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def reasons(self) -> tuple[str, ...]:
+        """In English, for those who read the status as it is."""
+        return tuple(map(say, self.why))
 
 
 class Decision(Value):

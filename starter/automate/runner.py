@@ -35,6 +35,7 @@ from domain.queue.belonging import scope_of
 from domain.risk.level import Risk
 from domain.risk.request import assess_request
 from domain.settings.repository import RepoSettings
+from domain.tasks.catalogue import say_all
 from domain.tasks.task import Kind, Status, TaskStatus
 from domain.value import BadInput
 from starter import output
@@ -170,7 +171,7 @@ class Runner:
         place = ["--repo", repository.path or repository.name] if repository else []
         return Halt(
             cause=Cause.REFUSED,
-            reason=f"high risk: {'; '.join(floor.reasons)}",
+            reason=f"high risk: {say_all(floor.reasons)}",
             command=self._asked.other_command(
                 "run", *place, "--allow-high-risk", "--", request.instruction
             ),

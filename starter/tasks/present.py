@@ -22,7 +22,7 @@ _GAP = "  "
 _INTERNAL: dict[str, Any] = {
     **dict.fromkeys(("patch", "report", "result", "steps", "store_prefix"), True),
     **dict.fromkeys(("why", "todo", "unpushed", "unheard"), True),
-    "approval": {"proposal"},
+    "approval": {"proposal", "why"},
 }
 _OF_A_DECISION: dict[str, Any] = {
     "exchanges": True,
@@ -40,7 +40,7 @@ _DIFF_STYLES = (
 async def document(status: TaskStatus, store: Store) -> dict[str, Any]:
     """The JSON of one task: its status, with the diff and the report in full."""
     return summary(status) | {
-        "steps": status.steps,
+        "steps": [step.model_dump(mode="json", exclude={"what"}) for step in status.steps],
         "diff": await store.text_if_kept(status.patch),
         "report": await store.text_if_kept(status.report),
         "decision": status.approval

@@ -1,30 +1,90 @@
 """Endings and waits in words."""
 
 import re
+import tomllib
+from pathlib import Path
 from string import Formatter
 
 import pytest
 
 from domain.feedback.items import Outcome
-from domain.tasks import english, japanese
 from domain.tasks.catalogue import say
 from domain.tasks.reason import Code, Reason
 from domain.tasks.task import Kind, TaskStatus
 from domain.tasks.task_text import explained, next_step_of
+from domain.words import catalogue
+
+ROOT = Path(__file__).parents[2]
+JAPANESE = re.compile("[ぁ-んァ-ン一-龠]")
+SOURCE = "\n".join(
+    file.read_text()
+    for folder in ("activities", "domain", "migration", "starter", "workflows")
+    for pattern in ("*.py", "*.html")
+    for file in (ROOT / folder).rglob(pattern)
+)
+NAMED = {name.lower() for name in re.findall(r"\bCode\.([A-Z][A-Z_\d]+)\b", SOURCE)}
+# Such as Code(f"shortcut_{each}"), which has a code for each member of another enum.
+FAMILIES = tuple(re.findall(r'\bCode\(f"(\w+_)\{', SOURCE))
 
 
-def arguments(texts):
-    return {name for text in texts for _, name, _, _ in Formatter().parse(text) if name}
+def values_in(*templates):
+    return {name for text in templates for _, name, _, _ in Formatter().parse(text) if name}
 
 
-@pytest.mark.parametrize("code", Code)
-def test_every_code_has_both_languages_and_a_next_step(code):
-    why = Reason(code=code, name="N", detail="D", outcomes={Outcome.FIXED: 1})
-    status = explained(TaskStatus(id="t", kind=Kind.CHANGE, scope="s"), why, why)
-    assert say(why)
-    assert status.next_step
-    assert re.search("[ぁ-んァ-ン一-龠]", say(why, "ja") + next_step_of(status, "ja"))
-    assert arguments(english.CATALOGUE[code]) == arguments(japanese.CATALOGUE[code])
+def test_both_languages_have_the_same_entries_with_the_same_values():
+    def shapes(language):
+        return {
+            code: ("next" in entry, values_in(*entry.values()))
+            for code, entry in catalogue(language).items()
+        }
+
+    assert shapes("en") == shapes("ja")
+
+
+@pytest.mark.parametrize("language", ["en", "ja"])
+def test_no_code_is_in_two_files(language):
+    files = (ROOT / "domain/words" / language).glob("*.toml")
+    codes = [code for file in files for code in tomllib.loads(file.read_text())]
+    assert sorted(codes) == sorted(Code)
+
+
+def test_no_english_sentence_is_left_in_japanese():
+    left = [
+        code
+        for code, entry in catalogue("ja").items()
+        for text in entry.values()
+        if re.search("[a-z]+ [a-z]+", text) and not JAPANESE.search(text)
+    ]
+    assert left == []
+
+
+def test_every_code_in_the_source_exists():
+    assert NAMED - set(Code) == set()
+
+
+def test_every_entry_is_used():
+    assert [code for code in Code if code not in NAMED and not code.startswith(FAMILIES)] == []
+
+
+def test_every_ending_has_a_next_step_in_both_languages():
+    for code, entry in catalogue("en").items():
+        if "next" in entry:
+            why = Code(code).of(
+                **dict.fromkeys(values_in(*entry.values()) - {"outcomes", "count"}, "X")
+            )
+            why = why.model_copy(update={"outcomes": {Outcome.FIXED: 1}})
+            status = explained(TaskStatus(id="t", kind=Kind.CHANGE, scope="s"), why, why)
+            assert say(why)
+            assert status.next_step
+            assert JAPANESE.search(say(why, "ja") + next_step_of(status, "ja")), code
+
+
+def test_a_reason_inside_a_reason_is_stored_and_translated():
+    inner = (Code.EDITING.of(), Code.AND_MORE.of(count=2))
+    why = Code.CI_ENDED.of(verdict=inner, cause=Code.FIXING_FINDINGS.of(round=0, count=1))
+    assert Reason.model_validate_json(why.model_dump_json()) == why
+    assert say(why) == "CI Editing; and 2 more: Round 0: fixing 1 finding"
+    assert "編集しています; ほか 2 件" in say(why, "ja")
 
 
 def test_other_peoples_words_stay_as_they_are():

@@ -7,6 +7,7 @@ from domain.agent.turns import Material, Prompt
 from domain.review.loop import LoopStop, Tally, after_fix, after_review, before_fix
 from domain.review.reports import FixerReport
 from domain.review.result import LoopEnding, Round
+from domain.tasks.reason import Code
 from domain.tasks.task import Phase
 from workflows.calls import cause_of
 from workflows.review.panel import Panel
@@ -41,7 +42,7 @@ class FixLoop:
             )
         if self._panel.cap:
             stop = LoopStop(LoopEnding.BUDGET, self._panel.cap)
-        self._task.enter(Phase.REVIEWING, f"The loop ends: {stop.ending.label}")
+        self._task.enter(Phase.REVIEWING, Code.LOOP_ENDS.of(cause=stop.ending.label))
         return LoopRecord(ending=stop.ending, detail=stop.detail, rounds=tuple(self._rounds))
 
     async def _fix_or_roll_back(self) -> LoopStop | None:
@@ -60,7 +61,7 @@ class FixLoop:
             stop = LoopStop(LoopEnding.FIXER_FAILED, cause_of(error))
         self._charge()
         if stop and worktree.workspace.checkpoint != checkpoint:
-            self._task.enter(Phase.EDITING, f"Rolling back the fix of round {index + 1}")
+            self._task.enter(Phase.EDITING, Code.ROLLING_BACK.of(round=index + 1))
             worktree.save(checkpoint)
             self._amend(index, rolled_back=True)
             self._amend(-1, remaining=self.standing.tally.to_fix)
@@ -89,7 +90,7 @@ class FixLoop:
         worktree, standing = self._worktree, self.standing
         count = standing.tally.fixable
         self._task.enter(
-            Phase.EDITING, f"Round {len(self._rounds)}: fixing {count} finding{'s' * (count > 1)}"
+            Phase.EDITING, Code.FIXING_FINDINGS.of(round=len(self._rounds), count=count)
         )
         fixer = Editor(
             worktree,

@@ -40,6 +40,7 @@ from domain.review.reports import (
 )
 from domain.review.result import FailedReviewer, FileClass
 from domain.stored import Stored
+from domain.tasks.reason import Code
 from domain.tasks.task import Kind, Phase
 from workflows.calls import cause_of, together
 from workflows.steps.budget import CapReached as CapReached
@@ -148,7 +149,9 @@ class Panel:
         names = tuple(dict.fromkeys(each.reviewer.name for seats in portions for each in seats))
         if names:
             what = "Reviewing the fix" if earlier else "Reviewing"
-            worktree.task.enter(Phase.REVIEWING, f"{what}: {', '.join(names)}")
+            worktree.task.enter(
+                Phase.REVIEWING, Code.VERBATIM.of(detail=f"{what}: {', '.join(names)}")
+            )
         checked = await self._hear_all(portions, plan.ledger)
         merging = MergeJob(workspace=worktree.workspace, ledger=plan.ledger, checked=checked)
         merged = await worktree.call(Reviews.merge_findings, merging, "Merge the findings")
@@ -174,7 +177,7 @@ class Panel:
     async def _prove(self, standing: ReviewProgress, context: Sequence[Part]) -> ReviewProgress:
         worktree, task, tests = self.worktree, self.worktree.task, {}
         if batch := standing.unproven:
-            task.enter(Phase.VERIFYING, "Writing a test for each finding")
+            task.enter(Phase.VERIFYING, Code.WRITING_PROOFS)
             checks = "\n".join(
                 f"{name}: {command}" for name, command in task.repo.checks.in_order()
             )
@@ -268,7 +271,7 @@ class Panel:
     ) -> dict[str, ValidatorVerdict]:
         task = self.worktree.task
         count = sum(len(batch.ids) for batch in batches)
-        task.enter(Phase.REVIEWING, f"Validating {count} finding{'s' * (count > 1)}")
+        task.enter(Phase.REVIEWING, Code.VALIDATING_FINDINGS.of(count=count))
         spent = task.used.dollars
         heard = await together(self._test(batch, context) for batch in batches)
         self.validator_cost += task.used.dollars - spent
@@ -308,7 +311,7 @@ class Panel:
             try:
                 return await ask()
             except AgentFailed as failure:
-                task.enter(Phase.REVIEWING, f"Asking {name} again: {failure}")
+                task.enter(Phase.REVIEWING, Code.ASKING_AGAIN.of(name=name, cause=failure))
                 return await ask()
         except CapReached as cap:
             self._failed[name] = self.cap = str(cap)

@@ -15,6 +15,7 @@ from domain.review.options import ReviewOptions
 from domain.review.reports import FixerReport
 from domain.review.result import LoopEnding
 from domain.risk.level import Assessment, Risk
+from domain.tasks.catalogue import say_all
 from domain.tasks.reason import Code, Reason
 from domain.tasks.task import Kind, TaskRequest, TaskStatus
 from domain.worktree.workspace import Workspace
@@ -62,7 +63,7 @@ async def review_change(task: Task) -> Reason:
         posted = await _post(subject, panel, first, loop.standing)
         raise Skip(why.model_copy(update={"then": posted})) from None
     posted = await _post(subject, panel, first, loop.standing)
-    return Reason(code=Code.REVIEWED, detail=outcome, then=posted)
+    return Code.REVIEWED.of(detail=outcome, then=posted)
 
 
 async def _fix(subject: ReviewSubject, panel: Panel, loop: FixLoop) -> str:
@@ -98,7 +99,7 @@ async def _hand_over(subject: ReviewSubject, fixer: Editor[FixerReport], asked: 
         return ""
     judged = await judge_diff(worktree, asked, fixer.checks)
     task.todo.append(Reason(code=Code.TAKE_PATCH))
-    patch = f"the fixes are a patch of {judged.risk} risk ({'; '.join(judged.reasons[:3])})"
+    patch = f"the fixes are a patch of {judged.risk} risk ({say_all(judged.reasons[:3])})"
     return _joined(subject.why_a_patch, patch)
 
 

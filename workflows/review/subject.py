@@ -63,7 +63,7 @@ async def _open_pull_request(
     subject.why_a_patch = say(obstacle) if obstacle else ""
     if options.fix and pr.head and not (obstacle or options.head or task.request.dry_run):
         subject.destination = Destination.of(pr, pr.head)
-        task.enter(Phase.QUEUED, f"Waiting for the branch {pr.head.name} and a free slot")
+        task.enter(Phase.QUEUED, Code.WAITING_FOR_BRANCH.of(name=pr.head.name))
         await task.leases.take_branch(pr.head.slug, pr.head.name)
     await task.take_slot()
     head, base = options.head, options.base

@@ -13,7 +13,7 @@ from domain.ci import Verdict
 from domain.feedback.items import FeedbackItem, OpenFeedback, Outcome, Reply, digest_of
 from domain.github.pull_request import Branch, PullRequest
 from domain.risk.level import Risk, highest, needs_a_person
-from domain.tasks.catalogue import say
+from domain.tasks.catalogue import say, say_all
 from domain.tasks.proposal import Proposal
 from domain.tasks.reason import Code, Reason
 from domain.tasks.task import Phase
@@ -56,7 +56,7 @@ class Answering:
         judged = highest(*(each.asked for each in self.handed_back))
         self.task.update(risk=judged.risk)
         self.task.report.extend(f"{each.item.url} is handed back." for each in self.handed_back)
-        return Skip(Code.HIGH_RISK, detail="; ".join(judged.reasons))
+        return Skip(Code.HIGH_RISK, detail=say_all(judged.reasons))
 
     async def take(self, feedback: OpenFeedback) -> None:
         task = self.task
@@ -124,7 +124,7 @@ class Answering:
             items := [j.item for j in judged if j.item.suggestion]
         ):
             return judged
-        self.task.enter(Phase.EDITING, "Applying the suggestions")
+        self.task.enter(Phase.EDITING, Code.APPLYING_SUGGESTIONS)
         job = SuggestionJob(workspace=worktree.workspace, items=tuple(items))
         applied = await worktree.call(Worktrees.apply_suggestions, job, "Apply the suggestions")
         if not applied.checkpoint:
@@ -235,9 +235,7 @@ class Answering:
         await self.task.leases.release_all()
         if not (drafted := spoken(replies)):
             return
-        judged = needs_a_person(
-            f"you pushed {commit[:10]}, and these were drafted for Toban's diff"
-        )
+        judged = needs_a_person(Code.REPLIES_FOR_OTHER_DIFF.of(commit=commit))
         verdict = await ask_a_person(
             self.task, "replies", digest_of(drafted) or "", judged, Proposal(replies=drafted)
         )
@@ -248,7 +246,7 @@ class Answering:
         self, replies: Sequence[Reply], commits: Sequence[str], not_green: Reason | None = None
     ) -> None:
         task = self.task
-        task.enter(Phase.REPLYING, "Answering the reviewers")
+        task.enter(Phase.REPLYING, Code.ANSWERING_REVIEWERS)
         note = say(not_green, task.settings.language) if not_green else ""
         posting = Replies(
             pull_request=self.pr.ref,

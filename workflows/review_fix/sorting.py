@@ -7,6 +7,7 @@ from activities.contracts.records import Records, Selection
 from domain.agent.turns import Material
 from domain.feedback.items import FeedbackItem, OpenFeedback
 from domain.risk.level import Assessment, Risk
+from domain.tasks.reason import Code
 from domain.tasks.task import Phase
 from workflows.calls import together
 from workflows.steps.judge import weigh_request
@@ -27,7 +28,7 @@ class Judged:
 
 async def judge_each(task: Task, feedback: OpenFeedback) -> list[Judged]:
     await task.take_slot()
-    task.enter(Phase.JUDGING, "Judging the request")
+    task.enter(Phase.JUDGING, Code.JUDGING_REQUEST)
     return await together(_judge(task, item) for item in feedback.items)
 
 

@@ -91,7 +91,7 @@ async def _follow_instruction(task: Task, pr: PullRequest, head: Branch) -> Reas
 
 
 async def _read_feedback(task: Task, pr: PullRequest) -> OpenFeedback:
-    task.enter(Phase.READING, "Reading the open feedback")
+    task.enter(Phase.READING, Code.READING_FEEDBACK)
     query = FeedbackQuery(
         pull_request=pr.ref,
         allow=task.repo.allow_feedback_from,

@@ -12,6 +12,7 @@ from activities.contracts.routines import (
 )
 from domain.agent.turns import Material
 from domain.routines.routine import Sighting
+from domain.tasks.reason import Code
 from domain.tasks.task import Phase
 from workflows.routines.run import RoutineRun
 from workflows.steps.base_branch import read_base
@@ -52,7 +53,7 @@ async def probe(run: RoutineRun, checkout: RoutineCheckout | None) -> list[Mater
     settings = run.routine.settings
     if not settings.has_probe:
         return []
-    run.task.enter(Phase.READING, "Probing for changes")
+    run.task.enter(Phase.READING, Code.PROBING)
     asked = hashlib.sha256(settings.prompt.encode(errors="replace")).hexdigest()[:16]
     before = run.memory.seen if run.memory.asked == asked else {}
     now = await _look(run, checkout, before)

@@ -62,7 +62,7 @@ async def run_routine(task: Task) -> Reason:
 
 
 async def _follow_prompt(run: RoutineRun) -> Reason:
-    run.task.enter(Phase.READING, "Looking at how things stand")
+    run.task.enter(Phase.READING, Code.READING_STATE)
     checkout = await find_checkout(run)
     changes_code = checkout if run.routine.settings.allow_changes else None
     if changes_code and (earlier := await _unmerged_change(run, changes_code)):
@@ -79,7 +79,7 @@ async def _ask(
 ) -> Reason:
     task, routine = run.task, run.routine
     worktree = await checkout.open() if checkout else None
-    task.enter(Phase.REVIEWING, "Asking the model")
+    task.enter(Phase.REVIEWING, Code.ASKING_MODEL)
     access = Access.READ if worktree else Access.NONE
     agent = Conversation(
         task, "routine", "routine", RoutineReport, worktree=worktree, access=access, listens=True
@@ -127,7 +127,7 @@ async def _change(run: RoutineRun, checkout: RoutineCheckout) -> Reason:
 
 async def _patrol(run: RoutineRun) -> Reason:
     task, settings = run.task, run.routine.settings
-    task.enter(Phase.READING, "Reading the new log lines")
+    task.enter(Phase.READING, Code.READING_LOG_LINES)
     patrol = Patrol(
         logs=settings.logs,
         match=settings.match,
@@ -149,7 +149,7 @@ async def _patrol(run: RoutineRun) -> Reason:
 
 async def _digest(run: RoutineRun) -> Reason:
     task, routine = run.task, run.routine
-    task.enter(Phase.READING, "Gathering yesterday's news")
+    task.enter(Phase.READING, Code.GATHERING_NEWS)
     query = DayQuery(now=workflow.now(), time_zone=routine.time_zone)
     day = await task.call(Routines.find_yesterday, query, "Find yesterday")
     labels = routine.settings.priority_labels

@@ -18,8 +18,6 @@ from workflows.approval import OwnersVerdict
 from workflows.steps.notify import tell_owner
 from workflows.task import Skip, Task
 
-_SUBJECTS = {"diff": "a {}-risk change", "replies": "the replies", "review": "the review"}
-
 
 async def ask_a_person(
     task: Task,
@@ -36,7 +34,7 @@ async def ask_a_person(
         ApprovalRequest(
             digest=digest,
             number=0,
-            reasons=judged.reasons,
+            why=judged.reasons,
             subject=subject,
             classes=judged.classes,
             replies_digest=digest_of(proposal.replies),
@@ -56,7 +54,7 @@ async def ask_a_person(
     def is_settled() -> bool:
         return task.approvals.verdict is not None or unless()
 
-    note = f"Waiting for approval of {_SUBJECTS[subject].format(judged.risk)}"
+    note = Code(f"asking_about_{subject}").of(risk=judged.risk)
     while not is_settled() and (left := request.expires_at - workflow.now()).total_seconds() > 0:
         task.enter(Phase.AWAITING_APPROVAL, note)
         await tell_owner(task)
@@ -67,7 +65,7 @@ async def ask_a_person(
                 timeout=min(left, limits.remind_every),
                 timeout_summary="Waiting for approval",
             )
-        note = "Reminder: still waiting for approval"
+        note = Code.REMINDING.of()
     task.approvals.withdraw()
     task.update(approval=None)
     task.explain(None)
@@ -76,8 +74,10 @@ async def ask_a_person(
             raise Skip(Code.APPROVAL_EXPIRED, format_duration(limits.expire_after))
         await tell_owner(task, withdrawn=True)
         return None
-    by = f" by {verdict.decision.by}" if verdict.decision.by else ""
-    said = f"{'Approved' if verdict.approved else 'Rejected'}{by}"
+    if by := verdict.decision.by:
+        said = (Code.WAS_APPROVED_BY if verdict.approved else Code.WAS_REJECTED_BY).of(name=by)
+    else:
+        said = (Code.WAS_APPROVED if verdict.approved else Code.WAS_REJECTED).of()
     task.enter(Phase.PUSHING if verdict.approved else Phase.EDITING, said)
     await tell_owner(task)
     return verdict

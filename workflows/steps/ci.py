@@ -5,6 +5,7 @@ from temporalio import workflow
 from activities.contracts.ci import Ci, CiQuery
 from domain.ci import CiResult, CiSigns, CiWaitRequest, Verdict
 from domain.github.repository import PullRequestRef
+from domain.tasks.reason import Code
 from domain.tasks.task import Phase
 from workflows.ci_wait import CiWait
 from workflows.task import Task
@@ -42,7 +43,7 @@ async def wait_for_any_ci(task: Task, pull_request: PullRequestRef, commit: str)
 
 async def wait_for_ci(task: Task, pull_request: PullRequestRef, commit: str) -> CiResult:
     await task.leases.release_slot()
-    task.enter(Phase.AWAITING_CI, f"Waiting for CI on {commit[:10]}")
+    task.enter(Phase.AWAITING_CI, Code.WAITING_FOR_CI.of(commit=commit))
     # Under `ci = false` a wait would give a first check no time to appear.
     expected = {pull_request.slug: task.repo.model_copy(update={"ci": True})}
     request = CiWaitRequest(
@@ -58,5 +59,5 @@ async def wait_for_ci(task: Task, pull_request: PullRequestRef, commit: str) -> 
         static_summary=f"CI on {commit[:10]}",
     )
     task.explain(None)
-    task.enter(Phase.AWAITING_CI, f"CI {result.verdict}: {result.reason}")
+    task.enter(Phase.AWAITING_CI, Code.CI_ENDED.of(verdict=result.verdict, cause=result.reason))
     return result

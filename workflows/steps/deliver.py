@@ -120,7 +120,7 @@ async def _push_cleared_change(
             return pushed.commit, cleared
         if worktree.workspace.merge or not (change := worktree.workspace.checkpoint):
             break  # Another head makes another merge.
-        task.enter(Phase.PUSHING, "Somebody else pushed first; the change is redone on top")
+        task.enter(Phase.PUSHING, Code.REDOING_ON_TOP)
         await worktree.open(pushed.commit, worktree.workspace.rules_commit)
         editor.tell(
             Material(tag="your_earlier_diff", content=change.patch), Prompt(name="branch_moved")
@@ -132,7 +132,8 @@ async def _push(editor: Editor[WorkT], to: Destination, cleared: Clearance) -> P
     worktree, task = editor.worktree, editor.worktree.task
     unasked, names = cleared.by == "trust", ", ".join(cleared.classes)
     task.enter(
-        Phase.PUSHING, f"Pushing to {to.branch.name}" + f", unasked: {names} is trusted" * unasked
+        Phase.PUSHING,
+        (Code.PUSHING_UNASKED if unasked else Code.PUSHING).of(name=to.branch.name, classes=names),
     )
     if to.pull_request:
         # It may have been merged while the gate waited.

@@ -104,7 +104,10 @@ class Editor(Generic[WorkT]):
         self.by_code = False
         task.read_outsiders |= task.described_by_outsider
         for attempt in range(1, _TRIES + 1):
-            task.enter(Phase.EDITING, "Editing" if attempt == 1 else f"Editing, try {attempt}")
+            task.enter(
+                Phase.EDITING,
+                Code.EDITING if attempt == 1 else Code.EDITING_AGAIN.of(count=attempt),
+            )
             report = await self._conversation.ask(self._find_flaw)
             self.report = report.without_orders(issues_given(task.request))
             await self.on_report()
@@ -148,14 +151,14 @@ async def verify(worktree: TaskWorktree) -> list[CheckRun]:
         return [worktree.prepared.failed_setup]
     for name, command in (*resolution, *task.repo.checks.in_order()):
         await task.take_slot()
-        task.enter(Phase.VERIFYING, f"Running {name}: {command}")
+        task.enter(Phase.VERIFYING, Code.RUNNING_CHECK.of(name=name, command=command))
         job = CheckJob(workspace=worktree.workspace, name=name, command=command)
         checked = await worktree.call(Worktrees.run_check, job, f"{name}: {command}")
         if name in (AUTOFIX, MERGE):
             worktree.save(checked.checkpoint)
         runs.append(checked.run)
         if checked.run.outcome is not CheckOutcome.PASSED:
-            task.enter(Phase.VERIFYING, str(checked.run))
+            task.enter(Phase.VERIFYING, Code.VERBATIM.of(detail=checked.run))
         if checked.run.outcome is CheckOutcome.FAILED:
             break
     return runs

@@ -17,11 +17,12 @@ from domain.github.repository import PullRequestRef
 from domain.risk.level import Assessment, ChangeClass, Risk, highest, needs_a_person
 from domain.risk.trust import TrustEvent, to_be_trusted
 from domain.tasks.proposal import Proposal
+from domain.tasks.reason import Code
 from workflows.approval import OwnersVerdict
 from workflows.calls import BRIEF
 from workflows.steps.asking import as_approved, ask_a_person, rejection, spoken
 from workflows.steps.editor import Editor, WorkT
-from workflows.steps.judge import OUTSIDERS, UNJUDGED, judge_diff, with_models_opinion
+from workflows.steps.judge import UNJUDGED, judge_diff, with_models_opinion
 from workflows.steps.own_review import review_own_change
 from workflows.steps.pull_request import with_shortcuts
 from workflows.steps.trust import record, trusted_classes
@@ -94,7 +95,7 @@ def _judge_replies(editor: Editor[WorkT]) -> Assessment:
         each for each in editor.replies if each.outcome is Outcome.DECLINED and not each.read
     ]
     if declined:
-        return needs_a_person(*(f"a reply declines {each.item.url}" for each in declined))
+        return needs_a_person(*(Code.REPLY_DECLINES.of(url=each.item.url) for each in declined))
     return UNJUDGED
 
 
@@ -121,7 +122,7 @@ async def _diff_is_approved(
 async def _replies_are_cleared(editor: Editor[WorkT], ref: PullRequestRef | None) -> bool:
     task, replies, judged = editor.worktree.task, spoken(editor.replies), _judge_replies(editor)
     if task.read_outsiders and not all(each.read for each in replies):
-        judged = highest(judged, needs_a_person(OUTSIDERS))
+        judged = highest(judged, needs_a_person(Code.READ_OUTSIDERS.of()))
     if judged.risk is Risk.LOW or task.request.dry_run:
         return True
     digest, judged = digest_of(replies) or "", await with_shortcuts(task, judged, ref)

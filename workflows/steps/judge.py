@@ -9,7 +9,8 @@ from domain.agent.turns import Material
 from domain.risk.level import Assessment, Risk, highest, needs_a_person
 from domain.risk.trust import as_suggestion
 from domain.stored import Stored
-from domain.tasks.reason import Code
+from domain.tasks.catalogue import say, say_all
+from domain.tasks.reason import Code, Reason, verbatim
 from domain.tasks.task import Phase
 from domain.worktree.checks import CheckOutcome, CheckRun, why_unverified
 from workflows.steps.conversation import AgentFailed, Conversation
@@ -17,7 +18,6 @@ from workflows.steps.worktree import TaskWorktree
 from workflows.task import Skip, Task
 
 UNJUDGED = Assessment(risk=Risk.LOW)
-OUTSIDERS = "the agent has read words by somebody whose write access is not proven"
 
 
 async def judge_request(
@@ -29,7 +29,7 @@ async def judge_request(
 ) -> Assessment:
     """Before money is spent on editing. Only the model reads the `evidence`."""
     await task.take_slot()
-    task.enter(Phase.JUDGING, "Judging the request")
+    task.enter(Phase.JUDGING, Code.JUDGING_REQUEST)
     judged, _ = await weigh_request(task, request, paths, evidence)
     return refuse_high(task, judged)
 
@@ -46,12 +46,12 @@ async def weigh_request(
     facts = RequestFacts(text=request, paths=tuple(paths), repo=task.repo)
     floor = await task.call(Records.assess_request, facts, "Apply the risk rules")
     if (least := task.request.min_risk) is not Risk.LOW:
-        given = Assessment(risk=least, reasons=("it was asked for at this level",), objection=True)
+        given = Assessment(risk=least, reasons=(Code.LEVEL_ASKED_FOR.of(),), objection=True)
         floor = highest(floor, given)
     # An earlier run has paid for the model's opinion. What is new is judged in the diff.
     if (resume := task.request.resume) and resume.risk in (Risk.LOW, Risk.MEDIUM):
         return highest(
-            floor, Assessment(risk=resume.risk, reasons=("an earlier run was judged so",))
+            floor, Assessment(risk=resume.risk, reasons=(Code.LEVEL_OF_EARLIER_RUN.of(),))
         ), False
     if floor.risk is Risk.HIGH or by_rules_alone:
         return floor, False
@@ -71,7 +71,7 @@ async def judge_diff(
 ) -> Assessment:
     """A diff is never lower than its request. The model is not yet asked about what code made."""
     task = worktree.task
-    task.enter(Phase.JUDGING, "Judging the diff")
+    task.enter(Phase.JUDGING, Code.JUDGING_DIFF)
     found = await worktree.call(
         Worktrees.inspect_change, worktree.workspace, "Apply the risk rules, scan for secrets"
     )
@@ -96,7 +96,7 @@ async def with_models_opinion(worktree: TaskWorktree, judged: Assessment) -> Ass
 def refuse_high(task: Task, judged: Assessment) -> Assessment:
     task.update(risk=judged.risk)
     if judged.risk is Risk.HIGH and not task.request.allow_high_risk:
-        raise Skip(Code.HIGH_RISK, detail="; ".join(judged.reasons))
+        raise Skip(Code.HIGH_RISK, detail=say_all(judged.reasons))
     return judged
 
 
@@ -104,16 +104,16 @@ async def ask_for_risk(task: Task, *subject: Material) -> Assessment:
     return _assessment(await _ask(task, subject))
 
 
-def _needs_a_person(task: Task, checks: Sequence[CheckRun]) -> Iterator[str]:
+def _needs_a_person(task: Task, checks: Sequence[CheckRun]) -> Iterator[Reason]:
     if (unverified := why_unverified(checks)) and not task.repo.leave_checks_to_ci:
-        yield unverified
+        yield verbatim(unverified)
     # The model's opinion can differ from one asking to the next, so it must not undo these.
     if task.approvals.ever_rejected:
-        yield "an earlier diff of this task was rejected"
+        yield Code.EARLIER_DIFF_REJECTED.of()
     if task.request.allow_high_risk:
-        yield "it was started with --allow-high-risk"
+        yield Code.HIGH_RISK_ALLOWED.of()
     if task.read_outsiders:
-        yield OUTSIDERS
+        yield Code.READ_OUTSIDERS.of()
 
 
 async def _opinion(task: Task, *subject: Material) -> RiskReport:
@@ -121,7 +121,9 @@ async def _opinion(task: Task, *subject: Material) -> RiskReport:
         return await _ask(task, subject)
     except AgentFailed as failure:
         return RiskReport(
-            risk=Risk.MEDIUM, reason=f"the risk is unknown: {failure}", objection=True
+            risk=Risk.MEDIUM,
+            reason=say(Code.RISK_UNKNOWN, task.settings.language, cause=failure),
+            objection=True,
         )
 
 
@@ -132,5 +134,5 @@ async def _ask(task: Task, subject: Sequence[Material]) -> RiskReport:
 
 
 def _assessment(report: RiskReport) -> Assessment:
-    said = Assessment(risk=report.risk, reasons=(report.reason[:500],))
+    said = Assessment(risk=report.risk, reasons=(verbatim(report.reason[:500]),))
     return highest(said, needs_a_person(*said.reasons)) if report.objection else said

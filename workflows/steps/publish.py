@@ -52,7 +52,7 @@ async def publish_review(task: Task, pr: PullRequest, result: Stored) -> str:
         and not (options.paths or options.base),
     )
     if task.settings.queue.hold_reviews and workflow.memo_value(TICKET_MEMO, None):
-        held = needs_a_person("posting it takes you off the requested reviewers")
+        held = needs_a_person(Code.ENDS_REVIEW_REQUEST.of())
         held = await with_shortcuts(task, held, pr.ref)
         digest = hashlib.sha256(result.key.encode()).hexdigest()[:16]
         verdict = await ask_a_person(task, "review", digest, held, Proposal(review=result))
@@ -61,7 +61,7 @@ async def publish_review(task: Task, pr: PullRequest, result: Stored) -> str:
         posting = posting.model_copy(update={"drop": verdict.decision.drop, "read": True})
     if task.repo.auto_approve.enabled:
         posting = posting.model_copy(update={"clearances": await _clearances(task, posting)})
-    task.enter(Phase.REPLYING, "Posting the review")
+    task.enter(Phase.REPLYING, Code.POSTING_REVIEW)
     published = await task.call(Publishing.ensure_review, posting, "Post the review")
     if published.url:
         task.report.append(f"Posted: {published.url}")
@@ -100,7 +100,7 @@ async def _check_risk_and_ci(task: Task, posting: Posting) -> Clearances:
 
 async def _judge(task: Task, pr: PullRequest, found: Approvable) -> Assessment | None:
     """The model can only raise the rules' floor. Without its answer the risk is unknown."""
-    task.enter(Phase.JUDGING, "Judging the pull request's risk")
+    task.enter(Phase.JUDGING, Code.JUDGING_PULL_REQUEST)
     worktree = TaskWorktree(task, pr.base.clone_url)
     query = DiffQuery(
         source=worktree.source,

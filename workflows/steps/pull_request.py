@@ -7,7 +7,6 @@ from activities.contracts.github import GitHub, PullRequestContext, Surroundings
 from domain.agent.turns import Material
 from domain.github.pull_request import Branch, PullRequest
 from domain.github.repository import PullRequestRef, plain_login
-from domain.github.shortcuts import EXPLAINED
 from domain.risk.level import Assessment, highest, needs_a_person
 from domain.stored import Stored
 from domain.tasks.reason import Code
@@ -47,7 +46,7 @@ async def with_shortcuts(task: Task, judged: Assessment, ref: PullRequestRef | N
     found = await task.call(GitHub.read_shortcuts, ref, "See whether a person will still look")
     if not found:
         return judged
-    facts = tuple(EXPLAINED[each] for each in found)
+    facts = tuple(Code(f"shortcut_{each}").of() for each in found)
     both = highest(needs_a_person(*facts), judged)
     return both.model_copy(update={"reasons": tuple(dict.fromkeys((*facts, *both.reasons)))})
 
@@ -56,7 +55,7 @@ async def lock_branch(task: Task) -> tuple[PullRequest, Branch]:
     """Wait for the pull request's branch and for a slot."""
     pr, head = await read_writable(task)
     if not task.request.dry_run:
-        task.enter(Phase.QUEUED, f"Waiting for the branch {head.name} and a free slot")
+        task.enter(Phase.QUEUED, Code.WAITING_FOR_BRANCH.of(name=head.name))
         await task.leases.take_branch(head.slug, head.name)
     await task.take_slot()
     return pr, head

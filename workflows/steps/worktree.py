@@ -48,7 +48,7 @@ class TaskWorktree:
         """Make the worktree. Without `set_up`, none of the repository's commands run in it."""
         task = self.task
         await task.take_slot()
-        task.enter(Phase.PREPARING, f"Making a worktree at {commit[:10]}")
+        task.enter(Phase.PREPARING, Code.MAKING_WORKTREE.of(commit=commit))
         if self._remove not in task.tidy_ups:
             task.tidy_ups.append(self._remove)
         else:

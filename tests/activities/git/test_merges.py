@@ -12,6 +12,7 @@ from activities.git.resolution import assess_merge, find_flaws
 from domain.risk.trust import to_be_trusted
 from domain.settings.repository import RepoSettings
 from domain.settings.tasks import SandboxSettings
+from domain.tasks.catalogue import say
 from domain.worktree.merging import adds_a_conflict, has_markers
 from domain.worktree.workspace import Checkpoint, Workspace
 from tests.support.risk import Repo
@@ -111,13 +112,13 @@ def test_a_conflict_with_an_empty_diff_is_explained_and_never_trusted(
     merging = Merging(tmp_path, {path: "x = 1\n"}, [{path: ours}], [{path: theirs}])
     judged = merging.judged({})
     assert (judged.risk, to_be_trusted(judged)) == ("medium", ())
-    assert all(each in judged.reasons[0] and each in merging.plan.brief for each in said)
+    assert all(each in say(judged.reasons[0]) and each in merging.plan.brief for each in said)
 
 
 def test_a_conflict_with_an_empty_diff_is_judged_by_its_path(tmp_path):
     path = "payments/fee.py"
     judged = Merging(tmp_path, {path: "x = 1\n"}, [{path: "x = 2\n"}], [{path: None}]).judged({})
-    assert (judged.risk, f"the base deleted {path}" in judged.reasons[0]) == ("high", True)
+    assert (judged.risk, f"the base deleted {path}" in say(judged.reasons[0])) == ("high", True)
 
 
 @pytest.mark.parametrize(
@@ -156,8 +157,8 @@ def test_a_merge_that_undoes_the_pull_requests_commit_is_never_clean(
     assert (merging.plan.needs_agent, merging.plan.merge.conflicts) == (True, (path,))
     judged = merging.judged({})
     assert (to_be_trusted(judged), "clean_merge" in judged.classes) == ((), False)
-    assert all(said in judged.reasons[0] for said in (path, "the pull request", "(t in "))
-    assert judged.reasons[0] in merging.plan.brief
+    assert all(said in say(judged.reasons[0]) for said in (path, "the pull request", "(t in "))
+    assert say(judged.reasons[0]) in merging.plan.brief
 
 
 def test_what_the_agent_removed_again_is_not_said_to_be_back(tmp_path):
@@ -165,7 +166,7 @@ def test_what_the_agent_removed_again_is_not_said_to_be_back(tmp_path):
     judged = Merging(tmp_path, {"f": BODY}, [shim, {"shim.py": None}], [shim]).judged(
         {"shim.py": None}
     )
-    assert "the pull request's side wins, and shim.py is deleted" in judged.reasons[0]
+    assert "the pull request's side wins, and shim.py is deleted" in say(judged.reasons[0])
 
 
 @pytest.mark.parametrize(

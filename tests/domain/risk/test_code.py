@@ -2,6 +2,7 @@
 
 import pytest
 
+from domain.tasks.catalogue import say
 from tests.support.risk import edit, judge, marked
 
 LOW = [
@@ -306,7 +307,7 @@ def test_a_change_that_cannot_alter_behaviour_is_low(path, text):
 def test_a_change_that_can_alter_behaviour_is_medium_and_names_its_file(path, text):
     assessment = judge(marked(path, text))
     assert assessment.risk == "medium", assessment.reasons
-    assert assessment.reasons[0].startswith(f"{path}: ")
+    assert say(assessment.reasons[0]).startswith(f"{path}: ")
 
 
 def test_a_bom_and_crlf_change_no_verdict():

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from domain.risk.lines import changed_lines
+from domain.tasks.catalogue import say
 from domain.value import BadInput
 from domain.worktree.change import FileStatus
 from tests.support.risk import edit, judge, marked
@@ -94,7 +95,7 @@ def test_both_sides_of_a_rename_count(old, new):
 def test_sensitive_code_is_high_wherever_it_is(path, text, topic):
     assessment = judge(marked(path, text))
     assert assessment.risk == "high"
-    assert topic in assessment.reasons[0]
+    assert topic in say(assessment.reasons[0])
 
 
 @pytest.mark.parametrize(
@@ -156,7 +157,7 @@ def test_configuration_and_data_are_never_low(path):
 def test_weakened_tests_go_to_a_person_who_is_told_so(path, text, cause):
     assessment = judge(marked(path, text))
     assert assessment.risk == "medium"
-    assert assessment.reasons[0].startswith(f"{path}: weakens the tests: {cause}")
+    assert say(assessment.reasons[0]).startswith(f"{path}: weakens the tests: {cause}")
 
 
 @pytest.mark.parametrize(
@@ -173,12 +174,12 @@ def test_weakened_tests_go_to_a_person_who_is_told_so(path, text, cause):
 def test_what_happens_to_a_whole_file_is_named(path, fields, cause):
     assessment = judge(edit(path, "", "", **fields))
     assert assessment.risk == "medium"
-    assert cause in assessment.reasons[0]
+    assert cause in say(assessment.reasons[0])
 
 
 def test_any_other_change_to_the_test_command_is_pointed_out():
-    assert (
-        "test command changes" in judge(marked("Makefile", "\tpytest tests«→/unit»\n")).reasons[0]
+    assert "test command changes" in say(
+        judge(marked("Makefile", "\tpytest tests«→/unit»\n")).reasons[0]
     )
 
 
@@ -196,15 +197,15 @@ def test_a_new_page_is_low():
 def test_one_sensitive_line_is_found_among_twenty_thousand():
     lines = "a:\n" + "b\nc\n" * 10_000
     assessment = judge(edit("a.unknown", lines.upper(), f"{lines}DROP TABLE a\n"))
-    assert assessment.reasons[0] == "a.unknown: line 20002 touches data deletion (DROP TABLE)"
+    assert say(assessment.reasons[0]) == "a.unknown: line 20002 touches data deletion (DROP TABLE)"
 
 
 def test_a_big_change_is_medium_even_in_prose():
-    assert "big" in judge(edit("a.md", "", "Words.\n" * 401)).reasons[0]
+    assert "big" in say(judge(edit("a.md", "", "Words.\n" * 401)).reasons[0])
 
 
 def test_reasons_are_bounded_and_stay_on_one_line():
-    reasons = judge(*(marked(f"a\n{n}.py", "«1→2»") for n in range(50))).reasons
+    reasons = list(map(say, judge(*(marked(f"a\n{n}.py", "«1→2»") for n in range(50))).reasons))
     assert len(reasons) == 13
     assert reasons[-1] == "and 39 more"
     assert not any("\n" in reason for reason in reasons)
