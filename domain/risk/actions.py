@@ -38,7 +38,7 @@ _KEYED = kinds("pair keyword_argument keyed_element")
 _SHOWS = re.compile(
     r"(?i)(?:^|[._])(?:log(?:ger|ging)?|console|[ks]log)\.\w+$|(?:^|\.)(?:print\w*|puts|echo|errorf|wrapf?|debug|t|_)$|errors\.New"
 )
-# For languages without a grammar.
+# For the languages whose trees are not understood.
 _CALL = re.compile(r"[\w.:>$-]+!?(?=\s*\()")
 _MARK = re.compile(r"^\s*(?:@|#?\[)[\w.]+")
 _TEST = re.compile(r"\b(?:if|unless|while)\b.*")

@@ -6,8 +6,8 @@ from enum import IntEnum, auto
 from itertools import zip_longest
 from typing import NamedTuple
 
-from domain.risk.lexing import Unproven
 from domain.risk.spelling import only_respelled
+from domain.risk.unproven import Unproven
 
 _MARKS = re.compile(
     r"""(?P<mark>/\*+|//[/!]?|\#+|--+|;+|<!--|%|\*(?!/)|[rRuU]?(?:"{3}|'{3}|["'](?=.*["']$)))?"""

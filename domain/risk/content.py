@@ -2,20 +2,18 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
 from domain.risk.actions import Action, Does, actions_in_lines, actions_in_tree
 from domain.risk.comments import may_be_for_a_tool
-from domain.risk.languages import language_of
-from domain.risk.lexing import Unproven, tokenize, without_comments
-from domain.risk.lines import changed_lines, plain, split_lines
+from domain.risk.lines import changed_lines, split_lines
 from domain.risk.paths import FileRole, role_of
 from domain.risk.topics import STATEMENTS, Mention, is_exempt, possible_topic, sure_topic
 from domain.settings.repository import RepoSettings
-from domain.syntax.trees import comments_of, parse
+from domain.syntax.trees import comments_of, parse, parse_understood
 from domain.worktree.change import FileChange
 
+_LINE_COMMENT = re.compile(r"\s*(?://|#|--) ")
 _CLOSER = re.compile(r"[\s)\]};,]*")
 
 
@@ -55,7 +53,7 @@ def content_causes(change: FileChange, repo: RepoSettings) -> Topics:
         # A build that installs `oauthlib` or removes `dist` touches no login and no data.
         if role_of(change.path).always_needs_a_person or not numbers:
             continue
-        source = parse(change.path, text)
+        source = parse_understood(change.path, text)
         for action in (
             actions_in_tree(source, numbers) if source else actions_in_lines(lines, numbers)
         ):
@@ -81,10 +79,7 @@ def code_lines(path: str, text: str) -> list[str]:
             span = slice(node.start_byte, node.end_byte)
             code[span] = re.sub(rb"[^\n]", b" ", code[span])
         return [line.rstrip() for line in code.decode(errors="replace").split("\n")]
-    if role_of(path) is not FileRole.DEPENDENCIES and (language := language_of(path, text)):
-        with suppress(Unproven):
-            return without_comments(tokenize(plain(text), language))
-    return split_lines(text)
+    return ["" if _LINE_COMMENT.match(line) else line for line in split_lines(text)]
 
 
 def _in_statements(lines: list[str], numbers: set[int]) -> Iterator[tuple[int, Mention]]:

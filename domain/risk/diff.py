@@ -6,7 +6,7 @@ from itertools import product
 
 from domain.risk.classes.annotations import TYPE_READERS
 from domain.risk.classes.atoms import Shown
-from domain.risk.classes.wording import matches_on, search_terms
+from domain.risk.classes.wording import is_catalogue, matches_on, search_terms
 from domain.risk.content import content_causes, pattern_causes
 from domain.risk.files import FileVerdict, judge_file
 from domain.risk.level import Assessment, ChangeClass, Risk, in_order
@@ -14,7 +14,6 @@ from domain.risk.names import hands_on, holds_name
 from domain.risk.paths import FileRole, role_of
 from domain.risk.prose import refers_to, ways_to_name
 from domain.risk.reasons import because
-from domain.risk.strings import is_catalogue
 from domain.risk.topics import path_topic, sensitive_path_causes
 from domain.risk.weakened_tests import weakenings
 from domain.settings.repository import RepoSettings

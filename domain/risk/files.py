@@ -4,14 +4,13 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 
-from domain.risk.classes import show_classes, trees_of
-from domain.risk.classes.atoms import Shown
-from domain.risk.code import check_encoding, compare_code
-from domain.risk.languages import language_of
+from domain.risk.classes import show_classes
+from domain.risk.classes.atoms import Shown, View
+from domain.risk.layout import require_same_encoding, require_same_layout
 from domain.risk.level import ChangeClass
-from domain.risk.lexing import Guarded, Unproven
 from domain.risk.paths import FileRole, role_of
 from domain.risk.prose import compare_prose
+from domain.risk.unproven import Guarded, Unproven
 from domain.syntax.trees import parse
 from domain.worktree.change import FileChange, FileStatus
 
@@ -57,32 +56,31 @@ def judge_file(change: FileChange) -> FileVerdict:
 
 def _judge_code(change: FileChange, verdict: FileVerdict) -> None:
     """Raise Unproven unless it is low. `verdict.shown` may be set even then."""
-    trees = trees_of(change)
     if change.status is FileStatus.ADDED:
         with suppress(Unproven):
-            if (
-                trees
-                and ChangeClass.NEW_TESTS in (shown := show_classes(change.path, *trees)).classes
-            ):
-                verdict.shown = shown
+            shown = show_classes(change.path, _views(change))
+            verdict.shown = shown if ChangeClass.NEW_TESTS in shown.classes else None
         raise Unproven("is a new file")
     if _TEST_DATA.search(change.path):
         raise Unproven("is data for tests, in which every byte may count")
-    if not trees and parse(change.path, ""):
-        raise Guarded("cannot be parsed without errors")
-    if not trees:
-        verdict.shown = Shown(messages=compare_code(change, has_trees=False))
-        return
-    if language := language_of(change.path, change.new_text):
-        check_encoding(change, language)
-    verdict.shown = show_classes(change.path, *trees)
-    # A grammar forgives some white space that the language does not, so the tokens must agree.
-    try:
-        compare_code(change, has_trees=True)
-    except Guarded as cause:
-        raise Unproven(str(cause)) from None
-    if not verdict.shown.only_spelling or verdict.shown.classes - _MAY_BE_LOW:
+    before, after = _views(change)
+    require_same_encoding(change, after.source.language)
+    shown = show_classes(change.path, (before, after))
+    # Only where the language is understood does a class hold for a change that is not low.
+    verdict.shown = shown if after.source.is_understood else None
+    if not shown.only_spelling or shown.classes - _MAY_BE_LOW:
         raise Unproven("more changes than the spelling of a message or of a local name")
+    require_same_layout(before, after)
+    verdict.shown = shown
+
+
+def _views(change: FileChange) -> tuple[View, View]:
+    old, new = parse(change.path, change.old_text), parse(change.path, change.new_text)
+    if not (old and new):
+        raise Guarded("is in a language for which Toban has no grammar")
+    if old.root.has_error or new.root.has_error:
+        raise Guarded("cannot be parsed without errors")
+    return View(old), View(new)
 
 
 def _require_unguarded(change: FileChange) -> None:

@@ -1,116 +1,140 @@
-"""Code reduced to what carries meaning: its tokens, and the white space that counts."""
+"""The white space that carries meaning. A grammar forgives some that its language does not."""
 
 import re
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from domain.risk.languages import Language, Layout
-from domain.risk.lexing import Token, TokenKind, Unproven, bracket_step
+from tree_sitter import Node
 
+from domain.risk.classes.atoms import View, is_token
+from domain.risk.lines import BOM
+from domain.risk.unproven import Unproven
+from domain.syntax.trees import COMMENTS, Source, is_docstring, text_of
+from domain.worktree.change import FileChange
+
+
+class _Layout(NamedTuple):
+    wraps: tuple[str, str] | None = None
+    """If set, a line break counts everywhere but after and before these characters."""
+    spaces: tuple[str, str] | None = None
+    """The same for a space."""
+    verbatim: str = "(?!)"
+    """Matches text that must stay as it is, although the grammar takes it apart."""
+    line_endings_matter: bool = False
+
+
+_BLANK = " \t\n"
+_NOWHERE = ("", "")
+_IN_BRACKETS = ("([{,;", ")]}")
+# An option without a value submits its text.
+_PRE = r"(?is:<(?:pre|textarea)\b.*?(?:</(?:pre|textarea)>|\Z)|<option\b(?![^>]*value=)[^>]*>[^<]*)"
+_PREPROCESSOR = r"(?m:^[ \t]*#(?:\\\n|(?!/[*/]).)*)"
+_LAYOUTS = {
+    "javascript": _Layout(_IN_BRACKETS, verbatim=_PRE),
+    "typescript": _Layout(_IN_BRACKETS, verbatim=_PRE),
+    "go": _Layout(("([{,;", "}")),
+    "ruby": _Layout(_IN_BRACKETS, ("([,=", ")],=")),
+    "kotlin": _Layout(_IN_BRACKETS),
+    "swift": _Layout(_IN_BRACKETS, ("([,:", ")],{")),
+    "c": _Layout(verbatim=_PREPROCESSOR),
+    "cpp": _Layout(verbatim=_PREPROCESSOR),
+    "c_sharp": _Layout(verbatim=_PREPROCESSOR, line_endings_matter=True),
+    "php": _Layout(verbatim=r"(?s:(?:\A|\?>).*?(?:<\?|\Z))", line_endings_matter=True),
+    "lua": _Layout(_IN_BRACKETS),
+    "bash": _Layout(_NOWHERE, _NOWHERE, line_endings_matter=True),
+    # Some dialects join two strings across a line break, or part batches by a line that says GO.
+    "sql": _Layout(verbatim=r"(?s:(\$\w*\$).*?(?:\1|\Z))|'\s+'|(?im:^\s*go$)"),
+    # A block scalar can keep the blank lines after it, or count its indentation from its key's.
+    "yaml": _Layout(("[{,", "]}"), ("[{,", "]},"), r"(?s:\s[|>](?:\+|-?\d).*)"),
+    "toml": _Layout(("[,", "]")),
+    "html": _Layout(_NOWHERE, _NOWHERE, _PRE),
+    "css": _Layout(spaces=("{};,:>(", "{};,>)"), verbatim=r"url\([^)\n]{0,500}\)"),
+}
 # Characters that become another token when the space between them goes.
 _MERGES = re.compile(
     r"""[\w$@#\\'"`]{2}|\d\.|\.\d|[-+*/%&|^=!<>:~?.]=|([-+*/&|<>:.?!#])\1"""
     r"|[-=|<?]>|<[-?]|/\*|\*/|\?[.:\[]|[=!]~|&\^|\\.|.\\|#[\[!]"
 )
+_LONG_LINE = re.compile(r"(?m)^.{5001}")
 
 
-class Piece(NamedTuple):
-    kind: TokenKind
-    text: str
-    line: int
-    gap: str
-    """What the white space before it means. Equal gaps mean the same."""
+def require_same_layout(before: View, after: View) -> None:
+    """Of two trees with the same atoms. Raise Unproven unless only idle white space differs."""
+    layout = _LAYOUTS.get(after.source.language, _Layout())
+    old, new = (view.source.data.decode() for view in (before, after))
+    if _LONG_LINE.search(new):  # Minified code is made by a tool.
+        raise Unproven("has a line too long to compare")
+    held = [[found[0] for found in re.finditer(layout.verbatim, text)] for text in (old, new)]
+    if held[0] != held[1]:
+        raise Unproven("text changes inside a literal block")
+    if before.form != after.form:
+        raise Unproven("quotes, brackets, commas or semicolons change")
+    old_gaps, new_gaps = (dict(_gaps(view.source, layout)) for view in (before, after))
+    if differing := old_gaps.keys() ^ new_gaps.keys():
+        line = (old_gaps | new_gaps)[min(differing)]
+        raise Unproven(f"white space that carries meaning changes on line {line}")
 
 
-def meaningful(tokens: Sequence[Token], language: Language) -> list[Piece]:
-    pieces: list[Piece] = []
-    blocks = _Blocks()
-    previous = Token(TokenKind.SPACE, "\n", 0)
-    for token, space, column in _spaced(tokens, language):
-        if language.layout is Layout.EXACT or _is_inside_scalar(previous, token, language):
-            gap = space
-        elif language.layout is Layout.BLOCKS and "\n" in space and not blocks.brackets:
-            gap = f"\n{blocks.depth_of(space.rpartition(chr(10))[2], token.line)}"
+def require_same_encoding(change: FileChange, language: str) -> None:
+    old, new = change.old_text, change.new_text
+    if old.startswith(BOM) != new.startswith(BOM):
+        raise Unproven("its byte order mark comes or goes")
+    endings = [set(re.findall(r"\r?\n", text)) for text in (old, new)]
+    matter = _LAYOUTS.get(language, _Layout()).line_endings_matter or new.startswith("#!")
+    if matter and all(endings) and endings[0] != endings[1]:
+        raise Unproven("its line endings change")
+
+
+def _gaps(source: Source, layout: _Layout) -> Iterator[tuple[tuple[int, str], int]]:
+    """For each token: its number, what the white space before it means, and its line."""
+    count, end, brackets, space, previous, indents = 0, 0, 0, "\n", "", [""]
+    for token in _tokens(source):
+        text = text_of(token)
+        body = text.strip(_BLANK)
+        space += source.data[end : token.start_byte].decode()
+        end = token.end_byte
+        if token.type in COMMENTS or not body:
+            space += "\n" * ("\n" in text)
+            continue
+        if source.language == "python" and "\n" in space and not brackets:
+            meaning = _indentation(indents, space.rpartition("\n")[2])
         else:
-            gap = _gap(previous, space, token, language) if pieces else ""
-        if (
-            language.name == "yaml"
-            and previous.text == "-"
-            and space.isspace()
-            and "\n" not in space
-        ):
-            # The keys of an item line up with its first key, not with the dash.
-            blocks.depth_of(" " * column, token.line)
-        blocks.brackets += bracket_step(token.kind, token.text)
-        text = re.sub(r"[ \t\n]+", " ", token.text) if token.kind is TokenKind.TEXT else token.text
-        pieces.append(Piece(token.kind, text, token.line, gap))
-        previous = token
-    return list(_without_docstrings(pieces))
+            meaning = _meaning(previous, space, body[0], layout)
+        yield (count, meaning), token.start_point[0] + 1
+        # A docstring shares its number with the next token. So it leaves no trace if it is in line.
+        count += not is_docstring(token, source)
+        brackets += (token.type in ("(", "[", "{")) - (token.type in (")", "]", "}"))
+        previous, space = body[-1], ""
+    yield (count, (space + source.data[end:].decode()).strip(_BLANK)), source.root.end_point[0]
 
 
-class _Blocks:
-    def __init__(self) -> None:
-        self.brackets = 0
-        self._indents = [""]
-
-    def depth_of(self, indent: str, line: int) -> int:
-        if indent != self._indents[-1] and indent.startswith(self._indents[-1]):
-            self._indents.append(indent)
-        if indent not in self._indents:
-            raise Unproven(f"the indentation of line {line} matches no block")
-        del self._indents[self._indents.index(indent) + 1 :]
-        return len(self._indents)
-
-
-def _spaced(tokens: Sequence[Token], language: Language) -> Iterator[tuple[Token, str, int]]:
-    """Each token of code, with the white space before it and its column."""
-    space, column, joined = ["\n"], 0, False
-    for token in tokens:
-        if token.kind is TokenKind.COMMENT:
-            space.append("\n" if "\n" in token.text else " ")
-            if language.layout is Layout.EXACT:
-                space = ["".join(space[:-1]).rstrip(" \t").removesuffix("\n")]
-        elif token.kind is TokenKind.SPACE:
-            space.append(re.sub("^\n", " ", token.text) if joined else token.text)
-            joined = False
-        elif language.name == "python" and token.text == "\\":
-            joined = True
+def _tokens(source: Source) -> Iterator[Node]:
+    stack = [source.root]
+    while stack:
+        if is_token(node := stack.pop(), source):
+            yield node
         else:
-            yield token, "".join(space), column
-            space = []
-        _, newline, tail = token.text.rpartition("\n")
-        column = len(tail) + (0 if newline else column)
+            stack.extend(reversed(node.children))
 
 
-def _is_inside_scalar(previous: Token, token: Token, language: Language) -> bool:
-    """Within a YAML scalar of several lines, indentation and blank lines are content."""
-    return language.name == "yaml" and (
-        token.kind is TokenKind.LITERAL or token.kind is previous.kind is TokenKind.STRING
-    )
+def _indentation(indents: list[str], indent: str) -> str:
+    """How deep a line of Python is. `indents` has those of the open blocks, and is updated."""
+    depth = len(indents)
+    indents[:] = [each for each in indents if indent.startswith(each)]
+    matches_no_block = len(indents) < depth and indents[-1] != indent
+    indents += [indent] * (indents[-1] != indent)
+    return f"{len(indents)} {matches_no_block}"
 
 
-def _gap(previous: Token, space: str, token: Token, language: Language) -> str:
-    if not space:
+def _meaning(left: str, space: str, right: str, layout: _Layout) -> str:
+    """Of the white space between two characters. Equal results mean the same."""
+    if space.strip(_BLANK):  # The grammar skips more than that, such as the `\` that joins lines.
+        return re.sub(r"[ \t]+", " ", space)
+    if not (space and left):
         return ""
-    left, right = previous.text[-1], token.text[0]
-    if TokenKind.PREPROCESSOR in (previous.kind, token.kind):
-        return "\n" if "\n" in space else " "
-    if language.name == "tsx" and TokenKind.TEXT in (previous.kind, token.kind):
-        return "" if "\n" in space else " "  # JSX drops white space that holds a line break
-    if "\n" in space and language.layout is Layout.LINES:
-        after, before = language.wraps
-        if left not in after and right not in before:
+    if "\n" in space and layout.wraps:
+        if left not in layout.wraps[0] and right not in layout.wraps[1]:
             return "\n"
-    elif language.spaces and left not in language.spaces[0] and right not in language.spaces[1]:
+    elif layout.spaces and left not in layout.spaces[0] and right not in layout.spaces[1]:
         return " "
     return " " if _MERGES.fullmatch(left + right) else ""
-
-
-def _without_docstrings(pieces: list[Piece]) -> Iterator[Piece]:
-    """A docstring leaves its mark only where a block would be empty or broken without it."""
-    for piece, following in pairwise([*pieces, Piece(TokenKind.SPACE, "", 0, "\n1")]):
-        if piece.kind is not TokenKind.DOCSTRING:
-            yield piece
-        elif piece.gap != following.gap:
-            yield piece._replace(text='""')

@@ -6,10 +6,10 @@ from pathlib import PurePosixPath
 
 from domain.risk.comments import Reading, may_be_for_a_tool, reading_of
 from domain.risk.content import code_lines
-from domain.risk.lexing import Guarded, Unproven
 from domain.risk.lines import plain, split_lines
 from domain.risk.paths import FileRole, is_well_known_page, role_of
 from domain.risk.spelling import only_respelled
+from domain.risk.unproven import Guarded, Unproven
 from domain.worktree.change import FileChange
 
 _DOCS_FOLDER = re.compile(r"(?:.*?/)??(?:docs?|documentation|website)/", re.IGNORECASE)

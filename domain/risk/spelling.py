@@ -84,11 +84,6 @@ def _are_opposites(old: str, new: str) -> bool:
 
 def _within(old: str, new: str, edits: int) -> bool:
     """Whether so many insertions, deletions, replacements or swaps of neighbours suffice."""
-    same = next((i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), None)
-    if same is None:
-        return abs(len(old) - len(new)) <= edits
-    if not edits:
-        return False
-    old, new = old[same:], new[same:]
-    steps = [(1, 0), (0, 1), (1, 1), *([(2, 2)] if old[:2] == new[1::-1] else [])]
-    return any(_within(old[i:], new[j:], edits - 1) for i, j in steps)
+    from rapidfuzz.distance import OSA  # It is slow to load.
+
+    return OSA.distance(old, new, score_cutoff=edits) <= edits

@@ -21,7 +21,7 @@ from domain.syntax.trees import (
     kinds,
     lines_of,
     name_of,
-    parse,
+    parse_understood,
     part,
     text_of,
     touching,
@@ -41,7 +41,7 @@ _BRANCHES = (_NESTS - kinds("try_statement begin switch_statement match_statemen
     if_modifier unless_modifier
 """)
 _MEMBERS = kinds("property_identifier field_identifier constant instance_variable")
-# Without a grammar, the nearest line that begins at the margin, as `git diff` takes it.
+# In other languages, the nearest line that begins at the margin, as `git diff` takes it.
 _AT_THE_MARGIN = re.compile(r"[A-Za-z_$].*\(")
 
 
@@ -67,7 +67,7 @@ class Outline:
     @cached_property
     def definitions(self) -> list[Definition]:
         """Functions, classes and the top level's constants, the outer before the inner."""
-        source, found = parse(self.path, self.text), []
+        source, found = parse_understood(self.path, self.text), []
         for node in walk(source.root) if source else ():
             if node.type in FUNCTIONS or node.type in CLASSES:
                 found.append(Definition(name_of(node), lines_of(node), node))
@@ -81,7 +81,7 @@ class Outline:
 
     def heads(self, line: int) -> list[int]:
         """The first lines of all that encloses a line."""
-        if parse(self.path, self.text):
+        if parse_understood(self.path, self.text):
             return [each.lines[0] for each in self.definitions if line in each.lines]
         above = range(min(line, len(self.lines)), 0, -1)
         return list(islice((n for n in above if _AT_THE_MARGIN.match(self.lines[n - 1])), 1))
@@ -104,7 +104,7 @@ class Outline:
         ]
 
     def _on(self, lines: Collection[int]) -> list[Node]:
-        source = parse(self.path, self.text)
+        source = parse_understood(self.path, self.text)
         nodes = walk(source.root, touching(lines)) if source else ()
         return [node for node in nodes if node.start_point[0] + 1 in lines]
 

@@ -13,15 +13,33 @@ from tree_sitter import Node
 
 from domain.risk.lines import plain
 
-_GRAMMARS = {
-    ".py .pyi": ("python", "python", "language"),
-    ".js .mjs .cjs .jsx": ("javascript", "javascript", "language"),
-    ".ts .mts .cts": ("typescript", "typescript", "language_typescript"),
-    ".tsx": ("typescript", "typescript", "language_tsx"),
-    ".go": ("go", "go", "language"),
-    ".rb .rake": ("ruby", "ruby", "language"),
+# By the name of the grammar's wheel. None is imported before a file needs it.
+_SUFFIXES = {
+    "python": ".py .pyi .pyw",
+    "javascript": ".js .mjs .cjs .jsx",
+    "typescript": ".ts .mts .cts .tsx",
+    "go": ".go",
+    "ruby": ".rb .rake",
+    "java": ".java",
+    "kotlin": ".kt .kts",
+    "swift": ".swift",
+    "rust": ".rs",
+    "c": ".c",
+    "cpp": ".h .cc .cpp .cxx .hh .hpp .hxx",
+    "c_sharp": ".cs",
+    "php": ".php",
+    "lua": ".lua",
+    "bash": ".sh .bash",
+    "sql": ".sql",
+    "yaml": ".yml .yaml",
+    "json": ".json .jsonc",
+    "toml": ".toml",
+    "html": ".html .htm",
+    "css": ".css",
 }
-_BY_SUFFIX = {suffix: each for suffixes, each in _GRAMMARS.items() for suffix in suffixes.split()}
+_BY_SUFFIX = {suffix: name for name, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+_BY_INTERPRETER = {"python": "python", "node": "javascript", "ruby": "ruby", "sh": "bash"}
+_INTERPRETER = re.compile(r"\ufeff?#!.{0,80}?\b(?:ba|da)?(python|node|ruby|sh)[\d.]*\b")
 _LARGEST = 1_000_000
 
 
@@ -29,6 +47,11 @@ def kinds(names: str) -> frozenset[str]:
     return frozenset(names.split())
 
 
+UNDERSTOOD = kinds("python javascript typescript go ruby")
+"""The languages whose functions, scopes and calls Toban knows, by the kinds below."""
+COMMENTS = kinds(
+    "comment line_comment block_comment multiline_comment documentation_comment marginalia"
+)
 FUNCTIONS = kinds("""
     function_definition lambda function_declaration function_expression arrow_function
     generator_function generator_function_declaration method_definition method_declaration
@@ -61,21 +84,31 @@ class Source:
     root: Node
     grammar: tree_sitter.Language
 
+    @property
+    def is_understood(self) -> bool:
+        return self.language in UNDERSTOOD
+
 
 @lru_cache(maxsize=64)
 def parse(path: str, text: str) -> Source | None:
     """None without a grammar. A tree may hold errors, which `root.has_error` tells."""
-    grammar = _BY_SUFFIX.get(PurePosixPath(path.lower()).suffix)
-    if not grammar or len(text) > _LARGEST:
+    suffix, interpreter = PurePosixPath(path.lower()).suffix, _INTERPRETER.match(text)
+    language = _BY_SUFFIX.get(suffix) or (interpreter and _BY_INTERPRETER[interpreter[1]])
+    if not language or len(text) > _LARGEST:
         return None
     data = plain(text).encode(errors="replace")
-    language = _language(*grammar[1:])
-    return Source(grammar[0], data, tree_sitter.Parser(language).parse(data).root_node, language)
+    grammar = _grammar(language, "tsx" if suffix == ".tsx" else language)
+    return Source(language, data, tree_sitter.Parser(grammar).parse(data).root_node, grammar)
+
+
+def parse_understood(path: str, text: str) -> Source | None:
+    return source if (source := parse(path, text)) and source.is_understood else None
 
 
 @cache
-def _language(wheel: str, function: str) -> tree_sitter.Language:
-    return tree_sitter.Language(getattr(import_module(f"tree_sitter_{wheel}"), function)())
+def _grammar(language: str, dialect: str) -> tree_sitter.Language:
+    wheel = import_module(f"tree_sitter_{language}")
+    return tree_sitter.Language((getattr(wheel, f"language_{dialect}", None) or wheel.language)())
 
 
 def text_of(node: Node | None) -> str:
@@ -142,6 +175,16 @@ def name_of(definition: Node) -> str:
     return text_of(name).rpartition(".")[2]
 
 
+def is_docstring(node: Node, source: Source) -> bool:
+    is_alone = node.type == "expression_statement" and node.child_count == 1
+    return (
+        source.language == "python"
+        and is_alone
+        and node.children[0].type == "string"
+        and bool(re.match("[rR]?[\"']", text_of(node)))
+    )
+
+
 def comments_of(source: Source) -> list[Node]:
     """With Python's docstrings."""
     cursor = tree_sitter.QueryCursor(_comment_query(source.grammar, source.language))
@@ -151,4 +194,5 @@ def comments_of(source: Source) -> list[Node]:
 @cache
 def _comment_query(grammar: tree_sitter.Language, language: str) -> tree_sitter.Query:
     docstrings = "(expression_statement . (string) .) @comment" if language == "python" else ""
-    return tree_sitter.Query(grammar, f"(comment) @comment {docstrings}")
+    comments = (f"({kind}) @comment" for kind in COMMENTS if grammar.id_for_node_kind(kind, True))
+    return tree_sitter.Query(grammar, " ".join((*comments, docstrings)))

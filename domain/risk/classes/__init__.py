@@ -12,27 +12,24 @@ from domain.risk.classes.renames import require_renames
 from domain.risk.classes.wording import is_respelled_message, require_wording
 from domain.risk.comments import compare_comments
 from domain.risk.level import ChangeClass
-from domain.risk.lexing import Unproven
 from domain.risk.paths import FileRole, role_of
-from domain.syntax.trees import NAMES, Source, parse
-from domain.worktree.change import FileChange
+from domain.risk.unproven import Unproven
+from domain.syntax.trees import NAMES
 
 
-def trees_of(change: FileChange) -> tuple[Source, Source] | None:
-    old, new = parse(change.path, change.old_text), parse(change.path, change.new_text)
-    return (old, new) if old and new and not (old.root.has_error or new.root.has_error) else None
-
-
-def show_classes(path: str, old: Source, new: Source) -> Shown:
+def show_classes(path: str, plain_views: tuple[View, View]) -> Shown:
     """Raises `Unproven` for `logic`."""
     shown, added = Shown(), frozenset[int]()
+    old, new = (view.source for view in plain_views)
     if role_of(path) is FileRole.TEST:
         with suppress(Unproven):  # A test whose title is respelled is no new test.
-            return _explained(path, View(old), View(new), shown)
+            return _explained(path, *plain_views, shown)
         if added := added_tests(path, old, new, shown):
             shown.classes.add(ChangeClass.NEW_TESTS)
     try:
-        return _explained(path, View(old), View(new, added), shown)
+        return _explained(
+            path, plain_views[0], View(new, added) if added else plain_views[1], shown
+        )
     except Unproven:
         if not (views := without_types(path, old, new, added)):
             raise
@@ -48,17 +45,20 @@ def _explained(path: str, before: View, after: View, so_far: Shown) -> Shown:
             raise Unproven(f"the code changes on line {(new or old).line}")
         if old.text == new.text:
             continue
-        if old.kind in NAMES:
+        if old.kind in NAMES and after.source.is_understood:
             renamed.append((old.node, new.text))
         elif old.kind == WORDS:
-            in_test = role_of(path) is FileRole.TEST
-            if not is_respelled_message(old, new, in_test=in_test):
-                require_wording(old, new, in_test=in_test)
+            if not is_respelled_message(path, old, new, after.source):
+                require_wording(path, old, new, after.source)
                 shown.only_spelling = False
             shown.messages.add((old.text, new.text))
             shown.classes.add(ChangeClass.WORDING)
         else:
             raise Unproven(f"the code changes on line {new.line}")
+    if path.lower().endswith(".json") and before.comments + after.comments:
+        raise Unproven(
+            "cannot be parsed without errors"
+        )  # The grammar admits comments. JSON does not.
     owners = compare_comments(
         before.comments, before.source.data.decode(), after.comments, after.source.data.decode()
     )

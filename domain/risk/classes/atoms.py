@@ -12,11 +12,13 @@ from domain.risk.comments import Comment, Reading
 from domain.risk.level import ChangeClass
 from domain.syntax.trees import (
     CLASSES,
+    COMMENTS,
     FUNCTIONS,
     INTERPOLATIONS,
     STRINGS,
     Source,
     ancestors,
+    is_docstring,
     kinds,
     name_of,
     part,
@@ -31,6 +33,7 @@ _TAKES_A_LAST_COMMA = kinds("""
     formal_parameters named_imports export_clause literal_value parameter_list hash object_pattern
     enum_body type_parameters
 """)
+_SPACES_ARE_CONTENT = kinds("jsx_element interpolation string_array symbol_array")
 _LOOPS = kinds("for_statement for_clause empty_statement")
 _TAKES_ANY_EXPRESSION = kinds("""
     return_statement assignment variable_declarator argument_list arguments if_statement elif_clause
@@ -43,8 +46,27 @@ _TIGHT = kinds("identifier attribute subscript call member_expression selector_e
 _NEEDS_BRACKETS = kinds(
     "yield named_expression sequence_expression list_splat object composite_literal"
 )
+# Of the languages that are not understood: strings that may be messages, and the parts that are text.
+_QUOTED = kinds("""
+    string string_literal encapsed_string line_string_literal raw_string quoted_attribute_value
+    plain_scalar single_quote_scalar double_quote_scalar
+""")
+_TEXT_PARTS = kinds("""
+    string_content string_fragment string_literal_content line_str_text escape_sequence
+    attribute_value string_scalar
+""")
+# In their other literals every byte counts, though a grammar may see parts and skip spaces.
+_LITERALS = re.compile(
+    "string|heredoc|nowdoc|_scalar|char|regex|expansion|^literal$|attribute_value"
+)
+_SPACES_AT_THE_END = re.compile(r"\A[ \t\n]*[ \t](?=\n)")
+_RUST_MACRO = (
+    rb"#\[(?!(?:inline|cfg|test|allow|must_use|repr|serde|non_exhaustive)\b|derive\((?:[\s,]|Debug|Clone"
+    rb"|Copy|Default|Hash|(?:Partial)?(?:Eq|Ord)|Serialize|Deserialize)*\))"
+)
 _READS_COMMENTS = re.compile(
     rb'import "C"|-linecomment|\bgetsource|(?:open|read\w*)\(\s*__(?:file|FILE|filename)_*\s*[,)]'
+    rb"|\b(?:grep|sed|awk|head|tail|cat)\b.{0,500}(?:\$\{?0|BASH_SOURCE)"
 )
 _READS_DOCSTRINGS = re.compile(rb"__doc__|\bgetdoc\b|(?m:^(?:from|import) (?:docopt|ply)\b)")
 BLIND_DECORATORS = re.compile(
@@ -84,6 +106,16 @@ class Atom(NamedTuple):
         return self.node.start_point[0] + 1
 
 
+def is_token(node: Node, source: Source) -> bool:
+    """Whether the white space inside it, if any, is part of its text."""
+    kind = node.type
+    if kind in COMMENTS or not (node.child_count or node == source.root):
+        return True
+    if source.is_understood:
+        return kind in STRINGS or kind == "format_specifier" or is_docstring(node, source)
+    return bool(_LITERALS.search(kind))
+
+
 class View:
     """`skipped` nodes are left out. One that is `transparent` gives way to its parts."""
 
@@ -93,9 +125,11 @@ class View:
         skipped: AbstractSet[int] = frozenset(),
         transparent: AbstractSet[int] = frozenset(),
     ) -> None:
-        self.source, self._skipped, self._transparent = source, skipped, transparent
+        self.source, self._transparent = source, transparent
         self._reads_comments = bool(_READS_COMMENTS.search(source.data))
         self._reads_docstrings = bool(_READS_DOCSTRINGS.search(source.data))
+        # A macro can make a help text or a schema of a doc comment.
+        self._shows_docs = source.language == "rust" and bool(re.search(_RUST_MACRO, source.data))
         self.comments: list[Comment] = []
         self.atoms: list[Atom] = []
         self.form: list[tuple[int, str]] = []
@@ -105,30 +139,40 @@ class View:
             if isinstance(item := stack.pop(), Atom):
                 self.atoms.append(item)
             elif item.id not in skipped:
-                stack.extend(reversed(self._parts(item)))
+                parts = self._token(item) if is_token(item, source) else self._parts(item)
+                stack.extend(reversed(parts))
 
-    def _parts(self, node: Node) -> Sequence[Node | Atom]:
-        kind = node.type
-        if kind == "comment" or self._is_docstring(node):
+    def _token(self, node: Node) -> Sequence[Node | Atom]:
+        kind, source, text = node.type, self.source, text_of(node)
+        if kind in COMMENTS or is_docstring(node, source):
             self.comments.append(self._comment(node))
             return []
         if kind == "jsx_text":  # JSX drops the white space around a line break.
-            lines = re.split(r"[ \t]*\n\s*", text_of(node))
+            lines = re.split(r"[ \t]*\n\s*", text)
             return [Atom(WORDS, " ".join(filter(None, lines)), node)] if any(lines) else []
-        if kind in STRINGS:
-            return self._string(node)
-        if not node.child_count and node.parent:
-            return [Atom(kind, text_of(node), node)]
-        inner = [each for each in node.children if not self._is_form(each, node)]
-        if node.id in self._transparent:
-            return inner
-        if self._has_idle_brackets(node):
+        if kind == "text" and source.language == "html":
+            return [Atom(WORDS, re.sub(r"[ \t\n]+", " ", text), node)]
+        if source.is_understood:
+            return self._string(node) if kind in STRINGS else [Atom(kind, text, node)]
+        if kind == "block_scalar":  # The grammar leaves out the spaces at its end.
+            text += "".join(_SPACES_AT_THE_END.findall(source.data[node.end_byte :].decode()))
+        is_text = kind in _QUOTED and all(each.type in _TEXT_PARTS for each in node.named_children)
+        # Kotlin's grammar takes a `$name` for text.
+        return [Atom(WORDS if is_text and "$" not in text else kind, text, node)]
+
+    def _parts(self, node: Node) -> Sequence[Node | Atom]:
+        if not self.source.is_understood:
+            inner = list(self._with_gaps(node, r"(?s)\S(?:.*\S)?"))
+        elif node.type in _SPACES_ARE_CONTENT:
+            inner = list(self._with_gaps(node, r"\A.+\Z"))
+        elif self._has_idle_brackets(node):
             self.form.append((len(self.atoms), "("))
             return node.named_children
-        if kind in ("jsx_element", "interpolation", "string_array", "symbol_array"):
-            inner_with_gaps = self._with_gaps(node)
-            return [Atom("<", kind, node), *inner_with_gaps, Atom(">", kind, node)]
-        return [Atom("<", kind, node), *inner, Atom(">", kind, node)]
+        else:
+            inner = [each for each in node.children if not self._is_form(each, node)]
+        if node.id in self._transparent:
+            return inner
+        return [Atom("<", node.type, node), *inner, Atom(">", node.type, node)]
 
     def _is_form(self, token: Node, parent: Node) -> bool:
         if token.is_named or token.type not in ",;()":
@@ -170,28 +214,20 @@ class View:
             or (outer, inner[0].type) == ("boolean_operator", "comparison_operator")
         )
 
-    def _is_docstring(self, node: Node) -> bool:
-        if node.type != "expression_statement" or self.source.language != "python":
-            return False
-        first = node.children[0]
-        return (
-            node.child_count == 1
-            and first.type == "string"
-            and text_of(first)[0] in "rR\"'"
-            and text_of(first)[1] not in "fF"
-        )
-
     def _comment(self, node: Node) -> Comment:
         # Whether it trails code says which line it governs.
         line_start = self.source.data.rfind(b"\n", 0, node.start_byte) + 1
         trails = bool(self.source.data[line_start : node.start_byte].strip())
-        found = Comment(text_of(node), node.start_point[0] + 1, len(self.atoms), trails)
-        if node.type == "comment":
+        text = text_of(node).rstrip()
+        found = Comment(text, node.start_point[0] + 1, len(self.atoms), trails)
+        if node.type in COMMENTS:
             is_read = self._reads_comments or (
                 self.source.language == "go"
                 and any(name_of(each).startswith("Example") for each in ancestors(node))
             )
-            return found._replace(at_most=Reading.CODE) if is_read else found
+            is_shown = self._shows_docs and text.startswith(("///", "/**"))
+            at_most = Reading.WORDS if is_shown else Reading.PROSE
+            return found._replace(at_most=Reading.CODE if is_read else at_most)
         owner = next((each for each in ancestors(node) if each.type in FUNCTIONS | CLASSES), None)
         at_most = Reading.WORDS if owner and _may_be_taken_apart(owner) else Reading.PROSE
         return found._replace(
@@ -202,11 +238,8 @@ class View:
 
     def _string(self, node: Node) -> list[Node | Atom]:
         """Its texts, with the code between them."""
-        fields = [each for each in node.children if each.type in INTERPOLATIONS]
-        if not (found := _PLAIN_QUOTES.fullmatch(text_of(node))) or node.type in (
-            "regex",
-            "heredoc_body",
-        ):
+        found = _PLAIN_QUOTES.fullmatch(text_of(node))
+        if not found or node.type in ("regex", "heredoc_body"):
             return [Atom("literal", text_of(node), node)]
         prefix, quote, body = found.groups()
         # With an escape, or Ruby's `#{`, the kind of quote is part of the meaning.
@@ -214,26 +247,24 @@ class View:
         self.form.append((len(self.atoms), quote))
         parts: list[Node | Atom] = [Atom("quote", prefix + quote * matters, node)]
         data, start = self.source.data, node.start_byte + len(prefix + quote)
-        for each in fields:
+        for each in (each for each in node.children if each.type in INTERPOLATIONS):
             shows_its_text = any(token.type == "=" for token in each.children)
             parts += [
-                Atom(WORDS, data[start : each.start_byte].decode(errors="replace"), node),
+                Atom(WORDS, data[start : each.start_byte].decode(), node),
                 Atom("literal", text_of(each), each) if shows_its_text else each,
             ]
             start = each.end_byte
-        return [
-            *parts,
-            Atom(WORDS, data[start : node.end_byte - len(quote)].decode(errors="replace"), node),
-        ]
+        return [*parts, Atom(WORDS, data[start : node.end_byte - len(quote)].decode(), node)]
 
-    def _with_gaps(self, node: Node) -> Iterator[Node | Atom]:
-        """Here a space between two parts is content."""
+    def _with_gaps(self, node: Node, content: str) -> Iterator[Node | Atom]:
+        """Its parts, and what matches `content` in the text that the grammar leaves between them."""
         start = node.start_byte
-        for child in node.children:
-            if (gap := self.source.data[start : child.start_byte]) and b"\n" not in gap:
-                yield Atom("literal", gap.decode(errors="replace"), child)
-            yield child
-            start = child.end_byte
+        for child in (*node.children, None):
+            gap = self.source.data[start : child.start_byte if child else node.end_byte].decode()
+            yield from (Atom("literal", text, child or node) for text in re.findall(content, gap))
+            if child:
+                yield child
+                start = child.end_byte
 
 
 def _may_be_taken_apart(definition: Node) -> bool:

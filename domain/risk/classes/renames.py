@@ -8,8 +8,8 @@ from itertools import islice
 from tree_sitter import Node
 
 from domain.risk.classes.atoms import Shown
-from domain.risk.lexing import Unproven
 from domain.risk.names import holds_name, is_respelled_name
+from domain.risk.unproven import Unproven
 from domain.syntax.trees import (
     CLASSES,
     FUNCTIONS,

@@ -5,12 +5,49 @@ import re
 from tree_sitter import Node
 
 from domain.risk.classes.atoms import Atom
-from domain.risk.lexing import Unproven
 from domain.risk.names import holds_name
+from domain.risk.paths import FileRole, role_of
 from domain.risk.spelling import only_respelled
-from domain.risk.strings import LOGS_OR_FAILS, PRINTS, SPOKEN_ATTRIBUTES, reads_as_message
-from domain.syntax.trees import CALLS, STRINGS, ancestors, callee_of, kinds, part, text_of
+from domain.risk.unproven import Unproven
+from domain.syntax.trees import (
+    CALLS,
+    STRINGS,
+    Source,
+    ancestors,
+    callee_of,
+    kinds,
+    part,
+    text_of,
+    within,
+)
 
+_LOGS_OR_FAILS = re.compile(
+    r"(?i:(?:^|[._])(?:log(?:ger|ging)?|warnings|[ks]log|logrus)(?:\(\))?\."
+    r"(?:log)?(?:debug|info(?:rmation)?|warn(?:ing)?|error|exception|critical|fatal|print|trace)(?:f|ln)?)$"
+    r"|^(?:console\.(?:warn|error)|warn|raise|abort|panic!?|(?:eprintln|warn|error|info|debug)!)$"
+    r"|^(?:fmt\.Errorf|errors\.(?:New|Errorf|Wrapf?))$"
+    r"|(?:^|\.|::)(?=[A-Z])(?![A-Z][a-z]+[A-Z]\w*\.)(?:\w*Error|\w*Exception|\w*Warning)(?:\.new)?$"
+)
+# Another program may count the words of what is printed, so these are only ever respelled.
+_PRINTS = re.compile(
+    r"(?:print(?:f|ln)?!?|puts|echo|(?:click|typer)\.s?echo|console\.(?:log|info)"
+    r"|fmt\.Print(?:f|ln)?|System\.(?:out|err)\.print(?:f|ln)?|Console\.WriteLine)"
+)
+_SPOKEN_ATTRIBUTES = ("alt", "title", "placeholder", "aria-label")
+_FOR_MACHINES = re.compile(
+    r"""^(?:[rRbB]\w?\#*["']) | \\[dwsbt] | \.[*+] | \(\? | ^\W\^ | \$[\x22'`]$ | && | \s\|\s
+    | \b(?:SELECT|INSERT|UPDATE|DELETE|FROM|WHERE|JOIN|ORDER|GROUP|CREATE|ALTER|VALUES|AND|LIMIT)\b
+    | (?i:^\W*(?:select\b.{0,500}\bfrom|insert\s+into|update\s+\S+\s+set|delete\s+from|order\s+by)\b)
+    | ^\W*(?:git|npm|npx|yarn|pip|make|docker|kubectl|sudo|python\d?|go|cargo|bash|sh|rm|export)\s
+    | ^\w?["'`](?:::|\#\#) | \b(?:yyyy|YYYY|MMM+|HH)\b | \s[=<>]=?\s | ^\w?\W+[\w -]+:\ \S+$
+    | (?i:\byou\ are\ (?:an?|the)\b | \b(?:respond|answer|reply)\ (?:only|with|in)\b)
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+_TWO_WORDS = re.compile(r"[^\W\d_],? [^\W\d_{%$]|[^\W\d_],? [{%$]|[\u3040-\u309f]")
+_CATALOGUE = re.compile(
+    r"(?:^|/)(?:(?:locales?|i18n|translations)/.*|en(?:[-_]\w\w)?|ja|changelog)\.(?:json|ya?ml)$"
+)
 _FIELD = re.compile(
     r"%(?:\(\w+\)|\[\d+\])?[-+#0-9.*]*[a-zA-Z%]?|[{}]+[^{}]*\}+|[{}]|<[^<>\s]*>|\$\w+|\w+://\S+|\\[^n'\"]|\S+=\S*"
 )
@@ -25,6 +62,8 @@ _JOINS = kinds("""
     concatenated_string chained_string binary_operator binary_expression binary parenthesized_expression
     attribute argument_list arguments literal_element
 """)
+_ENDS_AN_ECHO = re.compile(rb" *(?:>&2)?(?: +#.*)?\n")
+_CALLEE = re.compile(rb"(?:^|[^\w.>:$])\$?([\w.:]+!?)\(\s*$")
 _TO_A_FILE = re.compile(r"\bfile=(?!sys\.std)")
 _FORMATS = re.compile(r"\.format$|^fmt\.Sprintf$")
 _MATCHING = re.compile(
@@ -36,31 +75,60 @@ _LITERAL = re.compile(r'"((?:\\.|[^"\\])*)"|\'((?:\\.|[^\'\\])*)\'|`([^`]*)`|/((
 _SHORTEST_MATCH = 4
 
 
-def is_respelled_message(old: Atom, new: Atom, *, in_test: bool) -> bool:
+def _reads_as_message(literal: str) -> bool:
+    """A single word may be a code, wherever it stands."""
+    return bool(_TWO_WORDS.search(literal)) and not _FOR_MACHINES.search(literal)
+
+
+def is_catalogue(path: str) -> bool:
+    """A file whose values are all texts for people."""
+    return bool(_CATALOGUE.search(path.lower()))
+
+
+def is_respelled_message(path: str, old: Atom, new: Atom, source: Source) -> bool:
     node, parent = new.node, new.node.parent
     if not (parent and only_respelled(old.text, new.text)):
         return False
-    if in_test:
-        return _receiver(node) in _TEST_TITLES
+    if role_of(path) is FileRole.TEST:
+        return source.is_understood and _receiver(node) in _TEST_TITLES
+    if node.type == "text":  # A template may look the text up.
+        return "{%" not in text_of(parent)
     if node.type == "jsx_text":
-        tag = text_of(part(parent.children[0], "name"))
-        return not _HOLDS_NO_MESSAGE.fullmatch(tag)
-    if parent.type == "jsx_attribute":  # A component can make anything of its properties.
-        is_html = parent.parent and text_of(part(parent.parent, "name")).islower()
-        return bool(is_html) and text_of(parent.children[0]) in SPOKEN_ATTRIBUTES
-    receiver = _receiver(node)
-    return reads_as_message(text_of(node)) and bool(_speaks(receiver) or PRINTS.fullmatch(receiver))
+        return not _HOLDS_NO_MESSAGE.fullmatch(text_of(part(parent.children[0], "name")))
+    if parent.type == "jsx_attribute" or source.language == "html":
+        # A component can make anything of its properties.
+        tag = text_of(parent.parent and part(parent.parent, "name"))
+        return tag == tag.lower() and text_of(parent.children[0]) in _SPOKEN_ATTRIBUTES
+    if not _reads_as_message(text_of(node)):
+        return False
+    if is_catalogue(path):
+        return not any(within(node, part(outer, "key")) for outer in ancestors(node))
+    receiver = _receiver(node) if source.is_understood else _called_with(node, source)
+    return bool(_speaks(receiver) or _PRINTS.fullmatch(receiver))
 
 
-def require_wording(old: Atom, new: Atom, *, in_test: bool) -> None:
-    is_prose = all(reads_as_message(text_of(each.node)) for each in (old, new))
+def require_wording(path: str, old: Atom, new: Atom, source: Source) -> None:
+    may_change = source.is_understood and role_of(path) is not FileRole.TEST
+    is_prose = all(_reads_as_message(text_of(each.node)) for each in (old, new))
     same_fields = _FIELD.findall(old.text) == _FIELD.findall(new.text)
-    if in_test or not (is_prose and same_fields and _speaks(_receiver(new.node))):
+    if not (may_change and is_prose and same_fields and _speaks(_receiver(new.node))):
         raise Unproven(f"a string on line {new.line} changes, and a program may depend on it")
 
 
 def _speaks(receiver: str) -> bool:
-    return receiver.endswith("=") or bool(LOGS_OR_FAILS.search(receiver))
+    return receiver.endswith("=") or bool(_LOGS_OR_FAILS.search(receiver))
+
+
+def _called_with(string: Node, source: Source) -> str:
+    """`_receiver` for a language that is not understood. The string must open the arguments."""
+    before = source.data[max(string.start_byte - 200, 0) : string.start_byte].replace(b"->", b".")
+    after = source.data[string.end_byte : string.end_byte + 200]
+    if source.language == "bash":
+        is_alone = re.search(rb"(?:^|\n)[ \t]*echo +\Z", before) and _ENDS_AN_ECHO.match(after)
+        return "echo" if is_alone else ""
+    follows = b"),+." if source.language == "php" else b"),+"
+    found = _CALLEE.search(before)
+    return found[1].decode() if found and after.lstrip()[:1] in follows else ""
 
 
 def _lost_phrases(old: str, new: str) -> set[str]:

@@ -1,5 +1,9 @@
 """What is shown to be low, and what is not. A change is written in place: `x = «1→2»`."""
 
+import re
+import subprocess
+import sys
+
 import pytest
 
 from domain.tasks.catalogue import say
@@ -77,7 +81,11 @@ LOW = [
     ),
     ("a.css", "/* «teh→the» */\na«→ »{«→\n  »color:«→ »red;«→\n»}\n"),
     ("a.lua", "«-- teh→-- the\n-- only one of them»\nx = 1\n"),
-    ("a.ini", "[a]\n«→; why\n»b = 1\n"),
+    ("a.py", "from a import (\n«→  »b,\n)\n"),
+    ("A.java", 'class A { void f() { log.info("«Mising→Missing» the file"); } }\n'),
+    ("a.php", "<?php\nthrow new Exception('«Mising→Missing» the file');\n"),
+    ("a.sh", "a \\\n«→  »  b\n"),
+    ("a.jsonc", '{ // «teh→the» one\n"a": 1}\n'),
     ("README.md", "# Title\n\n«Teh→Not the» 3 ways 👩‍💻\n\n```sh\nrun «a→b»\n```\n"),
     ("docs/a.md", "---\ntitle: «Teh→The» page\n---\ntext\n"),
     ("notes.txt", "«helo→hello» world\n"),
@@ -95,6 +103,25 @@ LOW = [
 ]
 
 MEDIUM = [
+    # What a grammar skips or forgives, and its language does not.
+    ("a.py", 'x = f"{a:«.1→.2»f}"\n'),
+    ("a.py", 'x = f"{a:«→ »d}"\n'),
+    ("a.py", "x = «→\n»1\n"),
+    ("a.py", 'x = 1\n«→    """Doc."""\n»y = 2\n'),
+    ("a.py", "if a:\n  b\n«→ »else:\n  c\n"),
+    ("a.js", "x =«→\u00a0» 1\n"),
+    ("a.css", "a { width: «1→2»px }\n"),
+    ("a.toml", 'a = """\n«→ »b"""\n'),
+    ("a.yml", "a: |+\n  b\n«→\n»c: 1\n"),
+    ("a.yml", "a: |\n  b«→ »\nc: 1\n"),
+    ("a.c", "#if A\nint a;\n#endif«\n→ »int b;\n"),
+    ("a.c", "void f() { if (a)«→;» b(); }\n"),
+    ("a.rs", "fn f() { m!(a «&&→& &» b); }\n"),
+    ("a.php", "«→\n»<?php f();\n"),
+    ("a.sh", "a\\\n«→ »b\n"),
+    ("a.sh", "cat <<A\n«→ »$b\nA\n"),
+    ("a.sh", 'echo "It is $(git «sttaus→status» now)"\n'),
+    # What any reader would see.
     ("a.py", "«# old = compute()\n→»x = 1\n"),
     ("a.py", 'def f():\n    return "An error «occured→occurred»."\n'),
     ("a.py", 'print("«Helo→Hello»")\n'),
@@ -308,6 +335,18 @@ def test_a_change_that_can_alter_behaviour_is_medium_and_names_its_file(path, te
     assessment = judge(marked(path, text))
     assert assessment.risk == "medium", assessment.reasons
     assert say(assessment.reasons[0]).startswith(f"{path}: ")
+
+
+@pytest.mark.parametrize("path", ["a.ini", "a.dart", "a.proto", "a.tf"])
+def test_a_language_without_a_grammar_asks_and_its_comments_are_not_high(path):
+    assessment = judge(marked(path, "// Call refund(order) «frist→first».\n"))
+    assert (assessment.risk, assessment.classes) == ("medium", ("guarded",))
+
+
+def test_no_grammar_is_loaded_before_a_file_needs_it():
+    loaded = "import sys, domain.risk.diff; print(*sys.modules)"
+    ran = subprocess.run([sys.executable, "-c", loaded], capture_output=True, text=True, check=True)
+    assert not re.search(r"\b(?:tree_sitter_|rapidfuzz|pygments)", ran.stdout)
 
 
 def test_a_bom_and_crlf_change_no_verdict():
