@@ -20,12 +20,10 @@ from activities.agent.claude_code.activities import ClaudeCodeActivities
 from activities.agent.meter import Meter
 from activities.agent.tools import ToolActivities
 from activities.agent.turns import ModelActivities
-from activities.budget import BudgetActivities, LedgerClient
 from activities.collect.github import GitHubFactActivities
 from activities.collect.slack import SlackHintActivities
 from activities.collect.wake import wake_for_event
 from activities.contracts.base import Contract, Needs, disk_queue
-from activities.coordinator import LeaseActivities
 from activities.environment import Environment
 from activities.git.activities import DiskActivities, WorktreeActivities
 from activities.git.commits import CommitActivities
@@ -39,6 +37,7 @@ from activities.github.pull_requests import GitHubActivities
 from activities.github.review_bots import ReviewBotActivities
 from activities.github.reviews import PublishActivities
 from activities.interceptor import HEARTBEAT_EVERY, ActivityInterceptor
+from activities.limits import LimitsClient
 from activities.notion.board import BoardActivities
 from activities.notion.client import NotionClient
 from activities.outside_reviewer import OutsideReviewerActivities
@@ -71,9 +70,8 @@ from workflows.ci_fix import CiFix
 from workflows.ci_wait import CiWait
 from workflows.collect.collect import Collect, CollectEvent
 from workflows.collect.webhook import CollectWebhook
-from workflows.coordinator import Coordinator
 from workflows.eval_judge import EvalJudge
-from workflows.ledger import Ledger
+from workflows.limits import Limits
 from workflows.queue.passes import Execute, Reconcile
 from workflows.queue.queue import Queue
 from workflows.review.pr_review import PullRequestReview
@@ -87,7 +85,7 @@ WORKFLOWS: list[type] = [
     *(AlertTriage, BranchUpdate, Change, CiFix, PullRequestReview, ReviewFix, RoutineTask),
     *(ApprovalCard, CiWait, SlackDelivery, EvalJudge),
     *(Collect, CollectEvent, CollectWebhook, Execute, Reconcile, WatchRound, Automate),
-    *(Coordinator, Ledger, Queue),
+    *(Limits, Queue),
 ]
 # Our modules hold no state. Importing them again for each run would cost 0.6 MB a task.
 WORKFLOW_RUNNER = SandboxedWorkflowRunner(
@@ -180,7 +178,6 @@ class _Builder:
             DecisionActivities(store, settings.scope, self.file.read),
             DispatchActivities(temporal, store, settings.scope),
             InboxActivities(temporal, settings, store),
-            LeaseActivities(temporal, settings),
             LeftoverActivities(temporal, store, self.home),
             OutsideReviewerActivities(pool),
             ProbeActivities(pool, store),
@@ -192,13 +189,13 @@ class _Builder:
         ]
 
     async def _agent(self) -> list[Contract]:
-        ledger = LedgerClient(self.temporal, self.settings)
+        limits = LimitsClient(self.temporal, self.settings)
         meter = Meter(
-            await self.closing.enter_async_context(aclosing(Claude(self.environment))), ledger
+            await self.closing.enter_async_context(aclosing(Claude(self.environment))), limits
         )
         has_model = Needs.MODEL in self.environment.held()
         return [
-            BudgetActivities(ledger),
+            limits,
             ClaudeCodeActivities(self.pool, meter),
             ToolActivities(self.pool),
             *([ModelActivities(meter, self.store)] if has_model else []),

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 from functools import partial
 
-from activities.coordinator import signal_coordinator
+from activities.limits import LimitsClient
 from activities.queue.messages import queue_state
 from activities.tasks import read_status
 from benchmarks.figure import Figure, expect
@@ -46,7 +46,7 @@ async def tickets(quick):
 async def _arrange_tickets(rig, count):
     """Reviews that wait while Toban is paused, until the queue has taken all in and made a pass."""
     queue = QueueRig(rig)
-    await signal_coordinator(rig.client, rig.settings, "set_paused", True)
+    await LimitsClient(rig.client, rig.settings).signal("set_paused", True)
     await queue.execute()
 
     async def has_taken_all():

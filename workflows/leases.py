@@ -1,4 +1,4 @@
-"""A task's side of the coordinator's leases."""
+"""A task's side of the leases."""
 
 import asyncio
 from contextlib import suppress
@@ -6,12 +6,12 @@ from datetime import timedelta
 
 from temporalio import workflow
 
-from activities.contracts.coordinator import Leases
+from activities.contracts.limits import LimitsAccess
 from domain.settings import Settings
-from domain.tasks.leases import SLOT, Claim
+from domain.tasks.limits import SLOT, Claim
 from workflows.calls import call
 
-# Claiming twice is harmless, and brings the claim back to a coordinator that someone terminated.
+# Claiming twice is harmless. It brings the claim back if someone terminated the limits workflow.
 _CLAIM_AGAIN_AFTER = timedelta(hours=1)
 
 
@@ -56,7 +56,9 @@ class HeldLeases:
                 new_work=new_work,
             )
             while claim.id not in self._granted:
-                await call(Leases.claim_lease, claim, self._settings, summary=f"Claim {resource}")
+                await call(
+                    LimitsAccess.claim_lease, claim, self._settings, summary=f"Claim {resource}"
+                )
                 if workflow.cancellation_reason() is not None:
                     raise asyncio.CancelledError
                 with suppress(TimeoutError):
@@ -69,4 +71,6 @@ class HeldLeases:
     async def _release(self, resources: list[str]) -> None:
         if held := [resource for resource in resources if resource in self._claimed]:
             claim_ids = [self._claimed.pop(resource) for resource in held]
-            await call(Leases.release_leases, claim_ids, self._settings, summary=", ".join(held))
+            await call(
+                LimitsAccess.release_leases, claim_ids, self._settings, summary=", ".join(held)
+            )

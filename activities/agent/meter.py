@@ -9,9 +9,9 @@ from temporalio import activity
 from activities.agent.abilities import MAX_TOKENS
 from activities.agent.claude import BrokeOff, Claude, OutcomeUnknown
 from activities.agent.transcript import Entry, Opening, Transcript, as_messages
-from activities.budget import LedgerClient
 from activities.contracts.agent import Turn, Turned
 from activities.errors import Stop, TryAgain
+from activities.limits import LimitsClient
 from domain.tasks.budget import Refusal
 
 _FEWEST_TOKENS = 1024
@@ -23,7 +23,7 @@ _INPUT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_inpu
 @dataclass
 class Meter:
     claude: Claude
-    ledger: LedgerClient
+    limits: LimitsClient
 
     async def reply(
         self, transcript: Transcript, entries: list[Entry], turn: Turn
@@ -44,7 +44,7 @@ class Meter:
     async def settle(self, reply: Entry) -> None:
         """Safe to repeat: an attempt may have died between storing its reply and this."""
         if reply.reservation:
-            await self.ledger.settle(reply.reservation, reply.cost)
+            await self.limits.settle(reply.reservation, reply.cost)
 
     async def _fresh(
         self, transcript: Transcript, entries: list[Entry], turn: Turn
@@ -58,17 +58,17 @@ class Meter:
         least = for_input + per_token * _fewest_tokens(entries)
         reservation, call = uuid.uuid4().hex, f"{transcript.prefix}/{len(entries)}"
         try:
-            answer = await self.ledger.reserve(
+            answer = await self.limits.reserve(
                 reservation, call, turn.payer, min(least, most), most
             )
         except BaseException:
-            await self.ledger.settle(reservation, 0)  # It may have been granted all the same.
+            await self.limits.settle(reservation, 0)  # It may have been granted all the same.
             raise
         if answer.refusal:
             return answer.refusal
-        # The ledger can take long, and an attempt that was given up may have finished meanwhile.
+        # Reserving can take long, and an attempt that was given up may have finished meanwhile.
         if stored := await transcript.find(len(entries)):
-            await self.ledger.settle(reservation, 0)
+            await self.limits.settle(reservation, 0)
             await self.settle(stored)
             return stored
         fitting = MAX_TOKENS
@@ -87,7 +87,7 @@ class Meter:
             cost = (
                 tariff.cost(error.usage) if isinstance(error, BrokeOff) else 0 if unbilled else None
             )
-            await self.ledger.settle(reservation, cost)
+            await self.limits.settle(reservation, cost)
             if cost is not None:
                 await transcript.store.put(at_stake, str(cost).encode())
             raise

@@ -1,25 +1,5 @@
-"""Reaching the ledger. Model calls reserve and settle from inside their own activities."""
+"""The limits' id, under the name by which `reset-spend` uses it."""
 
-from abc import ABC, abstractmethod
+from activities.contracts.limits import limits_id as ledger_id
 
-from temporalio import activity
-
-from activities.contracts.base import Contract, Needs
-from domain.tasks.budget import PushAsk
-
-LEDGER = "ledger"
-DAY_MEMO = "day"
-MUST_WAIT = "MustWait"
-
-
-def ledger_id(scope: str) -> str:
-    return f"{LEDGER}/{scope}"
-
-
-class Budgets(Contract, ABC):
-    needs = Needs.NOTHING
-
-    @activity.defn
-    @abstractmethod
-    async def reserve_push(self, ask: PushAsk) -> bool:
-        """False at the pull request's cap."""
+__all__ = ["ledger_id"]

@@ -66,7 +66,7 @@ class Usage(Value):
         return self.model_copy(update=sums)
 
     def cap_reached(self, settings: Settings) -> str | None:
-        """Of turns and time. Dollars are the ledger's to count."""
+        """Of turns and time. The limits workflow counts the dollars."""
         if self.turns >= settings.agent.max_turns:
             return f"{settings.agent.max_turns} turns (agent.max_turns)"
         if self.seconds >= settings.agent.max_time.total_seconds():

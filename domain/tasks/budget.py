@@ -1,4 +1,4 @@
-"""The ledger's books: what is spent, what is reserved, and whether one more call fits."""
+"""The books: what is spent, what is reserved, and whether one more call fits."""
 
 from datetime import datetime
 from enum import StrEnum
@@ -37,7 +37,7 @@ class Payer(Value):
     caps: BudgetSettings
     pull_request: str | None = None
     spent: float = 0.0
-    """What the task knows it has spent, in case the ledger has dropped its account."""
+    """What the task knows it has spent, in case the books have dropped its account."""
 
 
 class SpendRequest(Value):

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from activities.agent.transcript import read_conversations
-from activities.budget import spent_today
+from activities.limits import spent_today
 from activities.tasks import list_statuses
 from domain.tasks.attention import is_idle
 from domain.tasks.reason import Code, Reason

@@ -12,9 +12,8 @@ from temporalio.api.taskqueue.v1 import TaskQueue
 from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
 from temporalio.client import WorkflowExecutionStatus, WorkflowFailureError
 
-from activities.budget import spent_today
 from activities.git.disk import folder_name
-from activities.long_lived import coordinator_state
+from activities.limits import read_limits, spent_today
 from activities.rejected_tokens import rejected_tokens
 from activities.schedules import describe_schedule, schedule_names
 from activities.tasks import describe, read_status
@@ -150,7 +149,7 @@ async def read_problems(session: Session) -> list[Trouble]:
     if not await _has_a_worker(session):
         text = "No worker runs, so nothing moves."
         problems.append(Trouble(code="no_worker", text=text, command="toban up"))
-    if (await coordinator_state(session.client, session.settings.scope)).paused:
+    if (await read_limits(session.client, session.settings.scope)).paused:
         problems.append(Trouble(code="paused", text="New work is paused.", command="toban resume"))
     problems += (
         Trouble(code="token_rejected", text=text, command="toban doctor")

@@ -9,8 +9,8 @@ from typing import Literal
 
 from temporalio.service import RPCError, RPCStatusCode
 
-from activities.coordinator import signal_coordinator
 from activities.decision_view import read_decision
+from activities.limits import LimitsClient
 from activities.queue.messages import signal_queue
 from activities.secrets import redact
 from activities.tasks import TaskHandle, request_of, start_task, status_of
@@ -137,7 +137,7 @@ async def start_or_tell(session: Session, request: TaskRequest, words: str) -> T
 
 
 async def set_paused(session: Session, *, paused: bool) -> None:
-    await signal_coordinator(session.client, session.settings, "set_paused", paused)
+    await LimitsClient(session.client, session.settings).signal("set_paused", paused)
     if not paused:
         await signal_queue(session.client, session.settings, "execute_soon", order_of(session))
 

@@ -168,12 +168,11 @@ class Faults:
         self._events["host's clock jumped, and jumped back"] += 1
 
     async def terminate_the_books(self):
-        for name in ("coordinator", "ledger"):
-            with suppress(RPCError):
-                await self.stage.client.get_workflow_handle(
-                    f"{name}/{self.stage.world.scope}"
-                ).terminate()
-                self._events[f"{name} terminated"] += 1
+        with suppress(RPCError):
+            await self.stage.client.get_workflow_handle(
+                f"limits/{self.stage.world.scope}"
+            ).terminate()
+            self._events["limits workflow terminated"] += 1
 
     async def kill_the_server(self):
         server = self.stage.server

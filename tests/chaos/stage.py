@@ -172,9 +172,9 @@ class Stage:
             self.sim.github.limit_rate(5000, resource="graphql")
 
     async def unfinished(self):
-        """The workflows that run, apart from the three that always do."""
+        """The workflows that run, apart from the two that always do."""
         running = self.client.list_workflows("ExecutionStatus = 'Running'")
-        standing = ("queue", "ledger", "coordinator")
+        standing = ("queue", "limits")
         return [each.id async for each in running if each.workflow_type not in standing]
 
 

@@ -21,7 +21,7 @@ from tests.chaos.workers import KillPlan
 UNREACHED = {
     "branch_awaits_merge",
     "fetch_local_tip",
-    "find_abandoned_leases",
+    "end_abandoned",
     "estimate_review",
     "find_needs",
     "find_pushed",

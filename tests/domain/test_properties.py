@@ -17,7 +17,7 @@ from domain.github.repository import PullRequestRef, Repository
 from domain.review.finding import Finding, Grade, Place
 from domain.review.merge import merge
 from domain.risk.level import Assessment, Risk, highest
-from domain.tasks.leases import Claim, grantable
+from domain.tasks.limits import Claim, grantable
 from domain.tasks.task import ApprovalRequest, Decision
 from domain.timing.cadence import format_cadence, parse_cadence
 from domain.value import BadInput

@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 import worker
-from activities.budget import spent_today
+from activities.limits import spent_today
 from domain.tasks.task import Status
 from simulator.model import call, say, stop
 from tests.support.billing import billed

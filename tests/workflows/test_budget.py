@@ -9,11 +9,11 @@ from temporalio import workflow
 from temporalio.client import WorkflowContinuedAsNewError
 
 import worker
-from activities import budget
-from activities.contracts.budget import DAY_MEMO, ledger_id
-from activities.contracts.coordinator import CoordinatorState, coordinator_id
+from activities import limits
+from activities.contracts.limits import limits_id
 from activities.environment import Environment
-from domain.tasks.budget import Books, Day, Payer, PushAsk, SpendRequest
+from domain.tasks.budget import Day, Payer, PushAsk, SpendRequest
+from domain.tasks.limits import LimitsState
 from simulator.model import call
 from tests.support.billing import billed
 from tests.support.world import RISK_JUDGE
@@ -25,12 +25,12 @@ def judge_wordily(world, tokens=3000):
     world.model.on(RISK_JUDGE, then=replace(verdict, output_tokens=tokens))
 
 
-def ledger_is_long(info):
-    return info.workflow_type == "ledger" and info.get_current_history_length() > 40
+def limits_are_long(info):
+    return info.workflow_type == "limits" and info.get_current_history_length() > 40
 
 
 def is_first_run(info):
-    return info.workflow_type == "ledger" and not info.continued_run_id
+    return info.workflow_type == "limits" and not info.continued_run_id
 
 
 def waits(status):
@@ -38,8 +38,8 @@ def waits(status):
 
 
 async def test_twenty_parallel_tasks_never_pass_a_small_daily_cap(world, toban, monkeypatch):
-    monkeypatch.setattr(budget, "next_midnight", lambda now: now + timedelta(hours=1))
-    monkeypatch.setattr(workflow.Info, "is_continue_as_new_suggested", ledger_is_long)
+    monkeypatch.setattr(limits, "next_midnight", lambda now: now + timedelta(hours=1))
+    monkeypatch.setattr(workflow.Info, "is_continue_as_new_suggested", limits_are_long)
     owner = world.sim.slack.person("owner")
     world.connect("slack")
     world.configure(budget={"day_dollars": 0.2}, worker={"parallel": 20}, slack={"owner": owner.id})
@@ -52,13 +52,13 @@ async def test_twenty_parallel_tasks_never_pass_a_small_daily_cap(world, toban, 
     assert 0.15 < billed(world.model) <= 0.2
     assert all(waits(status) or "high risk" in status.reason for status in statuses)
     assert sum(map(waits, statuses)) >= 13
-    ledger = (await world.client.get_workflow_handle(ledger_id(world.scope)).describe()).raw_info
-    assert ledger.first_run_id != ledger.execution.run_id
-    coordinator = world.client.get_workflow_handle(coordinator_id(world.scope))
+    run = (await world.client.get_workflow_handle(limits_id(world.scope)).describe()).raw_info
+    assert run.first_run_id != run.execution.run_id
+    standing = world.client.get_workflow_handle(limits_id(world.scope))
     async with asyncio.timeout(60):
         while (
             not world.sim.slack.dms(owner)
-            or (await coordinator.query("state", result_type=CoordinatorState)).held
+            or (await standing.query("state", result_type=LimitsState)).held
         ):
             await asyncio.sleep(0.2)
     told = [dm for dm in world.sim.slack.dms(owner) if "cap of $0.2" in dm.text]
@@ -78,8 +78,8 @@ async def test_work_that_waited_goes_on_the_next_day(world, monkeypatch):
         def now(cls, tz):
             return cls.moment
 
-    monkeypatch.setattr(budget, "datetime", LastSecond)
-    monkeypatch.setattr(budget, "next_midnight", lambda now: now + timedelta(seconds=1))
+    monkeypatch.setattr(limits, "datetime", LastSecond)
+    monkeypatch.setattr(limits, "next_midnight", lambda now: now + timedelta(seconds=1))
     world.configure(budget={"day_dollars": 0.06})
     world.create_repo()
     judge_wordily(world, 4000)
@@ -111,9 +111,9 @@ async def test_tasks_on_one_pull_request_share_its_cap_and_a_lost_reply_is_not_f
 
 
 async def test_a_dead_tasks_reservation_is_charged_and_shows_with_no_worker(world, toban):
-    ledger = budget.LedgerClient(world.client, world.settings)
+    access = limits.LimitsClient(world.client, world.settings)
     long_ago = datetime.now(UTC) - timedelta(minutes=1)
-    books = Books()
+    books = LimitsState()
     books.reserve(
         SpendRequest(
             id="lost",
@@ -130,34 +130,33 @@ async def test_a_dead_tasks_reservation_is_charged_and_shows_with_no_worker(worl
     books.reserve_push(PushAsk(id="one", pull_request="a/b#1", cap=2))
 
     await world.client.start_workflow(
-        "ledger", books, id=ledger_id(world.scope), task_queue=world.settings.task_queue
+        "limits", books, id=limits_id(world.scope), task_queue=world.settings.task_queue
     )
 
     async with worker.serve(world.client, world.settings, Environment()):
         asks = [PushAsk(id=name, pull_request="a/b#1", cap=2) for name in ("two", "three")]
-        assert [await ledger.update("reserve_push", ask, bool) for ask in asks] == [True, False]
+        assert [await access.update("reserve_push", ask, bool) for ask in asks] == [True, False]
         async with asyncio.timeout(60):
-            while await budget.spent_today(world.client, world.scope) != 2:
+            while await limits.spent_today(world.client, world.scope) != 2:
                 await asyncio.sleep(0.1)
     assert "Spent today: $2.00 of $50.00" in (await toban.alongside("list")).stdout
 
 
-async def test_spending_shows_between_two_runs_of_the_ledger(world, monkeypatch):
+async def test_spending_shows_between_two_runs_of_the_limits_workflow(world, monkeypatch):
     monkeypatch.setattr(workflow.Info, "is_continue_as_new_suggested", is_first_run)
     day = Day(ends=datetime.now(UTC) + timedelta(hours=1), spent=3)
     first = await world.client.start_workflow(
-        "ledger", Books(day=day), id=ledger_id(world.scope), task_queue=world.settings.task_queue
+        "limits",
+        LimitsState(day=day),
+        id=limits_id(world.scope),
+        task_queue=world.settings.task_queue,
     )
 
     async with worker.serve(world.client, world.settings, Environment()):
         with pytest.raises(WorkflowContinuedAsNewError):
             await first.result(follow_runs=False)
 
-    second = await world.client.get_workflow_handle(first.id).fetch_history()
-    before_any_worker = second.events[0].workflow_execution_started_event_attributes.memo.fields
-    assert DAY_MEMO in before_any_worker
-    shown = await world.client.data_converter.decode([before_any_worker[DAY_MEMO]], [Day])
-    assert shown == [day]
+    assert await limits.spent_today(world.client, world.scope) == 3
 
 
 async def test_a_call_whose_worker_died_is_in_the_tasks_cost(world):
@@ -179,5 +178,5 @@ async def test_a_call_whose_worker_died_is_in_the_tasks_cost(world):
 
     assert status.cost > billed(world.model)
     assert status.cost == pytest.approx(
-        await budget.spent_today(world.client, world.scope), abs=1e-5
+        await limits.spent_today(world.client, world.scope), abs=1e-5
     )

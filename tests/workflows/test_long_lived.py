@@ -8,14 +8,12 @@ import psutil
 import pytest
 from temporalio import workflow
 
-from activities.budget import LedgerClient, spent_today
 from activities.contracts.queue import queue_id
-from activities.coordinator import LeaseActivities, signal_coordinator
 from activities.errors import Stop
-from activities.long_lived import coordinator_state
+from activities.limits import LimitsClient, read_limits, spent_today
 from activities.queue.messages import queue_state
 from activities.queue.pruning import drop_idle_passes
-from domain.tasks.leases import Claim
+from domain.tasks.limits import Claim
 from domain.tasks.task import Kind
 from tests.support.queue import QueueRig, alert, eventually, feedback
 from tests.support.world import FIX_LOGIC, FIX_TYPO, answered
@@ -25,29 +23,31 @@ async def terminate(world, name):
     await world.client.get_workflow_handle(f"{name}/{world.scope}").terminate()
 
 
-async def test_a_pause_and_a_lease_survive_the_coordinators_termination(world, toban):
+async def test_a_pause_and_a_lease_survive_a_termination(world, toban):
     world.script(FIX_LOGIC, answered())
     await world.asked(await world.start(world.pull()))
     await toban.alongside("pause")
-    await terminate(world, "coordinator")
+    await terminate(world, "limits")
 
     handle = await world.start(world.pull(branch="second"))
 
     async def has_claimed():
-        return any(c.new_work for c in (await coordinator_state(world.client, world.scope)).waiting)
+        return any(
+            c.new_work for c in (await read_limits(world.client, world.scope)).waiting.values()
+        )
 
     await eventually(has_claimed)
-    state = await world.client.get_workflow_handle(f"coordinator/{world.scope}").query("state")
+    state = await world.client.get_workflow_handle(f"limits/{world.scope}").query("state")
     assert state["paused"]
-    assert f"branch/{world.slug}/feature" in [claim["resource"] for claim in state["held"]]
+    assert f"branch/{world.slug}/feature" in [claim["resource"] for claim in state["held"].values()]
     await toban.alongside("resume")
     await world.asked(handle)
 
 
-async def test_spend_survives_the_ledgers_termination_until_it_is_reset(world, toban):
+async def test_spend_survives_a_termination_until_it_is_reset(world, toban):
     world.script(FIX_TYPO, answered())
     first = await world.finish(world.pull())
-    await terminate(world, "ledger")
+    await terminate(world, "limits")
     second = await world.finish(world.pull(branch="second"))
     assert await spent_today(world.client, world.scope) == pytest.approx(
         first.cost + second.cost, abs=1e-5
@@ -56,37 +56,35 @@ async def test_spend_survives_the_ledgers_termination_until_it_is_reset(world, t
     assert await spent_today(world.client, world.scope) == 0
 
 
-async def test_a_failed_activity_does_not_end_the_coordinator(world, monkeypatch):
+async def test_a_failed_activity_does_not_end_the_limits_workflow(world, monkeypatch):
     looks = []
 
     async def fail(*_):
         looks.append(1)
         raise Stop("injected")
 
-    monkeypatch.setattr(LeaseActivities, "_is_running", fail)
+    monkeypatch.setattr(LimitsClient, "_is_running", fail)
     await world.serve()
+    holder = await world.client.start_workflow("holder", id=world.scope, task_queue="nobody's")
     for name in ("held", "waiting"):
-        claim = Claim(
-            id=name, resource="r", capacity=1, workflow_id=f"ledger/{world.scope}", run_id=""
-        )
-        await LedgerClient(world.client, world.settings).settle("none", 0)
-        await signal_coordinator(world.client, world.settings, "claim", claim)
+        claim = Claim(id=name, resource="r", capacity=1, workflow_id=holder.id, run_id="")
+        await LimitsClient(world.client, world.settings).signal("claim", claim)
     await eventually(lambda: looks)
-    await signal_coordinator(world.client, world.settings, "set_paused", True)
-    coordinator = world.client.get_workflow_handle(f"coordinator/{world.scope}")
+    await LimitsClient(world.client, world.settings).signal("set_paused", True)
+    limits = world.client.get_workflow_handle(f"limits/{world.scope}")
 
     async def has_seen_the_failure():
-        events = (await coordinator.fetch_history()).events
+        events = (await limits.fetch_history()).events
         return any(each.HasField("timer_started_event_attributes") for each in events)
 
     await eventually(has_seen_the_failure)
-    assert [len((await coordinator.query("state"))[name]) for name in ("held", "waiting")] == [1, 1]
+    assert [len((await limits.query("state"))[name]) for name in ("held", "waiting")] == [1, 1]
 
 
-async def test_the_coordinator_goes_on_in_a_new_run_with_what_it_knew(world):
+async def test_the_limits_workflow_goes_on_in_a_new_run_with_what_it_knew(world):
     await world.serve()
-    await signal_coordinator(world.client, world.settings, "set_paused", True)
-    handle = world.client.get_workflow_handle(f"coordinator/{world.scope}")
+    await LimitsClient(world.client, world.settings).signal("set_paused", True)
+    handle = world.client.get_workflow_handle(f"limits/{world.scope}")
     first = (await handle.describe()).run_id
     while (await handle.describe()).run_id == first:
         await asyncio.gather(*(handle.signal("release", ["none"]) for _ in range(50)))
@@ -124,7 +122,7 @@ async def test_a_flood_of_alerts_is_folded_and_real_work_behind_it_runs(world):
 
 async def test_a_flood_too_large_for_the_next_runs_input_is_taken_in(world):
     rig = QueueRig(world)
-    await signal_coordinator(world.client, world.settings, "set_paused", True)
+    await LimitsClient(world.client, world.settings).signal("set_paused", True)
     await rig.execute()
     await rig.hand_over(*(feedback(world.slug, n + 1, kind=Kind.PR_REVIEW) for n in range(10_000)))
 
@@ -170,7 +168,7 @@ async def test_a_worker_that_wakes_after_it_was_given_up_writes_nothing(world, p
 
 async def test_a_pass_does_not_keep_a_long_queue_from_renewing(world, monkeypatch):
     rig = await QueueRig(world).with_board()
-    await signal_coordinator(world.client, world.settings, "set_paused", True)
+    await LimitsClient(world.client, world.settings).signal("set_paused", True)
     await rig.execute()
     queue = world.client.get_workflow_handle(queue_id(world.scope))
     first = await queue.describe()

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from activities.budget import spent_today
+from activities.limits import spent_today
 from simulator.model import call
 from starter.proposal.services import service_for
 from tests.support.local_repo import git, make_repo

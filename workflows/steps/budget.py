@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from temporalio import workflow
 
-from activities.contracts.budget import Budgets
+from activities.contracts.limits import LimitsAccess
 from domain.github.repository import PullRequestRef
 from domain.tasks.budget import Cap, Payer, PushAsk, Refusal
 from domain.tasks.catalogue import say
@@ -27,7 +27,7 @@ async def reserve_push(task: Task, ref: PullRequestRef) -> None:
     """Call before each push to a pull request. Raises `CapReached`."""
     cap = task.settings.budget.pr_pushes
     ask = PushAsk(id=workflow.uuid4().hex, pull_request=str(ref), cap=cap)
-    if not await task.call(Budgets.reserve_push, ask, f"Count a push to {ref}"):
+    if not await task.call(LimitsAccess.reserve_push, ask, f"Count a push to {ref}"):
         raise CapReached(f"{cap} push{'es' if cap > 1 else ''} (budget.pr_pushes)", str(ref))
 
 

@@ -7,8 +7,8 @@ import pytest
 import tzlocal
 from temporalio.client import ScheduleOverlapPolicy, ScheduleUpdate
 
-from activities.coordinator import signal_coordinator
 from activities.environment import Environment
+from activities.limits import LimitsClient
 from activities.schedules import schedule_handle
 from domain.routines.routine import Origin
 from domain.settings.routines import ScheduleSettings
@@ -108,7 +108,7 @@ async def test_up_follows_the_file_and_leaves_commands_and_pauses_alone(world, t
 
 async def test_runs_do_not_pile_up_while_toban_is_paused(world, toban):
     world.model.on(ROUTINE, then=said("Here."))
-    await signal_coordinator(world.client, world.settings, "set_paused", True)
+    await LimitsClient(world.client, world.settings).signal("set_paused", True)
     await world.serve()
     await toban.alongside("schedule", "add", "r", "1m", "Look")
     await hasten(handle := handle_of(world, "r"), 1)
@@ -120,7 +120,7 @@ async def test_runs_do_not_pile_up_while_toban_is_paused(world, toban):
     await handle.pause()
     [waiting] = (await handle.describe()).info.recent_actions
     assert not world.model.answered
-    await signal_coordinator(world.client, world.settings, "set_paused", False)
+    await LimitsClient(world.client, world.settings).signal("set_paused", False)
     await world.client.get_workflow_handle(waiting.action.workflow_id).result()
     assert len(world.model.answered) == 1
 

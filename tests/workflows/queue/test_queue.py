@@ -10,8 +10,8 @@ import pytest
 
 import worker
 from activities.contracts.queue import Order, queue_id
-from activities.coordinator import signal_coordinator
 from activities.environment import Environment
+from activities.limits import LimitsClient
 from activities.queue.messages import execute, signal_queue
 from activities.tasks import status_of
 from domain.tasks.catalogue import say
@@ -97,7 +97,7 @@ async def test_a_flood_with_faults_an_outage_and_a_restart_leaves_one_row_for_ea
     queue = await QueueRig(world).with_board(BARE_BOARD)
     notion, chance = queue.notion, random.Random(3)
     world.configure(repos={"acme/theirs": {"scope": "theirs"}})
-    await signal_coordinator(world.client, world.settings, "set_paused", True)
+    await LimitsClient(world.client, world.settings).signal("set_paused", True)
     causes = [
         *(feedback(world.slug, n % 4 + 1, f"fix {n}") for n in range(60)),
         *(feedback(world.slug, n + 1, f"review {n}", kind=Kind.PR_REVIEW) for n in range(2)),

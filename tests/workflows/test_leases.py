@@ -2,17 +2,18 @@
 
 import asyncio
 
-from activities.contracts.coordinator import CoordinatorState, coordinator_id
+from activities.contracts.limits import limits_id
+from domain.tasks.limits import LimitsState
 from domain.tasks.task import Status
 from tests.support.world import FIX_LOGIC, FIX_TYPO, answered
 
 
 async def waiting_for(world, resource):
-    coordinator = world.client.get_workflow_handle(coordinator_id(world.scope))
+    limits = world.client.get_workflow_handle(limits_id(world.scope))
     async with asyncio.timeout(60):
         while True:
-            state = await coordinator.query("state", result_type=CoordinatorState)
-            if any(claim.resource.startswith(resource) for claim in state.waiting):
+            state = await limits.query("state", result_type=LimitsState)
+            if any(claim.resource.startswith(resource) for claim in state.waiting.values()):
                 return
             await asyncio.sleep(0.1)
 

@@ -1,0 +1,107 @@
+"""One per installation: hands out slots and branch leases, and holds spend to its caps."""
+
+import asyncio
+from collections.abc import Callable, Collection
+from contextlib import suppress
+
+from temporalio import workflow
+from temporalio.common import RetryPolicy
+from temporalio.exceptions import ApplicationError, FailureError
+
+from activities.contracts.limits import LIMITS, MUST_WAIT, REVIEW_EVERY, Holdings, LimitsAccess
+from domain.tasks.budget import Allowance, PushAsk, Reservation, Reset, Settlement, SpendRequest
+from domain.tasks.limits import Claim, LimitsState
+
+# Commands read the whole history to learn of the pause and the spend.
+_SHORT_HISTORY = 600
+
+
+def _is_long() -> bool:
+    info = workflow.info()
+    return info.is_continue_as_new_suggested() or info.get_current_history_length() > _SHORT_HISTORY
+
+
+@workflow.defn(name=LIMITS)
+class Limits:
+    """No handler waits: the server allows ten updates in flight, and callers can ask again."""
+
+    @workflow.init
+    def __init__(self, state: LimitsState) -> None:
+        self._state = state
+
+    @workflow.run
+    async def run(self, state: LimitsState) -> None:
+        state = self._state
+        self._reviews = [
+            asyncio.create_task(_review(held)) for held in (state.contested, state.reserved.values)
+        ]
+        while not _is_long():
+            await workflow.wait_condition(lambda: _is_long() or bool(state.grantable()))
+            if claims := state.grantable():
+                await self._grant(claims[0])
+        await workflow.wait_condition(workflow.all_handlers_finished)
+        workflow.continue_as_new(state)
+
+    @workflow.signal
+    def claim(self, claim: Claim) -> None:
+        self._state.claim(claim)
+
+    @workflow.signal
+    def release(self, claim_ids: list[str]) -> None:
+        self._state.release(claim_ids)
+
+    @workflow.signal
+    def set_paused(self, paused: bool) -> None:
+        self._state.set_paused(paused)
+
+    @workflow.update
+    def reserve(self, ask: SpendRequest) -> Allowance:
+        return self._state.reserve(ask)
+
+    @reserve.validator
+    def _has_its_turn(self, ask: SpendRequest) -> None:
+        """A rejection leaves no history, however often a waiting call asks."""
+        if self._state.must_wait(ask):
+            raise ApplicationError("other calls hold what is left", type=MUST_WAIT)
+
+    @workflow.signal
+    def settle(self, settlement: Settlement) -> None:
+        self._state.settle(settlement)
+
+    @workflow.update
+    def reserve_push(self, ask: PushAsk) -> bool:
+        return self._state.reserve_push(ask)
+
+    @workflow.signal
+    def reset(self, what: Reset) -> None:
+        self._state.reset(what)
+
+    @workflow.query
+    def state(self) -> LimitsState:
+        return self._state
+
+    @workflow.query
+    def books(self) -> LimitsState:
+        return self._state
+
+    async def _grant(self, claim: Claim) -> None:
+        self._state.lease_granted(claim.id)
+        claimant = workflow.get_external_workflow_handle(claim.workflow_id, run_id=claim.run_id)
+        try:
+            await claimant.signal("lease_granted", claim.id)
+        except FailureError:
+            self._state.release([claim.id])
+
+
+async def _review(held: Callable[[], Collection[Claim | Reservation]]) -> None:
+    """Take back what dead workflows hold. If a look fails, the next one tries again."""
+    while True:
+        await workflow.wait_condition(lambda: bool(held()))
+        with suppress(FailureError):
+            await workflow.execute_activity_method(
+                LimitsAccess.end_abandoned,
+                Holdings(held=tuple(held()), at=workflow.now()),
+                start_to_close_timeout=REVIEW_EVERY,
+                retry_policy=RetryPolicy(maximum_attempts=1),
+            )
+        await workflow.sleep(REVIEW_EVERY)
