@@ -7,6 +7,7 @@ from typing import TextIO
 
 # Controls that a terminal obeys, and those that reorder text and so can disguise a diff.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNWRAPPED = 1000
 
 
 def defuse(text: str) -> str:
@@ -37,6 +38,20 @@ def report(document: object, text: str, *, as_json: bool) -> None:
         print_json(document)
     else:
         say(text)
+
+
+def laid_out(markdown: str) -> str:
+    """Markdown as plain text for the terminal. For a pipe or a file, lines are not wrapped."""
+    from rich.console import Console
+    from rich.markdown import Markdown
+
+    # The word joiner keeps GitHub from pinging people. Here it would spoil what is copied.
+    document = Markdown(defuse(markdown).replace("\u2060", ""), hyperlinks=False)
+    console = Console(width=None if sys.stdout.isatty() else _UNWRAPPED)
+    lines = (
+        "".join(part.text for part in line) for line in console.render_lines(document, pad=False)
+    )
+    return "\n".join(map(str.rstrip, lines))
 
 
 def _write(stream: TextIO, text: str) -> None:

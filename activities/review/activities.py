@@ -39,7 +39,7 @@ from domain.review.measures import past_the_limits
 from domain.review.posted import POSTED_LIST
 from domain.review.reports import ClaimedFinding
 from domain.review.result import Loop, ReviewResult
-from domain.review_output import markdown
+from domain.review_output.as_markdown import markdown
 from domain.review_output.words import verdict
 from domain.stored import Stored
 from domain.text.excerpt import clip

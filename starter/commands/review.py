@@ -12,11 +12,12 @@ import typer
 from activities.environment import Environment
 from activities.errors import Stop
 from activities.tasks import start_task
-from domain import review_output
 from domain.github.repository import PullRequestRef
 from domain.review.finding import Grade
 from domain.review.options import Profile, ReviewOptions
 from domain.review.result import Estimate, ReviewResult
+from domain.review_output.as_markdown import markdown
+from domain.review_output.as_sarif import sarif
 from domain.risk.level import Risk
 from domain.settings import Settings
 from domain.tasks.task import Kind, Status, TaskRequest, TaskStatus
@@ -229,18 +230,18 @@ async def _show(session: Session, status: TaskStatus, form: Format) -> ReviewRes
         review = result.model_dump(mode="json") if result else {"complete": False}
         output.print_json(review | {"task": present.summary(status), "diff": patch})
     elif result and form is Format.SARIF:
-        output.print_json(review_output.sarif(result))
+        output.print_json(sarif(result))
     elif result and form is Format.MARKDOWN:
-        output.say(review_output.markdown(result))
+        output.say(markdown(result))
     elif result:
         if patch and (status.approval or not status.commits):
             present.print_diff(patch)
-        output.say(f"\n{review_output.terminal(result)}")
+        output.say(f"\n{output.laid_out(markdown(result))}")
     output.progress("")
     if result and result.is_empty:
         output.progress("Nothing differs from the base. To compare with another, give --base.")
     if result and status.report:  # After the review, it says what the reviewers did not get.
-        report, review_text = await store.read_text(status.report), review_output.markdown(result)
+        report, review_text = await store.read_text(status.report), markdown(result)
         if report.startswith(review_text) and (notes := report.removeprefix(review_text).strip()):
             output.progress(notes)
     for label, text in facts(status).items():

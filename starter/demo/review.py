@@ -7,7 +7,7 @@ from activities.tasks import start_task
 from domain.github.repository import PullRequestRef
 from domain.review.options import ReviewOptions
 from domain.review.result import ReviewResult
-from domain.review_output import terminal
+from domain.review_output.as_markdown import markdown
 from domain.tasks.task import Kind, TaskRequest
 from simulator import Simulator
 from simulator.model import call
@@ -73,7 +73,8 @@ async def _review(stage: DemoStage, ref: PullRequestRef) -> str:
     status = await stage.watch(request.task_id, str(ref))
     if not status.result:
         return status.reason
-    return terminal(ReviewResult.model_validate_json(await stage.session.store.read(status.result)))
+    result = ReviewResult.model_validate_json(await stage.session.store.read(status.result))
+    return output.laid_out(markdown(result))
 
 
 def _claim(path: str, evidence: str, title: str, reason: str) -> dict[str, object]:

@@ -9,8 +9,9 @@ from markdown_it import MarkdownIt
 from domain.feedback.reply_text import LONGEST_BODY
 from domain.review.finding import Category, Dropped, DroppedBy, Grade
 from domain.review.result import FailedReviewer, Loop, LoopEnding, Round, Unread
-from domain.review_output import markdown, sarif, terminal
-from domain.review_output.as_markdown import finding_block, finding_comment
+from domain.review_output.as_markdown import finding_block, finding_comment, markdown
+from domain.review_output.as_sarif import sarif
+from starter.output import laid_out
 from tests.support.reviews import finding, review
 
 FULL = review(
@@ -30,6 +31,20 @@ FULL = review(
     ),
     cost=0.75,
 )
+
+
+def terminal(result):
+    return laid_out(markdown(result))
+
+
+def test_the_terminal_shows_others_words_as_they_were_written():
+    words = "List<int> & @mika [bold]x"
+    shown = terminal(
+        review(finding("odd", title=words, reason="a\x1b[2Jb", evidence="a = `b` * c"))
+    )
+    assert words in shown
+    assert "a = `b` * c" in shown
+    assert "\x1b" not in shown
 
 
 @pytest.mark.parametrize("render", [terminal, markdown])
