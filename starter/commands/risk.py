@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import subprocess
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -20,7 +19,7 @@ from domain.settings.repository import RepoSettings
 from domain.value import BadInput
 from starter import output
 from starter.checkout.base import find_base, resolve_commit
-from starter.checkout.find import Checkout, find_checkout
+from starter.checkout.find import Checkout, find_checkout, run_git
 from starter.checkout.risk_history import judge_history
 from starter.options import ConfigOption, JsonOption
 from starter.settings.file import load_settings
@@ -131,18 +130,14 @@ def _files_as_tree(checkout: Checkout, scratch: Git) -> str:
         shutil.copy2(
             checkout.git_dir / "index", folder
         )  # with its time, which tells git what is stale
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    environment["GIT_INDEX_FILE"] = str(folder / "index")
-    environment["GIT_OBJECT_DIRECTORY"] = str(folder / "objects")
+    elsewhere = {
+        "GIT_INDEX_FILE": str(folder / "index"),
+        "GIT_OBJECT_DIRECTORY": str(folder / "objects"),
+    }
     settings = (
         *("core.splitIndex=false", "core.fsmonitor=false", "core.safecrlf=false"),
         *(f"core.hooksPath={os.devnull}", f"lfs.storage={folder / 'lfs'}"),
     )
-    git = ["git", *(part for setting in settings for part in ("-c", setting))]
-    for arguments in (["add", "--all"], ["write-tree"]):
-        ran = subprocess.run(
-            git + arguments, cwd=checkout.root, env=environment, capture_output=True, check=False
-        )
-        if ran.returncode:
-            raise GitError(arguments[0], ran.returncode, ran.stderr.decode(errors="replace"))
-    return ran.stdout.decode().strip()
+    options = [part for setting in settings for part in ("-c", setting)]
+    run_git(checkout, *options, "add", "--all", env=elsewhere)
+    return run_git(checkout, *options, "write-tree", env=elsewhere).decode().strip()
