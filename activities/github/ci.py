@@ -10,7 +10,7 @@ from temporalio import activity
 
 from activities.contracts.ci import Ci, CiQuery
 from activities.github.client import GitHubClient, Json, Query
-from activities.github.errors import Refused
+from activities.github.errors import Refused, ignore_refusal
 from activities.secrets import redact
 from activities.store import Store
 from domain.ci import CiLook, CiSigns, Verdict
@@ -270,12 +270,9 @@ async def read_check_runs(
 
 
 async def _reports(client: GitHubClient, slug: str, sha: str, kind: str, under: str) -> list[Json]:
-    try:
+    with ignore_refusal(_UNKNOWN_COMMIT):
         return await client.get_all(f"/repos/{slug}/commits/{sha}/{kind}", under=under)
-    except Refused as refusal:
-        if refusal.status != _UNKNOWN_COMMIT:
-            raise
-        return []
+    return []
 
 
 async def _both(first: Awaitable[FirstT], second: Awaitable[SecondT]) -> tuple[FirstT, SecondT]:
@@ -292,29 +289,20 @@ async def _both(first: Awaitable[FirstT], second: Awaitable[SecondT]) -> tuple[F
 
 
 async def _workflow_runs(client: GitHubClient, repo: str, sha: str) -> list[Json]:
-    try:
+    with ignore_refusal(404):  # an Enterprise Server without Actions
         return await client.get_all(
             f"{repo}/actions/runs", {"head_sha": sha}, under="workflow_runs"
         )
-    except Refused as refusal:
-        if refusal.status == 404:  # an Enterprise Server without Actions
-            return []
-        raise
+    return []
 
 
 async def _required_checks(client: GitHubClient, repo: str, base: str) -> list[RequiredCheck]:
     branch = quote(base)
     required: list[RequiredCheck] = []
-    try:
+    with ignore_refusal(404):  # the base of a closed pull request may be gone
         required += _required_classically(await client.get(f"{repo}/branches/{branch}"))
-    except Refused as refusal:
-        if refusal.status != 404:  # the base of a closed pull request may be gone
-            raise
-    try:
+    with ignore_refusal(403, 404):  # a plan or a server without rulesets
         required += _required_by_rulesets(await client.get_all(f"{repo}/rules/branches/{branch}"))
-    except Refused as refusal:
-        if refusal.status not in (403, 404):  # a plan or a server without rulesets
-            raise
     return required
 
 

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, contextmanager
 from typing import Any, NamedTuple
 
 import httpx
-from githubkit import GitHub
+from githubkit import AppAuthStrategy, GitHub
 from githubkit.exception import GraphQLFailed, RequestError
 from pydantic import ValidationError
 
@@ -163,11 +163,11 @@ class GitHubClient:
         if self._github.pool:
             await self._github.pool.aclose()
 
-    async def _exchange(self, path: str, web_token: str) -> Json:
-        headers = _VERSION | {"Authorization": f"Bearer {web_token}"}
+    async def _exchange(self, path: str, app: AppAuthStrategy) -> Json:
+        as_app = GitHub(app, config=self._github.config)
         try:
             with self._classified(f"POST {path}"):
-                response = await self._github.arequest("POST", path, headers=headers)
+                response = await as_app.arequest("POST", path, headers=_VERSION)
         except Stop as refusal:
             said = refusal.message.partition(";")[0]
             raise Stop(

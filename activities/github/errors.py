@@ -1,6 +1,8 @@
 """Sorting GitHub's failures into those to try again and those that a person must fix."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 
 import httpx
@@ -27,6 +29,16 @@ class Refused(Stop):
     def __init__(self, status: int, cause: str) -> None:
         super().__init__(cause)
         self.status = status
+
+
+@contextmanager
+def ignore_refusal(*statuses: int) -> Iterator[None]:
+    """Like `suppress(Refused)`, for these statuses only."""
+    try:
+        yield
+    except Refused as refusal:
+        if refusal.status not in statuses:
+            raise
 
 
 def classify(

@@ -17,7 +17,7 @@ from activities.contracts.github import (
 from activities.errors import Stop, TryAgain
 from activities.github.client import GitHubClient, Json
 from activities.github.discussion import may_write, read_discussion
-from activities.github.errors import Refused
+from activities.github.errors import Refused, ignore_refusal
 from activities.github.feedback import (
     nothing_asked_in,
     read_open_feedback,
@@ -172,18 +172,15 @@ class GitHubActivities(GitHub):
         if thread is None:
             return False
         path = f"{_path(posting.pull_request)}/comments/{thread.comments[0].id}/replies"
-        try:
+        # It was deleted just now, or the token's owner has a review in draft.
+        with ignore_refusal(404, 422):
             await self._client.send(
                 "POST",
                 path,
                 {"body": thread_reply(reply, posting.commits, posting.note, posting.language)},
             )
-        except Refused as refusal:
-            # Deleted just now, or the token's owner has a review in draft.
-            if refusal.status in (404, 422):
-                return False
-            raise
-        return True
+            return True
+        return False
 
     async def _resolve(self, ref: PullRequestRef, fixed: Sequence[Reply]) -> None:
         discussion = await read_discussion(self._client, ref)
@@ -241,15 +238,11 @@ class GitHubActivities(GitHub):
         """A yes is kept for a while: if the role is taken away, the push itself says so."""
         if time.monotonic() < self._may_push_until.get(slug, 0):
             return True
-        try:
-            repo = await self._client.get(f"/repos/{slug}")
-        except Refused as refusal:
-            if refusal.status == 404:  # a private fork
-                return False
-            raise
-        if may_push := bool(repo.get("permissions", {}).get("push")):
-            self._may_push_until[slug] = time.monotonic() + _ROLE_SECONDS
-        return may_push
+        with ignore_refusal(404):  # a private fork
+            if (await self._client.get(f"/repos/{slug}")).get("permissions", {}).get("push"):
+                self._may_push_until[slug] = time.monotonic() + _ROLE_SECONDS
+                return True
+        return False
 
 
 def _path(ref: PullRequestRef) -> str:
