@@ -9,6 +9,7 @@ from enum import StrEnum
 from domain.github.repository import Repository
 from domain.slack.wording import Language
 from domain.tasks.catalogue import say
+from domain.tasks.reason import Code
 from domain.tasks.task import Kind, Status, TaskStatus
 from domain.text.excerpt import clip
 from domain.text.markdown import inert
@@ -18,40 +19,6 @@ LISTED = 5
 
 _TITLE_WIDTH = 70
 _REASON_WIDTH = 100
-_WORDS = {
-    "en": {
-        "heading": "Digest of {day}",
-        "merged": "Merged",
-        "open": "Open pull requests",
-        "urgent": "High-priority issues",
-        "more": "and {count} more",
-        "comma": ", ",
-        "work": "{done} done, {skipped} skipped, {runs} routine runs, ${dollars:.2f} spent",
-        "done": "done",
-        "skipped": "skipped",
-        "waiting": "waits for your approval",
-        "approved": "approved",
-        "changes_requested": "changes requested",
-        "awaiting_review": "awaiting review",
-        "draft": "draft",
-    },
-    "ja": {
-        "heading": "{day} のダイジェスト",
-        "merged": "マージ済み",
-        "open": "オープン中のプルリクエスト",
-        "urgent": "優先度の高い Issue",
-        "more": "ほか {count} 件",
-        "comma": "、",
-        "work": "完了 {done} 件、スキップ {skipped} 件、定期実行 {runs} 回、費用 ${dollars:.2f}",
-        "done": "完了",
-        "skipped": "スキップ",
-        "waiting": "承認待ち",
-        "approved": "承認済み",
-        "changes_requested": "修正依頼あり",
-        "awaiting_review": "レビュー待ち",
-        "draft": "ドラフト",
-    },
-}
 
 
 class DigestDay(Value):
@@ -130,31 +97,41 @@ def write(
     language: Language,
 ) -> str | None:
     """`ended` are the tasks that ended on that day, and `waiting` those that need approval now."""
-    words = _WORDS[language]
-    sections = [*_github(news, words), _toban(ended, waiting, language)]
+    sections = [*_github(news, language), _toban(ended, waiting, language)]
     if not any(sections):
         return None
-    return "\n\n".join(filter(None, [f"**{words['heading'].format(day=day)}**", *sections]))
+    return "\n\n".join(
+        filter(None, [f"**{say(Code.DIGEST_HEADING, language, day=day)}**", *sections])
+    )
 
 
-def _github(news: Sequence[RepositoryNews], words: dict[str, str]) -> list[str]:
-    def section(key: str, items: Iterable[DigestItem], total: int, detail: str = "") -> str:
-        lines = [_item(item, words) for item in items]
-        heading = f"**{words[key]}: {total}** {detail}".strip()
-        return _section(heading, lines, total, words) if total else ""
+def _github(news: Sequence[RepositoryNews], language: Language) -> list[str]:
+    def section(title: Code, items: Iterable[DigestItem], total: int, detail: str = "") -> str:
+        lines = [_item(item, language) for item in items]
+        heading = f"**{say(title, language)}: {total}** {detail}".strip()
+        return _section(heading, lines, total, language) if total else ""
 
     states = sum((Counter(each.open_counts) for each in news), Counter[ReviewState]())
-    by_state = words["comma"].join(f"{words[s]} {states[s]}" for s in ReviewState if states[s])
+    by_state = say(Code.DIGEST_COMMA, language).join(
+        f"{_state(s, language)} {states[s]}" for s in ReviewState if states[s]
+    )
     pulls = most_pressing(item for each in news for item in each.open)
     return [
-        section("merged", (i for n in news for i in n.merged), sum(n.merged_count for n in news)),
-        section("open", pulls, states.total(), f"({by_state})"),
-        section("urgent", (i for n in news for i in n.urgent), sum(n.urgent_count for n in news)),
+        section(
+            Code.DIGEST_MERGED,
+            (i for n in news for i in n.merged),
+            sum(n.merged_count for n in news),
+        ),
+        section(Code.DIGEST_OPEN, pulls, states.total(), f"({by_state})"),
+        section(
+            Code.DIGEST_URGENT,
+            (i for n in news for i in n.urgent),
+            sum(n.urgent_count for n in news),
+        ),
     ]
 
 
 def _toban(ended: Sequence[TaskStatus], waiting: Sequence[TaskStatus], language: Language) -> str:
-    words = _WORDS[language]
     completed = [task for task in ended if task.status is Status.COMPLETED]
     skipped = [task for task in ended if task.status is Status.SKIPPED]
     # A routine may run a thousand times a day. It is named only for a failure or a change.
@@ -162,25 +139,40 @@ def _toban(ended: Sequence[TaskStatus], waiting: Sequence[TaskStatus], language:
     dollars = sum(task.cost for task in ended)
     if not (done or skipped or waiting or dollars):
         return ""
-    totals = words["work"].format(
-        done=len(done), skipped=len(skipped), runs=len(completed) - len(done), dollars=dollars
+    totals = say(
+        Code.DIGEST_WORK,
+        language,
+        done=len(done),
+        skipped=len(skipped),
+        runs=len(completed) - len(done),
+        dollars=f"{dollars:.2f}",
     )
-    named = (("waiting", waiting), ("skipped", skipped), ("done", done))
-    lines = Counter(_task(task, words[key], language) for key, tasks in named for task in tasks)
+    named = (
+        (Code.DIGEST_WAITING, waiting),
+        (Code.DIGEST_SKIPPED, skipped),
+        (Code.DIGEST_DONE, done),
+    )
+    lines = Counter(
+        _task(task, say(key, language), language) for key, tasks in named for task in tasks
+    )
     shown = [line if count == 1 else f"{line} ×{count}" for line, count in lines.items()]
-    return _section(f"**Toban:** {totals}", shown, len(shown), words)
+    return _section(f"**Toban:** {totals}", shown, len(shown), language)
 
 
-def _section(heading: str, lines: Sequence[str], total: int, words: dict[str, str]) -> str:
+def _section(heading: str, lines: Sequence[str], total: int, language: Language) -> str:
     shown = list(lines[:LISTED])
     if total > len(shown):
-        shown.append(words["more"].format(count=total - len(shown)))
+        shown.append(say(Code.AND_MORE, language, count=total - len(shown)))
     return "\n".join([heading, *(f"- {line}" for line in shown)])
 
 
-def _item(item: DigestItem, words: dict[str, str]) -> str:
-    state = f" ({words[item.review]})" if item.review else ""
+def _item(item: DigestItem, language: Language) -> str:
+    state = f" ({_state(item.review, language)})" if item.review else ""
     return f"[{item.name}]({item.url}) {_plain(item.title, _TITLE_WIDTH)}{state}"
+
+
+def _state(review: ReviewState, language: Language) -> str:
+    return say(Code(f"digest_{review}"), language)
 
 
 def _task(task: TaskStatus, outcome: str, language: Language) -> str:
