@@ -15,6 +15,7 @@ from temporalio.converter import (
 )
 
 from activities.errors import Stop
+from domain.tasks.reason import Code
 from domain.value import BadInput
 
 KEYS_VARIABLE = "TOBAN_ENCRYPTION_KEYS"
@@ -48,11 +49,11 @@ class Cipher:
         if not data.startswith(_SEALED):
             return data
         if not self._keys:
-            raise Stop(f"this installation's data is encrypted, and {KEYS_VARIABLE} is not set")
+            raise Stop(Code.NEEDS_ENCRYPTION_KEY.of(name=KEYS_VARIABLE))
         try:
             return self._keys.decrypt(data.removeprefix(_SEALED))
         except InvalidToken:
-            raise Stop(f"no key in {KEYS_VARIABLE} opens this data; add the earlier key") from None
+            raise Stop(Code.NO_KEY_OPENS_DATA.of(name=KEYS_VARIABLE)) from None
 
 
 class _Codec(PayloadCodec):

@@ -7,16 +7,19 @@ from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 
 from activities.secrets import redact
 from domain.tasks.catalogue import say
-from domain.tasks.reason import Reason
+from domain.tasks.reason import Code, Reason
 
 
 class Stop(ApplicationError):
-    """Trying again cannot help. The cause is one line that a person can act on."""
+    """Trying again cannot help. The cause is one line that a person can act on.
+
+    A plain string is for another service's own words, and for what only a terminal shows.
+    """
 
     def __init__(self, cause: str | Reason) -> None:
-        coded = [redact(cause.model_dump_json())] if isinstance(cause, Reason) else []
-        text = say(cause) if isinstance(cause, Reason) else cause
-        super().__init__(redact(text), *coded, type="Stop", non_retryable=True)
+        self.why = cause if isinstance(cause, Reason) else Code.FAILED.of(detail=cause)
+        coded = redact(self.why.model_dump_json())
+        super().__init__(redact(say(self.why)), coded, type="Stop", non_retryable=True)
 
 
 class TryAgain(ApplicationError):

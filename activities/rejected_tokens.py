@@ -8,12 +8,13 @@ from pathlib import Path
 
 from activities.contracts.base import Needs
 from activities.errors import Stop
+from domain.tasks.reason import Reason
 
 _BELIEVED_FOR = timedelta(days=1)
 
 
 class TokenRejected(Stop):
-    def __init__(self, service: Needs, cause: str) -> None:
+    def __init__(self, service: Needs, cause: Reason | str) -> None:
         super().__init__(cause)
         self.service = service
 

@@ -19,6 +19,8 @@ from activities.rejected_tokens import TokenRejected
 from activities.repeat import require_current_attempt
 from domain.agent.turns import Next, after_reply
 from domain.settings.tasks import AgentSettings, Platform
+from domain.tasks.catalogue import say
+from domain.tasks.reason import Code
 
 _SPEND_CAP = "enforced_spend_limit_reached"
 _PASSING_STATUSES = (408, 409, 429)
@@ -123,7 +125,9 @@ class Claude:
         except Exception as error:
             if not _is_about_credentials(error):
                 raise
-            raise Stop(f"cannot sign in: {error}; check {CREDENTIALS[platform]}") from None
+            raise Stop(
+                Code.MODEL_SIGN_IN_FAILED.of(detail=error, what=CREDENTIALS[platform])
+            ) from None
         if message.stop_reason is None:
             raise OutcomeUnknown("the model's reply broke off")
         return message
@@ -155,22 +159,24 @@ def _classified(error: anthropic.APIStatusError, platform: Platform) -> Stop | T
     body = error.body[0] if isinstance(error.body, list) and error.body else error.body
     detail = body.get("error") if isinstance(body, dict) else None
     said = detail.get("message") if isinstance(detail, dict) else error.message
-    cause = f"the model's API answered {status}: {str(said)[:500]}"
+    cause = Code.MODEL_API_ANSWERED.of(status=status, detail=str(said)[:500])
     wait = error.response.headers.get("retry-after", "")
     after = timedelta(seconds=int(wait)) if wait.isdigit() else None
     if isinstance(detail, dict) and (detail.get("details") or {}).get("error_code") == _SPEND_CAP:
-        return Stop(f"{cause}; the account's spend cap is reached, so raise it in the Console")
+        return Stop(Code.MODEL_ACCOUNT_CAPPED.of(cause=cause))
     if "anthropic-workspace-id" in str(said):
-        return Stop(f"{cause}; set ANTHROPIC_WORKSPACE_ID")
+        return Stop(Code.NEEDS_WORKSPACE_ID.of(cause=cause))
     if status in _GATEWAY_STATUSES:
-        return OutcomeUnknown(cause, after=after)
+        return OutcomeUnknown(say(cause), after=after)
     if status >= 500 or status in _PASSING_STATUSES:
-        return TryAgain(cause, after=after)
+        return TryAgain(say(cause), after=after)
     if status == 401:
-        return TokenRejected(Needs.MODEL, f"{cause}; check {CREDENTIALS[platform]}")
+        return TokenRejected(
+            Needs.MODEL, Code.CHECK_THIS.of(cause=cause, what=CREDENTIALS[platform])
+        )
     advice = {
-        402: "the account's billing",
+        402: Code.ACCOUNT_BILLING.of(),
         403: CREDENTIALS[platform],
-        404: "the model's name in the settings",
+        404: Code.MODEL_NAME_SETTING.of(),
     }
-    return Stop(f"{cause}; check {advice[status]}" if status in advice else cause)
+    return Stop(Code.CHECK_THIS.of(cause=cause, what=advice[status]) if status in advice else cause)

@@ -13,6 +13,7 @@ from activities.contracts.agent import Turn, Turned
 from activities.errors import Stop, TryAgain
 from activities.limits import LimitsClient
 from domain.tasks.budget import Refusal
+from domain.tasks.reason import Code
 
 _FEWEST_TOKENS = 1024
 # The API adds instructions of its own for tools.
@@ -50,7 +51,7 @@ class Meter:
         self, transcript: Transcript, entries: list[Entry], turn: Turn
     ) -> Entry | Refusal:
         if (opening := entries[0].opening) is None:
-            raise Stop(f"{transcript.prefix} has no opening")
+            raise Stop(Code.TRANSCRIPT_HAS_NO_OPENING.of(name=transcript.prefix))
         tariff = self.claude.tariff(opening.model, turn.settings)
         tokens = most_input_tokens(opening, entries)
         for_input, most = tariff.most(tokens, 0), tariff.most(tokens, MAX_TOKENS)

@@ -10,6 +10,7 @@ from activities.agent.transcript import Block, Opening
 from activities.environment import MODEL_VARIABLES, Environment
 from activities.errors import Stop
 from domain.settings.tasks import Platform
+from domain.tasks.reason import Code
 
 Client = AsyncAnthropic | AsyncAnthropicBedrockMantle | AsyncAnthropicVertex
 
@@ -23,7 +24,7 @@ _CACHED = {"type": "ephemeral"}
 
 def open_client(platform: Platform, environment: Environment) -> Client:
     if not environment.reaches(platform):
-        raise Stop(f"{MODEL_VARIABLES[platform]} is not set")
+        raise Stop(Code.VARIABLE_NOT_SET.of(name=MODEL_VARIABLES[platform]))
     if platform == "bedrock":
         return _bedrock(environment)
     if platform == "vertex":
@@ -64,7 +65,7 @@ def _bedrock(environment: Environment) -> Client:
     if not api_key:
         _require("boto3", extra="bedrock")
         if bool(environment.aws_access_key_id) != bool(environment.aws_secret_access_key):
-            raise Stop("AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY go together; one is not set")
+            raise Stop(Code.HALF_AN_AWS_KEY.of())
     return AsyncAnthropicBedrockMantle(
         api_key=api_key,
         aws_access_key=None if api_key else environment.aws_access_key_id,
@@ -92,10 +93,7 @@ def _vertex(environment: Environment) -> Client:
 
 def _require(module: str, *, extra: str) -> None:
     if not (find_spec(module.partition(".")[0]) and find_spec(module)):
-        raise Stop(
-            f"signing in to {extra} needs an extra; in Toban's clone, run: "
-            f"pipx install --force '.[{extra}]'"
-        )
+        raise Stop(Code.NEEDS_PLATFORM_EXTRA.of(name=extra))
 
 
 def _plain(secret: SecretStr | None) -> str | None:

@@ -8,6 +8,7 @@ import genai_prices
 from activities.agent.platforms import model_id
 from activities.errors import Stop
 from domain.settings.tasks import AgentSettings
+from domain.tasks.reason import Code
 
 _CACHE_WRITE = 1.25
 _CACHE_READ = 0.1
@@ -52,9 +53,6 @@ class Tariff:
                 usage, model_id(self.model, platform), provider_id=_PROVIDERS[platform]
             )
         except LookupError:
-            raise Stop(
-                f"the price of {self.model} is unknown, so no cap could hold; "
-                f'set [agent.prices."{self.model}"]'
-            ) from None
+            raise Stop(Code.PRICE_UNKNOWN.of(name=self.model)) from None
         regional = platform == "vertex" and self.vertex_region != "global"
         return float(listed.total_price) * (_VERTEX_OUTSIDE_GLOBAL if regional else 1)

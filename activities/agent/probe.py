@@ -3,7 +3,7 @@
 from contextlib import aclosing
 
 from activities.agent.claude import Claude
-from activities.agent.claude_code.activities import MISSING_EXTRA, is_installed
+from activities.agent.claude_code.activities import is_installed
 from activities.agent.messages import read_prompt
 from activities.agent.turns import opening_for
 from activities.environment import Environment
@@ -11,13 +11,14 @@ from activities.errors import Stop
 from domain.agent.reports import RiskReport
 from domain.agent.turns import Access, Prompt, Role
 from domain.settings.tasks import AgentSettings
+from domain.tasks.reason import Code
 
 _MAX_TOKENS = 300
 
 
 async def probe_model(environment: Environment, settings: AgentSettings) -> str:
     if settings.engine == "claude-code" and not is_installed():
-        raise Stop(MISSING_EXTRA)
+        raise Stop(Code.NEEDS_CLAUDE_CODE_EXTRA.of())
     role = Role(
         system=Prompt(name="probe"),
         access=Access.WRITE,

@@ -14,6 +14,7 @@ from activities.slack.client import Json, SlackClient, SlackRefused, Token
 from domain.collect.detection import Identity
 from domain.collect.message import Message
 from domain.settings.slack import SlackSettings, is_channel_id
+from domain.tasks.reason import Code
 
 _NOT_FOR_THE_BOT = (
     "not_in_channel",
@@ -65,7 +66,7 @@ class SlackWorkspace:
         if name not in channels:
             await self._list_channels(channels, name)
         if name not in channels:
-            raise Stop("Slack has no such channel; if it is private, invite the app with /invite")
+            raise Stop(Code.NO_SUCH_CHANNEL.of())
         return channels[name]
 
     async def pages(
@@ -138,7 +139,7 @@ class SlackWorkspace:
             except SlackRefused as refusal:
                 refusals.append(refusal)
         if refusals and not channels:
-            raise Stop(f"{refusals[0].message}; or write the channel's ID in the settings")
+            raise Stop(Code.NAME_CHANNEL_BY_ID.of(cause=refusals[0].message))
 
 
 def parse(sent: Json) -> Message:

@@ -18,6 +18,7 @@ from activities.sandbox.runner import SetUp
 from activities.sandbox.variables import inherited_sources
 from activities.secrets import spellings
 from activities.threads import in_thread
+from domain.tasks.reason import Code
 from domain.text.excerpt import excerpt
 from domain.worktree.checks import CheckOutcome, CheckRun
 
@@ -96,9 +97,7 @@ async def _shared_setup(opened: OpenWorktree, saved: SavedSetup, work: Path) -> 
 
 def _secrets(names: Sequence[str]) -> dict[str, str]:
     if missing := [name for name in names if not os.environ.get(name, "").strip()]:
-        raise Stop(
-            f"{', '.join(missing)} is in setup_secrets, but not set in the worker's environment"
-        )
+        raise Stop(Code.SETUP_SECRET_NOT_SET.of(name=", ".join(missing)))
     return {name: os.environ[name].strip() for name in names}
 
 
@@ -113,7 +112,4 @@ def _require_none_left(secrets: Mapping[str, str], worktree: Worktree) -> None:
         if found := files_holding(forms, worktree.path, worktree.cache, binary=True):
             place = str(found[0]).partition(f"{worktree.path.name}/")[2]
             worktree.remove()
-            raise Stop(
-                f"set-up left the value of {name} in {place}, where the agent could read it; "
-                "have it write that under $HOME, which is thrown away, or delete the file"
-            )
+            raise Stop(Code.SETUP_LEFT_SECRET.of(name=name, place=place))

@@ -11,6 +11,7 @@ import platformdirs
 from filelock import FileLock
 
 from activities.errors import Stop, TryAgain
+from domain.tasks.reason import Code
 
 _NEARLY_FULL = 2**20
 
@@ -49,7 +50,7 @@ def work_folder(home: Path) -> Path:
     place = next(each for each in places if not re.search(r"\s", str(each)))
     place.mkdir(parents=True, exist_ok=True, mode=0o700)
     if place.stat().st_uid != os.getuid():
-        raise Stop(f"{place} is somebody else's; choose a TOBAN_HOME with no space in its path")
+        raise Stop(Code.FOLDER_NOT_OURS.of(place=place))
     (folder := place / "work" / folder_name(str(home))).mkdir(
         parents=True, exist_ok=True, mode=0o700
     )

@@ -41,7 +41,7 @@ def fetch_commit(clone: Clone, workspace: Workspace) -> None:
         for side in (merge.ours, merge.theirs):
             clone.fetch(side)
         if _merge(clone, merge.ours, merge.theirs)[0] != workspace.commit:
-            raise Stop("this worker's git merges otherwise than the one that began the task")
+            raise Stop(Code.GIT_MERGES_DIFFERENTLY.of())
 
 
 def plan_merge(clone: Clone, ours: str, theirs: str, repo: RepoSettings) -> Conflicts | None:
@@ -126,9 +126,7 @@ def _merge(clone: Clone, ours: str, theirs: str) -> tuple[str, list[str], list[s
             also_fine=1,
         )
     except GitError as error:
-        raise Stop(
-            f"the base cannot be merged, which takes git 2.38 and a common history: {error}"
-        ) from None
+        raise Stop(Code.CANNOT_MERGE_BASE.of(detail=error)) from None
     listing, _, said = listed.decode(errors="backslashreplace").partition("\0\0")
     tree, *paths = filter(None, listing.split("\0"))
     commit = clone.git.text(

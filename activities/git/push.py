@@ -18,6 +18,7 @@ from activities.secrets import redact
 from activities.store import Store
 from activities.threads import in_thread
 from domain.feedback.items import Draft
+from domain.tasks.reason import Code
 from domain.tasks.task import pushed_by
 
 NOBODY = ("Toban", "toban@localhost")
@@ -27,7 +28,7 @@ async def commit_and_push(opened: OpenWorktree, push: Push, account: tuple[str, 
     """`account` is the author, unless the settings name one."""
     clone, workspace, store = opened.worktree.clone, push.workspace, opened.store
     if not workspace.has_change:
-        raise Stop("there is no change to push")
+        raise Stop(Code.NOTHING_TO_PUSH.of())
     # A signature differs each time. Storing the first commit gives every attempt the same one.
     agreed = await store.put_once(
         _commit_key(push), await in_thread(_make_commit, clone, push, account)
@@ -93,7 +94,7 @@ def _make_commit(clone: Clone, push: Push, account: tuple[str, str]) -> bytes:
             env=env,
         )
     except GitError as error:
-        raise Stop(f"could not commit; see [git] in the settings: {error}") from None
+        raise Stop(Code.COMMIT_FAILED.of(detail=error)) from None
     return clone.git.run("cat-file", "commit", commit)
 
 
@@ -106,7 +107,7 @@ def _look(clone: Clone, push: Push, commit: str) -> Pushed | None:
     url, branch = push.branch.url, push.branch.name
     tip = clone.tip(url, branch)
     if tip is None and not push.create:
-        raise Stop(f"the branch {branch} has been deleted")
+        raise Stop(Code.BRANCH_DELETED.of(name=branch))
     if tip is None or tip == push.workspace.branch_tip:
         return None
     if tip != commit:

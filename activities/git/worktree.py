@@ -11,6 +11,7 @@ from activities.errors import Stop
 from activities.git.changes import list_tree
 from activities.git.clone import Clone
 from activities.git.runner import Git
+from domain.tasks.reason import Code
 
 _TOOL_CACHES = b"__pycache__/\n.pytest_cache/\n.mypy_cache/\n.ruff_cache/\n"
 _RESTORE_PASSES = 4
@@ -167,7 +168,7 @@ class Worktree:
             if self.snapshot() == tree:
                 return
             self._git.run("read-tree", "--reset", "-u", tree, env=self._snapshots)
-        raise Stop("the repository's files cannot be checked out unchanged on this file system")
+        raise Stop(Code.CHECKOUT_ALTERS_FILES.of())
 
     def tree_of(self, commit: str) -> str:
         return self.clone.git.text("rev-parse", f"{commit}^{{tree}}")

@@ -14,8 +14,9 @@ from pydantic import ValidationError
 from activities.environment import Environment
 from activities.errors import Stop, TryAgain
 from activities.github.app import AppAuth
-from activities.github.errors import NO_TOKEN, classify, unreachable
+from activities.github.errors import classify, unreachable
 from activities.repeat import require_current_attempt
+from domain.tasks.reason import Code
 from domain.value import BadInput
 
 Json = dict[str, Any]
@@ -68,7 +69,7 @@ class GitHubClient:
         if self._app:
             return await self._app.token()
         if not self._token:
-            raise Stop(NO_TOKEN)
+            raise Stop(Code.NEEDS_GITHUB_TOKEN.of())
         return self._token
 
     async def login(self) -> str:
@@ -170,9 +171,7 @@ class GitHubClient:
                 response = await as_app.arequest("POST", path, headers=_VERSION)
         except Stop as refusal:
             said = refusal.message.partition(";")[0]
-            raise Stop(
-                f"the App could not sign in; check the GITHUB_APP_* variables: {said}"
-            ) from None
+            raise Stop(Code.APP_SIGN_IN_FAILED.of(detail=said)) from None
         return dict(self._parse(response.content))
 
     async def _revalidate(self, path: str, query: Query) -> _Page:
@@ -215,10 +214,7 @@ class GitHubClient:
             raise self._not_the_api() from None
 
     def _not_the_api(self) -> Stop:
-        return Stop(
-            f"{self._api} does not answer as GitHub's API does; check GITHUB_API_URL "
-            "(on Enterprise Server it ends in /api/v3)"
-        )
+        return Stop(Code.NOT_GITHUBS_API.of(url=self._api))
 
     @contextmanager
     def _classified(self, request: str) -> Iterator[None]:

@@ -11,10 +11,9 @@ from githubkit.exception import GraphQLFailed, RateLimitExceeded, RequestError, 
 from activities.contracts.base import Needs
 from activities.errors import Stop, TryAgain, proxy_hint
 from activities.rejected_tokens import TokenRejected
+from domain.tasks.reason import Code, Reason
 from domain.text.excerpt import clip
 from domain.timing.duration import format_duration
-
-NO_TOKEN = "GitHub needs a token for this; set GITHUB_TOKEN or GH_TOKEN"
 
 _UNSTATED_WAIT = timedelta(minutes=1)
 _SHORTEST_WAIT = timedelta(seconds=1)
@@ -26,7 +25,7 @@ _GRAPHQL_PASSING = re.compile(r"something went wrong|timed? ?out|try again", re.
 class Refused(Stop):
     """GitHub understood and said no. A caller that can go on without the answer catches this."""
 
-    def __init__(self, status: int, cause: str) -> None:
+    def __init__(self, status: int, cause: Reason) -> None:
         super().__init__(cause)
         self.status = status
 
@@ -76,28 +75,32 @@ def _of_response(response: httpx.Response, request: str, *, has_token: bool) -> 
         after = timedelta(seconds=int(wait)) if wait.isdecimal() else None
         return TryAgain(f"GitHub answered {status} to {request}: {said}", after=after)
     if status == 401:
-        rejected = f"GitHub rejected the token ({said}); set GITHUB_TOKEN to one that is valid"
-        return TokenRejected(Needs.GITHUB, rejected) if has_token else Stop(NO_TOKEN)
+        rejected = Code.GITHUB_TOKEN_REJECTED.of(detail=said)
+        return (
+            TokenRejected(Needs.GITHUB, rejected)
+            if has_token
+            else Stop(Code.NEEDS_GITHUB_TOKEN.of())
+        )
     advice = _advice(response, has_token=has_token)
-    return Refused(status, f"GitHub answered {status} to {request}: {said}{advice}")
+    return Refused(
+        status, Code.GITHUB_REFUSED.of(status=status, request=request, detail=said, then=advice)
+    )
 
 
-def _advice(response: httpx.Response, *, has_token: bool) -> str:
+def _advice(response: httpx.Response, *, has_token: bool) -> Reason | None:
     if response.status_code == 404:
         if has_token:
-            return "; check the name, and that the token may read the repository"
-        return "; check the name, or set GITHUB_TOKEN if the repository is private"
+            return Code.CHECK_NAME_AND_ACCESS.of()
+        return Code.CHECK_NAME_OR_SET_TOKEN.of()
     if response.status_code != 403:
-        return ""
+        return None
     if "x-github-sso" in response.headers:
-        return "; authorize the token for the organization's single sign-on"
+        return Code.AUTHORIZE_SINGLE_SIGN_ON.of()
     if "/check-runs" in response.request.url.path:
-        return (
-            "; a fine-grained token cannot read private checks, so use a classic or an App's token"
-        )
+        return Code.USE_CLASSIC_TOKEN.of()
     if needed := response.headers.get("x-accepted-github-permissions"):
-        return f"; the token needs the permission {needed}"
-    return "; check the token's permissions"
+        return Code.TOKEN_NEEDS_PERMISSION.of(name=needed)
+    return Code.CHECK_TOKEN_PERMISSIONS.of()
 
 
 def _message(response: httpx.Response) -> str:
@@ -122,7 +125,7 @@ def _of_graphql(failure: GraphQLFailed) -> Stop | TryAgain:
         return _rate_limited(_UNSTATED_WAIT, has_token=True)
     if kind in ("INTERNAL", "SERVICE_UNAVAILABLE") or _GRAPHQL_PASSING.search(said):
         return TryAgain(f"GitHub's GraphQL API failed: {said}")
-    return Refused(_GRAPHQL_STATUS.get(kind, 422), f"GitHub refused a GraphQL request: {said}")
+    return Refused(_GRAPHQL_STATUS.get(kind, 422), Code.GITHUB_REFUSED_GRAPHQL.of(detail=said))
 
 
 def _one_line(text: str) -> str:

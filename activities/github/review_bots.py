@@ -14,6 +14,7 @@ from activities.store import Store
 from domain.feedback.marker import marked
 from domain.github.repository import PullRequestRef
 from domain.github.review_bots import CODEX_MENTION, COPILOT, logins_of
+from domain.tasks.reason import Code
 
 
 @dataclass
@@ -46,7 +47,7 @@ class ReviewBotActivities(ReviewBots):
         if key in discussion.answered_keys():
             return
         if len(discussion.by_toban()) >= cap:
-            raise Stop(f"{ref} has reached its cap of {cap} comments (budget.pr_comments)")
+            raise Stop(Code.NO_COMMENT_LEFT.of(name=ref, count=cap))
         path = f"/repos/{ref.slug}/issues/{ref.number}/comments"
         await self.client.send("POST", path, {"body": marked([key], CODEX_MENTION)})
 

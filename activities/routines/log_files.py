@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from activities.errors import Stop
+from domain.tasks.reason import Code
 from domain.value import Value
 
 MOST_BYTES = 64 * 2**20
@@ -78,7 +79,7 @@ def read_new_lines(
     names = {log: _names(log, since) for log in logs}
     files = _find(names, since)
     if not files:
-        raise Stop(f"no log file matches {', '.join(logs)}")
+        raise Stop(Code.NO_LOG_FILE.of(name=", ".join(logs)))
     unclaimed, marks, unread = list(since.marks), [], 0
     for file in files:
         try:
@@ -89,7 +90,9 @@ def read_new_lines(
         except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
             if file.rotated and not isinstance(error, PermissionError):
                 continue  # Still being compressed, so its original is there too.
-            raise Stop(f"cannot read {file.path}: {getattr(error, 'strerror', error)}") from None
+            raise Stop(
+                Code.LOG_UNREADABLE.of(path=file.path, detail=getattr(error, "strerror", error))
+            ) from None
         marks.append(mark)
         unread += left
     return LogRead(LogPosition(logs=names, marks=tuple(marks)), unread)

@@ -12,6 +12,7 @@ from activities.repeat import require_current_attempt
 from activities.slack.client import Json, SlackClient, SlackRefused
 from domain.settings.slack import is_channel_id, is_member_id
 from domain.slack.blocks import preview
+from domain.tasks.reason import Code
 
 _EVENT_TYPE = "toban_message"
 # Slack's clock is not Temporal's.
@@ -101,7 +102,7 @@ async def find_channel(slack: SlackClient, name: str) -> str:
         for channel in page["channels"]:
             if channel["name"].casefold() == name.removeprefix("#").casefold():
                 return str(channel["id"])
-    raise Stop(f"Slack has no channel {name}; if it is private, invite the app with /invite")
+    raise Stop(Code.NO_CHANNEL_NAMED.of(name=name))
 
 
 def is_tobans(message: Json) -> bool:

@@ -5,6 +5,7 @@ from activities.errors import Stop, TryAgain
 from activities.slack.client import SlackClient, Token, variable_of
 from activities.slack.posting import find_channel
 from domain.settings import Settings
+from domain.tasks.reason import Code
 
 # The same as in deploy/slack-app-manifest.yaml.
 SCOPES: dict[Token, set[str]] = {
@@ -21,20 +22,20 @@ async def probe_slack(environment: Environment, settings: Settings) -> str:
     try:
         return await _probe(SlackClient(environment), settings)
     except TryAgain as fault:
-        raise Stop(f"{fault.message}; check the network and SLACK_API_URL, and try again") from None
+        raise Stop(Code.SLACK_UNREACHABLE.of(detail=fault.message)) from None
 
 
 async def _probe(slack: SlackClient, settings: Settings) -> str:
     if not slack.has("bot"):
-        raise Stop("set SLACK_BOT_TOKEN to the app's Bot User OAuth Token, which starts with xoxb-")
+        raise Stop(Code.NEEDS_BOT_TOKEN.of())
     bot = await slack.call("auth.test", token="bot")
     if "bot_id" not in bot:
-        raise Stop("SLACK_BOT_TOKEN is not a bot's token; use the one that starts with xoxb-")
+        raise Stop(Code.NOT_A_BOT_TOKEN.of())
     await _check_scopes(slack, "bot")
     if slack.has("user"):
         user = await slack.call("auth.test", token="user")
         if "bot_id" in user or user.get("team_id") != bot["team_id"]:
-            raise Stop(f"SLACK_USER_TOKEN is not a user's token (xoxp-) for {bot['team']}")
+            raise Stop(Code.NOT_A_USER_TOKEN.of(name=bot["team"]))
         await _check_scopes(slack, "user")
     if slack.has("app"):
         await slack.call("apps.connections.open", token="app")
@@ -52,15 +53,14 @@ async def _probe(slack: SlackClient, settings: Settings) -> str:
 async def _check_scopes(slack: SlackClient, token: Token) -> None:
     if missing := SCOPES[token] - await slack.scopes(token):
         raise Stop(
-            f"{variable_of(token)} lacks {', '.join(sorted(missing))}; "
-            "add that under OAuth & Permissions, and install the app again"
+            Code.TOKEN_LACKS_SCOPES.of(name=variable_of(token), scopes=", ".join(sorted(missing)))
         )
 
 
 async def _check_people(slack: SlackClient, settings: Settings) -> None:
     people = settings.slack
     if not people.owner:
-        raise Stop("Toban has nobody to write to; set owner under [slack] to your member ID")
+        raise Stop(Code.NEEDS_SLACK_OWNER.of())
     for member in dict.fromkeys((people.owner, *people.approvers)):
         try:
             await find_channel(slack, member)

@@ -1,6 +1,7 @@
 """What Toban has to say. Logic reads the code, and people read what a catalogue makes of it."""
 
 from enum import EnumType, StrEnum
+from types import NoneType
 from typing import TYPE_CHECKING, Any
 
 from pydantic import ConfigDict, Field, model_serializer, model_validator
@@ -23,7 +24,7 @@ class Code(StrEnum, metaclass=_MembersFromData):
 
     def of(self, **values: object) -> "Reason":
         """With the values that its text names. A reason, or a tuple of them, is translated too."""
-        given = {k: v if isinstance(v, int | tuple | Reason) else str(v) for k, v in values.items()}
+        given = {k: v if isinstance(v, _NOT_TEXT) else str(v) for k, v in values.items()}
         return Reason.model_validate({"code": self, **given})
 
 
@@ -31,7 +32,9 @@ class Reason(Value):
     """A code with its values. Logic may read the named ones, and the rest are only shown."""
 
     model_config = ConfigDict(extra="allow")
-    __pydantic_extra__: "dict[str, str | int | Reason | tuple[Reason, ...]]" = Field(init=False)
+    __pydantic_extra__: "dict[str, str | int | Reason | tuple[Reason, ...] | None]" = Field(
+        init=False
+    )
 
     code: Code
     name: str = ""
@@ -42,7 +45,7 @@ class Reason(Value):
     outcomes: dict[Outcome, int] = Field(default_factory=dict)
     cause: "Reason | None" = None
     then: "Reason | None" = None
-    """What came of posting a review, which happens however the task ends."""
+    """Said after it: a cure, or what came of posting a review."""
     as_stored: bool = False
     """From format v1, which kept only the sentence. That is in `detail`."""
 
@@ -64,6 +67,9 @@ class Reason(Value):
 
     def __hash__(self) -> int:
         return hash((self.code, self.name, self.detail))
+
+
+_NOT_TEXT = (int, tuple, Reason, NoneType)
 
 
 def verbatim(text: object) -> Reason:

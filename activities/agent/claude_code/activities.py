@@ -20,9 +20,8 @@ from activities.git.disk import folder_name
 from activities.git.worktrees import WorktreePool
 from domain.agent.turns import Access, Next
 from domain.tasks.budget import Refusal
+from domain.tasks.reason import Code
 from domain.worktree.workspace import Checkpoint
-
-MISSING_EXTRA = "agent.engine = \"claude-code\" needs an extra: pip install 'toban[claude-code]'"
 
 
 def is_installed() -> bool:
@@ -64,7 +63,7 @@ class ClaudeCodeActivities(ClaudeCode):
         self, job: ClaudeCodeRun, transcript: Transcript, entries: list[Entry]
     ) -> Refusal | None:
         if not is_installed():
-            raise Stop(MISSING_EXTRA)
+            raise Stop(Code.NEEDS_CLAUDE_CODE_EXTRA.of())
         # The import takes seconds, during which this worker must go on heartbeating.
         await asyncio.to_thread(importlib.import_module, f"{__package__}.progress")
         from activities.agent.claude_code.program import start_program

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from activities.errors import Stop
 from activities.sandbox.runner import KEEPER
+from domain.tasks.reason import Code
 
 _VARIABLES = {
     "LANG": "C.UTF-8",
@@ -36,7 +37,7 @@ def furnish(home: Path, users_folder: Path | None) -> None:
     if users_folder is None:
         return
     if not users_folder.is_dir():
-        raise Stop(f"agent.claude_code_folder: {users_folder} is not a folder on this worker")
+        raise Stop(Code.NO_CLAUDE_CODE_FOLDER.of(path=users_folder))
     for name in _USERS_FILES:
         if (users_folder / name).exists():
             (folder / name).symlink_to(users_folder / name)
@@ -73,6 +74,6 @@ def _kept(file: Path) -> dict[str, object]:
         settings = json.loads(file.read_bytes().strip() or b"{}")
         denied = settings.get("permissions", {}).get("deny", [])
     except (ValueError, AttributeError) as error:
-        raise Stop(f"{file} is not a settings file that Claude Code can read: {error}") from None
+        raise Stop(Code.BAD_CLAUDE_CODE_SETTINGS.of(path=file, detail=error)) from None
     kept = {name: settings[name] for name in _USERS_SETTINGS if name in settings}
     return kept | {"permissions": {"deny": denied}}

@@ -25,6 +25,7 @@ from activities.git.worktree import Worktree
 from activities.threads import in_thread
 from domain.agent.turns import Access
 from domain.settings.tasks import AgentSettings
+from domain.tasks.reason import Code
 
 PLACEHOLDER = "[Toban's message]"
 """The program's whole prompt. It would expand `@path` and `/command` in anybody's real text."""
@@ -161,5 +162,5 @@ def _absolute(folder: str) -> Path:
 def _find_program() -> Path:
     bundled = Path(sdk.__file__).with_name("_bundled") / "claude"
     if not (found := bundled if bundled.is_file() else shutil.which("claude")):
-        raise Stop("claude-agent-sdk has no program for this machine; install Claude Code on PATH")
+        raise Stop(Code.NO_CLAUDE_CODE_PROGRAM.of())
     return Path(found)
