@@ -180,7 +180,7 @@ class _Builder:
             InboxActivities(temporal, settings, store),
             LeftoverActivities(temporal, store, self.home),
             OutsideReviewerActivities(pool),
-            ProbeActivities(pool, store),
+            ProbeActivities(pool),
             PullRequestDiffActivities(pool),
             RecordActivities(store),
             ReviewActivities(pool),

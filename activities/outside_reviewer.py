@@ -92,7 +92,7 @@ class OutsideReviewerActivities(OutsideReviewers):
         )
         if ran.exit_code:
             require_room(folder)
-        return Execution(exit_code=ran.exit_code, output=ran.output)
+        return ran
 
 
 def _exports(names: Sequence[str]) -> str:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from datetime import datetime
+from typing import Literal
 
 from temporalio import activity
 
@@ -42,31 +43,18 @@ class DigestJob(Value):
     language: Language
 
 
-class CommandProbe(Value):
-    command: str
+class Probe(Value):
+    kind: Literal["commit", "file", "command"]
+    target: str
+    """The branch's tip, the file's path, or the command."""
+    before: Sighting | None
+    source: str
+    """Of the repository, if there is one."""
+    workspace: Workspace | None
+    """Where the command runs. Without one, it runs in an empty folder."""
     network: bool
     sandbox: SandboxSettings
-    workspace: Workspace | None
-    """None without a repository: the command then runs in an empty folder."""
     store_prefix: str
-
-
-class FileProbe(Value):
-    path: str
-    store_prefix: str
-
-
-class CommitProbe(Value):
-    source: str
-    tip: str
-    since: str | None
-    store_prefix: str
-
-
-class LocalTipQuery(Value):
-    path: str
-    branch: str | None
-    """None for HEAD."""
 
 
 class BranchMergedQuery(Value):
@@ -133,19 +121,7 @@ class Probes(Contract, ABC):
 
     @activity.defn
     @abstractmethod
-    async def probe_command(self, probe: CommandProbe) -> Sighting: ...
-
-    @activity.defn
-    @abstractmethod
-    async def probe_file(self, probe: FileProbe) -> Sighting: ...
-
-    @activity.defn
-    @abstractmethod
-    async def probe_commits(self, probe: CommitProbe) -> Sighting: ...
-
-    @activity.defn
-    @abstractmethod
-    async def fetch_local_tip(self, query: LocalTipQuery) -> str: ...
+    async def probe(self, probe: Probe) -> Sighting: ...
 
     @activity.defn
     @abstractmethod

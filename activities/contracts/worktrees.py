@@ -27,6 +27,7 @@ class TipQuery(Value):
     source: str
     """Names the cached clone that gets the commit. A fork's commits go to its parent's."""
     branch: RemoteBranch
+    """An empty name stands for the HEAD of a local repository."""
     holding: str | None = None
     """A commit that the branch must still have."""
 

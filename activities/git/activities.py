@@ -63,7 +63,7 @@ class WorktreeActivities(Worktrees):
         clone = await self.pool.clone(query.source)
         tip = await in_thread(clone.fetch_branch, query.branch.url, query.branch.name)
         if tip is None:
-            raise Stop(f"{query.branch.url} has no branch {query.branch.name}")
+            raise Stop(f"{query.branch.url} has no branch {query.branch.name or 'checked out'}")
         if query.holding and not await in_thread(clone.contains, tip, query.holding):
             raise Stop(f"{query.branch.name} was rewritten, and has lost {query.holding[:10]}")
         return tip

@@ -59,9 +59,7 @@ class Clone:
         return clone
 
     def tip(self, url: str, branch: str) -> str | None:
-        return self.resolve(url, f"refs/heads/{branch}")
-
-    def resolve(self, url: str, ref: str) -> str | None:
+        ref = f"refs/heads/{branch}"
         listed = (
             line.split("\t") for line in self._remote(url, "ls-remote", url, ref).splitlines()
         )
@@ -72,8 +70,8 @@ class Clone:
             with self.locked():
                 self._fetch(url or self.source, f"{commit}:refs/toban/{commit}")
 
-    def fetch_branch(self, url: str, branch: str) -> str | None:
-        """Its tip, in one exchange. Tasks that ask at the same time share one."""
+    def fetch_branch(self, url: str, branch: str | None) -> str | None:
+        """Its tip, or else that of HEAD, in one exchange. Tasks that ask at the same time share one."""
         name, asked_at = folder_name(f"{url} {branch}"), time.time()
         ref, stamp = f"refs/toban-branches/{name}", self.git.git_dir / "fetched" / name
         stamp.parent.mkdir(exist_ok=True)
@@ -82,7 +80,7 @@ class Clone:
             if not (stamp.exists() and asked_at <= stamp.stat().st_mtime <= time.time()):
                 began = time.time()
                 try:
-                    self._fetch(url, f"+refs/heads/{branch}:{ref}")
+                    self._fetch(url, f"+refs/heads/{branch}:{ref}" if branch else f"+HEAD:{ref}")
                 except _NoSuchRef:
                     return None
                 stamp.touch()

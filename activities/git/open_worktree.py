@@ -9,7 +9,6 @@ from activities.git.disk import require_room
 from activities.git.submodules import Submodule, fill_submodules
 from activities.git.worktree import Worktree
 from activities.sandbox import Sandbox, SandboxUnavailable
-from activities.sandbox.result import CommandResult
 from activities.sandbox.runner import SetUp
 from activities.sandbox.services import beside_services
 from activities.store import Store
@@ -78,11 +77,11 @@ class OpenWorktree:
                 by_model=by_model,
             )
         except SandboxUnavailable as error:
-            result = CommandResult(exit_code=_COULD_NOT_START, output=str(error))
+            result = Execution(exit_code=_COULD_NOT_START, output=str(error))
         if result.exit_code:
             require_room(self.worktree.path)
-        self.on_command(command, ran := Execution(exit_code=result.exit_code, output=result.output))
-        return ran
+        self.on_command(command, result)
+        return result
 
     async def save(self, only: Collection[bytes] | None = None) -> Checkpoint | None:
         """Store the files as they are now."""

@@ -32,15 +32,14 @@ async def try_commands(
     store = Store(settings.worker.store, environment.toban_home)
     pool = WorktreePool(environment.toban_home, store, on_command=on_command)
     async with AsyncExitStack() as stack:
-        source, ref, base_branch = repository.path, "HEAD", None
+        source, base_branch = repository.path, None
         if source is None:
             client = GitHubClient(environment)
             stack.push_async_callback(client.aclose)
             github = GitHubActivities(client, store, settings.worker.write_lag)
             branch = await github.read_default_branch(repository.name)
-            source, ref = branch.clone_url, f"refs/heads/{branch.name}"
-            pool.github, base_branch = client, branch.name
-        commit = await in_thread((await pool.clone(source)).resolve, source, ref)
+            source, base_branch, pool.github = branch.clone_url, branch.name, client
+        commit = await in_thread((await pool.clone(source)).fetch_branch, source, base_branch)
         if commit is None:
             raise Stop(f"{repository.name} has no commit yet")
         workspace = Workspace(

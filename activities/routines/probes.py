@@ -11,12 +11,9 @@ from temporalio import activity
 
 from activities.contracts.routines import (
     BranchMergedQuery,
-    CommandProbe,
-    CommitProbe,
-    FileProbe,
-    LocalTipQuery,
     Patrol,
     Patrolled,
+    Probe,
     Probes,
 )
 from activities.errors import Stop
@@ -25,7 +22,6 @@ from activities.git.worktrees import WorktreePool
 from activities.routines.log_files import LogPosition, read_new_lines
 from activities.sandbox import Sandbox, SandboxUnavailable
 from activities.secrets import REDACTED, redact
-from activities.store import Store
 from activities.threads import in_thread
 from domain.routines.log_patterns import Patterns
 from domain.routines.log_report import describe_logs
@@ -51,10 +47,46 @@ _NAMED_SECRET = re.compile(
 @dataclass
 class ProbeActivities(Probes):
     pool: WorktreePool
-    store: Store
 
     @activity.defn
-    async def probe_command(self, probe: CommandProbe) -> Sighting:
+    async def probe(self, probe: Probe) -> Sighting:
+        look = {"commit": self._commits, "file": _file, "command": self._command}[probe.kind]
+        fingerprint, detail = await look(probe)
+        kept = await self.pool.store.keep(probe.store_prefix, detail) if detail else None
+        return Sighting(fingerprint=fingerprint, detail=kept)
+
+    @activity.defn
+    async def branch_awaits_merge(self, query: BranchMergedQuery) -> bool:
+        clone = await self.pool.clone(query.path)
+        tip = await in_thread(clone.fetch_branch, query.path, query.branch)
+        return tip is not None and not await in_thread(clone.contains, query.into, tip)
+
+    @activity.defn
+    async def patrol_logs(self, patrol: Patrol) -> Patrolled:
+        since, patterns = LogPosition(), Patterns(patrol.match)
+        if patrol.position:
+            since = LogPosition.model_validate_json(await self.pool.store.read(patrol.position))
+
+        def take(file: str, lines: bytes) -> None:
+            patterns.add(file, _without_secrets(plain_log(lines.decode(errors="replace"))))
+
+        look = await in_thread(read_new_lines, patrol.logs, since, take)
+        position = patrol.position
+        if not position or look.position != since:
+            position = await self.pool.store.keep(
+                patrol.position_prefix, look.position.model_dump_json()
+            )
+        found = (patterns.ranked(), look.unread_bytes)
+        if not any(found):
+            return Patrolled(position=position, summary=None, detail=None)
+        detail = describe_logs(*found, "en", most=_PATTERNS_FOR_THE_MODEL)
+        return Patrolled(
+            position=position,
+            summary=describe_logs(*found, patrol.language, most=_PATTERNS_FOR_PEOPLE),
+            detail=await self.pool.store.keep(patrol.store_prefix, detail),
+        )
+
+    async def _command(self, probe: Probe) -> tuple[str, str]:
         try:
             if probe.workspace:
                 async with self.pool.open(probe.workspace) as opened:
@@ -69,75 +101,28 @@ class ProbeActivities(Probes):
         # Any other failure is an answer, as when grep finds nothing or a service is down.
         if ran.exit_code in _NOT_STARTED:
             raise Stop(f"the probe could not run: {ran.last_words}")
-        detail = f"$ {probe.command}\n{excerpt(ran.output, _DETAIL_LIMIT)}\n[{ran.ending}]"
-        return await self._sighting(_digest(ran.model_dump_json()), detail, probe.store_prefix)
+        detail = f"$ {probe.target}\n{excerpt(ran.output, _DETAIL_LIMIT)}\n[{ran.ending}]"
+        return _digest(ran.model_dump_json()), detail
 
-    @activity.defn
-    async def probe_file(self, probe: FileProbe) -> Sighting:
-        try:
-            fingerprint, content = await in_thread(_look_at, Path(probe.path))
-        except PermissionError as error:
-            raise Stop(f"the probe may not read {error.filename}") from None
-        detail = f"{probe.path}\n{excerpt(_without_secrets(content), _DETAIL_LIMIT)}"
-        return await self._sighting(fingerprint, detail, probe.store_prefix)
-
-    @activity.defn
-    async def probe_commits(self, probe: CommitProbe) -> Sighting:
-        log = await in_thread(_commits, await self.pool.clone(probe.source), probe)
-        return await self._sighting(probe.tip, redact(log)[:_DETAIL_LIMIT], probe.store_prefix)
-
-    @activity.defn
-    async def fetch_local_tip(self, query: LocalTipQuery) -> str:
-        clone = await self.pool.clone(query.path)
-        ref = f"refs/heads/{query.branch}" if query.branch else "HEAD"
-        if not (tip := await in_thread(clone.resolve, query.path, ref)):
-            raise Stop(f"{query.path} has no branch {query.branch or 'checked out'}")
-        await in_thread(clone.fetch, tip)
-        return tip
-
-    @activity.defn
-    async def branch_awaits_merge(self, query: BranchMergedQuery) -> bool:
-        clone = await self.pool.clone(query.path)
-        if not (tip := await in_thread(clone.tip, query.path, query.branch)):
-            return False
-        await in_thread(clone.fetch, tip)
-        return not await in_thread(clone.contains, query.into, tip)
-
-    @activity.defn
-    async def patrol_logs(self, patrol: Patrol) -> Patrolled:
-        since, patterns = LogPosition(), Patterns(patrol.match)
-        if patrol.position:
-            since = LogPosition.model_validate_json(await self.store.read(patrol.position))
-
-        def take(file: str, lines: bytes) -> None:
-            patterns.add(file, _without_secrets(plain_log(lines.decode(errors="replace"))))
-
-        look = await in_thread(read_new_lines, patrol.logs, since, take)
-        position = patrol.position
-        if not position or look.position != since:
-            position = await self.store.keep(
-                patrol.position_prefix, look.position.model_dump_json()
-            )
-        found = (patterns.ranked(), look.unread_bytes)
-        if not any(found):
-            return Patrolled(position=position, summary=None, detail=None)
-        detail = describe_logs(*found, "en", most=_PATTERNS_FOR_THE_MODEL)
-        return Patrolled(
-            position=position,
-            summary=describe_logs(*found, patrol.language, most=_PATTERNS_FOR_PEOPLE),
-            detail=await self.store.keep(patrol.store_prefix, detail),
-        )
-
-    async def _sighting(self, fingerprint: str, detail: str, prefix: str) -> Sighting:
-        return Sighting(fingerprint=fingerprint, detail=await self.store.keep(prefix, detail))
+    async def _commits(self, probe: Probe) -> tuple[str, str]:
+        since = probe.before.fingerprint if probe.before else None
+        log = await in_thread(_log, await self.pool.clone(probe.source), since, probe.target)
+        return probe.target, redact(log)[:_DETAIL_LIMIT]
 
 
-async def _run(sandbox: Sandbox, probe: CommandProbe, env: dict[str, str]) -> Execution:
+async def _run(sandbox: Sandbox, probe: Probe, env: dict[str, str]) -> Execution:
     # The owner wrote the command, often to watch a service in their own network.
-    ran = await sandbox.run(
-        probe.command, timeout=_COMMAND_TIME, network=probe.network, env=env, private_network=True
+    return await sandbox.run(
+        probe.target, timeout=_COMMAND_TIME, network=probe.network, env=env, private_network=True
     )
-    return Execution(exit_code=ran.exit_code, output=ran.output)
+
+
+async def _file(probe: Probe) -> tuple[str, str]:
+    try:
+        fingerprint, content = await in_thread(_look_at, Path(probe.target))
+    except PermissionError as error:
+        raise Stop(f"the probe may not read {error.filename}") from None
+    return fingerprint, f"{probe.target}\n{excerpt(_without_secrets(content), _DETAIL_LIMIT)}"
 
 
 def _look_at(path: Path) -> tuple[str, str]:
@@ -157,10 +142,10 @@ def _look_at(path: Path) -> tuple[str, str]:
         return fingerprint, stream.read(_FILE_BYTES_SHOWN).decode(errors="replace")
 
 
-def _commits(clone: Clone, probe: CommitProbe) -> str:
-    clone.fetch(probe.tip)
-    known = probe.since and clone.git.succeeds("cat-file", "-e", f"{probe.since}^{{commit}}")
-    span = f"{probe.since}..{probe.tip}" if known else probe.tip
+def _log(clone: Clone, since: str | None, tip: str) -> str:
+    clone.fetch(tip)
+    known = since and clone.git.succeeds("cat-file", "-e", f"{since}^{{commit}}")
+    span = f"{since}..{tip}" if known else tip
     return clone.git.text("log", "--stat", f"--max-count={_COMMITS_SHOWN}", span, "--")
 
 

@@ -2,18 +2,10 @@
 
 from activities.secrets import redact
 from domain.text.excerpt import without_colours
-from domain.value import Value
 
 _HEAD_BYTES = 200_000
 _TAIL_BYTES = 800_000
 _LONGEST_SECRET = 10_000
-
-
-class CommandResult(Value):
-    exit_code: int | None
-    """None when the command ran out of time."""
-    output: str
-    """Standard output and standard error together, without secrets."""
 
 
 class SandboxUnavailable(Exception):

@@ -20,7 +20,7 @@ from activities.sandbox.addresses import private_sources, tokens_in
 from activities.sandbox.bubblewrap import apparmor_cure, bubblewrap, pasta
 from activities.sandbox.layout import SandboxLayout
 from activities.sandbox.network import CLOSED, open_destinations
-from activities.sandbox.result import CommandResult, Output, SandboxUnavailable
+from activities.sandbox.result import Output, SandboxUnavailable
 from activities.sandbox.seatbelt import seatbelt
 from activities.sandbox.variables import (
     build_variables,
@@ -32,6 +32,7 @@ from activities.sandbox.variables import (
 from activities.secrets import REDACTED
 from activities.threads import in_thread
 from domain.settings.tasks import SandboxSettings
+from domain.worktree.checks import Execution
 
 KEEPER = (sys.executable, "-I", "-S", str(Path(__file__).with_name("keeper.py")))
 # Printed from inside before the command starts. Without it, a failure is the sandbox's own.
@@ -84,7 +85,7 @@ class Sandbox:
         unprivileged: bool = False,
         private_network: bool = False,
         by_model: bool = False,
-    ) -> CommandResult:
+    ) -> Execution:
         """However this ends, cancellation included, no process of the command is left."""
         # Naming a script of the owner's makes it readable. Only the owner may decide that.
         layout = self._layout if by_model else replace(self._layout, command=command)
@@ -109,12 +110,12 @@ class Sandbox:
             try:
                 exit_code, output = await _supervise(argv, self._layout.worktree, timeout)
             except ValueError as error:  # a NUL, or half of a surrogate pair
-                return CommandResult(exit_code=_CANNOT_EXECUTE, output=f"Cannot run this: {error}")
+                return Execution(exit_code=_CANNOT_EXECUTE, output=f"Cannot run this: {error}")
             except OSError as error:
                 if error.errno != errno.E2BIG:
                     raise SandboxUnavailable(f"the sandbox did not start: {error}") from error
                 too_long = "The command is too long. Put it in a file and run that."
-                return CommandResult(exit_code=_CANNOT_EXECUTE, output=too_long)
+                return Execution(exit_code=_CANNOT_EXECUTE, output=too_long)
         # Programs print parts of an index's address, so hiding the whole value is not enough.
         addresses = (inherited_sources(), env, set_up.secrets if set_up else {})
         for token in tokens_in(url for each in addresses for url in private_sources(each).values()):
@@ -125,7 +126,7 @@ class Sandbox:
             cure = _CURES["pasta" if cause.startswith("pasta") else self._kind]
             cure = apparmor_cure() or cure if self._kind == "bubblewrap" else cure
             raise SandboxUnavailable(f"the sandbox did not start ({cause}); {cure}")
-        return CommandResult(exit_code=exit_code, output=after if started else before)
+        return Execution(exit_code=exit_code, output=after if started else before)
 
     def _argv(
         self,

@@ -50,6 +50,7 @@ class Execution(Value):
     exit_code: int | None
     """None when it ran out of time."""
     output: str
+    """Standard output and standard error together, without secrets."""
 
     @property
     def ran(self) -> bool:

@@ -3,14 +3,15 @@
 import getpass
 import hashlib
 from datetime import UTC, datetime, timedelta
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from pydantic import ValidationError
 
 from domain.routines.routine import Origin, Routine
-from domain.settings.routines import TERMINAL, ScheduleSettings
+from domain.settings.routines import ScheduleSettings
 from domain.tasks.task import TaskRequest
 from domain.timing.cadence import parse_cadence, rounded_up
 from domain.timing.duration import parse_duration
@@ -32,44 +33,44 @@ Name = Annotated[str, typer.Argument(metavar="NAME", help="The schedule's name."
 CadenceArgument = Annotated[
     str, typer.Argument(metavar="CADENCE", help="An interval such as 5m, or a cron expression.")
 ]
-Repo = Annotated[str | None, typer.Option(help="owner/name, or a local path. Default: none.")]
-Base = Annotated[
-    str | None, typer.Option(help="The branch. Default: the default branch, or locally HEAD.")
-]
-TimeZone = Annotated[str | None, typer.Option(help="An IANA name. Default: this machine's.")]
-AllowChanges = Annotated[
-    bool, typer.Option("--allow-changes", help="Let it change code, through the usual gate.")
-]
-ReportTo = Annotated[str, typer.Option(help="terminal, or in Slack dm, a #channel or its id.")]
-ProbeCommand = Annotated[
-    str | None, typer.Option(help="Skip the model unless this command's output has changed.")
-]
-ProbeNetwork = Annotated[
-    bool, typer.Option("--probe-network", help="Let that command reach the network.")
-]
-ProbeFile = Annotated[
-    str | None, typer.Option(help="Skip the model unless this file or folder has changed.")
-]
-ProbeCommit = Annotated[
-    bool, typer.Option("--probe-commit", help="Skip the model unless there is a new commit.")
-]
 Follow = Annotated[bool, typer.Option("--follow", help="Stay, and print each report as it comes.")]
 
 
+# The settings of a routine that `add` and `loop` both take as options.
+_SHARED_OPTIONS = {
+    "repo": "owner/name, or a local path. Default: none.",
+    "base": "The branch. Default: the default branch, or locally HEAD.",
+    "time_zone": "An IANA name. Default: this machine's.",
+    "allow_changes": "Let it change code, through the usual gate.",
+    "report_to": "terminal, or in Slack dm, a #channel or its id.",
+    "probe_command": "Skip the model unless this command's output has changed.",
+    "probe_network": "Let that command reach the network.",
+    "probe_file": "Skip the model unless this file or folder has changed.",
+    "probe_commit": "Skip the model unless there is a new commit.",
+}
+
+
+def _with_shared_options(command: Any) -> Any:
+    """Typer reads options from the signature. These go before its `*`, and arrive as `**shared`."""
+    *own, _ = signature(command).parameters.values()
+    for name, text in _SHARED_OPTIONS.items():
+        default = ScheduleSettings.model_fields[name].default
+        option = typer.Option(f"--{name.replace('_', '-')}", help=text)
+        typed = Annotated[bool if default is False else str | None, option]  # type: ignore[valid-type]
+        own.append(
+            Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, default=default, annotation=typed)
+        )
+    command.__signature__ = Signature(sorted(own, key=lambda parameter: parameter.kind))
+    return command
+
+
 @app.command()
+@_with_shared_options
 async def add(
     name: Name,
     cadence: CadenceArgument,
     prompt: Annotated[str, typer.Argument(metavar="[PROMPT]", help="What to do at each run.")] = "",
-    repo: Repo = None,
-    base: Base = None,
-    time_zone: TimeZone = None,
-    allow_changes: AllowChanges = False,
-    report_to: ReportTo = TERMINAL,
-    probe_command: ProbeCommand = None,
-    probe_network: ProbeNetwork = False,
-    probe_file: ProbeFile = None,
-    probe_commit: ProbeCommit = False,
+    *,
     logs: Annotated[
         list[str] | None, typer.Option(help="Log patrol: report this file's new lines. Repeatable.")
     ] = None,
@@ -79,46 +80,25 @@ async def add(
     digest: Annotated[bool, typer.Option("--digest", help="The morning digest.")] = False,
     as_json: JsonOption = False,
     config: ConfigOption = None,
+    **shared: object,
 ) -> None:
     """Add a routine: a prompt, a log patrol or the morning digest."""
     written = _checked(
-        cadence=cadence,
-        prompt=prompt,
-        repo=repo,
-        base=base,
-        time_zone=time_zone,
-        allow_changes=allow_changes,
-        report_to=report_to,
-        probe_command=probe_command,
-        probe_network=probe_network,
-        probe_file=probe_file,
-        probe_commit=probe_commit,
-        logs=logs or (),
-        match=match,
-        digest=digest,
+        cadence=cadence, prompt=prompt, logs=logs or (), match=match, digest=digest, **shared
     )
-    settings = load_settings(config)
-    request, routine = plan(name, written, settings, origin=Origin.COMMAND, here=Path.cwd())
-    async with open_session(config) as session:
-        await _add(session, request, routine, follow=False, as_json=as_json)
+    await _add(name, written, config, as_json=as_json)
 
 
+@_with_shared_options
 async def loop(
     cadence: CadenceArgument,
     prompt: Annotated[str, typer.Argument(metavar="PROMPT", help="What to do at each run.")],
     expires: Annotated[str, typer.Option(help="How long it lasts.")] = "3d",
     follow: Follow = False,
-    repo: Repo = None,
-    base: Base = None,
-    time_zone: TimeZone = None,
-    allow_changes: AllowChanges = False,
-    report_to: ReportTo = TERMINAL,
-    probe_command: ProbeCommand = None,
-    probe_network: ProbeNetwork = False,
-    probe_file: ProbeFile = None,
-    probe_commit: ProbeCommit = False,
+    *,
     as_json: JsonOption = False,
     config: ConfigOption = None,
+    **shared: object,
 ) -> None:
     """Repeat a prompt for a few days.
 
@@ -126,35 +106,15 @@ async def loop(
     """
     if not prompt.strip():
         raise BadInput("the prompt is empty")
-    written = _checked(
-        cadence=cadence,
-        prompt=prompt,
-        repo=repo,
-        base=base,
-        time_zone=time_zone,
-        allow_changes=allow_changes,
-        report_to=report_to,
-        probe_command=probe_command,
-        probe_network=probe_network,
-        probe_file=probe_file,
-        probe_commit=probe_commit,
-    )
+    written = _checked(cadence=cadence, prompt=prompt, **shared)
     lasts, interval = parse_duration(expires), rounded_up(parse_cadence(cadence))
     if not lasts or (isinstance(interval, timedelta) and lasts <= interval):
         raise BadInput(f"it would expire after {expires}, before its first run; raise --expires")
     # The same words in another folder can mean other files.
-    folder = Path.cwd() if repo or probe_file else None
+    folder = Path.cwd() if written.repo or written.probe_file else None
     name = f"loop-{hashlib.sha256(ascii((written, folder)).encode()).hexdigest()[:6]}"
-    request, routine = plan(
-        name,
-        written,
-        load_settings(config),
-        origin=Origin.LOOP,
-        here=Path.cwd(),
-        expires_at=datetime.now(UTC).replace(microsecond=0) + lasts,
-    )
-    async with open_session(config) as session:
-        await _add(session, request, routine, follow=follow, as_json=as_json)
+    until = datetime.now(UTC).replace(microsecond=0) + lasts
+    await _add(name, written, config, until=until, follow=follow, as_json=as_json)
 
 
 @app.command("list")
@@ -247,26 +207,39 @@ def _checked(**fields: object) -> ScheduleSettings:
 
 
 async def _add(
-    session: Session, request: TaskRequest, routine: Routine, *, follow: bool, as_json: bool
+    name: str,
+    written: ScheduleSettings,
+    config: Path | None,
+    *,
+    until: datetime | None = None,
+    follow: bool = False,
+    as_json: bool,
 ) -> None:
     """Adding the same again is harmless. Another routine never takes a name that is in use."""
-    name, earlier = routine.name, await schedules.read(session, routine.name)
-    problem = _lacking(session, request, routine)
-    if problem and follow:
-        raise BadInput(problem)
-    if not earlier or earlier.state == "expired":
-        if earlier:
-            await earlier.remove()
-        await schedules.create(session, request, routine)
-    elif (earlier.routine.origin, earlier.routine.settings) == (routine.origin, routine.settings):
-        await schedules.save(session, request, routine)
-    else:
-        raise BadInput(f"{name} exists already; to replace it, run `toban schedule delete {name}`")
-    if problem:
-        output.progress(f"{problem}, and its runs need that.")
-    if not follow and not await session.has_worker():
-        output.progress(_NO_WORKER)
-    await _show(await schedules.find(session, name), follow=follow, as_json=as_json)
+    origin = Origin.LOOP if until else Origin.COMMAND
+    request, routine = plan(
+        name, written, load_settings(config), origin=origin, here=Path.cwd(), expires_at=until
+    )
+    async with open_session(config) as session:
+        name, earlier = routine.name, await schedules.read(session, routine.name)
+        problem = _lacking(session, request, routine)
+        if problem and follow:
+            raise BadInput(problem)
+        if not earlier or earlier.state == "expired":
+            if earlier:
+                await earlier.remove()
+            await schedules.create(session, request, routine)
+        elif (earlier.routine.origin, earlier.routine.settings) == (origin, routine.settings):
+            await schedules.save(session, request, routine)
+        else:
+            raise BadInput(
+                f"{name} exists already; to replace it, run `toban schedule delete {name}`"
+            )
+        if problem:
+            output.progress(f"{problem}, and its runs need that.")
+        if not follow and not await session.has_worker():
+            output.progress(_NO_WORKER)
+        await _show(await schedules.find(session, name), follow=follow, as_json=as_json)
 
 
 async def _show(scheduled: Scheduled, *, follow: bool, as_json: bool) -> None:

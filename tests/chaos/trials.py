@@ -20,7 +20,6 @@ from tests.chaos.workers import KillPlan
 # No story reaches these, and they only read.
 UNREACHED = {
     "branch_awaits_merge",
-    "fetch_local_tip",
     "end_abandoned",
     "estimate_review",
     "find_needs",

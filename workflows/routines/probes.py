@@ -2,14 +2,9 @@
 
 import hashlib
 from dataclasses import dataclass
+from typing import Any
 
-from activities.contracts.routines import (
-    CommandProbe,
-    CommitProbe,
-    FileProbe,
-    LocalTipQuery,
-    Probes,
-)
+from activities.contracts.routines import Probe, Probes
 from domain.agent.turns import Material
 from domain.routines.routine import Sighting
 from domain.tasks.reason import Code
@@ -38,14 +33,10 @@ async def find_checkout(run: RoutineRun) -> RoutineCheckout | None:
     task = run.task
     if not (repository := task.request.repository):
         return None
-    if base := await read_base(task):
-        worktree = TaskWorktree(task, base.clone_url)
-        return RoutineCheckout(worktree, await worktree.tip(base.clone_url, base.name))
-    worktree = TaskWorktree(task, repository.path or "")
-    query = LocalTipQuery(path=worktree.source, branch=run.routine.settings.base)
-    return RoutineCheckout(
-        worktree, await worktree.call(Probes.fetch_local_tip, query, "Fetch the branch")
-    )
+    base = await read_base(task)
+    worktree = TaskWorktree(task, base.clone_url if base else repository.path or "")
+    branch = base.name if base else run.routine.settings.base or ""
+    return RoutineCheckout(worktree, await worktree.tip(worktree.source, branch))
 
 
 async def probe(run: RoutineRun, checkout: RoutineCheckout | None) -> list[Material] | None:
@@ -78,35 +69,29 @@ async def _look(
     run: RoutineRun, checkout: RoutineCheckout | None, before: dict[str, Sighting]
 ) -> dict[str, Sighting]:
     task, settings, found = run.task, run.routine.settings, dict[str, Sighting]()
-    # Under the routine and named by content, so a thousand equal findings are stored once.
-    prefix = run.store_prefix
-    if settings.probe_commit and checkout:
-        last = before.get("commit")
-        since = last.fingerprint if last else None
-        commits = CommitProbe(
-            source=checkout.worktree.source, tip=checkout.tip, since=since, store_prefix=prefix
-        )
-        found["commit"] = (
-            Sighting(fingerprint=checkout.tip)
-            if since == checkout.tip
-            else await checkout.worktree.call(Probes.probe_commits, commits, "Read the new commits")
-        )
-    if path := settings.probe_file:
-        file = FileProbe(path=path, store_prefix=prefix)
-        found["file"] = await task.call(Probes.probe_file, file, f"Look at {path}", queue=run.disk)
-    if settings.probe_command:
-        worktree = await checkout.open() if checkout else None
-        command = CommandProbe(
-            command=settings.probe_command,
+    targets: dict[Any, str | None] = {
+        "commit": checkout.tip if checkout and settings.probe_commit else None,
+        "file": settings.probe_file,
+        "command": settings.probe_command,
+    }
+    for kind, target in targets.items():
+        if not target:
+            continue
+        query = Probe(
+            kind=kind,
+            target=target,
+            before=before.get(kind),
+            source=checkout.worktree.source if checkout else "",
+            workspace=(await checkout.open()).workspace if checkout and kind == "command" else None,
             network=settings.probe_network,
             sandbox=task.settings.sandbox,
-            workspace=worktree.workspace if worktree else None,
-            store_prefix=prefix,
+            # Under the routine and named by content, so a thousand equal findings are stored once.
+            store_prefix=run.store_prefix,
         )
-        if worktree:
-            found["command"] = await worktree.call(Probes.probe_command, command, command.command)
-        else:
-            found["command"] = await task.call(
-                Probes.probe_command, command, command.command, queue=run.disk
-            )
+        # A file is on the routine's own disk, wherever the repository's clone is.
+        found[kind] = await (
+            checkout.worktree.call(Probes.probe, query, target)
+            if checkout and kind != "file"
+            else task.call(Probes.probe, query, target, queue=run.disk)
+        )
     return found
