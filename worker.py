@@ -118,7 +118,7 @@ async def serve(
     started = datetime.now(UTC)
     file = file or SettingsFile(lambda: settings, lambda: started)
     async with AsyncExitStack() as closing:
-        implementations = await _Builder(client, settings, environment, closing, file).build()
+        implementations = await _implement(client, settings, environment, closing, file)
         queues = _by_queue(implementations, settings, environment)
         workers = [
             _worker(client, settings, environment.toban_home, queue, each, grace)
@@ -135,103 +135,67 @@ async def serve(
             await asyncio.gather(*running)
 
 
-class _Builder:
-    """Implements the contracts whose credentials this worker holds."""
-
-    def __init__(
-        self,
-        temporal: Client,
-        settings: Settings,
-        environment: Environment,
-        closing: AsyncExitStack,
-        file: SettingsFile,
-    ) -> None:
-        self.temporal, self.settings, self.environment = temporal, settings, environment
-        self.closing, self.file = closing, file
-        self.home, self.lag = environment.toban_home, settings.worker.write_lag
-        self.store = Store(settings.worker.store, self.home)
-        self.pool = WorktreePool(self.home, self.store)
-
-    async def build(self) -> list[Contract]:
-        built = self._core() + await self._agent()
-        services = {
-            Needs.GITHUB: self._github,
-            Needs.SLACK: self._slack,
-            Needs.NOTION: self._notion,
-        }
-        for need, implement in services.items():
-            if need in self.environment.held():
-                built += await implement()
-        return built
-
-    def _core(self) -> list[Contract]:
-        temporal, settings, store, pool = (
-            self.temporal,
-            self.settings,
-            self.store,
-            self.pool,
+async def _implement(
+    temporal: Client,
+    settings: Settings,
+    environment: Environment,
+    closing: AsyncExitStack,
+    file: SettingsFile,
+) -> list[Contract]:
+    """The contracts whose credentials this worker holds."""
+    home, scope, lag = environment.toban_home, settings.scope, settings.worker.write_lag
+    store = Store(settings.worker.store, home)
+    pool, limits = WorktreePool(home, store), LimitsClient(temporal, settings)
+    meter = Meter(await closing.enter_async_context(aclosing(Claude(environment))), limits)
+    built: list[Contract] = [
+        limits,
+        AutomateActivities(temporal, store),
+        BacklogActivities(store, scope),
+        ClaudeCodeActivities(pool, meter),
+        CommitActivities(pool),
+        DecisionActivities(store, scope, file.read),
+        DispatchActivities(temporal, store, scope),
+        InboxActivities(temporal, settings, store),
+        LeftoverActivities(temporal, store, home),
+        OutsideReviewerActivities(pool),
+        ProbeActivities(pool),
+        PullRequestDiffActivities(pool),
+        RecordActivities(store),
+        ReviewActivities(pool),
+        RoutineActivities(temporal, store, scope),
+        ToolActivities(pool),
+        WorktreeActivities(pool),
+    ]
+    if Needs.MODEL in environment.held():
+        built.append(ModelActivities(meter, store))
+    if Needs.GITHUB in environment.held():
+        pool.github = github = await closing.enter_async_context(
+            aclosing(GitHubClient(environment))
         )
-        return [
-            AutomateActivities(temporal, store),
-            BacklogActivities(store, settings.scope),
-            CommitActivities(pool),
-            DecisionActivities(store, settings.scope, self.file.read),
-            DispatchActivities(temporal, store, settings.scope),
-            InboxActivities(temporal, settings, store),
-            LeftoverActivities(temporal, store, self.home),
-            OutsideReviewerActivities(pool),
-            ProbeActivities(pool),
-            PullRequestDiffActivities(pool),
-            RecordActivities(store),
-            ReviewActivities(pool),
-            RoutineActivities(temporal, store, settings.scope),
-            WorktreeActivities(pool),
-        ]
-
-    async def _agent(self) -> list[Contract]:
-        limits = LimitsClient(self.temporal, self.settings)
-        meter = Meter(
-            await self.closing.enter_async_context(aclosing(Claude(self.environment))), limits
-        )
-        has_model = Needs.MODEL in self.environment.held()
-        return [
-            limits,
-            ClaudeCodeActivities(self.pool, meter),
-            ToolActivities(self.pool),
-            *([ModelActivities(meter, self.store)] if has_model else []),
-        ]
-
-    async def _github(self) -> list[Contract]:
-        github = await self.closing.enter_async_context(aclosing(GitHubClient(self.environment)))
-        self.pool.github = github
-        return [
-            BackgroundActivities(github, self.store),
-            CiActivities(github, self.store),
-            PullRequestContextActivities(github, self.store, self.lag, self.file.saved_at),
-            DiskActivities(disk_id(self.home)),
-            GitHubActivities(github, self.store, self.lag),
-            GitHubFactActivities(github, self.store, self.settings),
+        built += [
+            BackgroundActivities(github, store),
+            CiActivities(github, store),
+            PullRequestContextActivities(github, store, lag, file.saved_at),
+            DiskActivities(disk_id(home)),
+            GitHubActivities(github, store, lag),
+            GitHubFactActivities(github, store, settings),
             NewsActivities(github),
-            PublishActivities(github, self.store, self.lag),
-            RevertActivities(github, self.store, self.settings.scope),
-            ReviewBotActivities(github, self.store, self.lag),
-            WatchActivities(github, self.temporal, self.store, self.settings),
+            PublishActivities(github, store, lag),
+            RevertActivities(github, store, scope),
+            ReviewBotActivities(github, store, lag),
+            WatchActivities(github, temporal, store, settings),
         ]
-
-    async def _slack(self) -> list[Contract]:
-        slack = SlackClient(self.environment)
+    if Needs.SLACK in environment.held():
+        slack = SlackClient(environment)
         if slack.has("app"):
-            on_click = Clicks(slack, self.temporal, self.settings).handle
-            on_event = partial(wake_for_event, self.temporal, self.settings)
-            await self.closing.enter_async_context(Listener(slack, on_click, on_event).listening())
-        return [
-            SlackActivities(slack, self.store, self.lag),
-            SlackHintActivities(slack, self.store),
-        ]
-
-    async def _notion(self) -> list[Contract]:
-        notion = await self.closing.enter_async_context(aclosing(NotionClient(self.environment)))
-        return [BoardActivities(notion, self.store, self.lag)]
+            on_click = Clicks(slack, temporal, settings).handle
+            on_event = partial(wake_for_event, temporal, settings)
+            await closing.enter_async_context(Listener(slack, on_click, on_event).listening())
+        built += [SlackActivities(slack, store, lag), SlackHintActivities(slack, store)]
+    if Needs.NOTION in environment.held():
+        notion = await closing.enter_async_context(aclosing(NotionClient(environment)))
+        built.append(BoardActivities(notion, store, lag))
+    return built
 
 
 def _by_queue(
