@@ -20,6 +20,7 @@ from activities.agent.claude_code.activities import ClaudeCodeActivities
 from activities.agent.meter import Meter
 from activities.agent.tools import ToolActivities
 from activities.agent.turns import ModelActivities
+from activities.board.activities import BoardActivities
 from activities.collect.github import GitHubFactActivities
 from activities.collect.slack import SlackHintActivities
 from activities.collect.wake import wake_for_event
@@ -38,7 +39,7 @@ from activities.github.review_bots import ReviewBotActivities
 from activities.github.reviews import PublishActivities
 from activities.interceptor import HEARTBEAT_EVERY, ActivityInterceptor
 from activities.limits import LimitsClient
-from activities.notion.board import BoardActivities
+from activities.notion.board import NotionBoard
 from activities.notion.client import NotionClient
 from activities.outside_reviewer import OutsideReviewerActivities
 from activities.queue.automate import AutomateActivities
@@ -194,7 +195,7 @@ async def _implement(
         built += [SlackActivities(slack, store, lag), SlackHintActivities(slack, store)]
     if Needs.NOTION in environment.held():
         notion = await closing.enter_async_context(aclosing(NotionClient(environment)))
-        built.append(BoardActivities(notion, store, lag))
+        built.append(BoardActivities(partial(NotionBoard.open, notion), store, lag))
     return built
 
 

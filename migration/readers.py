@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 
 from migration.history import Installation, OldRun, Restart
 from migration.limits import recover_terminated_limits, restart_limits
+from migration.queue import read_queue, rewrite_stored_tickets
 
 Reader = Callable[[OldRun, Installation], Awaitable[Restart | None]]
 """Returns None for a run that need not go on."""
@@ -26,8 +27,13 @@ async def _unless_a_tasks(run: OldRun, installation: Installation) -> Restart | 
 READERS: dict[str, Reader] = {
     "ci_wait": _unless_a_tasks,
     **dict.fromkeys(("coordinator", "ledger", "limits"), restart_limits),
+    "queue": read_queue,
+    **dict.fromkeys(("execute", "reconcile"), left_to_its_schedule),
 }
 """By workflow type. A type that is not here starts again `as_it_began`."""
 
-STEPS: list[Callable[[Installation], Awaitable[None]]] = [recover_terminated_limits]
+STEPS: list[Callable[[Installation], Awaitable[None]]] = [
+    recover_terminated_limits,
+    rewrite_stored_tickets,
+]
 """For schedules and stored files. They run first, in order, at every migration."""

@@ -8,7 +8,9 @@ from starter.session import Session
 
 
 def order_of(session: Session, only: tuple[str, ...] | None = None) -> Order:
-    return Order(settings=session.settings, ui_url=session.ui_url, only=only)
+    """While a worker stands by, the board stays the one that its installation has named."""
+    alone = not session.standing_workers()
+    return Order(settings=session.settings, ui_url=session.ui_url, only=only, sets_board=alone)
 
 
 def require_notion(session: Session) -> None:

@@ -15,7 +15,6 @@ from domain.tasks.catalogue import say
 from domain.tasks.reason import Code, Reason
 from domain.tasks.steering import AskedIn, Told
 from domain.tasks.task import Decision, Kind, Phase, Status, TaskRequest, TaskStatus
-from domain.tasks.v1 import reason_from
 from workflows.approval import OwnersVerdict
 from workflows.calls import cause_of, reason_of
 from workflows.steps.gate import TakenOver
@@ -88,8 +87,11 @@ class TaskWorkflow:
 
 def _why_stopped(error: BaseException) -> Reason:
     if (given := workflow.cancellation_reason()) is not None:
-        if given == Code.ALERT_RECOVERED or reason_from(given).code is Code.ALERT_RECOVERED:
-            return Reason(code=Code.ALERT_RECOVERED)
+        with suppress(ValueError):  # The queue gives a reason as JSON, and a person gives words.
+            why = Reason.model_validate_json(given)
+            return (
+                why if why.code is Code.ALERT_RECOVERED else Reason(code=Code.CALLED_OFF, cause=why)
+            )
         return Reason(code=Code.CALLED_OFF if given else Code.CANCELLED, detail=given)
     if isinstance(error, Skip):
         return error.why

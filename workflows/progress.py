@@ -25,7 +25,7 @@ class Reporter:
             sequence=len(self._sending),
             task=status.model_copy(update={"steps": ()}),
         )
-        if status.status.ended or (self._settings.board.database and progress.deserves_a_row):
+        if status.status.ended or (self._settings.notion.database and progress.deserves_a_row):
             self._sending.append(asyncio.create_task(self._send(progress)))
 
     async def flush(self) -> None:

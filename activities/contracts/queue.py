@@ -1,21 +1,16 @@
 """What the queue's workflows need: Temporal, the store and the disk, and the board."""
 
 from abc import ABC, abstractmethod
-from typing import Any
 
-from pydantic import AliasChoices, Field, model_validator
 from temporalio import activity
 
 from activities.contracts.base import Contract, Needs
+from domain.queue.mirror import BoardQuery, BoardReading, Written
 from domain.queue.plan import LeftRow
 from domain.queue.reconcile import Mismatch, Repair
-from domain.queue.ticket import Arrival, Closing, Progress, Terms, Ticket, Work
-from domain.risk.level import Risk
+from domain.queue.ticket import Arrival, Progress, Start, Ticket, Work
 from domain.settings import Settings
 from domain.settings.queue import BoardSettings
-from domain.tasks.reason import Reason
-from domain.tasks.task import Status
-from domain.tasks.v1 import with_why
 from domain.value import Value
 
 QUEUE = "queue"
@@ -36,6 +31,8 @@ class Order(Value):
     only: tuple[str, ...] | None = None
     """The ids of the tickets that may start. Default: all."""
     repairs: tuple[Repair, ...] = ()
+    sets_board: bool = False
+    """It comes from the installation that runs. Any other sender's board may be out of date."""
 
 
 class QueueState(Value):
@@ -44,7 +41,6 @@ class QueueState(Value):
     arrivals: tuple[Arrival, ...] = ()
     tickets: tuple[Ticket, ...] = ()
     pass_wanted: bool = False
-    bounded: bool = False
 
 
 class Started(Value):
@@ -79,30 +75,11 @@ class Starting(Value):
     tickets: tuple[Ticket, ...]
 
 
-class Start(Value):
-    run_id: str | None = None
-    why: Reason | None = None
-    """Why it was not started."""
-    needless: Closing | None = None
-    """An earlier task has worked on all its feedback, and this is how that ended."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_v1(cls, stored: Any) -> Any:
-        return with_why(stored, "why_not")
-
-
 class Shelf(Value):
     """The oldest batch of the backlog."""
 
     key: str
     arrivals: tuple[Arrival, ...]
-
-
-class Cancellation(Value):
-    task_id: str
-    run_id: str
-    reason: str
 
 
 class Sweep(Value):
@@ -124,7 +101,8 @@ class Dispatch(Contract, ABC):
 
     @activity.defn
     @abstractmethod
-    async def cancel_run(self, cancellation: Cancellation) -> None: ...
+    async def cancel_runs(self, tickets: list[Ticket]) -> None:
+        """Each task is given the reason of its ticket's closing, as JSON."""
 
     @activity.defn
     @abstractmethod
@@ -174,45 +152,11 @@ class Leftovers(Contract, ABC):
         """In the store, and on the disk of whichever worker answers."""
 
 
-class Watched(Value):
-    page_id: str
-    shown: Status | None
-    waiting: bool
-    terms: Terms | None = None
-
-
-class BoardQuery(Value):
-    settings: Settings
-    watched: tuple[Watched, ...]
-    """The rows of open tickets."""
-    in_progress_too: bool = False
-
-
-class BoardReading(Value):
-    rows: tuple[Ticket, ...] = ()
-    """This installation's. A bad row is an ended ticket with its reason."""
-    edits: dict[str, Status | None] = {}  # noqa: RUF012
-    """The status of each watched page where it has changed. One in the trash is skipped."""
-    new_terms: dict[str, Terms] = {}  # noqa: RUF012
-    """By page, where a person has changed those of a running task."""
-    left: tuple[LeftRow, ...] = ()
-
-
 class RowUpdate(Value):
-    board: BoardSettings = Field(validation_alias=AliasChoices("board", "notion"))
+    board: BoardSettings
     scope: str
     ticket: Ticket
     workflow_url: str | None
-
-
-class Written(Value):
-    page_id: str
-    status: Status | None
-    edited: bool = False
-    """Somebody changed the status, so nothing was written."""
-    new_terms: Terms | None = None
-    """Somebody changed those of the running task, so nothing was written."""
-    risk_written: Risk | None = None
 
 
 class Board(Contract, ABC):

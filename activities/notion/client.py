@@ -9,6 +9,7 @@ import httpx
 from notion_client import AsyncClient
 from notion_client.errors import HTTPResponseError, RequestTimeoutError
 
+from activities.board.tracker import Invalid, SavedAnyway
 from activities.contracts.base import Needs
 from activities.environment import Environment
 from activities.errors import Stop, TryAgain, proxy_hint
@@ -25,16 +26,6 @@ _PASSING = (408, 409, 429)
 
 class NotFound(Stop):
     """It does not exist, or is not shared with the integration."""
-
-
-class Invalid(Stop):
-    """Notion refused the request's content."""
-
-
-class SavedAnyway(TryAgain):
-    def __init__(self, cause: str, page_id: str) -> None:
-        super().__init__(cause)
-        self.page_id = page_id
 
 
 class NotionClient:

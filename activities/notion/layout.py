@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Self, TypeVar
 
+from activities.board.tracker import Cells
 from activities.errors import Stop
 from activities.notion.blocks import plain, runs
 from activities.notion.client import Json, NotionClient
@@ -124,12 +125,16 @@ class BoardLayout:
             }
         )
 
-    def properties(self, values: Mapping[str, str | float | None]) -> Json:
-        """For the columns that this board has."""
+    def properties(self, cells: Cells) -> Json:
+        """For the columns that this board has. A status or a risk needs an option, too."""
+        named = {
+            role: self.option(role, value) if isinstance(value, Status | Risk) else value
+            for role, value in cells.items()
+        }
         return {
             column.name: {column.type: _value(column.type, value)}
-            for role, value in values.items()
-            if (column := self.columns.get(role))
+            for role, value in named.items()
+            if (column := self.columns.get(role)) and (value or role != "risk_level")
         }
 
     def _meaning(self, written: str, choices: type[ChoiceT]) -> ChoiceT | None:

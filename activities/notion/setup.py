@@ -2,10 +2,11 @@
 
 from contextlib import aclosing, suppress
 
+from activities.board.tracker import Invalid
 from activities.environment import Environment
 from activities.errors import Stop
 from activities.notion.blocks import plain, runs
-from activities.notion.client import Invalid, Json, NotFound, NotionClient
+from activities.notion.client import Json, NotFound, NotionClient
 from activities.notion.layout import TYPES, BoardLayout
 from domain.queue.rows import ROW_KINDS, plain_name
 from domain.risk.level import Risk

@@ -6,6 +6,7 @@ from pydantic import TypeAdapter
 from temporalio import activity
 
 from activities.contracts.queue import Backlog, Shelf
+from activities.queue.memory import TICKET
 from activities.store import Store
 from domain.queue.ticket import Arrival, Ticket, Work, short_key
 
@@ -37,12 +38,12 @@ class BacklogActivities(Backlog):
         for ticket in tickets:
             known = await self.recall_alerts([ticket.work])
             if not known or known[0].created_at <= ticket.created_at:
-                await self.store.put(self._alert(ticket.work), ticket.model_dump_json().encode())
+                await self.store.put(self._alert(ticket.work), TICKET.dump_json(ticket))
 
     @activity.defn
     async def recall_alerts(self, works: list[Work]) -> list[Ticket]:
         kept = [await self.store.get(key) for key in dict.fromkeys(map(self._alert, works))]
-        return [Ticket.model_validate_json(each) for each in kept if each]
+        return [TICKET.validate_json(each) for each in kept if each]
 
     @property
     def _shelves(self) -> str:

@@ -16,11 +16,9 @@ from temporalio.service import RPCError, RPCStatusCode
 
 from activities.contracts.queue import (
     TICKET_MEMO,
-    Cancellation,
     Dispatch,
     Executed,
     Order,
-    Start,
     Starting,
 )
 from activities.errors import Stop
@@ -28,8 +26,8 @@ from activities.queue.memory import QueueMemory
 from activities.queue.messages import execute, is_paused, queue_state
 from activities.store import Store
 from activities.tasks import describe, read_status, request_of, start_task
-from domain.queue.ledger import BEHIND
-from domain.queue.ticket import Arrival, Closing, Progress, Ticket, short_key
+from domain.queue.ticket import Arrival, Closing, Progress, Start, Ticket, short_key
+from domain.queue.tickets import BEHIND
 from domain.settings import Settings
 from domain.tasks.reason import Code, Reason
 from domain.tasks.search_attributes import Attribute
@@ -66,35 +64,40 @@ class DispatchActivities(Dispatch):
         return starts
 
     @activity.defn
-    async def cancel_run(self, cancellation: Cancellation) -> None:
-        if await describe(self.client, cancellation.task_id, cancellation.run_id):
-            run = self.client.get_workflow_handle(cancellation.task_id, run_id=cancellation.run_id)
-            await run.cancel(reason=cancellation.reason)
+    async def cancel_runs(self, tickets: list[Ticket]) -> None:
+        for ticket in tickets:
+            if ticket.closing and (run := await self._run_of(ticket)):
+                handle = self.client.get_workflow_handle(run.task.id, run_id=run.run_id)
+                await handle.cancel(reason=ticket.closing.why.model_dump_json())
 
     @activity.defn
     async def look_up_runs(self, tickets: list[Ticket]) -> dict[str, Progress]:
-        runs = {}
-        for ticket in tickets:
-            found = await describe(self.client, ticket.work.task_id, ticket.run_id)
-            if found and (progress := await _progress(found)):
-                runs[ticket.id] = progress
-        return runs
+        return {ticket.id: run for ticket in tickets if (run := await self._run_of(ticket))}
 
     @activity.defn
     async def read_tickets(self, settings: Settings) -> list[Ticket]:
         query = f"{Attribute.SCOPE} = '{settings.scope}' AND ExecutionStatus = 'Running'"
         runs = [await _progress(each) async for each in self.client.list_workflows(query)]
         tickets = list((await queue_state(self.client, settings)).tickets)
-        known = {ticket.run_id for ticket in tickets}
         return tickets + [
             Ticket.by_hand(run, datetime.now(UTC))
             for run in runs
-            if run and run.run_id not in known and not run.mark and run.deserves_a_row
+            if run
+            and not run.mark
+            and run.deserves_a_row
+            and not any(t.has_run(run) for t in tickets)
         ]
 
     @activity.defn
     async def run_pass(self, order: Order) -> Executed:
         return await execute(self.client, order)
+
+    async def _run_of(self, ticket: Ticket) -> Progress | None:
+        """The task's latest run if that is the ticket's, as after an upgrade. Or else the known one."""
+        latest = await _progress(await describe(self.client, ticket.work.task_id))
+        if latest and ticket.has_run(latest):
+            return latest
+        return await _progress(await describe(self.client, ticket.work.task_id, ticket.run_id))
 
     async def _start(self, ticket: Ticket, settings: Settings, *, paused: bool) -> Start:
         latest = await describe(self.client, ticket.work.task_id)
@@ -107,7 +110,7 @@ class DispatchActivities(Dispatch):
         # Whoever started it, and however it ended: the same feedback would end the same way.
         if latest and (earlier := await read_status(latest)) and ticket.is_dealt_with_by(earlier):
             why = Reason(code=Code.ALREADY_TRIED, cause=earlier.why)
-            return Start(needless=Closing.of(why, earlier.status))
+            return Start(needless=Closing(why=why, status=earlier.status))
         request = await self._request(ticket, settings, known=latest is not None)
         try:
             started = await start_task(self.client, request, ticket=ticket.mark)
@@ -147,8 +150,8 @@ class DispatchActivities(Dispatch):
         return request.model_copy(update={"min_risk": floor})
 
 
-async def _progress(run: WorkflowExecution) -> Progress | None:
-    if not (status := await read_status(run)):
+async def _progress(run: WorkflowExecution | None) -> Progress | None:
+    if not run or not (status := await read_status(run)):
         return None
     mark = await run.memo_value(TICKET_MEMO, None)
     task = status.model_copy(update={"steps": ()})

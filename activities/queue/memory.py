@@ -3,9 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from pydantic import TypeAdapter
+
 from activities.secrets import redact
 from activities.store import Store
 from domain.queue.ticket import Ticket, Work, short_key
+
+TICKET = TypeAdapter(Ticket)
 
 
 @dataclass(frozen=True)
@@ -46,20 +50,21 @@ class QueueMemory:
             await self.store.put_once(self._path("pages", ticket_id), page_id.encode())
         ).decode()
 
-    async def note_try_to_create(self, ticket_id: str) -> None:
-        await self.store.put(self._path("tried", ticket_id), b"")
+    async def note_first_title(self, ticket_id: str, title: str) -> None:
+        await self.store.put(self._path("tried", ticket_id), title.encode(errors="replace"))
 
-    async def has_tried_to_create(self, ticket_id: str) -> bool:
-        return await self.store.get(self._path("tried", ticket_id)) is not None
+    async def first_title(self, ticket_id: str) -> str | None:
+        """The title under which Toban has tried to create the ticket's row, if it has."""
+        found = await self.store.get(self._path("tried", ticket_id))
+        return None if found is None else found.decode()
 
     async def ticket_at(self, page_id: str) -> Ticket | None:
         found = await self.store.get(self._path("rows", page_id))
-        return Ticket.model_validate_json(found) if found else None
+        return TICKET.validate_json(found) if found else None
 
     async def keep(self, ticket: Ticket, page_id: str) -> None:
         """A row shows less than its ticket holds, and a retry needs it all."""
-        record = ticket.but(page_id=page_id).model_dump_json()
-        await self.store.put(self._path("rows", page_id), record.encode())
+        await self.store.put(self._path("rows", page_id), TICKET.dump_json(ticket))
 
     def _path(self, *parts: str) -> str:
         return "/".join(("queue", self.scope, *parts))

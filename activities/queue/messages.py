@@ -43,7 +43,8 @@ async def execute(client: Client, order: Order) -> Executed:
 
 
 async def queue_state(client: Client, settings: Settings) -> QueueState:
-    if not await _is_running(client, queue_id(settings.scope)):
+    found = await describe(client, queue_id(settings.scope))
+    if not found or found.status is not WorkflowExecutionStatus.RUNNING:
         return QueueState(settings=settings)
     handle = client.get_workflow_handle(queue_id(settings.scope))
     state: QueueState = await handle.query("state", result_type=QueueState)
@@ -52,8 +53,3 @@ async def queue_state(client: Client, settings: Settings) -> QueueState:
 
 async def is_paused(client: Client, scope: str) -> bool:
     return (await coordinator_state(client, scope)).paused
-
-
-async def _is_running(client: Client, workflow_id: str) -> bool:
-    found = await describe(client, workflow_id)
-    return found is not None and found.status is WorkflowExecutionStatus.RUNNING

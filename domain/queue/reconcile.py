@@ -2,16 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from enum import StrEnum
 from typing import Self
 
-from domain.queue.ledger import Tickets
-from domain.queue.ticket import Closing, Progress, Stage, Ticket
+from domain.queue.ticket import Progress, Stage, Ticket
+from domain.queue.tickets import Tickets
 from domain.tasks.catalogue import say
 from domain.tasks.reason import Code, Reason
 from domain.tasks.task import Kind, Status
-from domain.tasks.v1 import reason_from
 from domain.value import Value
 
 
@@ -51,25 +51,24 @@ class Repair(Value):
             problem=self.problem, subject=work.task_id or work.title, detail=self.detail
         )
 
-    def apply(self, ledger: Tickets, now: datetime) -> None:
-        known = ledger.tickets.setdefault(self.ticket.id, self.ticket)
-        if (known.attempt, known.run_id) != (self.ticket.attempt, self.ticket.run_id):
-            return  # It has moved on since the comparison.
-        if not known.is_open:
-            return  # Only its row is left to write, which every pass tries.
+    def apply(self, tickets: Tickets, now: datetime) -> None:
+        known = tickets.setdefault(self.ticket.id, self.ticket)
+        moved_on = (known.attempt, known.run_id) != (self.ticket.attempt, self.ticket.run_id)
+        if moved_on or not known.is_open:
+            return  # Every pass tries to write the row of one that has ended.
         if self.ending:
-            ledger.put(known.but(run_id=self.ending.run_id))
-            ledger.note(self.ending, now)
-            return
-        ledger.close(known.id, Closing.of(self.why or reason_from(self.detail)))
-        # A task that is cancelled tells its owner itself.
-        if self.problem is Problem.STUCK_ROW or known.stage is Stage.WAITING:
-            ledger.put(ledger.tickets[known.id].but(stage=Stage.ENDED, owner_to_be_told=True))
+            tickets.put(replace(known, run_id=self.ending.run_id))
+            tickets.note(self.ending, now)
+        elif self.why:
+            tickets.close(known.id, self.why)
+            # A task that is cancelled tells its owner itself.
+            if self.problem is Problem.STUCK_ROW or known.stage is Stage.WAITING:
+                tickets.put(replace(tickets[known.id], stage=Stage.ENDED, owner_to_be_told=True))
 
 
 def should_have_a_workflow(ticket: Ticket) -> bool:
     """Not one that is being started this moment."""
-    begun = ticket.run_id is not None or ticket.shown is Status.IN_PROGRESS
+    begun = ticket.run_id is not None or ticket.row.shown is Status.IN_PROGRESS
     return ticket.stage is Stage.RUNNING and begun
 
 
@@ -86,11 +85,11 @@ def compare(
     for ticket in sorted(tickets, key=lambda each: (each.stage is Stage.WAITING, each.created_at)):
         run, state = runs.get(ticket.id), closed.get(str(ticket.pull_request))
         running = should_have_a_workflow(ticket)
-        if ticket.discard:
+        if ticket.row.discard:
             yield Repair.skipping(Problem.DUPLICATE, ticket, Code.SECOND_ROW)
         elif not ticket.is_open:
-            if ticket.dirty and ticket.write_failure:
-                detail = f"its row does not show its ending: {ticket.write_failure.cause}"
+            if ticket.row.dirty and ticket.row.failure:
+                detail = f"its row does not show its ending: {ticket.row.failure.cause}"
                 yield Repair(problem=Problem.STALE_ROW, ticket=ticket, detail=detail)
         elif running and run and run.task.status.ended:
             detail = f"its workflow has ended as {run.task.status}"
@@ -99,7 +98,7 @@ def compare(
             yield Repair.skipping(Problem.STUCK_ROW, ticket, Code.NO_WORKFLOW)
         elif state and needs_its_pull_request(ticket):
             code = Code.MERGED if state == "merged" else Code.CLOSED
-            to_cancel = ticket.but(run_id=run.run_id) if run else ticket
+            to_cancel = replace(ticket, run_id=run.run_id) if run else ticket
             yield Repair.skipping(Problem.CLOSED_PULL_REQUEST, to_cancel, code, ticket.pull_request)
         elif _is_second(ticket, sound[ticket.work.task_id]):
             yield Repair.skipping(Problem.DUPLICATE, ticket, Code.DUPLICATE, ticket.work.task_id)

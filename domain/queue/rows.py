@@ -49,11 +49,6 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
-def tagged_title(work: Work) -> str:
-    """On a board without a column for it, the kind leads the title."""
-    return f"[{work.kind}] {work.title}"
-
-
 def why_not_mine(row: Row, past: Ticket | None, settings: Settings) -> str:
     """Empty for a row that this installation may touch. `past` is its ticket of an earlier time."""
     scope, leave = row.scope, settings.queue.unscoped_rows == "leave"
@@ -90,7 +85,7 @@ def work_of(row: Row, instruction: str, past: Ticket | None, settings: Settings)
     if row.risk_level and not row.risk:
         raise BadInput(f"{row.risk_level!r} is not a risk level; choose low, medium or high")
     # What Toban itself judged last time is no floor for the next.
-    floor = Risk.LOW if past and row.risk is past.risk_written else row.risk or Risk.LOW
+    floor = Risk.LOW if past and row.risk is past.row.risk_written else row.risk or Risk.LOW
     if past and past.origin != "row":
         return past.work.model_copy(update={"min_risk": floor, "scope": settings.scope})
     repository, pull = _target(row)

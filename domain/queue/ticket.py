@@ -2,11 +2,10 @@
 
 import hashlib
 from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
-from typing import Any, Literal, Self, TypedDict, Unpack
-
-from pydantic import model_validator
+from typing import Literal, Self
 
 from domain.github.repository import PullRequestRef, Repository
 from domain.queue.belonging import is_same_scope, scope_of
@@ -21,7 +20,6 @@ from domain.tasks.reason import Code, Reason
 from domain.tasks.steering import AskedIn
 from domain.tasks.task import Kind, Phase, Status, TaskRequest, TaskStatus
 from domain.tasks.task_text import explained
-from domain.tasks.v1 import with_why
 from domain.value import BadInput, Value
 
 MOST_OPEN_ALERTS = 50
@@ -29,6 +27,7 @@ MOST_OPEN_ALERTS = 50
 FLOOD = "flood"
 
 _LONGEST_TITLE = 200
+_KEPT_ON_REOPENING = ("id", "work", "origin", "created_at", "firing_until")
 
 
 def short_key(key: str) -> str:
@@ -99,6 +98,11 @@ class Work(Value):
         flood = {"key": FLOOD, "title": one_line(f"A flood of alerts, such as: {self.title}")}
         return self.model_copy(update=flood).named(settings, "")
 
+    @property
+    def is_plain_feedback(self) -> bool:
+        """Any `review_fix` of the pull request does this work, whoever started it."""
+        return self.kind is Kind.REVIEW_FIX and not (self.asked_in or self.instruction)
+
     def repeats(self, other: "Work") -> bool:
         return (self.task_id, self.instruction) == (other.task_id, other.instruction)
 
@@ -134,6 +138,11 @@ class Progress(Value):
         """Routines would flood the board, and a dry run changes nothing."""
         return self.task.kind is not Kind.ROUTINE and not self.task.id.endswith("/dry-run")
 
+    def is_later_than(self, other: "Progress | None") -> bool:
+        """Each run counts from zero."""
+        overtaken = other and other.run_id == self.run_id and other.sequence > self.sequence
+        return self.task.status.ended or not overtaken
+
 
 class Stage(StrEnum):
     WAITING = "waiting"
@@ -146,19 +155,18 @@ class Stage(StrEnum):
 class Closing(Value):
     """An ending that did not come from the task."""
 
-    status: Status
     why: Reason
-    reason: str
-    """The same in English, for the row."""
+    status: Status = Status.SKIPPED
 
-    @classmethod
-    def of(cls, why: Reason, status: Status = Status.SKIPPED) -> Self:
-        return cls(status=status, why=why, reason=say(why))
 
-    @model_validator(mode="before")
-    @classmethod
-    def _from_v1(cls, stored: Any) -> Any:
-        return with_why(stored, "reason")
+class Start(Value):
+    """What came of starting a ticket's task."""
+
+    run_id: str | None = None
+    why: Reason | None = None
+    """Why it was not started."""
+    needless: Closing | None = None
+    """An earlier task has worked on all its feedback, and this is how that ended."""
 
 
 class Terms(Value):
@@ -184,45 +192,37 @@ class WriteFailure(Value):
 class RowView(Value):
     """What a row should show."""
 
+    title: str
     status: Status
     phase: Phase
     reason: str
-    cost: float = 0.0
-    risk: Risk | None = None
-    pr_url: str | None = None
-    run_id: str | None = None
-    report: Stored | None = None
-
-
-class TicketChanges(TypedDict, total=False):
-    """What a transition may change. The rest stays for a ticket's life."""
-
-    id: str
-    work: Work
-    stage: Stage
-    keys: tuple[str, ...]
-    request: Stored | None
-    due: bool
+    cost: float
+    risk: Risk | None
+    pr_url: str | None
     run_id: str | None
-    progress: Progress | None
-    closing: Closing | None
-    cancel_sent: bool
-    new_terms: Terms | None
-    more_feedback: bool
-    owner_to_be_told: bool
-    repeats: int
-    firing_until: datetime | None
-    recovered: bool
-    page_id: str | None
-    dirty: bool
-    shown: Status | None
-    edited: bool
-    risk_written: Risk | None
-    write_failure: WriteFailure | None
-    discard: bool
+    report: Stored | None
 
 
-class Ticket(Value):
+# These two change often. They are dataclasses because mypy checks the fields given to `replace`.
+@dataclass(frozen=True, kw_only=True)
+class RowState:
+    """What the mirror knows of a ticket's row."""
+
+    page_id: str | None = None
+    dirty: bool = True
+    """The row does not show the ticket yet."""
+    shown: Status | None = Status.PENDING
+    """The row's status when Toban last saw or wrote it. Any other is a person's edit."""
+    edited: bool = False
+    """A person chose the row's status, so it stays."""
+    risk_written: Risk | None = None
+    failure: WriteFailure | None = None
+    discard: bool = False
+    """The page is a second copy of one that Toban made."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ticket:
     id: str
     work: Work
     origin: Literal["trigger", "row", "hand"]
@@ -238,15 +238,13 @@ class Ticket(Value):
     """Is to be started now."""
     why: Reason | None = None
     """What it waits for."""
-    waits_because: str = ""
-    """The same in English, for the row."""
     run_id: str | None = None
     progress: Progress | None = None
     closing: Closing | None = None
-    cancel_sent: bool = False
     new_terms: Terms | None = None
     """The task is being cancelled, to start again on these."""
     more_feedback: bool = False
+    """Some came that the running task may not read."""
     owner_to_be_told: bool = False
     """It has ended with no task that could say so."""
 
@@ -254,52 +252,51 @@ class Ticket(Value):
     firing_until: datetime | None = None
     recovered: bool = False
 
-    page_id: str | None = None
-    dirty: bool = True
-    shown: Status | None = Status.PENDING
-    """The row's status when Toban last saw or wrote it. Any other is a person's edit."""
-    edited: bool = False
-    """A person chose the row's status, so it stays."""
-    risk_written: Risk | None = None
-    write_failure: WriteFailure | None = None
-    discard: bool = False
-    """The page is a second copy of one that Toban made."""
+    row: RowState = RowState()
 
     @classmethod
-    def by_hand(cls, progress: Progress, now: datetime) -> Self:
+    def by_hand(cls, progress: Progress, now: datetime) -> "Ticket":
         task = progress.task
         work = Work(
             kind=task.kind,
-            title=one_line(task.title) or task.id,
+            title=task.id,
             scope=task.scope,
             task_id=task.id,
             repository=Repository(slug=task.repository) if "/" in (task.repository or "") else None,
             link=task.pr_url or "",
         )
-        return cls(
-            id=short_key(progress.run_id),
-            work=work,
-            origin="hand",
-            created_at=now,
-            stage=Stage.ENDED if task.status.ended else Stage.RUNNING,
-            run_id=progress.run_id,
+        ticket = cls(id=short_key(progress.run_id), work=work, origin="hand", created_at=now)
+        return ticket.with_progress(progress)
+
+    def with_progress(self, progress: Progress) -> "Ticket":
+        # A task that was started by hand learns its title when it reads the pull request.
+        learns = self.origin == "hand" and not self.request
+        title = (learns and one_line(progress.task.title)) or self.work.title
+        return replace(
+            self,
+            work=self.work.model_copy(update={"title": title}),
+            stage=Stage.RUNNING,
+            due=False,
+            why=None,
             progress=progress,
+            run_id=progress.run_id,
+            owner_to_be_told=progress.silent,
         )
 
-    @model_validator(mode="before")
-    @classmethod
-    def _from_v1(cls, stored: Any) -> Any:
-        return with_why(stored, "waits_because")
+    def joined_by(self, arrival: Arrival) -> "Ticket":
+        """A running task may yet read the feedback. GitHub is asked once it has ended."""
+        keys = tuple(dict.fromkeys((*self.keys, *arrival.keys)))
+        joined = replace(self, keys=keys, more_feedback=self.stage is Stage.RUNNING)
+        return (
+            replace(joined, origin="trigger", work=arrival.work)
+            if self.origin == "hand"
+            else joined
+        )
 
-    def but(self, **changes: Unpack[TicketChanges]) -> Self:
-        return self.model_copy(update=changes)
-
-    def waiting_for(self, why: Reason | None) -> Self:
-        return self.model_copy(update={"why": why, "waits_because": say(why) if why else ""})
-
-    def reopened(self) -> "Ticket":
-        kept = ("id", "work", "origin", "created_at", "page_id", "risk_written", "firing_until")
-        return Ticket(**{name: getattr(self, name) for name in kept}, attempt=self.attempt + 1)
+    def reopened(self, shown: Status | None = Status.PENDING) -> "Ticket":
+        row = RowState(page_id=self.row.page_id, risk_written=self.row.risk_written, shown=shown)
+        kept = {name: getattr(self, name) for name in _KEPT_ON_REOPENING}
+        return Ticket(**kept, attempt=self.attempt + 1, row=row)
 
     @property
     def mark(self) -> str:
@@ -309,6 +306,12 @@ class Ticket(Value):
     @property
     def is_open(self) -> bool:
         return self.stage in (Stage.WAITING, Stage.RUNNING)
+
+    def has_run(self, run: Progress) -> bool:
+        """Whether that run is of this ticket's task. An upgrade gives a task a new run."""
+        unmarked = self.progress is not None and not (self.progress.mark or run.mark)
+        goes_on = unmarked and self.stage is Stage.RUNNING and run.task.id == self.work.task_id
+        return goes_on or run.run_id == self.run_id or run.mark == self.mark
 
     @property
     def pull_request(self) -> PullRequestRef | None:
@@ -325,9 +328,8 @@ class Ticket(Value):
         if self.stage is not Stage.RUNNING or (self.closing and not self.new_terms):
             return None
         judged = self.progress.task.risk if self.progress else None
-        levels = (self.work.min_risk, self.risk_written, judged)
-        risk = max(filter(None, levels), key=lambda level: level.rank)
-        return Terms(scope=self.work.scope, risk=risk)
+        levels = filter(None, (self.work.min_risk, self.row.risk_written, judged))
+        return Terms(scope=self.work.scope, risk=max(levels, key=lambda level: level.rank))
 
     def is_dealt_with_by(self, task: TaskStatus) -> bool:
         """Whether that task read all the feedback that this ticket stands for."""
@@ -349,54 +351,50 @@ class Ticket(Value):
         work = self.work.model_copy(update={"instruction": None})
         return Arrival(keys=keys, work=work, due=True, token=token)
 
-    def ending(self) -> TaskStatus:
-        """As its task would have told it."""
-        work, view = self.work, self.view()
+    def status(self) -> TaskStatus:
+        """As its task tells it, or would have."""
+        work = self.work
         task = TaskStatus(
-            id=work.task_id or work.title,
-            kind=work.kind,
-            scope=work.scope,
-            status=view.status,
-            title=work.title,
-            pr_url=view.pr_url or (work.link if work.pull_request else None),
-            risk=view.risk,
-            phase=Phase.DONE,
-            cost=view.cost,
+            id=work.task_id or work.title, kind=work.kind, scope=work.scope, title=work.title
         )
-        why = (
-            self.closing.why if self.closing else self.progress.task.why if self.progress else None
+        task, why = (self.progress.task, None) if self.progress else (task, self.why)
+        # A task that was completed before the cancellation reached it has the truer story.
+        if self.closing and not self.is_open and task.status is not Status.COMPLETED:
+            ended = {"status": self.closing.status, "phase": Phase.DONE, "approval": None}
+            task, why = task.model_copy(update=ended), self.closing.why
+        return (
+            task.model_copy(update={"why": why, "reason": say(why), "next_step": ""})
+            if why
+            else task
         )
-        return explained(task, why, why) if why else task
+
+    def ending(self) -> TaskStatus:
+        """For the owner, with the next step."""
+        task = self.status()
+        url = task.pr_url or (self.work.link if self.work.pull_request else None)
+        task = task.model_copy(update={"pr_url": url})
+        return explained(task, task.why, task.why) if task.why else task
 
     def view(self) -> RowView:
-        view = RowView(status=Status.PENDING, phase=Phase.QUEUED, reason=self.waits_because)
-        if self.progress:
-            task = self.progress.task
-            said = task.reason or "; ".join(task.approval.reasons if task.approval else ())
-            view = RowView(
-                status=task.status,
-                phase=task.phase,
-                reason=sentences(said, task.next_step),
-                cost=round(task.cost, 4),
-                risk=task.risk,
-                pr_url=task.pr_url,
-                report=task.report,
-            )
-        code = self.progress.task.code if self.progress else None
-        changes: dict[str, Any] = {"run_id": self.run_id, "reason": view.reason}
-        # A task that was completed before the cancellation reached it has the truer story.
-        if self.closing and not self.is_open and view.status is not Status.COMPLETED:
-            changes |= {"status": self.closing.status, "reason": self.closing.reason}
-            changes["phase"], code = Phase.DONE, self.closing.why.code
-        times = f"The alert came {self.repeats + 1} times" if self.repeats else ""
+        task, count = self.status(), self.repeats + 1
+        said = task.reason or "; ".join(task.approval.reasons if task.approval else ())
+        times = f"The alert came {count} times" if self.repeats else ""
         if self.work.key == FLOOD:
-            flood = Reason(
-                code=Code.ALERT_FLOOD, count=self.repeats + 1, name=str(MOST_OPEN_ALERTS)
-            )
-            times = say(flood)
-        over = "It has recovered" if self.recovered and code is not Code.ALERT_RECOVERED else ""
-        changes["reason"] = sentences(changes["reason"], times, over)
-        return view.model_copy(update=changes)
+            times = say(Reason(code=Code.ALERT_FLOOD, count=count, name=str(MOST_OPEN_ALERTS)))
+        over = (
+            "It has recovered" if self.recovered and task.code is not Code.ALERT_RECOVERED else ""
+        )
+        return RowView(
+            title=self.work.title,
+            status=task.status,
+            phase=task.phase,
+            reason=sentences(said, task.next_step, times, over),
+            cost=round(task.cost, 4),
+            risk=task.risk,
+            pr_url=task.pr_url,
+            run_id=self.run_id,
+            report=task.report,
+        )
 
 
 def sentences(*parts: str) -> str:

@@ -50,10 +50,6 @@ class Settings(Section):
         return f"toban.{self.scope}"
 
     @property
-    def board(self) -> BoardSettings:
-        return self.notion
-
-    @property
     def repositories(self) -> list[Repository]:
         return [
             Repository(path=key) if key.startswith("/") else Repository(slug=key)

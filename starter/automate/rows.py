@@ -2,18 +2,20 @@
 
 from contextlib import aclosing
 from datetime import UTC, datetime
+from functools import partial
 
-from activities.contracts.queue import BoardReading, Executed
+from activities.board.activities import BoardActivities
+from activities.contracts.queue import Executed
 from activities.errors import Stop, TryAgain
-from activities.notion.board import BoardActivities
+from activities.notion.board import NotionBoard
 from activities.notion.client import NotionClient
 from activities.queue.memory import QueueMemory
 from activities.queue.messages import queue_state
-from domain.queue.ledger import Tickets
+from domain.queue.mirror import BoardQuery, BoardReading, take_in
 from domain.queue.plan import still_waiting
 from domain.queue.ticket import short_key
+from domain.queue.tickets import Tickets
 from starter.session import Session
-from workflows.queue.board import query_of, take_in
 
 
 async def preview_rows(session: Session) -> Executed:
@@ -21,21 +23,25 @@ async def preview_rows(session: Session) -> Executed:
     settings = session.settings
     async with session.answering_queries():
         state = await queue_state(session.client, settings)
-    ledger, memory = Tickets(settings, state.tickets), QueueMemory(session.store, settings.scope)
+    tickets, memory = Tickets(settings, state.tickets), QueueMemory(session.store, settings.scope)
     for arrival in state.arrivals:
         if new := [key for key in arrival.keys if not await memory.has_seen(key)]:
-            ledger.admit(short_key(new[0]), arrival, datetime.now(UTC))
+            tickets.admit(short_key(new[0]), arrival, datetime.now(UTC))
     try:
-        reading = await _read_board(session, ledger)
+        reading = await _read_board(session, tickets)
     except (Stop, TryAgain) as trouble:
         return Executed(board_trouble=trouble.message)
-    left, ready = still_waiting(ledger, (), (*reading.left, *take_in(reading, ledger)))
+    left, ready = still_waiting(tickets, (), take_in(tickets, reading))
     return Executed(ready=ready, left=left)
 
 
-async def _read_board(session: Session, ledger: Tickets) -> BoardReading:
-    if not ledger.has_board:
+async def _read_board(session: Session, tickets: Tickets) -> BoardReading:
+    if not tickets.has_board:
         return BoardReading()
     async with aclosing(NotionClient(session.environment)) as notion:
-        board = BoardActivities(notion, session.store, session.settings.worker.write_lag)
-        return await board.read_board(query_of(ledger))
+        board = BoardActivities(
+            partial(NotionBoard.open, notion), session.store, session.settings.worker.write_lag
+        )
+        return await board.read_board(
+            BoardQuery.of(tickets.settings, filter(tickets.is_mine, tickets.values()))
+        )

@@ -129,7 +129,7 @@ async def _stay_if_alone(session: Session, *, only_for_cancellations: bool = Fal
             told = True
             output.progress("No worker stands by, so this stays for the tasks (safe to interrupt).")
         await asyncio.sleep(_POLL_SECONDS)
-    if session.settings.notion.database and any(each.dirty for each in state.tickets):
+    if session.settings.notion.database and any(each.row.dirty for each in state.tickets):
         await run_pass(session, only=())
 
 

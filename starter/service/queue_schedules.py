@@ -10,7 +10,7 @@ from starter.session import Session
 
 async def apply_queue_schedules(session: Session) -> None:
     """Create them or bring them up to date. Runs never overlap, and missed ones are dropped."""
-    settings, order = session.settings, order_of(session)
+    settings, order = session.settings, order_of(session).model_copy(update={"sets_board": True})
     queue = settings.queue
     comparison = Comparison(order=order, fix=queue.reconcile_fixes)
     for recurring in (

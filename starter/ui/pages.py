@@ -94,7 +94,7 @@ class Pages:
         return latest, True
 
     def _in_temporal(self, status: TaskStatus) -> str | None:
-        ui = self.session.settings.board.temporal_ui or self.session.ui_url
+        ui = self.session.settings.notion.temporal_ui or self.session.ui_url
         namespace = self.session.client.namespace
         return (
             ui and f"{ui.rstrip('/')}/namespaces/{namespace}/workflows/{quote(status.id, safe='')}"

@@ -170,7 +170,7 @@ async def _settle(stage):
 
     async def at_rest():
         await stage.run_pass("execute")
-        busy = any(each.is_open or each.dirty for each in await stage.queue.tickets())
+        busy = any(each.is_open or each.row.dirty for each in await stage.queue.tickets())
         return not busy and not await stage.unfinished()
 
     await asyncio.gather(stage.run_pass("collect"), stage.run_pass("watch"))

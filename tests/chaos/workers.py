@@ -20,7 +20,7 @@ from temporalio import activity, client, worker
 from temporalio.common import RetryPolicy
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner
 
-from domain.queue import ledger
+from domain.queue import tickets
 from domain.risk.level import Assessment, Risk
 
 # Forked from a process that has imported Toban, a worker starts in a fraction of a second.
@@ -74,7 +74,7 @@ class KillPlan:
     """The same, for these activities alone."""
     chance: float = 0.0
     seed: int = 0
-    most_open: int = ledger.MOST_OPEN
+    most_open: int = tickets.MOST_OPEN
     """How many tickets fill the queue."""
     without: tuple[str, ...] = ()
     """The guards that these workers lack."""
@@ -156,7 +156,7 @@ def _work(environment, log, plan, life):
     output = os.open(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
     os.dup2(output, 1)
     os.dup2(output, 2)
-    ledger.MOST_OPEN = plan.most_open
+    tickets.MOST_OPEN = plan.most_open
     for guard in plan.without:
         patch(*GUARDS[guard]).start()
     # Half of a start goes on checking each workflow's imports, which its first run does too.

@@ -31,7 +31,7 @@ def has_read_nothing(document):
 
 def test_the_files_that_outlive_a_task_have_samples():
     readers = {file.parent.name.rpartition(".")[2] for file in FILES}
-    assert {"Entry", "Ticket", "Journal", "Memory", "ReviewResult", "_CURSOR"} <= readers
+    assert {"Entry", "Journal", "Memory", "ReviewResult", "_CURSOR"} <= readers
 
 
 def test_a_settings_file_that_names_every_setting_opens():

@@ -81,6 +81,6 @@ async def test_pending_rows_are_listed_and_only_the_chosen_one_starts(world):
         other, row = (await run_pass(session, only=())).ready
         assert (other.work.title, row.work.title) == ("Pull 9", "Have a look")
         [started] = (await run_pass(session, only=(row.id,))).started
-        assert started.page_id == row.page_id
+        assert started.page_id == row.row.page_id
         await eventually(lambda: queue.rows()[0]["Status"] == "completed")
         assert [each.id for each in (await run_pass(session, only=())).ready] == [other.id]

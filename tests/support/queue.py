@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+from dataclasses import replace
 
 from activities.contracts.queue import Order
 from activities.environment import Environment
@@ -94,3 +95,9 @@ class QueueRig:
             return next((row for row in self.rows() if values.items() <= row.items()), None)
 
         return await eventually(look)
+
+
+def changed(ticket, **changes):
+    """A ticket with changes to its own fields, or to those of its row."""
+    of_row = {name: changes.pop(name) for name in list(changes) if hasattr(ticket.row, name)}
+    return replace(ticket, row=replace(ticket.row, **of_row), **changes)

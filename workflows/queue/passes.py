@@ -8,7 +8,6 @@ from activities.contracts.queue import (
     EXECUTE,
     RECONCILE,
     Board,
-    BoardQuery,
     Comparison,
     Dispatch,
     Executed,
@@ -18,14 +17,14 @@ from activities.contracts.queue import (
     Sweep,
 )
 from domain.github.repository import Repository
+from domain.queue.mirror import BoardQuery
 from domain.queue.reconcile import compare, needs_its_pull_request, should_have_a_workflow
 from domain.queue.ticket import Ticket
 from domain.settings import Settings
 from workflows.calls import BRIEF, call, cause_of
-from workflows.queue.board import watched
 from workflows.steps.trust import look_for_reverts
 
-_GITHUB_FAILURES_BORNE = 3
+_MOST_GITHUB_FAILURES = 3
 
 
 @workflow.defn(name=EXECUTE)
@@ -53,8 +52,7 @@ class Reconcile:
             order = comparison.order.model_copy(update={"only": (), "repairs": repairs})
             if trouble := (await call(Dispatch.run_pass, order, settings)).board_trouble:
                 self._unchecked.append(f"the board will show the repairs later: {trouble}")
-        if workflow.patched("reverts"):
-            await self._look_for_reverts(settings)
+        await self._look_for_reverts(settings)
         sweep = Sweep(settings=settings, remove=comparison.fix)
         leftovers = await call(Leftovers.sweep_leftovers, sweep, settings)
         return Reconciled(
@@ -71,9 +69,9 @@ class Reconcile:
                 self._unchecked.append(f"reverts in {slug}: {cause_of(failure, 'GitHub')}")
 
     async def _rows_besides(self, tickets: list[Ticket], settings: Settings) -> list[Ticket]:
-        if not settings.board.database:
+        if not settings.notion.database:
             return []
-        query = BoardQuery(settings=settings, watched=watched(tickets), in_progress_too=True)
+        query = BoardQuery.of(settings, tickets, in_progress_too=True)
         try:
             reading = await call(Board.read_board, query, settings, retries=BRIEF)
         except FailureError as failure:
@@ -90,7 +88,7 @@ class Reconcile:
                 state = (await call(GitHub.read_pull_request, pull, settings, retries=BRIEF)).state
             except FailureError as failure:
                 self._unchecked.append(f"{pull}: {cause_of(failure, 'GitHub')}")
-                if (failures_in_a_row := failures_in_a_row + 1) == _GITHUB_FAILURES_BORNE:
+                if (failures_in_a_row := failures_in_a_row + 1) == _MOST_GITHUB_FAILURES:
                     self._unchecked.append("any other pull requests")
                     break
             else:

@@ -2,16 +2,19 @@
 
 from contextlib import aclosing, suppress
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import pytest
 
-from activities.contracts.queue import BoardQuery, RowUpdate, Watched
+from activities.board.activities import BoardActivities
+from activities.contracts.queue import RowUpdate
 from activities.environment import Environment
 from activities.errors import Stop, TryAgain
-from activities.notion.board import BoardActivities
+from activities.notion.board import NotionBoard
 from activities.notion.client import NotionClient
 from activities.store import Store
 from domain.collect.permalink import permalink
+from domain.queue.mirror import BoardQuery, Watched
 from domain.queue.ticket import Closing, Progress, Stage, Terms, Ticket, Work, short_key
 from domain.risk.level import Risk
 from domain.settings import Settings
@@ -20,7 +23,7 @@ from domain.tasks.reason import Code, Reason
 from domain.tasks.task import Kind, Status, TaskStatus
 from simulator.notion import Notion
 from simulator.service import serving
-from tests.support.queue import BARE_BOARD, alert, feedback
+from tests.support.queue import BARE_BOARD, alert, changed, feedback
 
 KEYED_BOARD = BARE_BOARD | {"Key": "rich_text", "Reason": "rich_text"}
 SCOPED_BOARD = KEYED_BOARD | {"Scope": "select"}
@@ -29,14 +32,18 @@ PULL = "https://github.com/acme/shop/pull/1"
 
 class Rig:
     def __init__(self, notion, client, home):
-        self.notion, self.client, self.store = notion, client, Store(None, home)
+        self.notion, self.open, self.store = (
+            notion,
+            partial(NotionBoard.open, client),
+            Store(None, home),
+        )
 
     def use(self, columns=BARE_BOARD, /, write_lag=0.0, **mapping):
         self.board = self.notion.board(columns)
         self.settings = Settings.model_validate(
             {"notion": {"database": self.board.url, **mapping}, "repos": {"acme/shop": {}}}
         )
-        self.activities = BoardActivities(self.client, self.store, timedelta(seconds=write_lag))
+        self.activities = BoardActivities(self.open, self.store, timedelta(seconds=write_lag))
         work = Work.of(feedback("acme/shop", 1), self.settings)
         return Ticket(id=short_key("a"), work=work, origin="trigger", created_at=datetime.now(UTC))
 
@@ -46,11 +53,11 @@ class Rig:
 
     async def write(self, ticket):
         update = RowUpdate(
-            notion=self.settings.notion, scope=self.settings.scope, ticket=ticket, workflow_url=None
+            board=self.settings.notion, scope=self.settings.scope, ticket=ticket, workflow_url=None
         )
         return await self.activities.ensure_row(update)
 
-    async def read(self, *watched):
+    async def read(self, **watched):
         return await self.activities.read_board(BoardQuery(settings=self.settings, watched=watched))
 
     def rows(self):
@@ -69,7 +76,7 @@ async def rig(tmp_path):
 
 def completed(ticket, **fields):
     task = TaskStatus(id="t", kind=Kind.REVIEW_FIX, scope="s", status=Status.COMPLETED, **fields)
-    return ticket.but(stage=Stage.ENDED, progress=Progress(run_id="r", mark=None, task=task))
+    return changed(ticket, stage=Stage.ENDED, progress=Progress(run_id="r", mark=None, task=task))
 
 
 @pytest.mark.parametrize(
@@ -78,7 +85,7 @@ def completed(ticket, **fields):
 )
 async def test_a_page_that_was_saved_although_notion_failed_is_one_page(rig, columns, status, lag):
     ticket = rig.use(columns, write_lag=0.4)
-    await rig.write(ticket.but(id=short_key("an earlier round of the same title")))
+    await rig.write(changed(ticket, id=short_key("an earlier round of the same title")))
     rig.notion.query_lag = lag
     rig.notion.after("POST", "/pages$").fail(status)
     with pytest.raises(TryAgain):
@@ -93,7 +100,7 @@ async def test_a_copy_made_under_a_longer_lag_is_no_task_and_goes_to_the_trash(r
     with suppress(TryAgain):
         await rig.write(ticket)
     written, rig.notion.query_lag = await rig.write(ticket), 0
-    [copy] = [row for row in (await rig.read()).rows if row.page_id != written.page_id]
+    [copy] = [row for row in (await rig.read()).rows if row.row.page_id != written.page_id]
     assert not copy.is_open
     await rig.write(copy)
     assert [row["page_id"] for row in rig.rows()] == [written.page_id]
@@ -103,8 +110,8 @@ async def test_another_installation_takes_the_row_without_its_title_as_an_instru
     rig, tmp_path
 ):
     ticket = rig.use()
-    await rig.write(ticket.but(work=ticket.work.model_copy(update={"kind": Kind.PR_REVIEW})))
-    rig.activities = BoardActivities(rig.client, Store("other", tmp_path), timedelta())
+    await rig.write(changed(ticket, work=ticket.work.model_copy(update={"kind": Kind.PR_REVIEW})))
+    rig.activities = BoardActivities(rig.open, Store("other", tmp_path), timedelta())
     [row] = (await rig.read()).rows
     assert (row.id, row.work.task_id, row.work.instruction) == (
         ticket.id,
@@ -121,7 +128,7 @@ async def test_a_persons_edit_is_never_overwritten(rig):
     rig.notion.after("PATCH", "/children").run(lambda _: rig.notion.edit_row(page, edit))
     written = await rig.write(done)
     assert (written.edited, written.status) == (True, Status.SKIPPED)
-    await rig.write(done.but(edited=True, shown=Status.SKIPPED))
+    await rig.write(changed(done, edited=True, shown=Status.SKIPPED))
     assert (edit | {"Reason": "1 fixed"}).items() <= rig.notion.row(page).items()
 
 
@@ -129,7 +136,7 @@ async def test_a_lagging_query_does_not_revive_an_ended_row(rig):
     ticket = rig.use()
     page = rig.notion.add_row(rig.board, {"Status": "pending", "PR URL": PULL}, ago=999)
     rig.notion.query_lag = 99
-    await rig.write(completed(ticket).but(page_id=page))
+    await rig.write(changed(completed(ticket), page_id=page))
     assert not (await rig.read()).rows
 
 
@@ -141,7 +148,7 @@ async def test_the_trash_cancels_a_row_but_an_unshared_board_cancels_nothing(rig
         await rig.write(ticket)
     rig.board.shared = True
     rig.notion.trash_row(page)
-    reading = await rig.read(Watched(page_id=page, shown=Status.PENDING, waiting=False))
+    reading = await rig.read(**{page: Watched(shown=Status.PENDING, waiting=False)})
     assert reading.edits == {page: Status.SKIPPED}
 
 
@@ -198,12 +205,12 @@ async def test_a_rate_limit_is_waited_out_as_told_and_what_was_read_is_kept(rig)
     assert fault.value.next_retry_delay == timedelta(seconds=7)
     rig.notion.before("GET", pages[1]).fail(429)
     reading = await rig.read()
-    assert [each.page_id for each in (*reading.rows, *reading.left)] == pages
+    assert [*(t.row.page_id for t in reading.rows), *(r.page_id for r in reading.left)] == pages
     assert "the next pass" in reading.left[0].why
 
 
 def with_work(ticket, **changes):
-    return ticket.but(work=ticket.work.model_copy(update=changes))
+    return changed(ticket, work=ticket.work.model_copy(update=changes))
 
 
 @pytest.mark.parametrize(
@@ -216,7 +223,7 @@ async def test_two_reviewers_of_one_pull_request_each_have_a_row_of_their_own(ri
         written = await rig.write(with_work(ticket, kind=Kind.PR_REVIEW, scope=scope))
         pages.append(written.page_id)
     reading = await rig.read()
-    assert [each.page_id for each in (*reading.left, *reading.rows)] == pages
+    assert [*(r.page_id for r in reading.left), *(t.row.page_id for t in reading.rows)] == pages
     assert reading.left[0].why == "its scope is alice, and this installation's is bob"
 
 
@@ -226,7 +233,7 @@ async def test_a_row_whose_body_cannot_be_read_is_told_why_and_stops_no_other(ri
     pages = [rig.notion.add_row(rig.board, {"PR URL": PULL}, ago=ago) for ago in (999, 0)]
     rig.notion.before("GET", f"{pages[0]}/children", times=9).fail(status)
     bad, good = (await rig.read()).rows
-    assert (good.page_id, good.is_open) == (pages[1], True)
+    assert (good.row.page_id, good.is_open) == (pages[1], True)
     await rig.write(bad)
     row = rig.notion.row(pages[0])
     assert row["Status"] == "skipped"
@@ -247,7 +254,7 @@ async def test_a_row_that_takes_no_report_still_gets_its_ending(rig):
 async def test_an_alert_for_another_scope_keeps_its_thread(rig, ts):
     ticket, thread = rig.use(SCOPED_BOARD), SlackThread(channel="C1", ts="1700000000.000100")
     trigger = alert("a", scope="platform", link=permalink("https://acme.slack.com/", thread, ts))
-    await rig.write(ticket.but(work=Work.of(trigger, rig.settings)))
+    await rig.write(changed(ticket, work=Work.of(trigger, rig.settings)))
     rig.become("platform")
     [row] = (await rig.read()).rows
     assert row.work.slack_thread == thread
@@ -265,8 +272,8 @@ async def test_a_recovery_closes_another_scopes_row_only_while_it_waits(rig, sta
     ticket = with_work(rig.use(SCOPED_BOARD), scope="platform")
     page = (await rig.write(ticket)).page_id
     rig.notion.edit_row(page, {"Status": status, "Reason": "theirs"})
-    closing = Closing.of(Reason(code=Code.ALERT_RECOVERED), Status.COMPLETED)
-    await rig.write(ticket.but(stage=Stage.ENDED, closing=closing))
+    closing = Closing(why=Reason(code=Code.ALERT_RECOVERED), status=Status.COMPLETED)
+    await rig.write(changed(ticket, stage=Stage.ENDED, closing=closing))
     row = rig.notion.row(page)
     assert (row["Status"], row["Reason"]) == afterwards
 
@@ -283,9 +290,30 @@ async def test_a_recovery_closes_another_scopes_row_only_while_it_waits(rig, sta
 async def test_new_terms_of_a_running_row_are_seen_on_reading_and_on_writing(rig, edit, terms):
     ticket = rig.use(SCOPED_BOARD)
     task = TaskStatus(id="t", kind=Kind.REVIEW_FIX, scope="s", risk=Risk.MEDIUM)
-    ticket = ticket.but(stage=Stage.RUNNING, progress=Progress(run_id="r", mark=None, task=task))
+    ticket = changed(
+        ticket, stage=Stage.RUNNING, progress=Progress(run_id="r", mark=None, task=task)
+    )
     page = (await rig.write(ticket)).page_id
     rig.notion.edit_row(page, edit)
-    watched = Watched(page_id=page, shown=Status.PENDING, waiting=False, terms=ticket.terms)
-    assert (await rig.read(watched)).new_terms.get(page) == terms
+    watched = Watched(shown=Status.PENDING, waiting=False, terms=ticket.terms)
+    assert (await rig.read(**{page: watched})).new_terms.get(page) == terms
     assert (await rig.write(ticket)).new_terms == terms
+
+
+@pytest.mark.parametrize(
+    ("edit", "title"), [({}, "[review_fix] Later"), ({"Name": "Mine"}, "Mine")]
+)
+async def test_a_row_takes_its_tasks_later_title_unless_a_person_gave_it_one(rig, edit, title):
+    ticket = rig.use()
+    rig.notion.edit_row((await rig.write(ticket)).page_id, edit)
+    await rig.write(with_work(ticket, title="Later"))
+    assert [row["Name"] for row in rig.rows()] == [title]
+
+
+async def test_a_row_whose_creation_went_unanswered_is_found_under_its_first_title(rig):
+    ticket = rig.use()
+    rig.notion.after("POST", "/pages$").fail(504)
+    with pytest.raises(TryAgain):
+        await rig.write(ticket)
+    await rig.write(with_work(ticket, title="Later"))
+    assert [row["Name"] for row in rig.rows()] == ["[review_fix] Later"]

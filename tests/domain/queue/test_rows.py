@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from domain.queue.rows import Row, why_not_mine, work_of
-from domain.queue.ticket import Ticket
+from domain.queue.ticket import RowState, Ticket
 from domain.risk.level import Risk
 from domain.settings import Settings
 from domain.settings.queue import notion_id
@@ -87,7 +87,9 @@ def test_a_bad_row_is_told_why(fields, reason):
 def test_a_persons_risk_level_is_a_floor_and_tobans_own_is_not(written, floor):
     asked = row(pr_url=PULL, risk_level="high", risk=Risk.HIGH)
     work = work_of(asked, "", None, settings())
-    past = Ticket(id="t", work=work, origin="row", created_at=NOW, risk_written=written)
+    past = Ticket(
+        id="t", work=work, origin="row", created_at=NOW, row=RowState(risk_written=written)
+    )
     assert work_of(asked, "", past, settings()).min_risk is floor
 
 

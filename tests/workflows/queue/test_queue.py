@@ -117,7 +117,7 @@ async def test_a_flood_with_faults_an_outage_and_a_restart_leaves_one_row_for_ea
 
     async def written():
         executed = await queue.execute()
-        return not any(each.dirty for each in await queue.tickets()) and executed
+        return not any(each.row.dirty for each in await queue.tickets()) and executed
 
     executed = await eventually(written)
 
@@ -253,3 +253,19 @@ async def test_the_queue_renews_itself_and_a_recovery_then_ends_the_running_tria
         f"{'the alert recovered'}. The alert came 3 times",
     )
     assert started.run_id in row["workflow"]
+
+
+async def test_a_command_with_older_settings_leaves_no_row_in_progress(world):
+    older, queue, pull = world.settings, await QueueRig(world).with_board(), world.pull("Why?")
+    world.script(answered("answered"))
+    thinking = world.model.before("POST", "messages").hold()
+    await queue.hand_over(feedback(world.slug, pull.number))
+    await queue.execute(sets_board=True)
+    await queue.row_with(status="in_progress")
+
+    await signal_queue(world.client, older, "arrive", older, [])
+    await execute(world.client, Order(settings=older))
+    thinking.release()
+    await queue.emptied()
+
+    assert [row["status"] for row in queue.rows()] == ["completed"]
