@@ -10,7 +10,7 @@ from domain.github.repository import PullRequestRef
 from domain.review.loop import Tally
 from domain.review.panel import Seat, Size
 from domain.review.reports import FixAnswer, ProofTest, ReviewerReport, ValidatorVerdict
-from domain.review.result import FailedReviewer, FileClass, LoopEnding, Round
+from domain.review.result import FailedReviewer, FileClass, Loop
 from domain.settings.tasks import AgentSettings
 from domain.stored import Stored
 from domain.value import Value
@@ -40,8 +40,8 @@ class PlanJob(Value):
     classes: tuple[FileClass, ...]
     """What the panel reads."""
     paths: tuple[str, ...]
-    ledger: Stored | None
-    """None in the first round. Later ones read what changed since the ledger's head."""
+    state: Stored | None
+    """None in the first round. Later ones read what changed since the state's head."""
     posted: Stored | None = None
     """From the `Background`."""
     context: bool = True
@@ -52,7 +52,7 @@ class PlanJob(Value):
 
 
 class RoundPlan(Value):
-    ledger: Stored
+    state: Stored
     overview: Stored
     earlier_rounds: Stored | None
     portions: tuple[dict[FileClass, Stored], ...]
@@ -61,32 +61,30 @@ class RoundPlan(Value):
     tool_findings: str = ""
 
 
-class EstimateJob(Value):
+class ReviewJob(Value):
     workspace: Workspace
-    ledger: Stored
+    state: Stored
+    """The `OngoingReview`, as the step before left it."""
+
+
+class EstimateJob(ReviewJob):
     portions: tuple[tuple[Seat, ...], ...]
     left_out: dict[str, str]
     agent: AgentSettings
 
 
-class ProofJob(Value):
-    workspace: Workspace
-    ledger: Stored
+class ProofJob(ReviewJob):
     tests: dict[str, ProofTest]
     """By finding id."""
 
 
-class ClaimsJob(Value):
-    workspace: Workspace
-    ledger: Stored
+class ClaimsJob(ReviewJob):
     rules: Stored | None
     reviewer: str
     report: ReviewerReport
 
 
-class MergeJob(Value):
-    workspace: Workspace
-    ledger: Stored
+class MergeJob(ReviewJob):
     checked: tuple[Stored, ...]
 
 
@@ -98,15 +96,13 @@ class FindingsToValidate(Value):
 
 
 class Merged(Value):
-    ledger: Stored
+    state: Stored
     batches: tuple[FindingsToValidate, ...]
     posted: Stored | None = None
     """For the validator, what earlier reviews posted, as P1, P2 and so on."""
 
 
-class SettleJob(Value):
-    workspace: Workspace
-    ledger: Stored
+class SettleJob(ReviewJob):
     verdicts: dict[str, ValidatorVerdict]
     """By finding id."""
     reviewers: tuple[str, ...]
@@ -118,7 +114,7 @@ class SettleJob(Value):
 class ReviewProgress(Value):
     """How a review stands."""
 
-    ledger: Stored
+    state: Stored
     tally: Tally
     fixable: Stored
     """For the fixer, as F1, F2 and so on."""
@@ -126,9 +122,7 @@ class ReviewProgress(Value):
     unproven: FindingsToValidate | None = None
 
 
-class FixJob(Value):
-    workspace: Workspace
-    ledger: Stored
+class FixJob(ReviewJob):
     answers: tuple[FixAnswer, ...]
 
 
@@ -143,16 +137,9 @@ class FixFacts(Value):
     """A file where this fix takes back an earlier one."""
 
 
-class LoopRecord(Value):
-    ending: LoopEnding
-    detail: str
-    rounds: tuple[Round, ...]
-
-
-class ResultJob(Value):
-    workspace: Workspace
-    ledger: Stored
-    loop: LoopRecord | None
+class ResultJob(ReviewJob):
+    loop: Loop | None
+    """The step adds the fixed findings."""
     cost: float
     validator_cost: float
     keep_as: str | None = None

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
 from urllib.parse import quote
 
 from temporalio import activity
@@ -14,14 +13,13 @@ from activities.github.client import GitHubClient, Json
 from activities.github.errors import Refused
 from activities.github.review_history import History, Post, read_history
 from activities.repeat import let_earlier_write_show
-from activities.secrets import redact
+from activities.review.secrets import without_secrets
 from activities.store import Store
 from domain.feedback.reply_text import unread_line
 from domain.publish.approval import ApprovalFacts, first_objections, why_not_approve
 from domain.publish.history import Mark, keys_of, verdict_keys
-from domain.publish.hunks import read_hunks
 from domain.publish.outcome import Published
-from domain.publish.plan import Block, Inline, PostingPlan, plan
+from domain.publish.plan import Block, Inline, PostingPlan, plan, read_hunks
 from domain.publish.text import Sorted, false_alarm_offer, opening
 from domain.review.finding import Finding
 from domain.review.posted import recognise
@@ -158,7 +156,7 @@ class PublishActivities(Publishing):
         kept = tuple(each for each in stored.findings if each.id not in posting.drop)
         stored = stored.model_copy(update={"findings": kept})
         # Once more, since a finding can be posted or declined while the review runs.
-        result = recognise(_without_secrets(stored), history.findings)
+        result = recognise(without_secrets(stored), history.findings)
         standing = await self._standing(posting, result, history)
         return _Scene(
             result,
@@ -241,17 +239,3 @@ def _on_its_lines(inline: Inline) -> Json:
 def _path(posting: Posting) -> str:
     ref = posting.pull_request.ref
     return f"/repos/{ref.slug}/pulls/{ref.number}"
-
-
-def _without_secrets(result: ReviewResult) -> ReviewResult:
-    def clean(value: Any, key: str = "") -> Any:
-        if isinstance(value, dict):
-            return {name: clean(each, name) for name, each in value.items()}
-        if isinstance(value, list):
-            return [clean(each) for each in value]
-        if not isinstance(value, str) or (redacted := redact(value)) == value:
-            return value
-        # A redacted suggestion would commit the word in place of the code.
-        return None if key == "replacement" else redacted
-
-    return ReviewResult.model_validate(clean(result.model_dump(mode="json")))

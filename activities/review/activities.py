@@ -1,4 +1,4 @@
-"""The steps of a review that read the repository and keep the ledger."""
+"""The steps of a review that read the repository and keep its state."""
 
 from dataclasses import dataclass
 
@@ -28,17 +28,18 @@ from activities.git.worktrees import WorktreePool
 from activities.review.estimate import estimate
 from activities.review.files import begin_round, compare_fixes, files_named, size_of
 from activities.review.proving import ask_the_tools, prove, run_test
+from activities.review.secrets import without_secrets
 from activities.secrets import REDACTED, redact
 from activities.threads import in_thread
 from domain.review import briefs
 from domain.review.evidence import check_claim, path_of
 from domain.review.finding import Dropped, Finding
-from domain.review.ledger import ReviewState, enter, hear_fixer, move_to, settle, with_proofs
 from domain.review.loop import Tally
 from domain.review.measures import past_the_limits
+from domain.review.ongoing import OngoingReview, enter, hear_fixer, move_to, settle, with_proofs
 from domain.review.posted import POSTED_LIST
 from domain.review.reports import ClaimedFinding
-from domain.review.result import Loop, ReviewResult
+from domain.review.result import ReviewResult
 from domain.review_output.as_markdown import markdown
 from domain.review_output.words import verdict
 from domain.stored import Stored
@@ -59,44 +60,44 @@ class ReviewActivities(Reviews):
     @activity.defn
     async def plan_review(self, job: PlanJob) -> RoundPlan:
         space = job.workspace
-        earlier = await self._ledger(job.ledger) if job.ledger else None
+        earlier = await self._load(job.state) if job.state else None
         kept = await self.pool.store.get(job.last_push) if job.last_push else None
-        last_push = ReviewState.model_validate_json(kept) if kept else None
+        last_push = OngoingReview.model_validate_json(kept) if kept else None
         begun = await in_thread(
             begin_round, await self._git(space, earlier), job, earlier, last_push
         )
-        ledger, reading, overview, changes = begun
+        state, reading, overview, changes = begun
         measures = (
             await in_thread(past_the_limits, changes, space.repo.review) if job.context else []
         )
         if job.run_tools and not earlier:
             async with self.pool.open(space) as opened:
-                found = await ask_the_tools(opened, ledger.merge_base, changes)
-            ledger = ledger.having(tool_findings=tuple(found))
+                found = await ask_the_tools(opened, state.merge_base, changes)
+            state = state.having(tool_findings=tuple(found))
         if job.posted:
             posted = POSTED_LIST.validate_json(await self.pool.store.read(job.posted))
-            ledger = ledger.having(posted=posted)
+            state = state.having(posted=posted)
         portions = [
             {kind: await self._keep(space, "\n\n".join(files)) for kind, files in portion.items()}
             for portion in reading.portions
         ]
         return RoundPlan(
-            ledger=await self._keep(space, ledger.model_dump_json()),
+            state=await self._keep(space, state.model_dump_json()),
             overview=await self._keep(space, overview),
-            earlier_rounds=await self._keep(space, briefs.earlier_rounds(ledger))
-            if earlier or ledger.new_since
+            earlier_rounds=await self._keep(space, briefs.earlier_rounds(state))
+            if earlier or state.new_since
             else None,
             portions=tuple(portions),
             size=size_of(begun, has_long_functions=bool(measures)),
             measures="\n".join(measures),
-            tool_findings="\n".join(ledger.tool_findings),
+            tool_findings="\n".join(state.tool_findings),
         )
 
     @activity.defn
     async def check_claims(self, job: ClaimsJob) -> Stored:
-        claims, ledger = job.report.findings, await self._ledger(job.ledger)
-        git = await self._git(job.workspace, ledger)
-        files = await in_thread(files_named, git, ledger, set(map(path_of, claims)))
+        claims, state = job.report.findings, await self._load(job.state)
+        git = await self._git(job.workspace, state)
+        files = await in_thread(files_named, git, state, set(map(path_of, claims)))
         rules = await self.pool.store.read_text(job.rules or "")
         checked = await in_thread(
             lambda: [_check_claim(c, job.reviewer, files.get(path_of(c)), rules) for c in claims]
@@ -111,93 +112,82 @@ class ReviewActivities(Reviews):
             for stored in job.checked
             for each in _CHECKED.validate_json(await store.read(stored))
         ]
-        ledger = enter(await self._ledger(job.ledger), checked, space.repo.review.false_alarms)
+        state = enter(await self._load(job.state), checked, space.repo.review.false_alarms)
         batches = []
-        if untested := ledger.untested:
+        if untested := state.untested:
             paths = {finding.place.path for finding in untested}
-            git = await self._git(space, ledger)
-            files = await in_thread(files_named, git, ledger, paths)
-            changes = await in_thread(read_changes, git, ledger.merge_base, ledger.head)
-            changes = [each for each in changes if each.path in {file.path for file in ledger.read}]
+            git = await self._git(space, state)
+            files = await in_thread(files_named, git, state, paths)
+            changes = await in_thread(read_changes, git, state.merge_base, state.head)
+            changes = [each for each in changes if each.path in {file.path for file in state.read}]
             for start in range(0, len(untested), _FINDINGS_PER_VALIDATOR):
                 findings = untested[start : start + _FINDINGS_PER_VALIDATOR]
-                text = await in_thread(briefs.for_validator, findings, ledger, files, changes)
+                text = await in_thread(briefs.for_validator, findings, state, files, changes)
                 ids = tuple(finding.id for finding in findings)
                 batches.append(FindingsToValidate(text=await self._keep(space, text), ids=ids))
-        posted = briefs.posted_findings(ledger)
+        posted = briefs.posted_findings(state)
         return Merged(
-            ledger=await self._keep(space, ledger.model_dump_json()),
+            state=await self._keep(space, state.model_dump_json()),
             batches=tuple(batches),
             posted=await self._keep(space, posted) if posted else None,
         )
 
     @activity.defn
     async def settle_findings(self, job: SettleJob) -> ReviewProgress:
-        ledger = settle(await self._ledger(job.ledger), job.verdicts)
-        reviewers = tuple(dict.fromkeys((*ledger.reviewers, *job.reviewers)))
-        left_out = ledger.left_out | job.left_out
-        summary = ledger.summary or clip(redact(job.summary), _LONGEST_SUMMARY)
-        ledger = ledger.having(
+        state = settle(await self._load(job.state), job.verdicts)
+        reviewers = tuple(dict.fromkeys((*state.reviewers, *job.reviewers)))
+        left_out = state.left_out | job.left_out
+        summary = state.summary or clip(redact(job.summary), _LONGEST_SUMMARY)
+        state = state.having(
             reviewers=reviewers, failed_reviewers=job.failed, summary=summary, left_out=left_out
         )
-        return await self._standing(job.workspace, ledger)
+        return await self._standing(job.workspace, state)
 
     @activity.defn
     async def run_proofs(self, job: ProofJob) -> ReviewProgress:
-        ledger, passing = await self._ledger(job.ledger), []
+        state, passing = await self._load(job.state), []
         async with self.pool.open(job.workspace) as opened:
             proofs = {
-                name: await prove(opened, test, ledger.merge_base)
+                name: await prove(opened, test, state.merge_base)
                 for name, test in job.tests.items()
             }
-            for finding in ledger.awaiting_their_test:
+            for finding in state.awaiting_their_test:
                 ran = await run_test(opened, finding.proof) if finding.proof else None
                 passing += [finding.id] * bool(ran and ran.exit_code == 0)
-        return await self._standing(job.workspace, with_proofs(ledger, proofs, passing))
+        return await self._standing(job.workspace, with_proofs(state, proofs, passing))
 
     @activity.defn
     async def estimate_review(self, job: EstimateJob) -> Stored:
-        ledger = (await self._ledger(job.ledger)).having(left_out=job.left_out)
+        state = (await self._load(job.state)).having(left_out=job.left_out)
         return await self._keep(
-            job.workspace, estimate(ledger, job.portions, job.agent).model_dump_json()
+            job.workspace, estimate(state, job.portions, job.agent).model_dump_json()
         )
 
     @activity.defn
     async def inspect_fix(self, job: FixJob) -> FixFacts:
-        space, ledger = job.workspace, await self._ledger(job.ledger)
-        trees = tuple(stage.head for stage in (*ledger.stages, space))
-        touched, undone = await in_thread(compare_fixes, await self._git(space, ledger), trees)
-        standing = await self._standing(space, hear_fixer(ledger, job.answers))
+        space, state = job.workspace, await self._load(job.state)
+        trees = tuple(stage.head for stage in (*state.stages, space))
+        touched, undone = await in_thread(compare_fixes, await self._git(space, state), trees)
+        standing = await self._standing(space, hear_fixer(state, job.answers))
         return FixFacts(standing=standing, trees=trees, touched=tuple(touched), undone=undone)
 
     @activity.defn
     async def write_review(self, job: ResultJob) -> WrittenReview:
-        space, ledger = job.workspace, await self._ledger(job.ledger)
-        if ledger.head != space.head:
+        space, state = job.workspace, await self._load(job.state)
+        if state.head != space.head:
             changes = await in_thread(
-                read_changes, await self._git(space, ledger), ledger.head, space.head
+                read_changes, await self._git(space, state), state.head, space.head
             )
-            ledger = move_to(ledger, space.head, changes)
-        fields = {name: getattr(ledger, name) for name in ReviewResult.model_fields} | {
-            "findings": tuple(map(_without_secrets, ledger.findings)),
-            "dropped": tuple(
-                each.model_copy(
-                    update={
-                        "finding": _without_secrets(each.finding),
-                        "reason": redact(each.reason),
-                    }
-                )
-                for each in ledger.dropped
-            ),
-            "loop": job.loop
-            and Loop(**dict(job.loop), fixed=tuple(map(_without_secrets, ledger.fixed))),
+            state = move_to(state, space.head, changes)
+        fields = {name: getattr(state, name) for name in ReviewResult.model_fields} | {
+            "loop": job.loop and job.loop.model_copy(update={"fixed": state.fixed}),
             "cost": round(job.cost, 6),
             "validator_cost": round(job.validator_cost, 6),
         }
-        result = ReviewResult(**fields)
+        result = without_secrets(ReviewResult(**fields))
         if job.keep_as and result.complete:
             await self.pool.store.put(
-                job.keep_as, ledger.having(stages=()).model_dump_json().encode()
+                job.keep_as, state.having(stages=()).model_dump_json().encode()
             )
         return WrittenReview(
             result=await self._keep(space, result.model_dump_json()),
@@ -205,11 +195,11 @@ class ReviewActivities(Reviews):
             summary=verdict(result).removesuffix("."),
         )
 
-    async def _git(self, workspace: Workspace, ledger: ReviewState | None) -> Git:
+    async def _git(self, workspace: Workspace, state: OngoingReview | None) -> Git:
         """Git on the clone. After a failover, every round's files are made again."""
         clone = await self.pool.clone(workspace.source)
         await in_thread(clone.fetch, workspace.rules_commit)
-        for stage in (*(ledger.stages if ledger else ()), workspace):
+        for stage in (*(state.stages if state else ()), workspace):
             await in_thread(clone.fetch, stage.commit)
             if stage.checkpoint and not await in_thread(
                 clone.git.succeeds, "cat-file", "-e", stage.head
@@ -218,23 +208,23 @@ class ReviewActivities(Reviews):
                     pass
         return clone.git
 
-    async def _ledger(self, stored: Stored) -> ReviewState:
-        return ReviewState.model_validate_json(await self.pool.store.read(stored))
+    async def _load(self, stored: Stored) -> OngoingReview:
+        return OngoingReview.model_validate_json(await self.pool.store.read(stored))
 
     async def _keep(self, workspace: Workspace, content: str | bytes) -> Stored:
         return await self.pool.store.keep(f"{workspace.store_prefix}/review", content)
 
-    async def _standing(self, workspace: Workspace, ledger: ReviewState) -> ReviewProgress:
+    async def _standing(self, workspace: Workspace, state: OngoingReview) -> ReviewProgress:
         batch = None
-        if workspace.runs_commands and (unproven := ledger.unproven[:_FINDINGS_PER_VALIDATOR]):
+        if workspace.runs_commands and (unproven := state.unproven[:_FINDINGS_PER_VALIDATOR]):
             text = await self._keep(workspace, briefs.for_fixer(unproven))
             batch = FindingsToValidate(text=text, ids=tuple(each.id for each in unproven))
         return ReviewProgress(
             unproven=batch,
-            ledger=await self._keep(workspace, ledger.model_dump_json()),
-            tally=Tally.of(ledger),
-            fixable=await self._keep(workspace, briefs.for_fixer(ledger.fixable)),
-            earlier_rounds=await self._keep(workspace, briefs.earlier_rounds(ledger)),
+            state=await self._keep(workspace, state.model_dump_json()),
+            tally=Tally.of(state),
+            fixable=await self._keep(workspace, briefs.for_fixer(state.fixable)),
+            earlier_rounds=await self._keep(workspace, briefs.earlier_rounds(state)),
         )
 
 
@@ -250,17 +240,3 @@ def _check_claim(
             new_text=redact(file.new_text),
         )
     return check_claim(claim, reviewer, file, redact(rules) if claim.rule else rules)
-
-
-def _without_secrets(finding: Finding) -> Finding:
-    """A finding about a leaked key must not spread it."""
-    texts = ("title", "evidence", "reason", "fix", "validator_note")
-    fields: dict[str, str | None] = {name: redact(getattr(finding, name)) for name in texts}
-    if proof := finding.proof:
-        finding = finding.model_copy(
-            update={"proof": proof.model_copy(update={"test": redact(proof.test)})}
-        )
-    # As a suggestion, it would commit the placeholder in place of the value.
-    if REDACTED in redact(finding.replacement or ""):
-        fields["replacement"] = None
-    return finding.model_copy(update=fields)

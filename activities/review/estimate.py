@@ -7,7 +7,7 @@ from activities.agent.messages import read_prompt
 from activities.agent.prices import Tariff
 from activities.agent.turns import opening_for
 from domain.agent.turns import Access, Material, Part, Prompt, Role
-from domain.review.ledger import ReviewState
+from domain.review.ongoing import OngoingReview
 from domain.review.panel import Seat
 from domain.review.reports import ReviewerReport
 from domain.review.result import Estimate
@@ -38,7 +38,7 @@ def usage_of(seat: Seat, effort: str) -> dict[str, int]:
 
 
 def estimate(
-    ledger: ReviewState, portions: Sequence[Sequence[Seat]], settings: AgentSettings
+    state: OngoingReview, portions: Sequence[Sequence[Seat]], settings: AgentSettings
 ) -> Estimate:
     seats = [seat for seats in portions for seat in seats]
     paid = [
@@ -47,17 +47,17 @@ def estimate(
         if not seat.reviewer.program
     ]
     return Estimate(
-        head=ledger.head,
-        read=ledger.read,
-        unread=ledger.unread,
+        head=state.head,
+        read=state.read,
+        unread=state.unread,
         reviewers={
             seat.reviewer.name: tuple(
-                f.path for f in ledger.read if f.file_class in seat.reviewer.files
+                f.path for f in state.read if f.file_class in seat.reviewer.files
             )
             for seat in seats
         },
-        left_out=ledger.left_out,
-        new_since=ledger.new_since,
+        left_out=state.left_out,
+        new_since=state.new_since,
         effort=settings.effort,
         input_tokens=sum(sum(usage.values()) - usage["output_tokens"] for _, usage in paid),
         estimated_cost=round(sum(Tariff(model, settings).cost(usage) for model, usage in paid), 4),

@@ -19,7 +19,7 @@ from domain.review.classify import (
     says_generated,
     why_left_out,
 )
-from domain.review.ledger import ReviewState, move_to
+from domain.review.ongoing import OngoingReview, move_to
 from domain.review.panel import Size
 from domain.review.reading import Reading, plan_reading
 from domain.review.result import FileClass
@@ -31,7 +31,7 @@ from domain.worktree.workspace import Workspace
 
 
 class RoundFiles(NamedTuple):
-    ledger: ReviewState
+    state: OngoingReview
     reading: Reading
     overview: str
     changes: list[FileChange]
@@ -39,15 +39,15 @@ class RoundFiles(NamedTuple):
 
 
 def begin_round(
-    git: Git, job: PlanJob, earlier: ReviewState | None, last_push: ReviewState | None = None
+    git: Git, job: PlanJob, earlier: OngoingReview | None, last_push: OngoingReview | None = None
 ) -> RoundFiles:
     """`earlier` is this review's last round, and `last_push` the review of an earlier push."""
     workspace, paths = job.workspace, job.paths
     head, messages, past = workspace.head, "", dict[str, str]()
     if earlier:
         changes = read_changes(git, earlier.head, head)
-        ledger = move_to(earlier, head, changes)
-        generated = _generated(git, workspace, ledger.merge_base, changes)
+        state = move_to(earlier, head, changes)
+        generated = _generated(git, workspace, state.merge_base, changes)
     else:
         base = _merge_base(git, workspace)
         going_on = last_push and _builds_on(git, last_push, base, head)
@@ -55,11 +55,11 @@ def begin_round(
         since = last_push.head if last_push and going_on else since
         changes = _whole_files(git, since, head, paths) if paths else read_changes(git, since, head)
         risk = assess_diff(git, base, head, workspace.repo, changes if since == base else None)
-        ledger = ReviewState(head=head, merge_base=base, since=since, risk=risk, notes=job.notes)
+        state = OngoingReview(head=head, merge_base=base, since=since, risk=risk, notes=job.notes)
         if last_push and going_on:
-            ledger = _after_a_push(ledger, last_push, changes)
+            state = _after_a_push(state, last_push, changes)
         elif last_push and last_push.head != head:
-            ledger = ledger.having(
+            state = state.having(
                 notes=(
                     *job.notes,
                     "It was read whole, since the branch was rebased or its base merged in.",
@@ -80,12 +80,12 @@ def begin_round(
     biggest = max(
         read, key=lambda c: (role_of(c.path) is FileRole.CODE, len(c.lines.both())), default=None
     )
-    ledger = ledger.having(
-        stages=(*ledger.stages, workspace),
-        start_at=ledger.start_at or (biggest.path if biggest else ""),
+    state = state.having(
+        stages=(*state.stages, workspace),
+        start_at=state.start_at or (biggest.path if biggest else ""),
         renamed_from={change.path: change.old_path for change in changes if change.old_path},
-        read=tuple({file.path: file for file in (*ledger.read, *reading.read)}.values()),
-        unread=tuple({file.path: file for file in (*ledger.unread, *reading.unread)}.values()),
+        read=tuple({file.path: file for file in (*state.read, *reading.read)}.values()),
+        unread=tuple({file.path: file for file in (*state.unread, *reading.unread)}.values()),
     )
     sections = {
         "Files": reading.overview(),
@@ -94,14 +94,14 @@ def begin_round(
         "Related code, which did not change": reading.related,
     }
     return RoundFiles(
-        ledger,
+        state,
         reading,
         "\n\n".join(f"{k}:\n{text}" for k, text in sections.items() if text or k == "Files"),
         read,
     )
 
 
-def _builds_on(git: Git, reviewed: ReviewState, base: str, head: str) -> bool:
+def _builds_on(git: Git, reviewed: OngoingReview, base: str, head: str) -> bool:
     is_later = reviewed.head != head and git.succeeds(
         "merge-base", "--is-ancestor", reviewed.head, head
     )
@@ -109,12 +109,12 @@ def _builds_on(git: Git, reviewed: ReviewState, base: str, head: str) -> bool:
 
 
 def _after_a_push(
-    ledger: ReviewState, reviewed: ReviewState, changes: Sequence[FileChange]
-) -> ReviewState:
+    state: OngoingReview, reviewed: OngoingReview, changes: Sequence[FileChange]
+) -> OngoingReview:
     """The earlier findings stay open until the validator sees them fixed, which any code may have done."""
-    moved = move_to(reviewed, ledger.head, changes)
+    moved = move_to(reviewed, state.head, changes)
     code_changed = any(role_of(each.path) is not FileRole.PROSE for each in changes)
-    return ledger.having(
+    return state.having(
         findings=tuple(each.model_copy(update={"proof": None}) for each in moved.findings),
         dropped=moved.dropped,
         unread=moved.unread,
@@ -145,17 +145,17 @@ def size_of(begun: RoundFiles, *, has_long_functions: bool) -> Size:
         ),
         source_lines=sum(max(map(len, each.lines)) for each in source),
         new_source_files=sum(each.status is FileStatus.ADDED for each in source),
-        judged=begun.ledger.risk,
+        judged=begun.state.risk,
         has_long_functions=has_long_functions,
         kinds=frozenset(file.file_class for file in begun.reading.read),
     )
 
 
-def files_named(git: Git, ledger: ReviewState, paths: Collection[str]) -> dict[str, FileChange]:
+def files_named(git: Git, state: OngoingReview, paths: Collection[str]) -> dict[str, FileChange]:
     """With the latest round's changes. A finding may also be about a file that did not change."""
-    old_paths = {path: ledger.renamed_from.get(path, path) for path in paths}
-    before = read_files(git, ledger.since, set(old_paths.values()))
-    after = read_files(git, ledger.head, paths)
+    old_paths = {path: state.renamed_from.get(path, path) for path in paths}
+    before = read_files(git, state.since, set(old_paths.values()))
+    after = read_files(git, state.head, paths)
     return {
         path: FileChange(
             path=path,

@@ -1,17 +1,18 @@
 """Laying findings out over one review, within GitHub's limits and the cap on comments."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from domain.feedback.marker import marked
 from domain.feedback.reply_text import LONGEST_BODY
 from domain.publish.history import Mark, finding_keys
-from domain.publish.hunks import within_one_hunk
 from domain.review.finding import Finding
 from domain.review_output.as_markdown import finding_block, finding_comment
 
 # More than anybody reads, and GitHub is known to time out on very large reviews.
 _MOST_INLINE = 50
+_HUNK_HEADER = re.compile(r"^@@ -\d+(?:,\d+)? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 
 
 class Block(NamedTuple):
@@ -59,10 +60,19 @@ def plan(
     return PostingPlan(comments, bodies[: max(room, 0)])
 
 
+def read_hunks(patch: str) -> list[range]:
+    """Each hunk's lines in the new file, context included."""
+    return [
+        range(int(start), int(start) + int(length or 1))
+        for start, length in _HUNK_HEADER.findall(patch)
+    ]
+
+
 def _fits_the_diff(finding: Finding, hunks: Mapping[str, Sequence[range]]) -> bool:
+    """GitHub lets a comment stand only on lines of one hunk."""
     place = finding.place
-    return not place.deleted and within_one_hunk(
-        hunks.get(place.path, ()), place.line, place.end_line
+    return not place.deleted and any(
+        place.line in hunk and place.end_line in hunk for hunk in hunks.get(place.path, ())
     )
 
 

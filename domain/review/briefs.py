@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from domain.review.finding import Finding
-from domain.review.ledger import ReviewState
+from domain.review.ongoing import OngoingReview
 from domain.review.reports import labels
 from domain.review.rows import hunks, rows_of
 from domain.text.excerpt import clip
@@ -17,14 +17,14 @@ _LONGEST_RECORD = 20_000
 
 def for_validator(
     findings: Sequence[Finding],
-    ledger: ReviewState,
+    state: OngoingReview,
     files: Mapping[str, FileChange],
     changes: Sequence[FileChange] = (),
 ) -> str:
     sections = []
     for label, finding in zip(labels(len(findings)), findings, strict=True):
         again = ["Found in an earlier round. Does the latest fix fix it?"]
-        lines = _described(label, finding) + again * (finding.id in ledger.doubtful)
+        lines = _described(label, finding) + again * (finding.id in state.doubtful)
         if file := files.get(finding.place.path):
             lines.append(f"The code there:\n{_surroundings(finding, file)}")
         if causes := _causes(finding, changes):
@@ -78,22 +78,22 @@ def for_fixer(findings: Sequence[Finding]) -> str:
     return "\n\n".join(sections)
 
 
-def posted_findings(ledger: ReviewState) -> str:
-    lines = (f"{label}: {old.place}: {old.title}" for label, old in ledger.posted_by_label.items())
+def posted_findings(state: OngoingReview) -> str:
+    lines = (f"{label}: {old.place}: {old.title}" for label, old in state.posted_by_label.items())
     return clip("\n".join(lines), _LONGEST_RECORD)
 
 
-def earlier_rounds(ledger: ReviewState) -> str:
-    def state(finding: Finding) -> str:
-        if finding.id in ledger.doubtful:
+def earlier_rounds(state: OngoingReview) -> str:
+    def status(finding: Finding) -> str:
+        if finding.id in state.doubtful:
             return "Addressed by the latest fix"
         return "Left to a person" if finding.design_decision else "Open"
 
-    lines = [f"{state(each)}: {each.place}: {each.title}" for each in ledger.findings]
-    lines += (f"Fixed: {each.place}: {each.title} ({clip(each.fix, 200)})" for each in ledger.fixed)
+    lines = [f"{status(each)}: {each.place}: {each.title}" for each in state.findings]
+    lines += (f"Fixed: {each.place}: {each.title} ({clip(each.fix, 200)})" for each in state.fixed)
     lines += (
         f"Dropped: {each.finding.place}: {each.finding.title} ({clip(each.reason, 200)})"
-        for each in ledger.dropped
+        for each in state.dropped
     )
     return clip("\n".join(lines), _LONGEST_RECORD)
 

@@ -4,14 +4,14 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple, Self
 
 from domain.review.finding import Grade
-from domain.review.ledger import ReviewState
+from domain.review.ongoing import OngoingReview
 from domain.review.result import LoopEnding
 from domain.settings.review import ReviewSettings
 from domain.value import Value
 
 
 class Tally(Value):
-    """As much of a ledger as a workflow needs. The first three count over all rounds."""
+    """As much of a state as a workflow needs. The first three count over all rounds."""
 
     found: int = 0
     dropped: int = 0
@@ -26,19 +26,19 @@ class Tally(Value):
     failures: str = ""
 
     @classmethod
-    def of(cls, ledger: ReviewState) -> Self:
-        grades = [finding.grade for finding in ledger.findings]
-        news = (f"{each.place}: {each.title}" for each in ledger.to_fix if each.id in ledger.fresh)
+    def of(cls, state: OngoingReview) -> Self:
+        grades = [finding.grade for finding in state.findings]
+        news = (f"{each.place}: {each.title}" for each in state.to_fix if each.id in state.fresh)
         return cls(
-            found=ledger.found,
-            dropped=len(ledger.dropped),
-            fixed=sum(finding.grade.needs_fixing for finding in ledger.fixed),
+            found=state.found,
+            dropped=len(state.dropped),
+            fixed=sum(finding.grade.needs_fixing for finding in state.fixed),
             must_fix=grades.count(Grade.MUST_FIX),
             should_fix=grades.count(Grade.SHOULD_FIX),
-            fixable=len(ledger.fixable),
-            paths=tuple(dict.fromkeys(finding.place.path for finding in ledger.fixable)),
+            fixable=len(state.fixable),
+            paths=tuple(dict.fromkeys(finding.place.path for finding in state.fixable)),
             gravest_news=next(news, ""),
-            failures="; ".join(f"{each.name}: {each.reason}" for each in ledger.failed_reviewers),
+            failures="; ".join(f"{each.name}: {each.reason}" for each in state.failed_reviewers),
         )
 
     @property

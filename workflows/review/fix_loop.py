@@ -2,11 +2,11 @@
 
 from temporalio.exceptions import ActivityError
 
-from activities.contracts.review import FixFacts, FixJob, LoopRecord, ReviewProgress, Reviews
+from activities.contracts.review import FixFacts, FixJob, ReviewProgress, Reviews
 from domain.agent.turns import Material, Prompt
 from domain.review.loop import LoopStop, Tally, after_fix, after_review, before_fix
 from domain.review.reports import FixerReport
-from domain.review.result import LoopEnding, Round
+from domain.review.result import Loop, LoopEnding, Round
 from domain.tasks.reason import Code
 from domain.tasks.task import Phase
 from workflows.calls import cause_of
@@ -33,7 +33,7 @@ class FixLoop:
         self._charged = 0.0
         self._note_review(Tally(), first.tally)
 
-    async def run(self) -> LoopRecord:
+    async def run(self) -> Loop:
         stop = None
         while not stop:
             stop = (
@@ -43,7 +43,7 @@ class FixLoop:
         if self._panel.cap:
             stop = LoopStop(LoopEnding.BUDGET, self._panel.cap)
         self._task.enter(Phase.REVIEWING, Code.LOOP_ENDS.of(cause=stop.ending.label))
-        return LoopRecord(ending=stop.ending, detail=stop.detail, rounds=tuple(self._rounds))
+        return Loop(ending=stop.ending, detail=stop.detail, rounds=tuple(self._rounds))
 
     async def _fix_or_roll_back(self) -> LoopStop | None:
         worktree, index = self._worktree, len(self._rounds) - 1
@@ -104,7 +104,7 @@ class FixLoop:
         )
         await fixer.work()
         job = FixJob(
-            workspace=worktree.workspace, ledger=standing.ledger, answers=fixer.report.answers
+            workspace=worktree.workspace, state=standing.state, answers=fixer.report.answers
         )
         return fixer, await worktree.call(
             Reviews.inspect_fix, job, "Compare the fix with earlier ones"

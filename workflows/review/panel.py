@@ -15,10 +15,12 @@ from activities.contracts.review import (
     MergeJob,
     PlanJob,
     ProofJob,
+    ResultJob,
     ReviewProgress,
     Reviews,
     RoundPlan,
     SettleJob,
+    WrittenReview,
 )
 from domain.agent.turns import Access, Material, Part, Prompt
 from domain.review.options import Profile, ReviewOptions
@@ -38,10 +40,11 @@ from domain.review.reports import (
     ValidatorVerdict,
     labels,
 )
-from domain.review.result import FailedReviewer, FileClass
+from domain.review.result import FailedReviewer, FileClass, Loop
 from domain.stored import Stored
 from domain.tasks.reason import Code
 from domain.tasks.task import Kind, Phase
+from domain.worktree.workspace import Workspace
 from workflows.calls import cause_of, together
 from workflows.steps.budget import CapReached as CapReached
 from workflows.steps.conversation import AgentFailed, Conversation
@@ -50,9 +53,9 @@ from workflows.steps.worktree import TaskWorktree
 from workflows.task import Task
 
 ResultT = TypeVar("ResultT")
+ReportT = TypeVar("ReportT", ValidatorReport, ProverReport)
 
 _SYSTEM = "review/reviewer"
-_VALIDATOR = "validator"
 _PORTIONS_AT_ONCE = 3
 
 
@@ -68,7 +71,7 @@ class Panel:
         task, settings = worktree.task, worktree.task.repo.review
         self.worktree = worktree
         self.intent = intent
-        self.validator_cost = 0.0
+        self._validator_cost = 0.0
         self.cap: str | None = None
         """The cap that cut a review short, if one did."""
         self._options = options
@@ -80,7 +83,7 @@ class Panel:
         self._effort = task.settings.agent.effort
         self._left_out: dict[str, str] = {}
         self.profile = profile_of(settings, options)
-        self.memory = _memory_of(task, options, self.profile)
+        self._memory = _memory_of(task, options, self.profile)
         """Where the store keeps the review of the latest push, if this is of a whole pull request."""
         self._reviewers = choose_reviewers(settings, options, task.settings.agent.model)
         alarms = "\n".join(f"- {alarm}" for alarm in settings.false_alarms)
@@ -97,7 +100,7 @@ class Panel:
         plan, _, portions = await self._plan(None)
         job = EstimateJob(
             workspace=self.worktree.workspace,
-            ledger=plan.ledger,
+            state=plan.state,
             portions=tuple(map(tuple, portions)),
             left_out=self._left_out,
             agent=self.worktree.task.settings.agent.model_copy(update={"effort": self._effort}),
@@ -114,11 +117,11 @@ class Panel:
             workspace=worktree.workspace,
             classes=tuple(classes),
             paths=self._options.paths,
-            ledger=earlier.ledger if earlier else None,
+            state=earlier.state if earlier else None,
             posted=self._posted,
             context=options.context,
             run_tools=options.prove,
-            last_push=None if earlier or options.again else self.memory,
+            last_push=None if earlier or options.again else self._memory,
             notes=self._notes,
         )
         plan = await worktree.call(Reviews.plan_review, job, "Decide who reads what")
@@ -152,8 +155,8 @@ class Panel:
             worktree.task.enter(
                 Phase.REVIEWING, Code.VERBATIM.of(detail=f"{what}: {', '.join(names)}")
             )
-        checked = await self._hear_all(portions, plan.ledger)
-        merging = MergeJob(workspace=worktree.workspace, ledger=plan.ledger, checked=checked)
+        checked = await self._hear_all(portions, plan.state)
+        merging = MergeJob(workspace=worktree.workspace, state=plan.state, checked=checked)
         merged = await worktree.call(Reviews.merge_findings, merging, "Merge the findings")
         brief: list[Part] = [*context]
         if merged.posted:
@@ -164,7 +167,7 @@ class Panel:
         validating = merged.batches and (self._options.validator or self._options.fix)
         settling = SettleJob(
             workspace=worktree.workspace,
-            ledger=merged.ledger,
+            state=merged.state,
             verdicts=await self._validate(merged.batches, brief) if validating else {},
             reviewers=names,
             failed=tuple(FailedReviewer(name=n, reason=r) for n, r in sorted(self._failed.items())),
@@ -174,6 +177,26 @@ class Panel:
         standing = await worktree.call(Reviews.settle_findings, settling, "Apply the verdicts")
         return await self._prove(standing, context) if self._options.prove else standing
 
+    async def write(
+        self,
+        standing: ReviewProgress,
+        loop: Loop | None = None,
+        *,
+        files: Workspace | None = None,
+        spent_before: float = 0.0,
+    ) -> WrittenReview:
+        """The result, with its places in `files`. Those are by default the worktree's."""
+        files = files or self.worktree.workspace
+        job = ResultJob(
+            workspace=files,
+            state=standing.state,
+            loop=loop,
+            cost=self.worktree.task.used.dollars - spent_before,
+            validator_cost=self._validator_cost,
+            keep_as=None if files.checkpoint else self._memory,
+        )
+        return await self.worktree.call(Reviews.write_review, job, "Write the review")
+
     async def _prove(self, standing: ReviewProgress, context: Sequence[Part]) -> ReviewProgress:
         worktree, task, tests = self.worktree, self.worktree.task, {}
         if batch := standing.unproven:
@@ -181,36 +204,18 @@ class Panel:
             checks = "\n".join(
                 f"{name}: {command}" for name, command in task.repo.checks.in_order()
             )
-
-            async def ask() -> ProverReport:
-                model = task.repo.review.validator_model
-                prover = Conversation(
-                    task,
-                    "prover",
-                    "review/prover",
-                    ProverReport,
-                    worktree=worktree,
-                    access=Access.READ,
-                    model=model,
-                )
-                prover.tell(
-                    *context,
-                    Material(tag="checks", content=checks),
-                    Material(tag="findings", content=batch.text),
-                )
-                return await prover.ask(lambda report: report.flaw(len(batch.ids)))
-
-            report = await self._with_one_retry("prover", ask)
+            brief = (*context, Material(tag="checks", content=checks))
+            report = await self._ask_about(batch, "prover", ProverReport, brief)
             written = {each.id: each for each in report.tests} if report else {}
             failure = ProofTest(id="", why_not=self._failed.pop("prover", ""))
             tests = {
                 n: written.get(label, failure)
                 for label, n in zip(labels(len(batch.ids)), batch.ids, strict=True)
             }
-        job = ProofJob(workspace=worktree.workspace, ledger=standing.ledger, tests=tests)
+        job = ProofJob(workspace=worktree.workspace, state=standing.state, tests=tests)
         return await worktree.call(Reviews.run_proofs, job, "Run the findings' tests")
 
-    async def _hear_all(self, portions: Sequence[list[Seat]], ledger: Stored) -> tuple[Stored, ...]:
+    async def _hear_all(self, portions: Sequence[list[Seat]], state: Stored) -> tuple[Stored, ...]:
         room = asyncio.Semaphore(_PORTIONS_AT_ONCE)
 
         async def hear(seats: list[Seat]) -> list[Stored | None]:
@@ -219,7 +224,7 @@ class Panel:
                 for each in (each for each in seats if not each.reviewer.program):
                     leader = begun[each.follows] if each.follows else None
                     begun[each.reviewer.name] = self._begin(each, leader)
-                return await together(self._hear(each, begun, ledger) for each in seats)
+                return await together(self._hear(each, begun, state) for each in seats)
 
         heard = await together(map(hear, portions))
         return tuple(stored for portion in heard for stored in portion if stored)
@@ -242,7 +247,7 @@ class Panel:
         return conversation
 
     async def _hear(
-        self, seat: Seat, begun: dict[str, Conversation[ReviewerReport]], ledger: Stored
+        self, seat: Seat, begun: dict[str, Conversation[ReviewerReport]], state: Stored
     ) -> Stored | None:
         worktree, name = self.worktree, seat.reviewer.name
 
@@ -259,7 +264,7 @@ class Panel:
             return None
         job = ClaimsJob(
             workspace=worktree.workspace,
-            ledger=ledger,
+            state=state,
             rules=worktree.prepared.rules,
             reviewer=name,
             report=report,
@@ -273,34 +278,40 @@ class Panel:
         count = sum(len(batch.ids) for batch in batches)
         task.enter(Phase.REVIEWING, Code.VALIDATING_FINDINGS.of(count=count))
         spent = task.used.dollars
-        heard = await together(self._test(batch, context) for batch in batches)
-        self.validator_cost += task.used.dollars - spent
+        heard = await together(self._verdicts_on(batch, context) for batch in batches)
+        self._validator_cost += task.used.dollars - spent
         return {name: verdict for verdicts in heard for name, verdict in verdicts.items()}
 
-    async def _test(
+    async def _verdicts_on(
         self, batch: FindingsToValidate, context: Sequence[Part]
     ) -> Mapping[str, ValidatorVerdict]:
-        task = self.worktree.task
-
-        async def ask() -> ValidatorReport:
-            validator = Conversation(
-                task,
-                _VALIDATOR,
-                "review/validator",
-                ValidatorReport,
-                worktree=self.worktree,
-                access=Access.READ,
-                model=task.repo.review.validator_model,
-            )
-            validator.tell(*context, Material(tag="findings", content=batch.text))
-            return await validator.ask(lambda report: report.flaw(len(batch.ids)))
-
-        report = await self._with_one_retry(_VALIDATOR, ask)
+        report = await self._ask_about(batch, "validator", ValidatorReport, context)
         ids = dict(zip(labels(len(batch.ids)), batch.ids, strict=True))
         return {
             ids[each.id]: each.model_copy(update={"duplicate_of": ids.get(each.duplicate_of or "")})
             for each in (report.verdicts if report else ())
         }
+
+    async def _ask_about(
+        self, batch: FindingsToValidate, name: str, form: type[ReportT], brief: Sequence[Part]
+    ) -> ReportT | None:
+        """The validator or the prover gives one answer for each finding."""
+        task = self.worktree.task
+
+        async def ask() -> ReportT:
+            conversation = Conversation(
+                task,
+                name,
+                f"review/{name}",
+                form,
+                worktree=self.worktree,
+                access=Access.READ,
+                model=task.repo.review.validator_model,
+            )
+            conversation.tell(*brief, Material(tag="findings", content=batch.text))
+            return await conversation.ask(lambda report: report.flaw(len(batch.ids)))
+
+        return await self._with_one_retry(name, ask)
 
     async def _with_one_retry(
         self, name: str, ask: Callable[[], Awaitable[ResultT]]

@@ -4,21 +4,17 @@ from temporalio import workflow
 from temporalio.exceptions import FailureError
 
 from activities.contracts.review import (
-    LoopRecord,
-    ResultJob,
     ReviewProgress,
-    Reviews,
     WrittenReview,
 )
 from domain.review.loop import before_fix
 from domain.review.options import ReviewOptions
 from domain.review.reports import FixerReport
-from domain.review.result import LoopEnding
+from domain.review.result import Loop, LoopEnding
 from domain.risk.level import Assessment, Risk
 from domain.tasks.catalogue import say_all
 from domain.tasks.reason import Code, Reason
 from domain.tasks.task import Kind, TaskRequest, TaskStatus
-from domain.worktree.workspace import Workspace
 from workflows.calls import reason_of
 from workflows.lifecycle import TaskWorkflow
 from workflows.review.fix_loop import FixLoop
@@ -103,31 +99,14 @@ async def _hand_over(subject: ReviewSubject, fixer: Editor[FixerReport], asked: 
     return _joined(subject.why_a_patch, patch)
 
 
-async def _write(
-    panel: Panel, standing: ReviewProgress, loop: LoopRecord | None = None
-) -> WrittenReview:
+async def _write(panel: Panel, standing: ReviewProgress, loop: Loop | None = None) -> WrittenReview:
     """After each stage, so that a task that ends early still has its review."""
     task = panel.worktree.task
-    written = await _result_in(panel.worktree.workspace, panel, standing, loop)
+    written = await panel.write(standing, loop)
     # It replaces the review of an earlier stage, and never a note about the worktree.
     task.report[: 1 if task.status.result else 0] = [written.markdown]
     task.update(result=written.result)
     return written
-
-
-async def _result_in(
-    files: Workspace, panel: Panel, standing: ReviewProgress, loop: LoopRecord | None = None
-) -> WrittenReview:
-    worktree, task = panel.worktree, panel.worktree.task
-    job = ResultJob(
-        workspace=files,
-        ledger=standing.ledger,
-        loop=loop,
-        cost=task.used.dollars,
-        validator_cost=panel.validator_cost,
-        keep_as=None if files.checkpoint else panel.memory,
-    )
-    return await worktree.call(Reviews.write_review, job, "Write the review")
 
 
 async def _post(
@@ -139,7 +118,7 @@ async def _post(
         return ""
     if task.status.commits:
         pushed = subject.worktree.workspace.model_copy(update={"checkpoint": None})
-        written = await _result_in(pushed, panel, latest)
+        written = await panel.write(latest, files=pushed)
     return await publish_review(task, subject.pull_request, written.result)
 
 

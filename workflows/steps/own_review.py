@@ -1,10 +1,10 @@
 """The review-fix loop on a task's own change, before the gate."""
 
 from activities.contracts.records import Record, Records
-from activities.contracts.review import ResultJob, ReviewProgress, Reviews
+from activities.contracts.review import ReviewProgress
 from domain.agent.turns import Material
-from domain.review.ledger import ReviewState
 from domain.review.loop import Tally
+from domain.review.ongoing import OngoingReview
 from domain.review.result import LoopEnding
 from domain.risk.level import Assessment, Risk
 from domain.tasks.reason import Code
@@ -27,16 +27,7 @@ async def review_own_change(editor: Editor[WorkT]) -> None:
     panel, spent = Panel(worktree, options, [intent]), task.used.dollars
     loop = FixLoop(panel, await panel.review(await _what_was_there(worktree)))
     record = await loop.run()
-    job = ResultJob(
-        workspace=worktree.workspace,
-        ledger=loop.standing.ledger,
-        loop=record,
-        cost=task.used.dollars - spent,
-        validator_cost=panel.validator_cost,
-    )
-    task.report.append(
-        (await worktree.call(Reviews.write_review, job, "Write the review")).markdown
-    )
+    task.report.append((await panel.write(loop.standing, record, spent_before=spent)).markdown)
     if record.ending is not LoopEnding.CLEAN:
         raise Skip(
             Code.REVIEW_BLOCKS, detail=": ".join(filter(None, (record.ending.label, record.detail)))
@@ -50,9 +41,9 @@ async def _what_was_there(worktree: TaskWorktree) -> ReviewProgress | None:
     task, commit = worktree.task, worktree.workspace.commit
     if commit == worktree.workspace.rules_commit:
         return None
-    ledger = ReviewState(
+    state = OngoingReview(
         head=commit, merge_base=commit, since=commit, risk=Assessment(risk=Risk.LOW)
     )
-    record = Record(prefix=task.status.store_prefix, text=ledger.model_dump_json())
+    record = Record(prefix=task.status.store_prefix, text=state.model_dump_json())
     kept = await task.call(Records.keep_record, record, "Note where the review begins")
-    return ReviewProgress(ledger=kept, tally=Tally(), fixable=kept, earlier_rounds=kept)
+    return ReviewProgress(state=kept, tally=Tally(), fixable=kept, earlier_rounds=kept)

@@ -7,7 +7,7 @@ from activities.errors import Stop
 from activities.git.worktrees import WorktreePool
 from activities.review.activities import ReviewActivities
 from activities.store import Store
-from domain.review.ledger import ReviewState
+from domain.review.ongoing import OngoingReview
 from domain.review.reports import ReviewerReport
 from domain.review.result import FileClass
 from domain.settings.repository import RepoSettings
@@ -51,8 +51,8 @@ def workspace(repo, base="HEAD~"):
     )
 
 
-async def plan(steps, space, ledger=None, paths=()):
-    job = PlanJob(workspace=space, classes=tuple(FileClass), paths=paths, ledger=ledger)
+async def plan(steps, space, state=None, paths=()):
+    job = PlanJob(workspace=space, classes=tuple(FileClass), paths=paths, state=state)
     return await steps.plan_review(job)
 
 
@@ -68,23 +68,23 @@ async def test_a_renamed_file_keeps_its_past_and_its_removed_lines(repo, steps, 
     claims = [claim("請求 b.py", 5, "line_5 = 5"), claim("../a.py", 1, "line_1 = 1")]
     job = ClaimsJob(
         workspace=space,
-        ledger=planned.ledger,
+        state=planned.state,
         rules=None,
         reviewer="code",
         report=ReviewerReport(findings=claims),
     )
     checked = (await steps.check_claims(job),)
     merged = await steps.merge_findings(
-        MergeJob(workspace=space, ledger=planned.ledger, checked=checked)
+        MergeJob(workspace=space, state=planned.state, checked=checked)
     )
 
     shown = await store.read_text(planned.portions[0][FileClass.BACKEND])
     assert "## 請求 b.py (renamed from a.py)" in shown
     assert 'Revert "Add a prefix cache"' in shown
     assert (shown.count("Add a prefix cache"), shown.count("far away")) == (1, 0)
-    ledger = ReviewState.model_validate_json(await store.read(merged.ledger))
-    assert [(str(f.place), f.evidence) for f in ledger.findings] == [("請求 b.py:5", "-line_5 = 5")]
-    assert [each.reason for each in ledger.dropped] == ["there is no such file"]
+    state = OngoingReview.model_validate_json(await store.read(merged.state))
+    assert [(str(f.place), f.evidence) for f in state.findings] == [("請求 b.py:5", "-line_5 = 5")]
+    assert [each.reason for each in state.dropped] == ["there is no such file"]
 
 
 async def test_a_submodule_pointer_is_named_and_never_opened(repo, steps, store):
@@ -114,11 +114,11 @@ async def test_another_disk_knows_what_earlier_rounds_did(repo, steps, store, tm
 
     first = workspace(repo, "HEAD")
     second = await edited(first, LINES.replace("line_2 ", "corrected "))
-    planned = await plan(steps, second, (await plan(steps, first)).ledger)
+    planned = await plan(steps, second, (await plan(steps, first)).state)
     third = await edited(second, f"{LINES}more = 1\n")
 
     elsewhere = ReviewActivities(WorktreePool(tmp_path / "other disk", store))
-    facts = await elsewhere.inspect_fix(FixJob(workspace=third, ledger=planned.ledger, answers=()))
+    facts = await elsewhere.inspect_fix(FixJob(workspace=third, state=planned.state, answers=()))
 
     assert (facts.undone, facts.touched) == ("a.py", ("a.py",))
 

@@ -5,8 +5,8 @@ import pytest
 from domain.review.evidence import check_claim
 from domain.review.false_alarms import entry_for
 from domain.review.finding import Dropped, DroppedBy, Grade
-from domain.review.ledger import ReviewState, enter, hear_fixer, move_to, settle
 from domain.review.merge import merge
+from domain.review.ongoing import OngoingReview, enter, hear_fixer, move_to, settle
 from domain.review.posted import Posted, recognise
 from domain.review.reports import ClaimedFinding, FixAnswer, ValidatorVerdict
 from domain.risk.level import Assessment, Risk
@@ -15,7 +15,7 @@ from tests.support.panel import claim
 
 OLD = "def pay(user):\n    require(user)\n    log()\n    send(user)\n    log()\n"
 NEW = OLD.replace("    require(user)\n", "")
-EMPTY = ReviewState(head="h", merge_base="b", since="b", risk=Assessment(risk=Risk.LOW))
+EMPTY = OngoingReview(head="h", merge_base="b", since="b", risk=Assessment(risk=Risk.LOW))
 
 
 def checked(evidence="send(user)", line=3, *, by="code", text=NEW, **fields):
@@ -88,9 +88,9 @@ def test_duplicates_merge_and_different_problems_on_one_line_do_not():
     assert merge(same) == merge(reversed(same))
 
 
-def judged(ledger, *verdicts):
-    pairs = zip(ledger.untested, verdicts, strict=True)
-    return settle(ledger, {f.id: ValidatorVerdict(id="F", reason="Seen.", **v) for f, v in pairs})
+def judged(state, *verdicts):
+    pairs = zip(state.untested, verdicts, strict=True)
+    return settle(state, {f.id: ValidatorVerdict(id="F", reason="Seen.", **v) for f, v in pairs})
 
 
 @pytest.mark.parametrize(
@@ -110,9 +110,9 @@ def judged(ledger, *verdicts):
     ],
 )
 def test_a_verdict_keeps_lowers_or_drops(fields, verdict, outcome):
-    ledger = judged(enter(EMPTY, [checked(**fields)], ()), verdict)
-    kept = [(each.grade, each.design_decision) for each in ledger.findings]
-    assert kept + [each.by for each in ledger.dropped] == [outcome]
+    state = judged(enter(EMPTY, [checked(**fields)], ()), verdict)
+    kept = [(each.grade, each.design_decision) for each in state.findings]
+    assert kept + [each.by for each in state.dropped] == [outcome]
 
 
 def test_two_findings_that_each_repeat_the_other_leave_one():
@@ -131,17 +131,17 @@ def test_a_listed_or_dropped_finding_does_not_come_back():
 @pytest.mark.parametrize(("category", "dropped"), [("naming", True), ("logic", False)])
 def test_a_low_priority_finding_cannot_reopen_what_a_round_settled(category, dropped):
     text = "import a\n" + NEW.replace("send", "post")
-    ledger = judged(enter(EMPTY, [checked(category=category)], ()), {"verdict": "keep"})
-    ledger = hear_fixer(ledger, [FixAnswer(id="F1", outcome="fixed", note="")])
-    ledger = move_to(ledger, "h2", [FileChange(path="app.py", old_text=NEW, new_text=text)])
-    assert (str(ledger.findings[0].place), ledger.findings[0].evidence) == (
+    state = judged(enter(EMPTY, [checked(category=category)], ()), {"verdict": "keep"})
+    state = hear_fixer(state, [FixAnswer(id="F1", outcome="fixed", note="")])
+    state = move_to(state, "h2", [FileChange(path="app.py", old_text=NEW, new_text=text)])
+    assert (str(state.findings[0].place), state.findings[0].evidence) == (
         "app.py:4",
         "    post(user)",
     )
 
-    ledger = enter(ledger, [checked("post(user)", 4, text=text, category=category)], ())
+    state = enter(state, [checked("post(user)", 4, text=text, category=category)], ())
 
-    assert [each.by for each in ledger.dropped] == [DroppedBy.LOOP] * dropped
+    assert [each.by for each in state.dropped] == [DroppedBy.LOOP] * dropped
 
 
 SPLIT = {"title": "It could be split", "grade": "consider"}
@@ -157,12 +157,12 @@ SPLIT = {"title": "It could be split", "grade": "consider"}
     ],
 )
 def test_another_or_a_graver_finding_with_an_older_ones_id_is_new(verdict, fields, is_new):
-    ledger = judged(enter(EMPTY, [checked(**SPLIT)], ()), {"verdict": verdict})
+    state = judged(enter(EMPTY, [checked(**SPLIT)], ()), {"verdict": verdict})
 
-    later = enter(ledger, [checked(**fields)], ())
+    later = enter(state, [checked(**fields)], ())
 
     assert [each.title for each in later.untested] == [fields["title"]] * is_new
-    assert len(later.findings) == len(ledger.findings) + is_new
+    assert len(later.findings) == len(state.findings) + is_new
 
 
 def test_a_listed_false_alarm_hides_no_other_problem_on_its_line():
@@ -175,18 +175,18 @@ def test_a_listed_false_alarm_hides_no_other_problem_on_its_line():
     ("verdict", "fixed", "reasons"), [("fixed", 1, []), ("drop", 0, ["Seen."])]
 )
 def test_only_the_verdict_fixed_counts_as_a_fix(verdict, fixed, reasons):
-    ledger = judged(enter(EMPTY, [checked()], ()), {"verdict": "keep"})
-    ledger = hear_fixer(ledger, [FixAnswer(id="F1", outcome="fixed", note="")])
+    state = judged(enter(EMPTY, [checked()], ()), {"verdict": "keep"})
+    state = hear_fixer(state, [FixAnswer(id="F1", outcome="fixed", note="")])
 
-    ledger = judged(ledger, {"verdict": verdict})
+    state = judged(state, {"verdict": verdict})
 
-    assert (len(ledger.fixed), [each.reason for each in ledger.dropped]) == (fixed, reasons)
+    assert (len(state.fixed), [each.reason for each in state.dropped]) == (fixed, reasons)
 
 
 def test_a_finding_with_no_verdict_says_so():
-    ledger = enter(EMPTY, [checked()], ())
-    assert settle(ledger, {}).findings[0].unvalidated
-    assert not judged(ledger, {"verdict": "keep"}).findings[0].unvalidated
+    state = enter(EMPTY, [checked()], ())
+    assert settle(state, {}).findings[0].unvalidated
+    assert not judged(state, {"verdict": "keep"}).findings[0].unvalidated
 
 
 def after_a_decline():
@@ -208,15 +208,15 @@ def after_a_decline():
     ],
 )
 def test_a_declined_finding_is_known_again_unless_it_is_graver(fields, verdict, declined):
-    ledger = enter(after_a_decline(), [checked(**{"grade": "should_fix"} | fields)], ())
+    state = enter(after_a_decline(), [checked(**{"grade": "should_fix"} | fields)], ())
 
-    ledger = judged(ledger, {"verdict": "keep"} | verdict)
+    state = judged(state, {"verdict": "keep"} | verdict)
 
-    assert [each.reason for each in ledger.declined] == ["pat: url"] * declined
-    assert (bool(ledger.fixable), len(ledger.against_approval)) == (not declined, 1)
+    assert [each.reason for each in state.declined] == ["pat: url"] * declined
+    assert (bool(state.fixable), len(state.against_approval)) == (not declined, 1)
 
 
 def test_one_decline_covers_one_of_two_findings_that_read_alike():
     both = [checked(title=title, grade="should_fix") for title in ("It breaks", "Id breaks")]
-    ledger = settle(enter(after_a_decline(), both, ()), {})
-    assert [each.title for each in recognise(ledger, ledger.posted).findings] == ["Id breaks"]
+    state = settle(enter(after_a_decline(), both, ()), {})
+    assert [each.title for each in recognise(state, state.posted).findings] == ["Id breaks"]

@@ -19,7 +19,7 @@ from domain.worktree.workspace import Workspace
 _DROPS = {"false_alarm": DroppedBy.FALSE_ALARM, "contradicts": DroppedBy.LOOP}
 
 
-class ReviewState(ReviewResult):
+class OngoingReview(ReviewResult):
     """It lives in the store. Workflows pass a reference."""
 
     since: str
@@ -64,13 +64,13 @@ class ReviewState(ReviewResult):
 
 
 def enter(
-    ledger: ReviewState, checked: Sequence[Finding | Dropped], false_alarms: Collection[str]
-) -> ReviewState:
+    state: OngoingReview, checked: Sequence[Finding | Dropped], false_alarms: Collection[str]
+) -> OngoingReview:
     """Add a round's findings. What was dropped before stays dropped."""
-    known = {each.finding.id: each.finding for each in ledger.dropped}
+    known = {each.finding.id: each.finding for each in state.dropped}
     unfounded = {each.finding.id: each for each in checked if isinstance(each, Dropped)}
     dropped = [each for name, each in unfounded.items() if name not in known]
-    findings = {finding.id: finding for finding in ledger.findings}
+    findings = {finding.id: finding for finding in state.findings}
     fresh: list[str] = []
     for found in merge(each for each in checked if isinstance(each, Finding)):
         others = (name for name, each in (known | findings).items() if not _repeats(found, each))
@@ -79,18 +79,18 @@ def enter(
             continue
         if earlier := findings.get(finding.id):
             # After a fix the newer words hold, unless a person is to decide.
-            if finding.id in ledger.doubtful and not earlier.design_decision:
+            if finding.id in state.doubtful and not earlier.design_decision:
                 findings[finding.id] = finding.model_copy(update={"proof": earlier.proof})
-        elif refusal := _refusal(ledger, finding, false_alarms):
+        elif refusal := _refusal(state, finding, false_alarms):
             dropped.append(refusal)
         else:
             findings[finding.id] = finding
             fresh.append(finding.id)
-    return ledger.having(
+    return state.having(
         findings=_by_urgency(findings.values()),
-        dropped=(*ledger.dropped, *dropped),
+        dropped=(*state.dropped, *dropped),
         fresh=tuple(fresh),
-        found=ledger.found + len(fresh) + len(dropped),
+        found=state.found + len(fresh) + len(dropped),
     )
 
 
@@ -100,11 +100,11 @@ def _repeats(finding: Finding, earlier: Finding) -> bool:
 
 
 def _refusal(
-    ledger: ReviewState, finding: Finding, false_alarms: Collection[str]
+    state: OngoingReview, finding: Finding, false_alarms: Collection[str]
 ) -> Dropped | None:
     if listed := entry_naming(finding, false_alarms):
         return Dropped(finding=finding, by=DroppedBy.FALSE_ALARM, reason=f"it is listed: {listed}")
-    settled = (*ledger.fixed, *(each for each in ledger.to_fix if each.id in ledger.doubtful))
+    settled = (*state.fixed, *(each for each in state.to_fix if each.id in state.doubtful))
     for earlier in settled if finding.category.low_priority else ():
         if earlier.category is finding.category and earlier.place.overlaps(finding.place):
             reason = f"an earlier round settled these lines: {earlier.title}"
@@ -112,20 +112,20 @@ def _refusal(
     return None
 
 
-def settle(ledger: ReviewState, verdicts: Mapping[str, ValidatorVerdict]) -> ReviewState:
+def settle(state: OngoingReview, verdicts: Mapping[str, ValidatorVerdict]) -> OngoingReview:
     """Apply verdicts, given by finding id. A finding that has none stays open."""
     kept: dict[str, Finding] = {}
-    dropped, fixed, awaiting = list(ledger.dropped), list(ledger.fixed), []
-    for finding in ledger.findings:
+    dropped, fixed, awaiting = list(state.dropped), list(state.fixed), []
+    for finding in state.findings:
         verdict = verdicts.get(finding.id)
         if verdict is None:
-            unvalidated = finding.unvalidated or finding.id in ledger.fresh
+            unvalidated = finding.unvalidated or finding.id in state.fresh
             kept[finding.id] = finding.model_copy(update={"unvalidated": unvalidated})
         elif _holds(finding, verdict):
-            kept[finding.id] = _as_judged(finding, verdict, ledger.posted_by_label)
+            kept[finding.id] = _as_judged(finding, verdict, state.posted_by_label)
         elif finding.is_reproduced:
             awaiting.append(finding)
-        elif finding.id in ledger.doubtful and verdict.verdict == "fixed":
+        elif finding.id in state.doubtful and verdict.verdict == "fixed":
             fixed.append(finding)
         else:
             by = _DROPS.get(verdict.verdict, DroppedBy.VALIDATOR)
@@ -137,7 +137,7 @@ def settle(ledger: ReviewState, verdicts: Mapping[str, ValidatorVerdict]) -> Rev
             kept[original] = absorb(kept[original], duplicate)
             reason = f"it repeats the finding at {kept[original].place}: {verdict.reason}"
             dropped.append(Dropped(finding=duplicate, by=DroppedBy.VALIDATOR, reason=reason))
-    settled = ledger.having(
+    settled = state.having(
         findings=_by_urgency(kept.values()),
         dropped=tuple(dropped),
         fixed=tuple(fixed),
@@ -145,7 +145,7 @@ def settle(ledger: ReviewState, verdicts: Mapping[str, ValidatorVerdict]) -> Rev
         awaiting_their_test=tuple(awaiting),
     )
     # Only now, since it takes the validator's grade to say whether a finding has become graver.
-    return recognise(settled, ledger.posted)
+    return recognise(settled, state.posted)
 
 
 def _holds(finding: Finding, verdict: ValidatorVerdict) -> bool:
@@ -172,24 +172,24 @@ def _as_judged(
 
 
 def with_proofs(
-    ledger: ReviewState, proofs: Mapping[str, Proof], passing: Collection[str]
-) -> ReviewState:
+    state: OngoingReview, proofs: Mapping[str, Proof], passing: Collection[str]
+) -> OngoingReview:
     """`passing` are those of the findings that await their test whose test passes now."""
-    still = [each for each in ledger.awaiting_their_test if each.id not in passing]
+    still = [each for each in state.awaiting_their_test if each.id not in passing]
     proven = [
         each.model_copy(update={"proof": proofs.get(each.id, each.proof)})
-        for each in ledger.findings
+        for each in state.findings
     ]
-    return ledger.having(
+    return state.having(
         findings=_by_urgency([*proven, *still]),
-        fixed=(*ledger.fixed, *(each for each in ledger.awaiting_their_test if each.id in passing)),
+        fixed=(*state.fixed, *(each for each in state.awaiting_their_test if each.id in passing)),
         awaiting_their_test=(),
     )
 
 
-def hear_fixer(ledger: ReviewState, answers: Sequence[FixAnswer]) -> ReviewState:
+def hear_fixer(state: OngoingReview, answers: Sequence[FixAnswer]) -> OngoingReview:
     """What the fixer says it fixed is in doubt until it is tested. What it left goes to a person."""
-    ids = dict(zip(labels(len(ledger.fixable)), (each.id for each in ledger.fixable), strict=True))
+    ids = dict(zip(labels(len(state.fixable)), (each.id for each in state.fixable), strict=True))
     left = {ids[each.id]: each.note for each in answers if each.outcome != "fixed"}
     findings = tuple(
         finding.model_copy(
@@ -200,39 +200,39 @@ def hear_fixer(ledger: ReviewState, answers: Sequence[FixAnswer]) -> ReviewState
         )
         if finding.id in left
         else finding
-        for finding in ledger.findings
+        for finding in state.findings
     )
     doubtful = tuple(name for name in ids.values() if name not in left)
-    return ledger.having(findings=findings, doubtful=doubtful)
+    return state.having(findings=findings, doubtful=doubtful)
 
 
-def move_to(ledger: ReviewState, head: str, changes: Sequence[FileChange]) -> ReviewState:
-    """Let every place follow its lines. `changes` lead from the ledger's head to the new one."""
+def move_to(state: OngoingReview, head: str, changes: Sequence[FileChange]) -> OngoingReview:
+    """Let every place follow its lines. `changes` lead from the state's head to the new one."""
     by_path = {change.old_path or change.path: change for change in changes}
 
     def moved(finding: Finding) -> Finding:
         change = by_path.get(finding.place.path)
         return _follow(finding, change) if change and not finding.place.deleted else finding
 
-    findings = tuple(map(moved, ledger.findings))
+    findings = tuple(map(moved, state.findings))
     rewritten = (
         new.id
-        for old, new in zip(ledger.findings, findings, strict=True)
+        for old, new in zip(state.findings, findings, strict=True)
         if (old.evidence, old.place.deleted) != (new.evidence, new.place.deleted)
     )
-    return ledger.having(
+    return state.having(
         head=head,
-        since=ledger.head,
+        since=state.head,
         findings=findings,
         # These keep the code that was wrong as their evidence.
-        fixed=tuple(each.model_copy(update={"place": moved(each).place}) for each in ledger.fixed),
+        fixed=tuple(each.model_copy(update={"place": moved(each).place}) for each in state.fixed),
         dropped=tuple(
             each
             if each.by is DroppedBy.CHECK
             else each.model_copy(update={"finding": moved(each.finding)})
-            for each in ledger.dropped
+            for each in state.dropped
         ),
-        doubtful=tuple(dict.fromkeys((*ledger.doubtful, *rewritten))),
+        doubtful=tuple(dict.fromkeys((*state.doubtful, *rewritten))),
     )
 
 
