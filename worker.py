@@ -42,7 +42,6 @@ from activities.limits import LimitsClient
 from activities.notion.board import NotionBoard
 from activities.notion.client import NotionClient
 from activities.outside_reviewer import OutsideReviewerActivities
-from activities.queue.automate import AutomateActivities
 from activities.queue.backlog import BacklogActivities
 from activities.queue.dispatch import DispatchActivities
 from activities.queue.inbox import InboxActivities
@@ -64,15 +63,13 @@ from activities.trust import DecisionActivities, RevertActivities
 from activities.watch.activities import WatchActivities
 from domain.settings import Settings
 from workflows.alert_triage import AlertTriage
-from workflows.automate import Automate
 from workflows.branch_update import BranchUpdate
 from workflows.change import Change
 from workflows.ci_fix import CiFix
 from workflows.ci_wait import CiWait
-from workflows.collect.collect import Collect, CollectEvent
-from workflows.collect.webhook import CollectWebhook
 from workflows.eval_judge import EvalJudge
 from workflows.limits import Limits
+from workflows.look import Look
 from workflows.queue.passes import Execute, Reconcile
 from workflows.queue.queue import Queue
 from workflows.review.pr_review import PullRequestReview
@@ -80,12 +77,11 @@ from workflows.review_fix.story import ReviewFix
 from workflows.routines.routine import RoutineTask
 from workflows.slack.approval_card import ApprovalCard
 from workflows.slack.delivery import SlackDelivery
-from workflows.watch import WatchRound
 
 WORKFLOWS: list[type] = [
     *(AlertTriage, BranchUpdate, Change, CiFix, PullRequestReview, ReviewFix, RoutineTask),
     *(ApprovalCard, CiWait, SlackDelivery, EvalJudge),
-    *(Collect, CollectEvent, CollectWebhook, Execute, Reconcile, WatchRound, Automate),
+    *(Look, Execute, Reconcile),
     *(Limits, Queue),
 ]
 # Our modules hold no state. Importing them again for each run would cost 0.6 MB a task.
@@ -150,7 +146,6 @@ async def _implement(
     meter = Meter(await closing.enter_async_context(aclosing(Claude(environment))), limits)
     built: list[Contract] = [
         limits,
-        AutomateActivities(temporal, store),
         BacklogActivities(store, scope),
         ClaudeCodeActivities(pool, meter),
         CommitActivities(pool),

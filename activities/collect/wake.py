@@ -6,7 +6,8 @@ from temporalio.client import Client
 from temporalio.common import WorkflowIDConflictPolicy
 
 from activities.secrets import redact
-from domain.collect.event import EVENT_WORKFLOW, Wake, read_event
+from domain.collect.event import read_event
+from domain.intake.look import LOOK, LookRequest
 from domain.settings import Settings
 
 
@@ -18,8 +19,8 @@ async def wake_for_event(client: Client, settings: Settings, event: dict[str, An
         hidden = message.model_copy(update={"text": redact(message.text)})
         news = news.model_copy(update={"message": hidden})
     await client.start_workflow(
-        EVENT_WORKFLOW,
-        Wake(settings=settings, event=news),
+        LOOK,
+        LookRequest(settings=settings, at="slack_event", event=news),
         id=f"toban/{settings.scope}/collect/{news.channel}/{event.get('event_ts', news.ts)}",
         task_queue=settings.task_queue,
         id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,

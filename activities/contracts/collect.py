@@ -9,8 +9,8 @@ from temporalio import activity
 from activities.contracts.base import Contract, Needs
 from domain.collect.event import Wake
 from domain.collect.hint import Hint
-from domain.collect.verdict import HintVerdict
 from domain.github.repository import PullRequestRef
+from domain.intake.decision import Decision
 from domain.settings import Settings
 from domain.value import Value
 
@@ -46,12 +46,10 @@ class HintSettlement(Value):
     standings: dict[str, bool | None] = Field(default_factory=dict)
 
 
-class Look(Value):
-    pull_request: PullRequestRef
+class HintedPullRequest(Value):
+    ref: PullRequestRef
     hints: tuple[Hint, ...]
     allow_feedback_from: tuple[str, ...]
-    scope: str | None
-    """The channel's."""
     since: datetime
     """Feedback from before this starts nothing, unless a message points to it."""
 
@@ -85,7 +83,7 @@ class GitHubFacts(Contract, ABC):
 
     @activity.defn
     @abstractmethod
-    async def confirm_hints(self, look: Look) -> HintVerdict: ...
+    async def confirm_hints(self, hinted: HintedPullRequest) -> Decision: ...
 
     @activity.defn
     @abstractmethod

@@ -1,8 +1,4 @@
-"""How work reaches the queue.
-
-Outside a workflow, use the implementation: `activities.queue.inbox.InboxActivities(client,
-settings, store)`.
-"""
+"""How work reaches the queue."""
 
 from abc import ABC, abstractmethod
 
@@ -21,6 +17,7 @@ class Inbox(Contract, ABC):
         """Give them oldest first. Once this returns they are kept, and a cursor may pass them.
 
         Safe to repeat, and it needs no Notion. Returns those that the queue had not taken in yet.
+        If one has a whole request, it waits until the queue has started what it can.
         """
 
     @activity.defn

@@ -6,13 +6,11 @@ from temporalio import activity
 
 from activities.contracts.base import Contract, Needs
 from domain.ci.blame import Attempt
+from domain.intake.decision import Decision
 from domain.settings import Settings
 from domain.tasks.reason import Reason
 from domain.tasks.task import TaskRequest
 from domain.value import Value
-from domain.watch.decision import WatchPlan
-
-WATCH = "watch"
 
 
 class Rerun(Value):
@@ -25,17 +23,13 @@ class Watching(Contract, ABC):
 
     @activity.defn
     @abstractmethod
-    async def look_at_watched(self, settings: Settings) -> list[WatchPlan]:
-        """A plan for each pull request whose journal would change. None for an idle one."""
+    async def look_at_watched(self, settings: Settings) -> list[Decision]:
+        """A decision for each pull request whose journal would change. None for an idle one."""
 
     @activity.defn
     @abstractmethod
     async def ensure_rerun(self, rerun: Rerun) -> bool:
         """Run that attempt's failed jobs again. False if GitHub refuses."""
-
-    @activity.defn
-    @abstractmethod
-    async def start_watch_task(self, request: TaskRequest) -> None: ...
 
     @activity.defn
     @abstractmethod
@@ -45,8 +39,8 @@ class Watching(Contract, ABC):
     @activity.defn
     @abstractmethod
     async def start_next_task(self, request: TaskRequest) -> str | None:
-        """For the first of the request's `then` that the pull request needs. Returns its id."""
+        """Ask the queue for the first of `then` that is needed. Returns its id if it has started."""
 
     @activity.defn
     @abstractmethod
-    async def keep_watch_journal(self, plan: WatchPlan) -> None: ...
+    async def keep_watch_journal(self, decision: Decision) -> None: ...

@@ -1,17 +1,35 @@
 """Reading a pull request as the intake takes it, and remembering how the owner's stand."""
 
 from datetime import UTC, datetime
+from typing import Literal
 from urllib.parse import quote
 
 from activities.github.ci import in_pull_request, read_commit_facts
 from activities.github.client import GitHubClient, Json
+from activities.github.issues import ref_of
 from activities.secrets import redact
 from domain.ci import Verdict
 from domain.ci.blame import is_still_running
 from domain.ci.verdict import judge
+from domain.feedback.items import OpenFeedback
 from domain.github.repository import PullRequestRef
-from domain.intake import Snapshot
+from domain.intake.snapshot import Snapshot
+from domain.queue.trigger import feedback_keys
 from domain.settings import Settings
+
+
+async def open_pull_requests(
+    github: GitHubClient, role: Literal["author", "review-requested"]
+) -> list[PullRequestRef]:
+    """Those in which the owner has that role."""
+    query = {"q": f"is:pr is:open archived:false {role}:{await github.owner()}"}
+    return list(map(ref_of, await github.get_all("/search/issues", query, under="items")))
+
+
+def with_feedback(seen: Snapshot, pull: Json, feedback: OpenFeedback) -> Snapshot:
+    keys = feedback_keys(seen.ref, feedback.items)
+    cleared = feedback.cleared and not pull.get("draft")
+    return seen.model_copy(update={"feedback_keys": keys, "cleared": cleared})
 
 
 def snapshot_of(ref: PullRequestRef, pull: Json) -> Snapshot:

@@ -11,11 +11,17 @@ from activities.contracts.queue import Order, queue_id
 from activities.queue.memory import QueueMemory
 from activities.queue.messages import signal_queue
 from activities.store import Store
+from activities.tasks import describe
 from domain.queue.ticket import Arrival, Work
 from domain.queue.trigger import Trigger
 from domain.settings import Settings
 
 _IN_ONE_SIGNAL = 100
+
+
+async def latest_run(client: Client, task_id: str) -> str | None:
+    """Compare it before and after handing over, to learn whether the queue started the task."""
+    return run.run_id if (run := await describe(client, task_id)) else None
 
 
 @dataclass
@@ -51,14 +57,10 @@ class InboxActivities(Inbox):
         for start in range(0, len(arrivals), _IN_ONE_SIGNAL):
             batch = arrivals[start : start + _IN_ONE_SIGNAL]
             await signal_queue(self.client, self.settings, "arrive", self.settings, batch)
+        if any(trigger.request for trigger in triggers):
+            queue = self.client.get_workflow_handle(queue_id(self.settings.scope))
+            await queue.execute_update("catch_up")
         return new
-
-    async def start_now(self, triggers: list[Trigger]) -> None:
-        """Hand them over, and wait until the queue has started those that it can."""
-        if await self.hand_over(triggers):
-            await self.client.get_workflow_handle(queue_id(self.settings.scope)).execute_update(
-                "catch_up"
-            )
 
     @activity.defn
     async def execute_soon(self, why: str) -> None:

@@ -1,6 +1,5 @@
 """What the queue remembers for longer than Temporal does."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from pydantic import TypeAdapter
@@ -18,15 +17,8 @@ class QueueMemory:
     scope: str
 
     async def has_seen(self, key: str) -> bool:
+        """The one record of tries. Only the queue writes it, as it takes a cause in."""
         return await self.store.get(self._path("seen", short_key(key))) is not None
-
-    async def tries_among(self, keys: Iterable[str]) -> set[str]:
-        """The one record of tries: causes that the queue, a watch or `automate` has taken up."""
-        return {key for key in keys if await self.has_seen(key)}
-
-    async def note_tries(self, keys: Iterable[str]) -> None:
-        for key in keys:
-            await self.claim(short_key(key), "started")
 
     async def claim(self, ticket_id: str, token: str) -> bool:
         """Whether this token is the first to bring the cause. Asking again gives the same answer."""

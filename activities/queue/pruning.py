@@ -22,8 +22,8 @@ from domain.settings import Settings
 KEEP_PASSES_FOR = timedelta(hours=6)
 # A home of format v1 can hold a year of them. The next sweep goes on.
 _MOST_IN_A_SWEEP = 5000
-_PASSES = ("collect", "execute", "reconcile", "watch")
-_STARTS_WORK = ("execute_soon", "start_watch_task")
+# The last two are what older formats called a look.
+_PASSES = ("look", "execute", "reconcile", "collect", "watch")
 _UNUSED_CACHE_SECONDS = timedelta(days=30).total_seconds()
 _LARGEST_DOWNLOADS = 5 * 2**30
 
@@ -73,17 +73,11 @@ async def _drop_if_idle(client: Client, run: WorkflowExecution) -> bool:
 
 
 async def _did_something(client: Client, run: WorkflowExecution) -> bool:
-    handle = client.get_workflow_handle(run.id, run_id=run.run_id)
-    if run.status is WorkflowExecutionStatus.COMPLETED and run.workflow_type in (
-        "execute",
-        "reconcile",
-    ):
-        result = await handle.result()
-        return bool(result.get("started") or (result.get("findings") and result.get("fixed")))
-    async for event in handle.fetch_history_events():
-        if event.activity_task_scheduled_event_attributes.activity_type.name in _STARTS_WORK:
-            return True
-    return False
+    if run.status is not WorkflowExecutionStatus.COMPLETED:
+        return False
+    result = await client.get_workflow_handle(run.id, run_id=run.run_id).result() or {}
+    repaired = result.get("findings") and result.get("fixed")
+    return bool(result.get("found") or result.get("started") or repaired)
 
 
 def trim_caches(home: Path) -> None:

@@ -10,22 +10,23 @@ from activities.contracts.watch import Rerun, Watching
 from activities.errors import Stop, TryAgain
 from activities.github.client import GitHubClient
 from activities.github.errors import Refused
-from activities.queue.memory import QueueMemory
+from activities.queue.inbox import InboxActivities, latest_run
 from activities.repeat import let_earlier_write_show
 from activities.store import Store
-from activities.tasks import start_task
 from activities.watch.book import WatchBook, WatchEntry
 from activities.watch.schedule import apply_watches
 from activities.watch.snapshots import SnapshotReader
 from domain.github.repository import PullRequestRef
-from domain.intake import Snapshot, needs, next_request
+from domain.intake.decision import Decision, decide, next_request, when_unreadable
+from domain.intake.policy import watch_policy
+from domain.intake.snapshot import Snapshot, needs
+from domain.queue.trigger import Trigger
 from domain.settings import Settings
 from domain.tasks.reason import Code, Reason
 from domain.tasks.task import Kind, TaskRequest, TaskStatus
-from domain.watch.decision import WatchPlan, decide, when_unreadable
 from domain.watch.journal import Journal
 
-_PLANS_IN_A_ROUND = 50
+_DECISIONS_IN_A_LOOK = 50
 
 
 @dataclass
@@ -36,7 +37,7 @@ class WatchActivities(Watching):
     settings: Settings
 
     @activity.defn
-    async def look_at_watched(self, settings: Settings) -> list[WatchPlan]:
+    async def look_at_watched(self, settings: Settings) -> list[Decision]:
         book = WatchBook(self.store, settings)
         if await book.is_empty():
             await apply_watches(self.temporal, settings, self.store)
@@ -44,15 +45,15 @@ class WatchActivities(Watching):
         snapshots = SnapshotReader(self.github, self.temporal, self.store, settings)
         if await book.watches_mine():
             await _enter_mine(book, snapshots)
-        open_tasks, plans = await snapshots.open_tasks(), []
+        open_tasks, decisions = await snapshots.open_tasks(), []
         for ref in await book.watched():
             journal = await book.journal(ref)
-            plan = await _plan_for(ref, journal, snapshots, open_tasks)
-            if plan.journal != journal or journal.closed:
-                plans.append(plan)
-            if len(plans) == _PLANS_IN_A_ROUND:
+            decision = await _decide_on(ref, journal, snapshots, open_tasks)
+            if decision.journal != journal or journal.closed:
+                decisions.append(decision)
+            if len(decisions) == _DECISIONS_IN_A_LOOK:
                 break
-        return plans
+        return decisions
 
     @activity.defn
     async def ensure_rerun(self, rerun: Rerun) -> bool:
@@ -68,13 +69,8 @@ class WatchActivities(Watching):
         return True
 
     @activity.defn
-    async def start_watch_task(self, request: TaskRequest) -> None:
-        await start_task(self.temporal, request)
-
-    @activity.defn
-    async def keep_watch_journal(self, plan: WatchPlan) -> None:
-        await QueueMemory(self.store, self.settings.scope).note_tries(plan.tried)
-        await WatchBook(self.store, self.settings).keep(plan.ref, plan.journal)
+    async def keep_watch_journal(self, decision: Decision) -> None:
+        await WatchBook(self.store, self.settings).keep(decision.ref, decision.journal)
 
     @activity.defn
     async def find_needs(self, request: TaskRequest) -> list[Reason]:
@@ -88,9 +84,15 @@ class WatchActivities(Watching):
 
     @activity.defn
     async def start_next_task(self, request: TaskRequest) -> str | None:
-        if following := next_request(request, await self._look_past(request)):
-            await start_task(self.temporal, following)
-        return following.task_id if following else None
+        seen = await self._look_past(request)
+        if not (following := next_request(request, seen)):
+            return None
+        # The cause is the task that has just ended, so no earlier try stands in the way.
+        keys = [f"after/{activity.info().workflow_run_id}"]
+        trigger = Trigger.asking_for(following, keys, seen.title, seen.url)
+        before = await latest_run(self.temporal, task_id := following.task_id)
+        await InboxActivities(self.temporal, self.settings, self.store).hand_over([trigger])
+        return task_id if await latest_run(self.temporal, task_id) != before else None
 
     async def _look_past(self, request: TaskRequest) -> Snapshot:
         if not request.pull_request:
@@ -107,22 +109,23 @@ async def _enter_mine(book: WatchBook, snapshots: SnapshotReader) -> None:
         activity.logger.warning("Could not search for your pull requests: %s", trouble.message)
 
 
-async def _plan_for(
+async def _decide_on(
     ref: PullRequestRef, journal: Journal, snapshots: SnapshotReader, open_tasks: list[TaskStatus]
-) -> WatchPlan:
+) -> Decision:
     """Trouble with one pull request keeps no other waiting."""
     try:
         seen = await snapshots.look(ref, await snapshots.tasks(ref, open_tasks), journal.talk)
-        tries = await snapshots.tries(seen)
-        plan = decide(seen, journal, tries, snapshots.settings)
-        if plan.wants_diagnosis:
-            seen = seen.model_copy(update={"diagnosis": await snapshots.diagnose(seen)})
-            plan = decide(seen, journal, tries, snapshots.settings)
+        tries, policy = await snapshots.tries(seen), watch_policy(settings := snapshots.settings)
+        decision = decide(seen, policy, settings, journal, tries)
+        if decision.wants_diagnosis:
+            decision = decide(
+                await snapshots.with_diagnosis(seen), policy, settings, journal, tries
+            )
     except Stop as refusal:
         return when_unreadable(ref, journal, refusal.message, datetime.now(UTC))
     except TryAgain as trouble:
         if trouble.next_retry_delay:  # GitHub has said how long to keep away.
             raise
         activity.logger.warning("%s waits for the next round: %s", ref, trouble.message)
-        return WatchPlan(ref=ref, journal=journal)
-    return plan
+        return Decision(ref=ref, journal=journal)
+    return decision

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from activities.store import Store
 from domain.ci import Verdict
 from domain.github.repository import PullRequestRef
-from domain.intake import Snapshot, needs
+from domain.intake.snapshot import Snapshot, needs
 from domain.settings import Settings
 from domain.tasks.task import Kind
 from domain.value import Value

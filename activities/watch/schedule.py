@@ -2,10 +2,10 @@
 
 from temporalio.client import Client
 
-from activities.contracts.watch import WATCH
 from activities.schedules import Recurring, ensure_schedule, remove_schedule, schedule_handle
 from activities.store import Store
 from activities.watch.book import WatchBook
+from domain.intake.look import LOOK, LookRequest
 from domain.settings import Settings
 
 SCHEDULE = "watch/pull-requests"
@@ -22,8 +22,8 @@ async def apply_watches(client: Client, settings: Settings, store: Store) -> boo
     recurring = Recurring(
         name=SCHEDULE,
         cadence=settings.watch.every,
-        workflow=WATCH,
-        argument=settings.model_copy(update={"schedules": {}}),
+        workflow=LOOK,
+        argument=LookRequest(settings=settings.model_copy(update={"schedules": {}}), at="watches"),
     )
     await ensure_schedule(client, settings, recurring)
     return True

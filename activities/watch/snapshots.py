@@ -12,22 +12,19 @@ from activities.github.ci import CiActivities
 from activities.github.client import GitHubClient, Json
 from activities.github.discussion import is_approved
 from activities.github.feedback import read_open_feedback
-from activities.github.issues import ref_of
-from activities.github.snapshots import snapshot_of, with_ci
+from activities.github.snapshots import open_pull_requests, snapshot_of, with_ci, with_feedback
 from activities.queue.memory import QueueMemory
 from activities.store import Store
 from activities.tasks import read_status, status_of
 from activities.watch.book import WatchBook
 from activities.watch.mine import MyPullRequests
-from domain.ci.blame import Diagnosis
-from domain.feedback.items import OpenFeedback
 from domain.github.repository import PullRequestRef
-from domain.intake import Snapshot, needs
+from domain.intake.policy import FIX_ALL
+from domain.intake.snapshot import Snapshot, needs
 from domain.queue.belonging import scope_of
-from domain.queue.trigger import feedback_keys
 from domain.settings import Settings
 from domain.tasks.search_attributes import Attribute
-from domain.tasks.task import Kind, TaskRequest, TaskStatus
+from domain.tasks.task import TaskRequest, TaskStatus
 
 _SECONDS_BEFORE_ASKING_AGAIN = (0, 1, 2)
 
@@ -41,9 +38,7 @@ class SnapshotReader:
 
     async def my_pull_requests(self) -> list[PullRequestRef]:
         """The open ones, except those of a repository that belongs to another scope."""
-        query = {"q": f"is:pr is:open author:{await self.github.owner()} archived:false"}
-        refs = map(ref_of, await self.github.get_all("/search/issues", query, under="items"))
-        scope = self.settings.scope
+        refs, scope = await open_pull_requests(self.github, "author"), self.settings.scope
         return [ref for ref in refs if scope_of(self.settings, ref.repository) == scope]
 
     async def open_tasks(self) -> list[TaskStatus]:
@@ -62,13 +57,9 @@ class SnapshotReader:
             talk, approved = await self._talk(ref)
             # Resolving a thread shows nowhere but in GraphQL.
             if talk != known_talk or (approved and not seen.ci.failed):
-                feedback = await self._feedback(ref)
-                keys = feedback_keys(ref, feedback.items)
-                news = {
-                    "feedback_keys": keys,
-                    "cleared": feedback.cleared and not pull.get("draft"),
-                }
-                seen = seen.model_copy(update=news | {"talk": talk})
+                allow = self.settings.of(ref.repository).allow_feedback_from
+                feedback = await read_open_feedback(self.github, self.store, ref, allow)
+                seen = with_feedback(seen, pull, feedback).model_copy(update={"talk": talk})
         await MyPullRequests(self.store, self.settings).note(seen)
         return seen
 
@@ -83,17 +74,18 @@ class SnapshotReader:
         return seen
 
     async def tries(self, seen: Snapshot) -> set[str]:
-        causes = (key for need in needs(seen) for key in need.keys)
-        return await QueueMemory(self.store, self.settings.scope).tries_among(causes)
+        memory = QueueMemory(self.store, self.settings.scope)
+        return {key for need in needs(seen) for key in need.keys if await memory.has_seen(key)}
 
-    async def diagnose(self, seen: Snapshot) -> Diagnosis:
+    async def with_diagnosis(self, seen: Snapshot) -> Snapshot:
         query = CiQuery(
             pull_request=seen.ref,
             sha=seen.sha,
             ignored=self.settings.of(seen.ref.repository).ignored_checks,
-            store_prefix=self._prefix(seen.ref),
+            store_prefix=f"{WatchBook(self.store, self.settings).folder(seen.ref)}/seen",
         )
-        return await CiActivities(self.github, self.store).diagnose_ci(query)
+        diagnosis = await CiActivities(self.github, self.store).diagnose_ci(query)
+        return seen.model_copy(update={"diagnosis": diagnosis})
 
     async def tasks(
         self, ref: PullRequestRef, open_tasks: Sequence[TaskStatus]
@@ -101,7 +93,7 @@ class SnapshotReader:
         ending = f"/{ref.slug}/pull/{ref.number}"
         tasks = {t.id: t for t in open_tasks if (t.pr_url or "").lower().endswith(ending)}
         # By id too, since the list trails the workflows.
-        for kind in (Kind.CI_FIX, Kind.REVIEW_FIX, Kind.BRANCH_UPDATE):
+        for kind in FIX_ALL.kinds:
             request = TaskRequest.about(ref, kind, self.settings)
             if status := await status_of(self.temporal, request.task_id):
                 tasks[status.id] = status
@@ -118,10 +110,3 @@ class SnapshotReader:
         ids = [(each["id"], each.get("body")) for each in said if each.get("state") != "PENDING"]
         digest = hashlib.sha256(ascii(ids).encode()).hexdigest()[:16] if ids else ""
         return digest, is_approved(each for each in said if "state" in each)
-
-    async def _feedback(self, ref: PullRequestRef) -> OpenFeedback:
-        allow = self.settings.of(ref.repository).allow_feedback_from
-        return await read_open_feedback(self.github, self.store, ref, allow)
-
-    def _prefix(self, ref: PullRequestRef) -> str:
-        return f"{WatchBook(self.store, self.settings).folder(ref)}/seen"

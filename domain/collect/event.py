@@ -5,8 +5,6 @@ from domain.settings import Settings
 from domain.settings.slack import SlackSettings, is_channel_id
 from domain.value import Value
 
-EVENT_WORKFLOW = "collect_event"
-
 
 class SlackEvent(Value):
     channel: str

@@ -1,4 +1,4 @@
-"""From hints and GitHub's facts to triggers."""
+"""What a hint is worth: the review that it asks for, or an alert's trigger."""
 
 from datetime import datetime
 
@@ -6,9 +6,7 @@ from domain.collect.alerts import Alert
 from domain.collect.hint import Hint, HintKind
 from domain.collect.permalink import permalink
 from domain.github.repository import Repository
-from domain.intake import Snapshot, needs
 from domain.queue.trigger import Trigger, alert_key
-from domain.settings import Settings
 from domain.settings.slack import ChannelSettings
 from domain.tasks.task import Kind
 from domain.value import Value
@@ -30,36 +28,6 @@ class ReviewFacts(Value):
     requested: bool
     """Whether GitHub lists the owner in person as a requested reviewer."""
     last_review: OwnReview | None = None
-
-
-class HintVerdict(Value):
-    triggers: tuple[Trigger, ...] = ()
-    why_not: str = ""
-    ready: Snapshot | None = None
-    """Set for a pull request of the owner's that is ready to merge."""
-
-
-def verdict_on(seen: Snapshot, scope: str | None, hint: Hint, settings: Settings) -> HintVerdict:
-    """Conflicts and red CI are left to a watch, which has the limits for them."""
-    triggers = tuple(
-        Trigger(
-            keys=need.keys,
-            kind=need.kind,
-            title=seen.title,
-            pull_request=seen.ref,
-            scope=scope,
-            link=seen.url,
-            slack_thread=hint.thread,
-        )
-        for need in needs(seen)
-        if need.kind in (Kind.REVIEW_FIX, Kind.PR_REVIEW)
-    )
-    if triggers:
-        return HintVerdict(triggers=triggers)
-    if seen.is_ready_to_merge(has_ci=settings.of(seen.ref.repository).ci):
-        return HintVerdict(why_not="it is ready to merge", ready=seen)
-    mine = hint.ask is HintKind.FEEDBACK
-    return HintVerdict(why_not="it has no open feedback" if mine else "no review of yours is due")
 
 
 def review_round(facts: ReviewFacts, hint: Hint) -> str | None:

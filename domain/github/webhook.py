@@ -8,10 +8,7 @@ from pydantic import AliasChoices, AliasPath, Field
 from domain.collect.hint import Hint, HintKind, slack_time
 from domain.feedback.discussion import command_in
 from domain.github.repository import PullRequestRef
-from domain.settings import Settings
 from domain.value import Value
-
-WEBHOOK_WORKFLOW = "collect_webhook"
 
 _CI_EVENTS = ("check_run", "check_suite", "workflow_run")
 _ASKS = {
@@ -25,12 +22,6 @@ _ASKS = {
     ("pull_request_review_comment", "edited"): HintKind.FEEDBACK,
     ("issue_comment", "edited"): HintKind.FEEDBACK,
 }
-
-
-class WebhookWake(Value):
-    settings: Settings
-    hint: Hint | None
-    """None for a command on an issue."""
 
 
 class Delivery(Value):

@@ -1,1 +1,1 @@
-"""Watching pull requests: what is seen, what is remembered, and what follows from the two."""
+"""What a watch remembers, and what it tells."""

@@ -4,8 +4,6 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Self
 
-from domain.github.repository import PullRequestRef
-from domain.intake import red_key
 from domain.value import Value
 
 _NOTICES_KEPT = 20
@@ -54,8 +52,6 @@ class CommitNotes(Value):
     dealt_with: bool = False
     """Those failures have had their answer."""
     rerun: bool = False
-    fix_started: bool = False
-    """Format v1's record of a try. It is only read."""
     told: tuple[WatchEvent, ...] = ()
 
 
@@ -71,12 +67,7 @@ class Journal(Value):
     closed: bool = False
     talk: str = ""
     """Names the comments and reviews that the open feedback was last worked out from."""
-    feedback_keys: tuple[str, ...] = ()
-    """Format v1's record of the feedback that was handed to a task. It is only read."""
     notices: tuple[Notice, ...] = ()
-
-    def tries_of_v1(self, ref: PullRequestRef) -> list[str]:
-        return [*self.feedback_keys, *[red_key(ref, self.head.sha)] * self.head.fix_started]
 
     def but(self, **fields: object) -> Self:
         return self.model_copy(update=fields)

@@ -1,22 +1,15 @@
 """Checking candidates, and running those that are allowed."""
 
 import asyncio
-import hashlib
 import shutil
-import uuid
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-from temporalio.client import WithStartWorkflowOperation, WorkflowHandle
-from temporalio.common import WorkflowIDConflictPolicy
-from temporalio.service import RPCError
-
-from activities.contracts.automate import AUTOMATE, AutomateRun, Launch
 from activities.github.client import GitHubClient
 from activities.github.issues import read_open_work
-from activities.queue.messages import is_paused
+from activities.queue.inbox import latest_run
+from activities.queue.memory import QueueMemory
+from activities.queue.messages import execute, is_paused
 from activities.tasks import request_of, status_of
 from domain.automate.halts import Cause, Halt, asks_its_author
 from domain.automate.invocation import Invocation
@@ -31,17 +24,19 @@ from domain.automate.state import (
     is_due,
     outcome_of,
 )
+from domain.intake.look import LookRequest
 from domain.queue.belonging import scope_of
+from domain.queue.trigger import Trigger
 from domain.risk.level import Risk
 from domain.risk.request import assess_request
 from domain.settings.repository import RepoSettings
 from domain.tasks.catalogue import say_all
-from domain.tasks.task import Kind, Status, TaskStatus
+from domain.tasks.task import Kind, TaskStatus
 from domain.value import BadInput
 from starter import output
 from starter.automate.files import STATE_FILE, write_state
 from starter.automate.search import CandidateWork, Search
-from starter.queue import order_of
+from starter.queue import look, order_of
 from starter.session import Session
 from starter.tasks.credentials import require_credentials
 from starter.tasks.follow import follow
@@ -54,7 +49,6 @@ class Runner:
         self._asked = asked
         self._search = Search(session, github, asked)
         self._open_work: dict[str, list[Listed]] = {}
-        self._paused: bool | None = None
 
     async def run(self, earlier: LoopState | None) -> Result:
         """With an earlier state, its candidates are checked anew and no others are added."""
@@ -65,13 +59,10 @@ class Runner:
         ended = targets = choose(checked, asked.target)
         if asked.yes and any(map(is_due, targets)):
             await self._session.ensure_worker()
-            run, started = await self._launch(targets, found)
+            started = await self._start(targets, found)
             self._keep_state([*checked, *started])
             ended = await asyncio.gather(*(self._see_through(c, found.get(c.id)) for c in started))
             self._keep_state([*checked, *ended])
-            with suppress(RPCError):  # It has seen the endings by itself.
-                await run.signal("look_now")
-            await run.result()
         stops = tuple(each.stop for each in ended if each.stop)
         return Result(
             outcome=outcome_of(targets, ended, yes=asked.yes),
@@ -97,13 +88,15 @@ class Runner:
             return listed.needless("its source no longer asks for it")
         candidate = _candidate(listed.index, work)
         # An outside scheduler would otherwise pay for the same failure at every run.
-        tried = await self._session.store.get(self._record(work))
+        tried = await QueueMemory(self._session.store, self._session.settings.scope).has_seen(
+            work.key
+        )
         dealt_with = status and work.ticket and work.ticket.is_dealt_with_by(status)
-        is_old = tried is not None or (work.need and work.need.tried) or dealt_with
+        is_old = tried or (work.need and work.need.tried) or dealt_with
         if status and is_old and not work.halt and not await self._is_answered(status, work):
             return candidate.as_its_task_stands(status, way_on)
-        if tried == Status.COMPLETED.encode() and not work.halt:
-            return candidate.needless("an earlier run did it")
+        if tried and not (status or work.halt):
+            return candidate.needless("an earlier run took it up")
         halt = (
             work.halt or await self._why_not_here(work, again) or await self._why_not(work, again)
         )
@@ -115,11 +108,6 @@ class Runner:
             return False
         asked = await request_of(self._session.client, status.id)
         return asked.instruction != work.request.instruction
-
-    async def _is_paused(self) -> bool:
-        if self._paused is None:
-            self._paused = await is_paused(self._session.client, self._session.settings.scope)
-        return self._paused
 
     async def _why_not_here(self, work: CandidateWork, again: str) -> Halt | None:
         session, repository = self._session, work.request.repository
@@ -142,7 +130,7 @@ class Runner:
         elif (self._asked.agents or self._asked.reviewers) and work.repeats_a_task_started_by_hand:
             reason = "its row repeats a task as it was started, so it takes no other reviewers"
             again = self._asked.command(target=work.request.task_id, agents=(), reviewers=())
-        elif await self._is_paused():
+        elif await is_paused(session.client, session.settings.scope):
             reason, again = (
                 "new work is paused",
                 f"{self._asked.other_command('resume')} && {again}",
@@ -177,49 +165,39 @@ class Runner:
             ),
         )
 
-    async def _launch(
+    async def _start(
         self, targets: Sequence[Candidate], found: Mapping[str, CandidateWork]
-    ) -> tuple[WorkflowHandle[Any, None], list[Candidate]]:
-        session = self._session
-        ready = [
-            found[c.id] for c in targets if c.standing is CandidateState.READY and c.id in found
-        ]
-        start = WithStartWorkflowOperation[Any, None](
-            AUTOMATE,
-            AutomateRun(order=order_of(session), launches=tuple(map(self._launch_of, ready))),
-            id=f"{AUTOMATE}/{session.settings.scope}/{uuid.uuid4().hex[:8]}",
-            task_queue=session.settings.task_queue,
-            id_conflict_policy=WorkflowIDConflictPolicy.FAIL,
+    ) -> list[Candidate]:
+        """Ask the queue to start those that are ready."""
+        session, triggers, rows = self._session, list[Trigger](), list[str]()
+        ready = (c.id for c in targets if c.standing is CandidateState.READY and c.id in found)
+        before = {task_id: await latest_run(session.client, task_id) for task_id in ready}
+        for task_id, run_id in before.items():
+            work = found[task_id]
+            request = self._asked.with_reviewers(work.request)
+            if work.ticket and request == work.request:
+                rows.append(work.ticket.id)
+            else:
+                # An answer makes no new version, so the run that asked is named as a cause too.
+                keys = (
+                    work.key,
+                    f"{work.key}/after/{run_id}",
+                    *(work.need.keys if work.need else ()),
+                )
+                link = work.source if work.need else ""
+                triggers.append(Trigger.asking_for(request, keys, work.title, link))
+        await look(
+            session, LookRequest(settings=session.settings, at="command", triggers=tuple(triggers))
         )
-        started = await session.client.execute_update_with_start_workflow(
-            "started", start_workflow_operation=start
-        )
-        refused = Halt(
-            cause=Cause.NOT_HERE,
-            reason="the queue did not start it",
-            command=self._asked.other_command("execute"),
-        )
-        after = {work.request.task_id: work.request.task_id in started for work in ready}
-        return await start.workflow_handle(), [
-            (
-                each.model_copy(update={"standing": CandidateState.RUNNING})
-                if after[each.id]
-                else each.stopped_by(refused)
-            )
-            if each.id in after
-            else each
-            for each in targets
-        ]
+        if rows:
+            await execute(session.client, order_of(session, tuple(rows)))
+        return [await self._as_started(c, before[c.id]) if c.id in before else c for c in targets]
 
-    def _launch_of(self, work: CandidateWork) -> Launch:
-        request, row = self._asked.with_reviewers(work.request), work.ticket
-        return Launch(
-            request=request,
-            ticket_id=row.id if row else None,
-            mark=row.mark if row and request != work.request else None,
-            keys=work.need.keys if work.need else (),
-            record=self._record(work),
-        )
+    async def _as_started(self, candidate: Candidate, earlier_run: str | None) -> Candidate:
+        if await latest_run(self._session.client, candidate.id) != earlier_run:
+            return candidate.model_copy(update={"standing": CandidateState.RUNNING})
+        reason, command = "the queue did not start it", self._asked.other_command("execute")
+        return candidate.stopped_by(Halt(cause=Cause.NOT_HERE, reason=reason, command=command))
 
     async def _see_through(self, candidate: Candidate, work: CandidateWork | None) -> Candidate:
         if candidate.standing is not CandidateState.RUNNING:
@@ -230,10 +208,6 @@ class Runner:
             show=lambda line: output.progress(f"[{candidate.index}] {line}"),
         )
         return candidate.as_its_task_stands(status, self._search.way_on(candidate.id, work))
-
-    def _record(self, work: CandidateWork) -> str:
-        name = hashlib.sha256(ascii((work.request.task_id, work.version)).encode()).hexdigest()
-        return f"automate/{self._session.settings.scope}/tried/{name[:24]}"
 
     def _for_real(self) -> str:
         """Through the state file if there is one, so that exactly what was listed runs."""

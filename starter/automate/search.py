@@ -1,5 +1,6 @@
 """From a subject to the work that it holds."""
 
+import hashlib
 import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,7 +21,9 @@ from domain.automate.invocation import Invocation
 from domain.automate.issue import WHERE_TO_ANSWER, request_for, why_not
 from domain.ci import Verdict
 from domain.github.repository import PullRequestRef
-from domain.intake import Need, Snapshot, needs, red_key
+from domain.intake.decision import decide
+from domain.intake.policy import FIX_ALL, automate_policy
+from domain.intake.snapshot import Need, Snapshot, needs, red_key
 from domain.queue.belonging import is_allowed, scope_of
 from domain.queue.ticket import Ticket
 from domain.tasks.catalogue import say
@@ -48,6 +51,12 @@ class CandidateWork:
     """Set for a row of the queue."""
     where_to_answer: str = ""
     need: Need | None = None
+
+    @property
+    def key(self) -> str:
+        """Names this version in the record of tries."""
+        name = hashlib.sha256(ascii((self.request.task_id, self.version)).encode()).hexdigest()
+        return f"automate/{name[:24]}"
 
     @property
     def repeats_a_task_started_by_hand(self) -> bool:
@@ -212,21 +221,19 @@ class Search:
     async def _in_pull_request(self, ref: PullRequestRef) -> list[CandidateWork]:
         seen = await self._snapshots.look_closely(ref)
         if Kind.CI_FIX in (need.kind for need in needs(seen)[:1]) and not seen.busy:
-            seen = seen.model_copy(update={"diagnosis": await self._snapshots.diagnose(seen)})
+            seen = await self._snapshots.with_diagnosis(seen)
         # Its own push is no new cause: an outside scheduler would pay for a fix at every run.
         own_push = any(task.kind is Kind.CI_FIX and seen.sha in task.commits for task in seen.tasks)
         tries = {*await self._snapshots.tries(seen), *[red_key(ref, seen.sha)] * own_push}
-        needed = needs(seen, tries)
-        updates = self.session.settings.watch.update
-        allowed = [need for need in needed if updates or need.kind is not Kind.BRANCH_UPDATE]
+        settings = self.session.settings
+        need = decide(seen, automate_policy(settings), settings, tries=tries).need
         if busy := seen.busy:
-            kind = busy.kind if busy.kind in (Kind.CI_FIX, Kind.BRANCH_UPDATE) else Kind.REVIEW_FIX
-            allowed = [Need(kind=kind, keys=())]
-        if not allowed:
+            need = Need(kind=busy.kind if busy.kind in FIX_ALL.kinds else Kind.REVIEW_FIX, keys=())
+        if not need:
             why = seen.ci.reason if seen.state == "open" else f"it is {seen.state}"
             self.notes.append(f"{ref} has no open feedback and no red CI: {why}.")
             return []
-        need, request = allowed[0], TaskRequest.about(ref, allowed[0].kind, self.session.settings)
+        request = TaskRequest.about(ref, need.kind, settings)
         halt = await self._halt(seen, need, request.task_id)
         version = seen.sha if need.kind is Kind.CI_FIX else " ".join(need.keys)
         return [CandidateWork(request, seen.title, seen.url, version, halt, need=need)]

@@ -1,17 +1,16 @@
 """`toban collect`."""
 
-import uuid
-
 import typer
 
 from activities.contracts.base import Needs
 from activities.environment import Environment
-from domain.collect.outcome import COLLECT_WORKFLOW, Collected
+from domain.intake.look import Collected, LookRequest
 from domain.settings import Settings
 from domain.value import BadInput
 from starter import output
 from starter.options import ConfigOption, JsonOption
-from starter.session import Session, open_session
+from starter.queue import look
+from starter.session import open_session
 from starter.settings.file import load_settings
 
 
@@ -22,24 +21,12 @@ async def collect(as_json: JsonOption = False, config: ConfigOption = None) -> N
     """
     _require_tokens(load_settings(config), Environment())
     async with open_session(config, work=True) as session:
-        outcome = await collect_once(session)
+        outcome = await look(session, LookRequest(settings=session.settings))
     output.report(outcome, _describe(outcome), as_json=as_json)
     for problem in outcome.problems:
         output.progress(problem)
     if outcome.problems:
         raise typer.Exit(1)
-
-
-async def collect_once(session: Session) -> Collected:
-    settings = session.settings
-    outcome: Collected = await session.client.execute_workflow(
-        COLLECT_WORKFLOW,
-        settings,
-        id=f"toban/{settings.scope}/collect/{uuid.uuid4().hex[:12]}",
-        task_queue=settings.task_queue,
-        result_type=Collected,
-    )
-    return outcome
 
 
 def _require_tokens(settings: Settings, environment: Environment) -> None:

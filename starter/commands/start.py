@@ -12,7 +12,8 @@ from activities.tasks import request_of, status_of
 from domain.automate.issue import Issue, parse_reference, request_for
 from domain.github.repository import PullRequestRef
 from domain.github.review_bots import BOTS, parse_names
-from domain.intake import next_request
+from domain.intake.decision import next_request
+from domain.intake.policy import FIX_ALL
 from domain.tasks.task import Kind, Status, TaskRequest, TaskStatus
 from domain.tasks.task_text import command_for
 from domain.value import BadInput
@@ -53,7 +54,6 @@ MessageOption = Annotated[
     ),
 ]
 PullRequestArgument = Annotated[str, typer.Argument(metavar="PR", help="A URL or owner/repo#N.")]
-_ALL_THAT_PUSHES = (Kind.BRANCH_UPDATE, Kind.REVIEW_FIX, Kind.CI_FIX)
 
 
 async def fix(
@@ -130,14 +130,14 @@ async def _run_with_words(
 
 
 async def _first_of_all(session: Session, ref: PullRequestRef, request: TaskRequest) -> TaskRequest:
-    """Each task starts the next when it ends, so the chain outlives this command."""
+    """Each task asks the queue for the next as it ends, so the chain outlives this command."""
     from activities.github.client import GitHubClient
     from activities.watch.snapshots import SnapshotReader
 
     async with aclosing(GitHubClient(session.environment)) as github:
         snapshots = SnapshotReader(github, session.client, session.store, session.settings)
         seen = await snapshots.look_closely(ref, with_tasks=False)
-    return next_request(request.model_copy(update={"then": _ALL_THAT_PUSHES}), seen) or request
+    return next_request(request.model_copy(update={"then": FIX_ALL.kinds}), seen) or request
 
 
 async def run(

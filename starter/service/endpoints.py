@@ -11,7 +11,8 @@ from aiohttp import web
 from temporalio.common import WorkflowIDConflictPolicy
 from temporalio.service import RPCError
 
-from domain.github.webhook import WEBHOOK_WORKFLOW, Delivery, WebhookWake, is_signed
+from domain.github.webhook import Delivery, is_signed
+from domain.intake.look import LOOK, LookRequest
 from starter.session import Session
 
 _LARGEST_DELIVERY = 25 * 2**20
@@ -70,8 +71,8 @@ class _Endpoints:
         if hint or delivery.is_a_command:
             settings = self.session.settings
             await self.session.client.start_workflow(
-                WEBHOOK_WORKFLOW,
-                WebhookWake(settings=settings, hint=hint),
+                LOOK,
+                LookRequest(settings=settings, at="webhook", hints=(hint,) if hint else ()),
                 id=f"toban/{settings.scope}/webhook/{hashlib.sha256(body).hexdigest()[:16]}",
                 task_queue=settings.task_queue,
                 id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,

@@ -6,7 +6,7 @@ from contextlib import aclosing
 from activities.contracts.base import Needs
 from activities.errors import Stop, TryAgain
 from activities.github.client import GitHubClient
-from activities.github.issues import ref_of
+from activities.github.snapshots import open_pull_requests
 from domain.queue.belonging import is_allowed
 from domain.timing.duration import format_duration
 from starter.failures import explain
@@ -47,8 +47,7 @@ async def _found(session: Session) -> list[str]:
             aclosing(GitHubClient(session.environment)) as github,
         ):
             for role in ("author", "review-requested"):
-                query = {"q": f"is:pr is:open archived:false {role}:{await github.owner()}"}
-                refs = map(ref_of, await github.get_all("/search/issues", query, under="items"))
+                refs = await open_pull_requests(github, role)
                 counts.append(sum(is_allowed(session.settings, ref.repository) for ref in refs))
     except (Stop, TryAgain, TimeoutError) as trouble:
         return [f"GitHub could not be read just now: {explain(trouble)}"]

@@ -3,7 +3,7 @@
 from activities.contracts.queue import EXECUTE, RECONCILE, Comparison
 from activities.queue.messages import signal_queue
 from activities.schedules import Recurring, ensure_schedule
-from domain.collect.outcome import COLLECT_WORKFLOW
+from domain.intake.look import LOOK, LookRequest
 from starter.queue import order_of
 from starter.session import Session
 
@@ -14,7 +14,7 @@ async def apply_queue_schedules(session: Session) -> None:
     queue = settings.queue
     comparison = Comparison(order=order, fix=queue.reconcile_fixes)
     for recurring in (
-        Recurring("queue/collect", queue.collect_every, COLLECT_WORKFLOW, settings),
+        Recurring("queue/collect", queue.collect_every, LOOK, LookRequest(settings=settings)),
         Recurring("queue/execute", queue.execute_every, EXECUTE, order),
         Recurring("queue/reconcile", queue.reconcile_every, RECONCILE, comparison),
     ):

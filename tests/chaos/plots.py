@@ -7,19 +7,17 @@ from datetime import timedelta
 from functools import cache
 from io import StringIO
 
-from temporalio.common import WorkflowIDReusePolicy
-from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError
 
 from activities.agent.messages import read_prompt
-from activities.contracts.automate import AUTOMATE, AutomateRun, Launch
-from activities.contracts.queue import Order
 from activities.git.disk import disk_id
 from activities.schedules import Recurring, ensure_schedule
 from activities.watch.book import WatchBook, WatchEntry
 from domain.agent.turns import Prompt
 from domain.github.repository import PullRequestRef, Repository
-from domain.github.webhook import WEBHOOK_WORKFLOW, Delivery, WebhookWake
+from domain.github.webhook import Delivery
+from domain.intake.look import LookRequest
+from domain.queue.trigger import Trigger
 from domain.routines.routine import Origin
 from domain.settings.routines import ScheduleSettings
 from domain.tasks.steering import Resume, Told
@@ -124,7 +122,7 @@ async def found_on_github(story):
     settings = world.settings.model_copy(update={"slack": without_slack, "repos": {}})
 
     async def found():
-        await story.stage.run_pass("collect", settings, "search")
+        await story.stage.run_pass("collect", LookRequest(settings=settings), "search")
         await asyncio.sleep(5)
         return await story.status()
 
@@ -358,27 +356,14 @@ async def resumed(story):
 
 
 async def automated(story):
-    story.expect(**_A_FIX)
+    story.expect(**_A_FIX, row=True)
     story.script(FIX_TYPO, answered())
     request, world = story.world.request(story.open_pull()), story.world
-    story.task_id, record = request.task_id, f"automate/{story.tag}"
-    launches = (Launch(request=request, record=record),)
-    run = AutomateRun(order=Order(settings=world.settings), launches=launches)
+    story.task_id = request.task_id
+    trigger = Trigger.asking_for(request, [f"automate/{story.tag}"], story.tag, story.pull.url)
     await asyncio.sleep(READ_LAG)
-
-    async def started():
-        with suppress(WorkflowAlreadyStartedError):
-            await story.stage.client.start_workflow(
-                AUTOMATE,
-                run,
-                id=record,
-                task_queue=world.settings.task_queue,
-                id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
-            )
-        return True
-
-    await eventually(started)
-    await eventually(lambda: world.store.get(record))
+    look = LookRequest(settings=world.settings, at="command", triggers=[trigger])
+    await story.stage.run_pass("collect", look, story.tag)
 
 
 async def proved_review(story):
@@ -411,8 +396,8 @@ async def heard_by_webhook(story):
     story.task_id = f"{Kind.REVIEW_FIX}/{story.world.slug}/{pull.number}"
     delivery = Delivery(action="created", pull_request={"html_url": pull.url})
     hint = delivery.hint("pull_request_review_comment", time.time())
-    wake = WebhookWake(settings=story.world.settings, hint=hint)
-    await story.stage.run_pass(WEBHOOK_WORKFLOW, wake, story.tag)
+    wake = LookRequest(settings=story.world.settings, at="webhook", hints=[hint])
+    await story.stage.run_pass("collect", wake, story.tag)
 
 
 EVERYDAY = (

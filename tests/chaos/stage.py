@@ -16,6 +16,7 @@ from temporalio.service import RPCError
 from activities.contracts.queue import Comparison, Order
 from activities.encryption import data_converter
 from domain.github.review_bots import COPILOT
+from domain.intake.look import LOOK, LookRequest
 from simulator.github.accounts import OWNER
 from starter.server import embedded
 from tests.chaos.bucket import serving_a_bucket
@@ -136,12 +137,12 @@ class Stage:
 
     @property
     def passes(self):
-        """What the schedules start: each workflow, its argument, and the seconds between two."""
+        """What the schedules start: each pass, its argument, and the seconds between two."""
         settings = self.world.settings
         order = Order(settings=settings, ui_url="http://localhost:8233")
         return {
-            "collect": (settings, 15),
-            "watch": (settings, 5),
+            "collect": (LookRequest(settings=settings), 15),
+            "watch": (LookRequest(settings=settings, at="watches"), 5),
             "execute": (order, 10),
             "reconcile": (Comparison(order=order, fix=True), 30),
         }
@@ -152,7 +153,7 @@ class Stage:
         async def once():
             with suppress(WorkflowFailureError):
                 await self.client.execute_workflow(
-                    workflow,
+                    LOOK if workflow in ("collect", "watch") else workflow,
                     argument or self.passes[workflow][0],
                     id=f"pass/{name or workflow}",
                     task_queue=self.world.settings.task_queue,

@@ -2,7 +2,7 @@
 
 import uuid
 
-from domain.collect.outcome import Collected
+from domain.intake.look import LOOK, Collected, LookRequest
 from simulator.slack import bots
 from tests.support.remote import connect_slack
 
@@ -27,8 +27,8 @@ class Reviews:
 
 async def start_collect(world):
     return await world.client.start_workflow(
-        "collect",
-        world.settings,
+        LOOK,
+        LookRequest(settings=world.settings),
         id=uuid.uuid4().hex,
         task_queue=world.settings.task_queue,
         result_type=Collected,

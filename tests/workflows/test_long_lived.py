@@ -101,10 +101,12 @@ async def test_idle_passes_are_dropped_and_tasks_and_passes_that_started_one_sta
     await QueueRig(world).emptied()
 
     async def kinds():
-        query = f"TaskQueue = '{world.settings.task_queue}' AND WorkflowType IN ('collect', 'review_fix')"
+        query = (
+            f"TaskQueue = '{world.settings.task_queue}' AND WorkflowType IN ('look', 'review_fix')"
+        )
         return sorted([each.workflow_type async for each in world.client.list_workflows(query)])
 
-    assert await kinds() == ["collect", "collect", "review_fix"]
+    assert await kinds() == ["look", "look", "review_fix"]
     assert await drop_idle_passes(world.client, world.store, world.settings) == 0
     assert await drop_idle_passes(world.client, world.store, world.settings, datetime.now(UTC)) == 1
 

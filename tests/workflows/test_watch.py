@@ -13,6 +13,7 @@ from activities.watch.activities import WatchActivities
 from activities.watch.book import WatchBook, WatchEntry
 from activities.watch.schedule import SCHEDULE, apply_watches
 from domain.github.repository import PullRequestRef
+from domain.intake.look import LOOK, LookRequest
 from domain.queue.trigger import Trigger
 from domain.tasks.task import Kind, Status
 from simulator.model import call
@@ -38,7 +39,10 @@ async def watch(world, *pulls):
 async def one_round(world):
     await world.serve()
     await world.client.execute_workflow(
-        "watch", world.settings, id=f"{world.scope}/round", task_queue=world.settings.task_queue
+        LOOK,
+        LookRequest(settings=world.settings, at="watches"),
+        id=f"{world.scope}/round",
+        task_queue=world.settings.task_queue,
     )
 
 
@@ -166,7 +170,7 @@ async def test_feedback_that_the_queue_has_had_is_not_worked_on_again(world):
     assert await ended(known) == first
 
 
-async def test_outside_the_queues_repositories_the_watch_starts_the_task_itself(world):
+async def test_outside_the_queues_repositories_the_queue_starts_a_watchs_task_all_the_same(world):
     other = world.github.create_repo(f"other/{world.scope}")
     pull = other.open_pull("feature", {"app.py": APP})
     pull.comment("owner", "Why a sum?")

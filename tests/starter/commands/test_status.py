@@ -8,6 +8,7 @@ import typer
 
 from activities.schedules import Recurring, ensure_schedule, schedule_handle
 from activities.tasks import status_of
+from domain.intake.look import LOOK, LookRequest
 from domain.tasks.task import Decision, Kind
 from starter.session import Session
 from tests.support.panel import seat_panel
@@ -49,7 +50,7 @@ async def test_problems_are_named_with_their_commands(world, toban, monkeypatch)
     await ensure_schedule(
         world.client,
         world.settings,
-        Recurring("queue/collect", timedelta(hours=1), "collect", world.settings),
+        Recurring("queue/collect", timedelta(hours=1), LOOK, LookRequest(settings=world.settings)),
     )
     await schedule_handle(world.client, world.scope, "queue/collect").trigger()
 

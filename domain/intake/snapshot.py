@@ -8,7 +8,7 @@ from domain.ci.blame import Diagnosis
 from domain.github.repository import PullRequestRef
 from domain.queue.trigger import feedback_key
 from domain.tasks.reason import Reason
-from domain.tasks.task import Kind, Status, TaskRequest, TaskStatus
+from domain.tasks.task import Kind, Status, TaskStatus
 from domain.value import Value
 
 
@@ -101,12 +101,3 @@ def red_key(ref: PullRequestRef, sha: str) -> str:
 
 def update_key(ref: PullRequestRef, head: str, base: str) -> str:
     return f"update/{ref}/{head}+{base}"
-
-
-def next_request(after: TaskRequest, seen: Snapshot) -> TaskRequest | None:
-    """For `fix --all`, which tries each kind once, whatever was tried before."""
-    kinds = [need.kind for need in needs(seen) if need.kind in after.then]
-    if not kinds:
-        return None
-    rest = after.then[after.then.index(kinds[0]) + 1 :]
-    return after.model_copy(update={"kind": kinds[0], "then": rest, "key": None, "resume": None})

@@ -7,10 +7,11 @@ import pytest
 from domain.ci import CiLook, Verdict
 from domain.ci.blame import Attempt, Blame, Diagnosis, Failure
 from domain.github.repository import PullRequestRef
-from domain.intake import Snapshot
+from domain.intake.decision import decide, when_rerun_is_refused, when_unreadable
+from domain.intake.policy import COLLECT, FIX_ALL, automate_policy, watch_policy
+from domain.intake.snapshot import Snapshot
 from domain.settings import Settings
 from domain.tasks.task import Kind, Status, TaskStatus
-from domain.watch.decision import decide, when_rerun_is_refused, when_unreadable
 from domain.watch.journal import Journal, Notice, WatchEvent
 from domain.watch.text import describe
 
@@ -57,15 +58,20 @@ def own(sha, reason=""):
     return red(sha=sha, tasks=task(Status.SKIPPED, sha, reason=reason))
 
 
+def on_watch(look, journal, tries, settings):
+    return decide(look, watch_policy(settings), settings, journal, tries)
+
+
 def events(looks, settings=AT_ONCE):
     journal, told, tries = Journal(), [], set()
     for look in looks:
-        plan = decide(look, journal, tries, settings)
-        tries.update(plan.tried)
+        plan = on_watch(look, journal, tries, settings)
+        tries.update(plan.need.keys if plan.need else ())
+        kind = plan.need and plan.need.kind
         names = [notice.event for notice in plan.notices]
-        assert plan.fix_ci == (WatchEvent.FIX_STARTED in names)
+        assert (kind is Kind.CI_FIX) == (WatchEvent.FIX_STARTED in names)
         assert bool(plan.rerun) == (WatchEvent.RERUN in names)
-        assert bool(plan.feedback_keys) == (WatchEvent.FEEDBACK in names)
+        assert (kind is Kind.REVIEW_FIX) == (WatchEvent.FEEDBACK in names)
         journal = Journal.model_validate_json(plan.journal.model_dump_json())
         told.append("+".join(names) or "-")
     return " ".join(told)
@@ -149,21 +155,49 @@ def test_each_cause_gets_one_answer(looks, expected):
     assert events(looks) == expected
 
 
+@pytest.mark.parametrize(
+    ("policy", "look", "kind"),
+    [
+        (COLLECT, red(), None),
+        (COLLECT, seen("conflict", feedback_keys=["a"]), Kind.REVIEW_FIX),
+        (COLLECT, seen(review_keys=["a"]), Kind.PR_REVIEW),
+        (FIX_ALL, seen("conflict", feedback_keys=["a"]), Kind.BRANCH_UPDATE),
+        (automate_policy(AT_ONCE), seen("conflict"), None),
+        (automate_policy(Settings(watch={"update": True})), seen("conflict"), Kind.BRANCH_UPDATE),
+        (automate_policy(AT_ONCE), red(), Kind.CI_FIX),
+    ],
+)
+def test_a_policy_takes_the_first_need_that_it_allows(policy, look, kind):
+    need = decide(look, policy, AT_ONCE).need
+    assert (need and need.kind) == kind
+
+
+def test_only_feedback_that_collecting_finds_too_goes_without_a_whole_request():
+    allowed = Settings(ci={"settle": "0s"}, queue={"allow": [REF.slug]})
+
+    def request(look, settings):
+        return on_watch(look, Journal(), (), settings).trigger(settings).request
+
+    assert request(seen(feedback_keys=["a"]), allowed) is None
+    assert request(seen(feedback_keys=["a"]), AT_ONCE).task_id == "review_fix/acme/shop/1"
+    assert request(red(), allowed).task_id == "ci_fix/acme/shop/1"
+
+
 def test_red_must_last_before_anything_is_done():
     looks = [red(at=NOW + timedelta(seconds=after)) for after in (0, 29, 30)]
     assert events(looks, Settings()) == "- - fix_started"
 
 
 def test_logs_are_asked_for_only_while_the_failures_are_unanswered():
-    assert decide(seen("failed"), Journal(), (), AT_ONCE).wants_diagnosis
-    answered = decide(red("base"), Journal(), (), AT_ONCE).journal
-    assert not decide(seen("failed"), answered, (), AT_ONCE).wants_diagnosis
+    assert on_watch(seen("failed"), Journal(), (), AT_ONCE).wants_diagnosis
+    answered = on_watch(red("base"), Journal(), (), AT_ONCE).journal
+    assert not on_watch(seen("failed"), answered, (), AT_ONCE).wants_diagnosis
 
 
 def test_a_refused_rerun_is_not_announced_and_leads_to_a_fix():
-    refused = when_rerun_is_refused(decide(red("chance"), Journal(), (), AT_ONCE))
+    refused = when_rerun_is_refused(on_watch(red("chance"), Journal(), (), AT_ONCE))
     assert refused.notices == refused.journal.notices == ()
-    assert decide(red("chance"), refused.journal, (), AT_ONCE).fix_ci
+    assert on_watch(red("chance"), refused.journal, (), AT_ONCE).need.kind is Kind.CI_FIX
 
 
 def test_an_unreadable_pull_request_is_reported_once():

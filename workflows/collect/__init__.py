@@ -1,1 +1,0 @@
-"""Collecting: passes over Slack or GitHub, and single Slack events."""

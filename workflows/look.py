@@ -1,0 +1,220 @@
+"""One look for work: from hints to decisions, and from decisions to the queue. It calls no model."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import replace
+from datetime import timedelta
+
+from temporalio import workflow
+from temporalio.exceptions import ActivityError, CancelledError
+
+from activities.contracts.collect import (
+    ChannelQuery,
+    GitHubFacts,
+    HintedPullRequest,
+    HintSettlement,
+    SlackHints,
+)
+from activities.contracts.github import PullRequestContext
+from activities.contracts.inbox import Inbox
+from activities.contracts.watch import Rerun, Watching
+from domain.collect.event import Wake
+from domain.collect.hint import Hint
+from domain.collect.verdict import alert_trigger, is_settled
+from domain.github.repository import PullRequestRef
+from domain.intake.decision import Decision, when_rerun_is_refused
+from domain.intake.look import LOOK, Collected, Found, Left, LookRequest
+from domain.queue.belonging import is_allowed
+from domain.queue.trigger import Trigger
+from domain.settings.slack import ChannelSettings
+from domain.slack.blocks import literal
+from domain.watch.journal import WatchEvent
+from domain.watch.text import describe
+from workflows.calls import USUAL, ContractT, InputT, ResultT, RetrySettings, call, cause_of
+from workflows.steps.notify import post_to_slack
+
+# Scheduled looks never overlap, so one that waited for a service would hold up all later ones.
+_BRIEFLY = RetrySettings(4, timeout=timedelta(minutes=30), pickup=timedelta(minutes=2))
+_THOROUGHLY = replace(_BRIEFLY, attempts=USUAL.attempts)
+_AT_ONCE = 6
+_MOST_REPORTED = 500
+_NO_CHANNEL = ChannelSettings()
+
+
+@workflow.defn(name=LOOK)
+class Look:
+    @workflow.init
+    def __init__(self, request: LookRequest) -> None:
+        self._settings = request.settings
+        self._turns = asyncio.Semaphore(_AT_ONCE)
+        self._found: list[Found] = []
+        self._left: dict[PullRequestRef, Left] = {}
+        self._problems: list[str] = []
+
+    @workflow.run
+    async def run(self, request: LookRequest) -> Collected:
+        if request.at == "everything":
+            await self._at_everything()
+        elif request.at == "watches":
+            await self._at_watches()
+        elif request.at == "webhook":
+            if self._settings.queue.commands_from:
+                await self._at_commands()
+            await self._take_news(request.hints, pauses=(10,))
+        elif request.event:
+            wake = Wake(settings=self._settings, event=request.event)
+            if batch := await self._attempt(SlackHints.read_slack_event, wake, "Slack"):
+                channel = self._settings.slack.channels[batch.name]
+                await self._take_news(batch.hints, (2, 10, 45), channel, batch.site)
+        await self._hand_over(request.triggers)
+        return Collected(
+            source="slack" if self._settings.slack.channels else "github",
+            found=tuple(self._found[:_MOST_REPORTED]),
+            left=tuple(self._left.values())[:_MOST_REPORTED],
+            problems=tuple(dict.fromkeys(self._problems))[:_MOST_REPORTED],
+        )
+
+    async def _at_everything(self) -> None:
+        settings = self._settings
+        await asyncio.gather(*map(self._at_channel, settings.slack.channels))
+        if settings.queue.allow or settings.repos:
+            hints = await self._attempt(GitHubFacts.search_for_work, workflow.time(), "GitHub")
+            await self._take(hints or [])
+            await self._at_commands()
+        elif not settings.slack.channels:
+            self._note_problem("no repository is allowed; name some in queue.allow")
+
+    async def _at_channel(self, name: str) -> None:
+        settings, subject = self._settings, f"#{name}"
+        query = ChannelQuery(settings=settings, name=name, now=workflow.time())
+        if not (batch := await self._attempt(SlackHints.read_channel, query, subject, _THOROUGHLY)):
+            return
+        for problem in batch.problems:
+            self._note_problem(f"{subject}: {problem}")
+        hints, watched = list(batch.hints), list(batch.watched)
+        # A huge backlog goes on in the next look.
+        while (hints or watched) and not workflow.info().is_continue_as_new_suggested():
+            now = workflow.time()
+            taken = await self._take(hints, settings.slack.channels[batch.name], batch.site)
+            read = watched and await self._attempt(GitHubFacts.read_standings, watched, "GitHub")
+            settlement = HintSettlement(
+                scope=settings.scope,
+                channel=batch.channel,
+                settled=tuple(hint.id for hint in taken if is_settled(hint, now)),
+                last=hints[-1].id if hints else "",
+                standings=read or {},
+            )
+            hints = await self._attempt(SlackHints.settle_hints, settlement, subject) or []
+            watched = []
+
+    async def _at_commands(self) -> None:
+        found = await self._attempt(PullRequestContext.find_commands, self._settings, "GitHub")
+        await self._hand_over(found or [])
+
+    async def _at_watches(self) -> None:
+        settings = self._settings
+        decisions = await self._attempt(Watching.look_at_watched, settings, "Watches", _THOROUGHLY)
+        for decision in decisions or []:
+            try:
+                await self._carry_out_and_keep(decision)
+            except ActivityError as error:  # Its journal is as it was, so the next look retries.
+                self._note_problem(f"{decision.ref}: {cause_of(error)}")
+
+    async def _carry_out_and_keep(self, decision: Decision) -> None:
+        reruns = (Rerun(slug=decision.ref.slug, attempt=each) for each in decision.rerun)
+        accepted = [await call(Watching.ensure_rerun, each, self._settings) for each in reruns]
+        if accepted and not any(accepted):
+            decision = when_rerun_is_refused(decision)
+        await self._carry_out([decision])
+        await call(Watching.keep_watch_journal, decision, self._settings, str(decision.ref))
+
+    async def _take_news(
+        self,
+        hints: Sequence[Hint],
+        pauses: Iterable[int],
+        channel: ChannelSettings = _NO_CHANNEL,
+        site: str = "",
+    ) -> None:
+        """GitHub's reads can trail its news, so it looks again after each pause, in seconds."""
+        await self._take(hints, channel, site)
+        for seconds in pauses:
+            if not self._found and any(hint.pull_request for hint in hints):
+                await workflow.sleep(seconds)
+                await self._take(hints, channel, site)
+
+    async def _take(
+        self, hints: Sequence[Hint], channel: ChannelSettings = _NO_CHANNEL, site: str = ""
+    ) -> list[Hint]:
+        """Returns those that were dealt with: the queue has their triggers, if they have any."""
+        await self._hand_over([alert_trigger(h, h.alert, channel, site) for h in hints if h.alert])
+        by_pull_request = defaultdict[PullRequestRef, list[Hint]](list)
+        for hint in hints:
+            if hint.pull_request:
+                by_pull_request[hint.pull_request].append(hint)
+        looks = (self._confirm(ref, own) for ref, own in by_pull_request.items())
+        decided = {each.ref: each for each in await asyncio.gather(*looks) if each}
+        await self._carry_out(list(decided.values()), channel.scope)
+        return [hint for hint in hints if hint.alert or hint.pull_request in decided]
+
+    async def _confirm(self, ref: PullRequestRef, hints: list[Hint]) -> Decision | None:
+        if not is_allowed(self._settings, ref.repository):
+            return Decision(ref=ref, why_not=f"{ref.slug} is not in queue.allow")
+        hinted = HintedPullRequest(
+            ref=ref,
+            hints=tuple(hints),
+            allow_feedback_from=self._settings.of(ref.repository).allow_feedback_from,
+            since=workflow.now() - self._settings.slack.look_back,
+        )
+        async with self._turns:
+            return await self._attempt(GitHubFacts.confirm_hints, hinted, str(ref))
+
+    async def _carry_out(self, decisions: Sequence[Decision], scope: str | None = None) -> None:
+        triggers = (decision.trigger(self._settings, scope) for decision in decisions)
+        await self._hand_over(list(filter(None, triggers)))
+        for decision in decisions:
+            if decision.why_not:
+                left = Left(pull_request=str(decision.ref), reason=decision.why_not)
+                self._left[decision.ref] = left
+            await self._tell(decision)
+
+    async def _tell(self, decision: Decision) -> None:
+        ref, url, settings = decision.ref, decision.journal.url, self._settings
+        for notice in decision.notices:
+            workflow.logger.info("%s: %s", ref, describe(notice))
+            if notice.event.needs_the_owner:
+                # Collecting and a watch both see readiness, and the key makes the two one message.
+                ready = notice.event is WatchEvent.READY
+                once = notice.detail if ready else f"{notice.at:%Y%m%dT%H%M%S}"
+                name = f"[{literal(str(ref))}]({url})" if url else literal(str(ref))
+                text = f"{name}: {literal(describe(notice, settings.language))}"
+                await post_to_slack(settings, f"watch/{ref}/{notice.event}/{once}", text)
+
+    async def _hand_over(self, triggers: Sequence[Trigger]) -> None:
+        if triggers and (new := await call(Inbox.hand_over, list(triggers), self._settings)):
+            self._found += [
+                Found(kind=each.kind, title=each.title, link=each.link, recovery=each.recovery)
+                for each in new
+            ]
+            if not all(each.request for each in new):  # What a command asks has started already.
+                await call(Inbox.execute_soon, LOOK, self._settings)
+
+    async def _attempt(
+        self,
+        activity: Callable[[ContractT, InputT], Awaitable[ResultT]],
+        argument: InputT,
+        subject: str,
+        retries: RetrySettings = _BRIEFLY,
+    ) -> ResultT | None:
+        """None after a failure, which becomes one of the look's problems."""
+        try:
+            return await call(activity, argument, self._settings, subject, retries)
+        except ActivityError as failure:
+            if isinstance(failure.cause, CancelledError):
+                raise
+            self._note_problem(f"{subject}: {cause_of(failure)}")
+            return None
+
+    def _note_problem(self, problem: str) -> None:
+        workflow.logger.warning("Looking for work: %s", problem)
+        self._problems.append(problem)
