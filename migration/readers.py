@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 
+from migration import intake
 from migration.history import Installation, OldRun, Restart
 from migration.limits import recover_terminated_limits, restart_limits
 from migration.queue import read_queue, rewrite_stored_tickets
@@ -25,6 +26,10 @@ async def _unless_a_tasks(run: OldRun, installation: Installation) -> Restart | 
 
 
 READERS: dict[str, Reader] = {
+    **dict.fromkeys(
+        ("look", "collect", "collect_event", "collect_webhook", "watch"), left_to_its_schedule
+    ),
+    "automate": intake.read_automate,
     "ci_wait": _unless_a_tasks,
     **dict.fromkeys(("coordinator", "ledger", "limits"), restart_limits),
     "queue": read_queue,
@@ -35,5 +40,7 @@ READERS: dict[str, Reader] = {
 STEPS: list[Callable[[Installation], Awaitable[None]]] = [
     recover_terminated_limits,
     rewrite_stored_tickets,
+    intake.move_schedules,
+    intake.move_tries,
 ]
 """For schedules and stored files. They run first, in order, at every migration."""
