@@ -97,13 +97,15 @@ class Look:
         while (hints or watched) and not workflow.info().is_continue_as_new_suggested():
             now = workflow.time()
             taken = await self._take(hints, settings.slack.channels[batch.name], batch.site)
-            read = watched and await self._attempt(GitHubFacts.read_standings, watched, "GitHub")
+            standings = None
+            if watched:
+                standings = await self._attempt(GitHubFacts.read_standings, watched, "GitHub")
             settlement = HintSettlement(
                 scope=settings.scope,
                 channel=batch.channel,
                 settled=tuple(hint.id for hint in taken if is_settled(hint, now)),
                 last=hints[-1].id if hints else "",
-                standings=read or {},
+                standings=standings or {},
             )
             hints = await self._attempt(SlackHints.settle_hints, settlement, subject) or []
             watched = []
