@@ -5,6 +5,7 @@ The run's history holds all that changed its state. Today's rules are applied to
 
 import json
 from dataclasses import replace
+from itertools import zip_longest
 from typing import Any
 
 from activities.contracts.queue import QUEUE, QueueState
@@ -13,6 +14,7 @@ from domain.queue.mirror import BoardReading, Written, note_written, take_in
 from domain.queue.reconcile import Repair
 from domain.queue.ticket import Arrival, Progress, Stage, Start, Ticket
 from domain.queue.tickets import Tickets
+from domain.tasks.reason import Reason
 from domain.tasks.v1 import reason_from
 from migration.history import Event, Installation, OldRun, Restart
 
@@ -72,55 +74,53 @@ async def read_queue(run: OldRun, installation: Installation) -> Restart:
 def _apply(event: Event, tickets: Tickets, arrivals: dict[str, Arrival]) -> None:  # noqa: C901
     """`arrivals` are those not taken in yet, by their token."""
     given, result = up_to_date(event.inputs[-1] if event.inputs else None), up_to_date(event.result)
-    if event.kind == "child":  # The only children are notices to the owner.
-        for ticket in (each for each in list(tickets.values()) if each.mark in event.name):
-            tickets[ticket.id] = replace(ticket, owner_to_be_told=False)
-    elif event.name in ("arrive", "claim_arrivals"):
-        arrivals |= {each["token"]: Arrival.model_validate(each) for each in given}
-        for each, ticket_id in zip(given, result or (), strict=False):
-            arrival = arrivals.pop(each["token"])
-            if ticket_id and ticket_id not in tickets:
-                tickets.admit(ticket_id, arrival, event.at)
-    elif event.name == "progress":
-        tickets.note(Progress.model_validate(given), event.at)
-    elif event.name in ("execute", "execute_soon"):
-        for repair in given.get("repairs", ()):
-            Repair.model_validate(repair).apply(tickets, event.at)
-    elif event.name == "ensure_started":
-        asked = [TICKET.validate_python(each) for each in given["tickets"]]
-        for ticket in asked:
-            tickets.begin(tickets.get(ticket.id, ticket))
-        for ticket, start in zip(asked, result or (), strict=False):
-            tickets.note_start(ticket, Start.model_validate(start))
-    elif event.name == "ensure_row":
-        sent = TICKET.validate_python(given["ticket"])
-        # Older formats wrote no later title, so a new title is no reason to write again.
-        sent = replace(sent, work=tickets.setdefault(sent.id, sent).work)
-        if event.finished:
-            note_written(tickets, sent, Written.model_validate(result))
-    elif event.finished:
-        _apply_result(event, given, result, tickets, arrivals)
-
-
-def _apply_result(
-    event: Event, given: Any, result: Any, tickets: Tickets, arrivals: dict[str, Arrival]
-) -> None:
-    if event.name == "read_board":
-        take_in(tickets, BoardReading.model_validate(result))
-    elif event.name == "look_up_runs":
-        for run in (
-            r for r in map(Progress.model_validate, result.values()) if r.task.status.ended
-        ):
-            tickets.note(run, event.at)
-    elif event.name == "read_feedback":
-        for ticket in tickets.at(Stage.CHECKING):
-            if ticket.progress and ticket.progress.task.store_prefix == given["store_prefix"]:
-                tickets.checked(ticket.id)
-    elif event.name == "shelve_arrivals":
-        for each in given:
-            arrivals.pop(each["token"], None)
-    elif event.name == "recall_alerts":
-        tickets |= {each["id"]: TICKET.validate_python(each) for each in result} | tickets
-    elif event.name == "keep_alerts":
-        for each in given:
-            tickets.pop(each["id"], None)
+    match event.name:
+        case "arrive" | "claim_arrivals":
+            arrivals |= {each["token"]: Arrival.model_validate(each) for each in given}
+            for each, ticket_id in zip(given, result or (), strict=False):
+                tickets.admit(ticket_id, arrivals.pop(each["token"]), event.at)
+        case "shelve_arrivals" if event.finished:
+            for each in given:
+                arrivals.pop(each["token"], None)
+        case "recall_alerts" if event.finished:
+            tickets |= {each["id"]: TICKET.validate_python(each) for each in result} | tickets
+        case "keep_alerts" if event.finished:
+            for each in given:
+                tickets.pop(each["id"], None)
+        case "execute" | "execute_soon":
+            for old in given.get("repairs", ()):
+                why = None if old.get("ending") else old.get("why")
+                ticket = TICKET.validate_python(old["ticket"])
+                Repair.of(
+                    old.get("finding", old)["problem"], ticket, why and Reason.model_validate(why)
+                ).apply(tickets)
+                if old.get("ending"):
+                    tickets.note(Progress.model_validate(old["ending"]), event.at)
+        case "ensure_started":
+            for ticket, start in zip_longest(
+                map(TICKET.validate_python, given["tickets"]), result or ()
+            ):
+                tickets.begin(tickets.get(ticket.id, ticket))
+                if start:
+                    tickets.note_start(ticket, Start.model_validate(start))
+        case "progress":
+            tickets.note(Progress.model_validate(given), event.at)
+        case "look_up_runs" if event.finished:
+            for run in map(Progress.model_validate, result.values()):
+                if run.task.status.ended:
+                    tickets.note(run, event.at)
+        case "read_feedback" if event.finished:
+            for ticket in tickets.at(Stage.CHECKING):
+                if ticket.status().store_prefix == given["store_prefix"]:
+                    tickets.checked(ticket.id)
+        case "read_board" if event.finished:
+            take_in(tickets, BoardReading.model_validate(result))
+        case "ensure_row":
+            sent = TICKET.validate_python(given["ticket"])
+            # Older formats wrote no later title, so a new title is no reason to write again.
+            sent = replace(sent, work=tickets.setdefault(sent.id, sent).work)
+            if event.finished:
+                note_written(tickets, sent, Written.model_validate(result))
+        case _ if event.kind == "child":  # The only children are notices to the owner.
+            told = [each for each in tickets.values() if each.mark in event.name]
+            tickets |= {each.id: replace(each, owner_to_be_told=False) for each in told}

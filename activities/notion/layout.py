@@ -1,6 +1,6 @@
 """Which of a board's columns and options mean what."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Self, TypeVar
@@ -54,7 +54,7 @@ _LONGEST_URL = 2000
 class Column:
     name: str
     type: str
-    options: tuple[str, ...]
+    options: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -70,12 +70,12 @@ class BoardLayout:
         if database["in_trash"] or not database["data_sources"]:
             raise Stop("the board is in Notion's trash")
         source = await notion.send("GET", f"data_sources/{database['data_sources'][0]['id']}")
-        return cls.of(source, settings)
-
-    @classmethod
-    def of(cls, source: Json, settings: BoardSettings) -> Self:
         every = [
-            Column(name, each["type"], _option_names(each[each["type"]]))
+            Column(
+                name,
+                each["type"],
+                [o["name"] for o in (each[each["type"]] or {}).get("options", ())],
+            )
             for name, each in source["properties"].items()
         ]
         columns = {"title": next(column for column in every if column.type == "title")}
@@ -171,10 +171,6 @@ def _column_for(role: str, chosen: str | None, columns: Iterable[Column]) -> Col
             raise Stop(f"the board's {column.name} is a {column.type}, and must be a {types}")
         return None
     return column
-
-
-def _option_names(definition: Json | None) -> tuple[str, ...]:
-    return tuple(option["name"] for option in (definition or {}).get("options", ()))
 
 
 def _text(cell: Json | None) -> str:

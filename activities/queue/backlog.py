@@ -22,13 +22,15 @@ class BacklogActivities(Backlog):
     async def shelve_arrivals(self, arrivals: list[Arrival]) -> None:
         # The same in every attempt, and in the order of arrival.
         name = f"{activity.info().scheduled_time:%Y%m%dT%H%M%S%f}-{arrivals[0].token}"
-        await self.store.put(f"{self._shelves}/{name}", _ARRIVALS.dump_json(tuple(arrivals)))
+        await self.store.put(
+            f"queue/{self.scope}/backlog/{name}", _ARRIVALS.dump_json(tuple(arrivals))
+        )
 
     @activity.defn
     async def take_shelf(self, done: str) -> Shelf | None:
         if done:
             await self.store.delete(done)
-        for key in await self.store.keys(self._shelves):
+        for key in await self.store.keys(f"queue/{self.scope}/backlog"):
             if stored := await self.store.get(key):
                 return Shelf(key=key, arrivals=_ARRIVALS.validate_json(stored))
         return None
@@ -44,10 +46,6 @@ class BacklogActivities(Backlog):
     async def recall_alerts(self, works: list[Work]) -> list[Ticket]:
         kept = [await self.store.get(key) for key in dict.fromkeys(map(self._alert, works))]
         return [TICKET.validate_json(each) for each in kept if each]
-
-    @property
-    def _shelves(self) -> str:
-        return f"queue/{self.scope}/backlog"
 
     def _alert(self, work: Work) -> str:
         return f"queue/{self.scope}/alerts/{short_key(work.task_id)}"

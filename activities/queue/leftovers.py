@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -22,7 +21,6 @@ from domain.queue.reconcile import Mismatch, Problem
 from domain.tasks.task import Kind
 
 _RUN_FOLDER = re.compile(r"tasks/[\w-]+/[0-9a-f-]{36}(?![\w-])")
-_RUNS_IN_ONE_QUERY = 100
 _MOST_RUNS = 500
 
 
@@ -75,37 +73,30 @@ class LeftoverActivities(Leftovers):
             if folder := _RUN_FOLDER.match(key):
                 by_run[folder[0]][key] = written
         before = datetime.now(UTC) - sweep.settings.queue.keep_files_for
-        old = {f[-36:]: f for f, files in by_run.items() if max(files.values()) < before}
-        findings = []
-        if forgotten := old.keys() - await self._remembered(old):
-            forgotten -= await self._continued()
-        for run_id in sorted(forgotten)[:_MOST_RUNS]:
-            files = by_run[old[run_id]]
-            detail = f"Temporal has forgotten the task of these files ({len(files)})"
-            findings.append(
-                Mismatch(problem=Problem.LEFTOVER_FILES, subject=old[run_id], detail=detail)
-            )
-            for key in files if sweep.remove else ():
+        old = sorted(folder for folder, files in by_run.items() if max(files.values()) < before)
+        in_use = await self._runs_in_use() if old else set()
+        forgotten = [folder for folder in old if folder[-36:] not in in_use][:_MOST_RUNS]
+        if sweep.remove:
+            for key in (key for folder in forgotten for key in by_run[folder]):
                 await self.store.delete(key)
-        return findings
+        return [
+            Mismatch(
+                problem=Problem.LEFTOVER_FILES,
+                subject=folder,
+                detail=f"Temporal has forgotten the task of these files ({len(by_run[folder])})",
+            )
+            for folder in forgotten
+        ]
 
-    async def _remembered(self, run_ids: Collection[str]) -> set[str]:
-        quoted, known = [f"'{each}'" for each in run_ids], set[str]()
-        for start in range(0, len(quoted), _RUNS_IN_ONE_QUERY):
-            query = f"RunId IN ({', '.join(quoted[start : start + _RUNS_IN_ONE_QUERY])})"
-            known |= {each.run_id async for each in self.client.list_workflows(query)}
-        return known
-
-    async def _continued(self) -> set[str]:
-        """The runs whose files a later one uses: its patch can lie with a run that it went on from."""
+    async def _runs_in_use(self) -> set[str]:
+        """Those that Temporal knows, and the earlier ones whose files they went on from."""
         kinds, used = ", ".join(f"'{kind}'" for kind in Kind), set[str]()
         async for each in self.client.list_workflows(f"WorkflowType IN ({kinds})"):
-            status, resume = await read_status(each), None
-            # Until it has taken the earlier work up, only its input names that.
-            if each.status is WorkflowExecutionStatus.RUNNING:
-                resume = (await request_of(self.client, each.id)).resume
-            for value in filter(None, (status, resume)):
-                used.update(folder[-36:] for folder in _RUN_FOLDER.findall(value.model_dump_json()))
+            # Until a task has taken the earlier work up, only its input names that.
+            running = each.status is WorkflowExecutionStatus.RUNNING
+            request = await request_of(self.client, each.id) if running else None
+            said = "".join(v.model_dump_json() for v in (await read_status(each), request) if v)
+            used |= {each.run_id, *(folder[-36:] for folder in _RUN_FOLDER.findall(said))}
         return used
 
 

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime
 from enum import StrEnum
 from typing import Self
 
@@ -31,38 +30,27 @@ class Mismatch(Value):
 
 
 class Repair(Value):
-    """The ticket ends as its task did, or else is skipped for the finding's reason."""
-
-    problem: Problem
+    finding: Mismatch
     ticket: Ticket
-    detail: str
     why: Reason | None = None
-    ending: Progress | None = None
+    """Why it is skipped. None if any pass puts it right, once the queue knows the ticket."""
 
     @classmethod
-    def skipping(cls, problem: Problem, ticket: Ticket, code: Code, name: object = "") -> Self:
-        why = Reason(code=code, name=str(name))
-        return cls(problem=problem, ticket=ticket, detail=say(why), why=why)
-
-    @property
-    def finding(self) -> Mismatch:
-        work = self.ticket.work
-        return Mismatch(
-            problem=self.problem, subject=work.task_id or work.title, detail=self.detail
+    def of(
+        cls, problem: Problem, ticket: Ticket, why: Reason | None = None, detail: str = ""
+    ) -> Self:
+        subject, said = ticket.work.task_id or ticket.work.title, say(why) if why else detail
+        return cls(
+            finding=Mismatch(problem=problem, subject=subject, detail=said), ticket=ticket, why=why
         )
 
-    def apply(self, tickets: Tickets, now: datetime) -> None:
+    def apply(self, tickets: Tickets) -> None:
         known = tickets.setdefault(self.ticket.id, self.ticket)
         moved_on = (known.attempt, known.run_id) != (self.ticket.attempt, self.ticket.run_id)
-        if moved_on or not known.is_open:
-            return  # Every pass tries to write the row of one that has ended.
-        if self.ending:
-            tickets.put(replace(known, run_id=self.ending.run_id))
-            tickets.note(self.ending, now)
-        elif self.why:
+        if self.why and known.is_open and not moved_on:
             tickets.close(known.id, self.why)
             # A task that is cancelled tells its owner itself.
-            if self.problem is Problem.STUCK_ROW or known.stage is Stage.WAITING:
+            if self.finding.problem is Problem.STUCK_ROW or known.stage is Stage.WAITING:
                 tickets.put(replace(tickets[known.id], stage=Stage.ENDED, owner_to_be_told=True))
 
 
@@ -84,24 +72,28 @@ def compare(
     sound = defaultdict[str, list[Ticket]](list)
     for ticket in sorted(tickets, key=lambda each: (each.stage is Stage.WAITING, each.created_at)):
         run, state = runs.get(ticket.id), closed.get(str(ticket.pull_request))
-        running = should_have_a_workflow(ticket)
+        found = replace(ticket, run_id=ticket.run_id or run.run_id) if run else ticket
         if ticket.row.discard:
-            yield Repair.skipping(Problem.DUPLICATE, ticket, Code.SECOND_ROW)
+            yield Repair.of(Problem.DUPLICATE, ticket, Reason(code=Code.SECOND_ROW))
         elif not ticket.is_open:
             if ticket.row.dirty and ticket.row.failure:
                 detail = f"its row does not show its ending: {ticket.row.failure.cause}"
-                yield Repair(problem=Problem.STALE_ROW, ticket=ticket, detail=detail)
-        elif running and run and run.task.status.ended:
+                yield Repair.of(Problem.STALE_ROW, ticket, detail=detail)
+        elif run and run.task.status.ended:
             detail = f"its workflow has ended as {run.task.status}"
-            yield Repair(problem=Problem.STALE_ROW, ticket=ticket, detail=detail, ending=run)
-        elif running and not run:
-            yield Repair.skipping(Problem.STUCK_ROW, ticket, Code.NO_WORKFLOW)
+            yield Repair.of(Problem.STALE_ROW, found, detail=detail)
+        elif should_have_a_workflow(ticket) and not run:
+            yield Repair.of(Problem.STUCK_ROW, ticket, Reason(code=Code.NO_WORKFLOW))
         elif state and needs_its_pull_request(ticket):
-            code = Code.MERGED if state == "merged" else Code.CLOSED
-            to_cancel = replace(ticket, run_id=run.run_id) if run else ticket
-            yield Repair.skipping(Problem.CLOSED_PULL_REQUEST, to_cancel, code, ticket.pull_request)
+            why = Reason(
+                code=Code.MERGED if state == "merged" else Code.CLOSED,
+                name=str(ticket.pull_request),
+            )
+            yield Repair.of(Problem.CLOSED_PULL_REQUEST, found, why)
         elif _is_second(ticket, sound[ticket.work.task_id]):
-            yield Repair.skipping(Problem.DUPLICATE, ticket, Code.DUPLICATE, ticket.work.task_id)
+            yield Repair.of(
+                Problem.DUPLICATE, ticket, Reason(code=Code.DUPLICATE, name=ticket.work.task_id)
+            )
         else:
             sound[ticket.work.task_id].append(ticket)
 

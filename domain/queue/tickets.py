@@ -81,8 +81,10 @@ class Tickets(dict[str, Ticket]):
             if ticket.work.kind is not Kind.ALERT_TRIAGE:
                 del self[ticket.id]
 
-    def admit(self, ticket_id: str, arrival: Arrival, now: datetime) -> None:
-        """Take in a cause that is new."""
+    def admit(self, ticket_id: str | None, arrival: Arrival, now: datetime) -> None:
+        """Take in a cause, unless it has no id because it is not new."""
+        if not ticket_id or ticket_id in self:  # After an upgrade, a shelf can come a second time.
+            return
         work = arrival.work
         ticket = Ticket(
             id=ticket_id, work=work, origin="trigger", created_at=now, keys=arrival.keys

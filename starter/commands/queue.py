@@ -2,11 +2,12 @@
 
 import asyncio
 import uuid
+from itertools import count
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from temporalio.client import WorkflowExecutionStatus, WorkflowFailureError
+from temporalio.client import WorkflowFailureError
 
 from activities.budget import LedgerClient
 from activities.contracts.budget import ledger_id
@@ -119,14 +120,12 @@ async def _stay_if_alone(session: Session, *, only_for_cancellations: bool = Fal
     """This command's worker ends with it, and would leave the tasks standing still."""
     if await session.has_worker():
         return
-    told = False
-    while True:
+    for polls in count():
         state = await queue_state(session.client, session.settings)
         tickets = [each for each in state.tickets if each.closing or not only_for_cancellations]
         if not state.arrivals and not any([await _moves(session, each) for each in tickets]):
             break
-        if not told:
-            told = True
+        if not polls:
             output.progress("No worker stands by, so this stays for the tasks (safe to interrupt).")
         await asyncio.sleep(_POLL_SECONDS)
     if session.settings.notion.database and any(each.row.dirty for each in state.tickets):
@@ -139,14 +138,9 @@ async def _moves(session: Session, ticket: Ticket) -> bool:
         return ticket.due or ticket.stage is Stage.CHECKING
     if not ticket.run_id or ticket.closing:
         return True
-    run = await describe(session.client, ticket.work.task_id, ticket.run_id)
-    status = await read_status(run) if run else None
-    if (
-        not run
-        or not status
-        or status.approval
-        or run.status is not WorkflowExecutionStatus.RUNNING
-    ):
+    run = await describe(session.client, ticket.work.task_id)
+    status = await read_status(run) if run and run.close_time is None else None
+    if not status or status.approval:
         return False
     return status.status is not Status.PENDING or not await is_paused(session.client, status.scope)
 

@@ -49,11 +49,15 @@ async def test_the_patch_of_a_continued_run_outlives_the_run_that_made_it(
     for file in (world.home / "store/v1/tasks").rglob("*"):
         os.utime(file, (0, time.time() - 40 * 86_400))
 
-    async def only_the_waiting_one(*_):
-        return {status.store_prefix[-36:]}
+    list_workflows = world.client.list_workflows
+
+    async def without_the_first(query):
+        async for each in list_workflows(query):
+            if each.run_id != made_by[-36:]:
+                yield each
 
     # Temporal goes on listing a deleted run for a while, so its answer is given here.
-    monkeypatch.setattr(LeftoverActivities, "_remembered", only_the_waiting_one)
+    monkeypatch.setattr(world.client, "list_workflows", without_the_first)
     leftovers = LeftoverActivities(world.client, world.store, world.home)
     await leftovers.sweep_leftovers(Sweep(settings=world.settings, remove=True))
 

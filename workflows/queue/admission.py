@@ -64,6 +64,4 @@ class Admission:
     async def _admit(self, batch: list[Arrival]) -> None:
         ids = await until_it_works(Dispatch.claim_arrivals, batch, self._tickets.settings)
         for ticket_id, arrival in zip(ids, batch, strict=True):
-            # After an upgrade, a batch of the backlog can come a second time.
-            if ticket_id and ticket_id not in self._tickets:
-                self._tickets.admit(ticket_id, arrival, workflow.now())
+            self._tickets.admit(ticket_id, arrival, workflow.now())

@@ -1,5 +1,8 @@
 """What the queue's schedules run, besides collecting."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from temporalio import workflow
 from temporalio.exceptions import FailureError
 
@@ -46,13 +49,15 @@ class Reconcile:
         tickets = [each for each in tickets if each.work.scope == settings.scope]
         tickets += await self._rows_besides(tickets, settings)
         running = [ticket for ticket in tickets if should_have_a_workflow(ticket)]
-        runs = await call(Dispatch.look_up_runs, running, settings) if running else {}
+        runs = await call(Dispatch.look_up_runs, running, settings)
         repairs = tuple(compare(tickets, runs, await self._closed(tickets, settings)))
         if comparison.fix and repairs:
             order = comparison.order.model_copy(update={"only": (), "repairs": repairs})
             if trouble := (await call(Dispatch.run_pass, order, settings)).board_trouble:
                 self._unchecked.append(f"the board will show the repairs later: {trouble}")
-        await self._look_for_reverts(settings)
+        for slug in (key for key in settings.repos if not key.startswith("/")):
+            with self._or_unchecked(f"reverts in {slug}", "GitHub"):
+                await look_for_reverts(Repository(slug=slug), settings)
         sweep = Sweep(settings=settings, remove=comparison.fix)
         leftovers = await call(Leftovers.sweep_leftovers, sweep, settings)
         return Reconciled(
@@ -61,38 +66,31 @@ class Reconcile:
             unchecked=tuple(self._unchecked),
         )
 
-    async def _look_for_reverts(self, settings: Settings) -> None:
-        for slug in (key for key in settings.repos if not key.startswith("/")):
-            try:
-                await look_for_reverts(Repository(slug=slug), settings)
-            except FailureError as failure:
-                self._unchecked.append(f"reverts in {slug}: {cause_of(failure, 'GitHub')}")
+    @contextmanager
+    def _or_unchecked(self, what: str, service: str) -> Iterator[None]:
+        try:
+            yield
+        except FailureError as failure:
+            self._unchecked.append(f"{what}: {cause_of(failure, service)}")
 
     async def _rows_besides(self, tickets: list[Ticket], settings: Settings) -> list[Ticket]:
-        if not settings.notion.database:
-            return []
         query = BoardQuery.of(settings, tickets, in_progress_too=True)
-        try:
-            reading = await call(Board.read_board, query, settings, retries=BRIEF)
-        except FailureError as failure:
-            self._unchecked.append(f"the board: {cause_of(failure, 'the board')}")
-            return []
-        known = {ticket.id for ticket in tickets}
-        return [row for row in reading.rows if row.id not in known]
+        if settings.notion.database:
+            with self._or_unchecked("the board", "the board"):
+                reading = await call(Board.read_board, query, settings, retries=BRIEF)
+                known = {ticket.id for ticket in tickets}
+                return [row for row in reading.rows if row.id not in known]
+        return []
 
     async def _closed(self, tickets: list[Ticket], settings: Settings) -> dict[str, str]:
         pulls = dict.fromkeys(each.pull_request for each in tickets if needs_its_pull_request(each))
-        closed, failures_in_a_row = dict[str, str](), 0
+        states, failures_in_a_row = dict[str, str](), 0
         for pull in filter(None, pulls):
-            try:
-                state = (await call(GitHub.read_pull_request, pull, settings, retries=BRIEF)).state
-            except FailureError as failure:
-                self._unchecked.append(f"{pull}: {cause_of(failure, 'GitHub')}")
-                if (failures_in_a_row := failures_in_a_row + 1) == _MOST_GITHUB_FAILURES:
-                    self._unchecked.append("any other pull requests")
-                    break
-            else:
-                failures_in_a_row = 0
-                if state != "open":
-                    closed[str(pull)] = state
-        return closed
+            with self._or_unchecked(str(pull), "GitHub"):
+                read = await call(GitHub.read_pull_request, pull, settings, retries=BRIEF)
+                states[str(pull)] = read.state
+            failures_in_a_row = 0 if str(pull) in states else failures_in_a_row + 1
+            if failures_in_a_row == _MOST_GITHUB_FAILURES:
+                self._unchecked.append("any other pull requests")
+                break
+        return {pull: state for pull, state in states.items() if state != "open"}

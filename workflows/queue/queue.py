@@ -117,7 +117,7 @@ class Queue:
         self._tickets.go_by(order.settings, sets_board=order.sets_board)
         self._board.ui_url = order.ui_url or self._board.ui_url
         for repair in order.repairs:
-            repair.apply(self._tickets, workflow.now())
+            repair.apply(self._tickets)
 
     def _is_renewing(self) -> bool:
         # A flood is taken in or shelved first: it would not fit into the next run's input.

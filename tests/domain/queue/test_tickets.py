@@ -34,7 +34,8 @@ def admit(tickets, trigger, *, hours=0):
     arrival = Arrival(
         keys=trigger.keys, work=Work.of(trigger, SETTINGS), recovery=trigger.recovery, token="t"
     )
-    tickets.admit(trigger.keys[0], arrival, NOW + timedelta(hours=hours))
+    new_key = next(key for key in trigger.keys if key not in tickets)
+    tickets.admit(new_key, arrival, NOW + timedelta(hours=hours))
 
 
 def report(tickets, name, status, sequence=1, **fields):
@@ -180,7 +181,7 @@ def test_a_running_task_is_cancelled_once_its_pull_request_closes(tickets):
     runs = {"a": tickets["a"].progress}
     assert not list(compare(list(tickets.values()), runs, {}))
     for repair in compare(list(tickets.values()), runs, {"acme/shop#1": "merged"}):
-        repair.apply(tickets, NOW)
+        repair.apply(tickets)
     assert [
         (each.stage, each.closing.why.code, each.closing.why.name) for each in tickets.values()
     ] == [
@@ -261,7 +262,7 @@ def test_an_ending_that_the_board_refuses_is_reported_and_given_up_in_the_end(ti
     tickets.put(changed(ended, failure=WriteFailure(cause="Notion answered 403", since=NOW)))
     tickets.drop_finished(NOW + timedelta(days=13))
     [repair] = compare(list(tickets.values()), {}, {})
-    assert (repair.problem, repair.detail[-3:]) == (Problem.STALE_ROW, "403")
+    assert (repair.finding.problem, repair.finding.detail[-3:]) == (Problem.STALE_ROW, "403")
     tickets.drop_finished(NOW + timedelta(days=15))
     assert not tickets
 

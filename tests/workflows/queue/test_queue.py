@@ -13,7 +13,7 @@ from activities.contracts.queue import Order, queue_id
 from activities.environment import Environment
 from activities.limits import LimitsClient
 from activities.queue.messages import execute, signal_queue
-from activities.tasks import status_of
+from activities.tasks import request_of, start_task, status_of
 from domain.tasks.catalogue import say
 from domain.tasks.reason import Code, Reason
 from domain.tasks.task import Kind, Status
@@ -269,3 +269,26 @@ async def test_a_command_with_older_settings_leaves_no_row_in_progress(world):
     await queue.emptied()
 
     assert [row["status"] for row in queue.rows()] == ["completed"]
+
+
+async def test_a_ticket_follows_its_task_to_a_new_run_and_cancels_that_one(world):
+    queue, pull = await QueueRig(world).with_board(), world.pull()
+    world.script(FIX_LOGIC, answered())
+    await queue.hand_over(feedback(world.slug, pull.number))
+    [started] = (await queue.execute()).started
+    page = (await queue.row_with(phase="awaiting_approval"))["page_id"]
+    [ticket] = await queue.tickets()
+
+    # As an upgrade does it.
+    request = await request_of(world.client, started.task_id)
+    await world.client.get_workflow_handle(started.task_id).terminate()
+    again = await start_task(world.client, request, ticket=ticket.mark)
+    assert not (await queue.execute()).started
+    await eventually(lambda: again.run_id in queue.notion.row(page)["workflow"])
+    queue.notion.edit_row(page, {"status": "skipped"})
+    await queue.execute()
+
+    why = (await again.result()).why
+    assert (why.code, why.cause.code) == (Code.CALLED_OFF, Code.SET_ON_BOARD)
+    await queue.emptied()
+    assert [row["page_id"] for row in queue.rows()] == [page]
