@@ -80,11 +80,11 @@ class CiWait:
             if log is None:
                 return None
         reason = closing_reason(look, self._limits)
-        workflow.set_current_details(_as_code(f"{self._commit}: {reason}"))
+        workflow.set_current_details(_as_code(f"{self._commit}: {say(reason)}"))
         return CiResult(
             verdict=look.verdict,
             sha=self._query.sha,
-            reason=reason,
+            why=reason,
             failed=look.failed,
             log=log,
             closed=look.closed,

@@ -8,11 +8,11 @@ from activities.contracts.base import Contract, Needs
 from domain.feedback.items import OpenFeedback, Reply
 from domain.github.pull_request import Branch, PullRequest
 from domain.github.repository import PullRequestRef
-from domain.github.shortcuts import Shortcut
 from domain.queue.trigger import Trigger
 from domain.settings import Settings
 from domain.slack.wording import Language
 from domain.stored import Stored
+from domain.tasks.reason import Code
 from domain.tasks.steering import AskedIn
 from domain.value import Value
 
@@ -122,7 +122,7 @@ class GitHub(Contract, ABC):
 
     @activity.defn
     @abstractmethod
-    async def read_shortcuts(self, ref: PullRequestRef) -> tuple[Shortcut, ...]: ...
+    async def read_shortcuts(self, ref: PullRequestRef) -> tuple[Code, ...]: ...
 
     @activity.defn
     @abstractmethod

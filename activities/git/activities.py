@@ -63,9 +63,13 @@ class WorktreeActivities(Worktrees):
         clone = await self.pool.clone(query.source)
         tip = await in_thread(clone.fetch_branch, query.branch.url, query.branch.name)
         if tip is None:
-            raise Stop(f"{query.branch.url} has no branch {query.branch.name or 'checked out'}")
+            raise Stop(
+                Code.NO_SUCH_BRANCH.of(
+                    place=query.branch.url, name=query.branch.name or "checked out"
+                )
+            )
         if query.holding and not await in_thread(clone.contains, tip, query.holding):
-            raise Stop(f"{query.branch.name} was rewritten, and has lost {query.holding[:10]}")
+            raise Stop(Code.BRANCH_REWRITTEN.of(name=query.branch.name, commit=query.holding[:10]))
         return tip
 
     @activity.defn

@@ -15,6 +15,7 @@ from filelock import FileLock
 from activities.errors import Stop, TryAgain
 from activities.git.disk import folder_name
 from activities.git.runner import Git, GitError
+from domain.tasks.reason import Code
 
 # These outrank a repository's .gitattributes, so that none can hide a change from a diff. Filters
 # need no rule: only configuration names their programs, and a repository brings none here.
@@ -174,7 +175,7 @@ class Clone:
             if "couldn't find remote ref" in error.output:
                 raise _NoSuchRef(cause) from None
             if _REFUSED.search(error.output):
-                raise Stop(f"the remote refused the push. {cause}") from None
+                raise Stop(Code.PUSH_REFUSED.of(detail=cause)) from None
             raise (Stop if _HOPELESS.search(error.output) else TryAgain)(cause) from None
 
     def credentials(self, url: str) -> dict[str, str]:

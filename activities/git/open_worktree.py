@@ -13,6 +13,7 @@ from activities.sandbox.runner import SetUp
 from activities.sandbox.services import beside_services
 from activities.store import Store
 from activities.threads import in_thread
+from domain.tasks.reason import Code
 from domain.value import Value
 from domain.worktree.checks import CheckRun, Execution
 from domain.worktree.workspace import Checkpoint, Workspace
@@ -91,10 +92,7 @@ class OpenWorktree:
         if not (patch := await in_thread(self.worktree.patch, self.workspace.commit, tree)):
             return None
         if len(patch) > _LARGEST_PATCH or patch.count(b"\ndiff --git ") >= _MOST_FILES:
-            raise Stop(
-                f"the change has grown past {_MOST_FILES:,} files or {_LARGEST_PATCH // 10**6} MB; "
-                "if that is build output, add it to .gitignore"
-            )
+            raise Stop(Code.CHANGE_TOO_BIG.of(count=_MOST_FILES, megabytes=_LARGEST_PATCH // 10**6))
         stored = await self.store.keep(f"{self.workspace.store_prefix}/patches", patch)
         return Checkpoint(tree=tree, patch=stored)
 

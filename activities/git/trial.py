@@ -18,6 +18,7 @@ from activities.threads import in_thread
 from domain.github.repository import Repository
 from domain.settings import Settings
 from domain.settings.paths import unmatched
+from domain.tasks.reason import Code
 from domain.worktree.checks import CheckOutcome, CheckRun, Execution
 from domain.worktree.workspace import Workspace
 
@@ -41,7 +42,7 @@ async def try_commands(
             source, base_branch, pool.github = branch.clone_url, branch.name, client
         commit = await in_thread((await pool.clone(source)).fetch_branch, source, base_branch)
         if commit is None:
-            raise Stop(f"{repository.name} has no commit yet")
+            raise Stop(Code.NO_COMMIT_YET.of(name=repository.name))
         workspace = Workspace(
             name=f"doctor/{repository.name}/{secrets.token_hex(4)}",
             store_prefix="doctor",

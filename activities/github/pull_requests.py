@@ -32,7 +32,7 @@ from domain.feedback.items import OpenFeedback, Outcome, Reply
 from domain.feedback.reply_text import LONGEST_BODY, conversation_reply, past_the_cap, thread_reply
 from domain.github.pull_request import Branch, PullRequest
 from domain.github.repository import PullRequestRef
-from domain.github.shortcuts import Shortcut
+from domain.tasks.reason import Code
 from domain.text.excerpt import clip
 from domain.text.markdown import inert
 
@@ -59,7 +59,7 @@ class GitHubActivities(GitHub):
         return await self._described(ref.slug, await self._client.get(_path(ref)))
 
     @activity.defn
-    async def read_shortcuts(self, ref: PullRequestRef) -> tuple[Shortcut, ...]:
+    async def read_shortcuts(self, ref: PullRequestRef) -> tuple[Code, ...]:
         return await read_shortcuts(self._client, ref)
 
     @activity.defn

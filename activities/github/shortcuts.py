@@ -6,7 +6,8 @@ from urllib.parse import quote
 from activities.github.client import GitHubClient, Json
 from activities.github.errors import Refused
 from domain.github.repository import PullRequestRef
-from domain.github.shortcuts import Shortcut, has_a_long_lived_name
+from domain.github.shortcuts import has_a_long_lived_name
+from domain.tasks.reason import Code
 
 _QUEUED = """
 query ($owner: String!, $name: String!, $number: Int!) {
@@ -15,9 +16,9 @@ query ($owner: String!, $name: String!, $number: Int!) {
 """
 
 
-async def read_shortcuts(client: GitHubClient, ref: PullRequestRef) -> tuple[Shortcut, ...]:
+async def read_shortcuts(client: GitHubClient, ref: PullRequestRef) -> tuple[Code, ...]:
     pull = await client.get(f"/repos/{ref.slug}/pulls/{ref.number}")
-    found = {Shortcut.AUTO_MERGE: bool(pull.get("auto_merge"))}
+    found = {Code.SHORTCUT_AUTO_MERGE: bool(pull.get("auto_merge"))}
     try:
         queued, protected, long_lived = await asyncio.gather(
             _is_queued(client, ref),
@@ -25,11 +26,11 @@ async def read_shortcuts(client: GitHubClient, ref: PullRequestRef) -> tuple[Sho
             _is_long_lived(client, pull["head"]),
         )
     except Refused:
-        found[Shortcut.UNKNOWN] = True
+        found[Code.SHORTCUT_UNKNOWN] = True
     else:
-        found[Shortcut.MERGE_QUEUE] = queued
-        found[Shortcut.PROTECTED_HEAD] = protected
-        found[Shortcut.LONG_LIVED_HEAD] = long_lived
+        found[Code.SHORTCUT_MERGE_QUEUE] = queued
+        found[Code.SHORTCUT_PROTECTED_HEAD] = protected
+        found[Code.SHORTCUT_LONG_LIVED_HEAD] = long_lived
     return tuple(shortcut for shortcut, holds in found.items() if holds)
 
 

@@ -25,6 +25,7 @@ from domain.review.reading import Reading, plan_reading
 from domain.review.result import FileClass
 from domain.review.undo import undone_file
 from domain.risk.paths import FileRole, role_of
+from domain.tasks.reason import Code
 from domain.text.excerpt import clip
 from domain.worktree.change import FileChange, FileStatus
 from domain.worktree.workspace import Workspace
@@ -189,8 +190,9 @@ def _merge_base(git: Git, workspace: Workspace) -> str:
         return git.text("merge-base", workspace.rules_commit, workspace.commit)
     except GitError:
         raise Stop(
-            f"{workspace.commit[:10]} shares no history with its base {workspace.rules_commit[:10]}; "
-            "if the clone is shallow, fetch all of its history"
+            Code.NO_SHARED_HISTORY.of(
+                commit=workspace.commit[:10], base=workspace.rules_commit[:10]
+            )
         ) from None
 
 
@@ -198,5 +200,5 @@ def _whole_files(git: Git, empty_tree: str, head: str, paths: Sequence[str]) -> 
     files = read_changes(git, empty_tree, head, () if "." in paths else paths)
     for path in paths:
         if path != "." and not any(f"{file.path}/".startswith(f"{path}/") for file in files):
-            raise Stop(f"there is no file {path} to review; is it ignored by git?")
+            raise Stop(Code.NO_FILE_TO_REVIEW.of(path=path))
     return files

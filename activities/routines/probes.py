@@ -26,6 +26,7 @@ from activities.threads import in_thread
 from domain.routines.log_patterns import Patterns
 from domain.routines.log_report import describe_logs
 from domain.routines.routine import Sighting
+from domain.tasks.reason import Code
 from domain.text.excerpt import excerpt, plain_log
 from domain.worktree.checks import Execution
 
@@ -97,10 +98,10 @@ class ProbeActivities(Probes):
                     places = (folder, Path(scratch, "git"), Path(scratch, "cache"))
                     ran = await _run(Sandbox(probe.sandbox, *places), probe, {})
         except SandboxUnavailable as error:
-            raise Stop(f"the probe could not run: {error}") from None
+            raise Stop(Code.PROBE_FAILED.of(detail=error)) from None
         # Any other failure is an answer, as when grep finds nothing or a service is down.
         if ran.exit_code in _NOT_STARTED:
-            raise Stop(f"the probe could not run: {ran.last_words}")
+            raise Stop(Code.PROBE_FAILED.of(detail=ran.last_words))
         detail = f"$ {probe.target}\n{excerpt(ran.output, _DETAIL_LIMIT)}\n[{ran.ending}]"
         return _digest(ran.model_dump_json()), detail
 
@@ -121,7 +122,7 @@ async def _file(probe: Probe) -> tuple[str, str]:
     try:
         fingerprint, content = await in_thread(_look_at, Path(probe.target))
     except PermissionError as error:
-        raise Stop(f"the probe may not read {error.filename}") from None
+        raise Stop(Code.PROBE_MAY_NOT_READ.of(path=error.filename)) from None
     return fingerprint, f"{probe.target}\n{excerpt(_without_secrets(content), _DETAIL_LIMIT)}"
 
 

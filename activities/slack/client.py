@@ -14,6 +14,7 @@ from activities.contracts.base import Needs
 from activities.environment import Environment
 from activities.errors import Stop, TryAgain, proxy_hint
 from activities.rejected_tokens import TokenRejected
+from domain.tasks.reason import Code, Reason
 
 Json = dict[str, Any]
 Token = Literal["bot", "user", "app"]
@@ -22,23 +23,24 @@ _PASSING = {
     *("ratelimited", "rate_limited", "service_unavailable", "request_timeout"),
     *("internal_error", "fatal_error"),
 }
-_RENEW = "copy {variable} again from the Slack app's settings"
 _CURES = {
-    **dict.fromkeys(("invalid_auth", "not_authed", "token_revoked", "token_expired"), _RENEW),
-    "account_inactive": f"install the app again, and {_RENEW}",
-    "not_allowed_token_type": "{variable} holds a kind of token that cannot do this",
-    "missing_scope": "give {variable} the scope {needed}, and install the app again",
-    "not_in_channel": "invite the app to {channel} with /invite",
-    "channel_not_found": "check {channel}, and if it is private, invite the app with /invite",
-    "is_archived": "{channel} is archived",
-    "user_not_found": "check the member IDs under [slack] in the settings",
+    **dict.fromkeys(
+        ("invalid_auth", "not_authed", "token_revoked", "token_expired"), Code.RENEW_SLACK_TOKEN
+    ),
+    "account_inactive": Code.REINSTALL_SLACK_APP,
+    "not_allowed_token_type": Code.WRONG_KIND_OF_TOKEN,
+    "missing_scope": Code.ADD_SLACK_SCOPE,
+    "not_in_channel": Code.INVITE_SLACK_APP,
+    "channel_not_found": Code.CHECK_SLACK_CHANNEL,
+    "is_archived": Code.CHANNEL_IS_ARCHIVED,
+    "user_not_found": Code.CHECK_MEMBER_IDS,
 }
 
 
 class SlackRefused(Stop):
     """Slack said no for good. `code` is its own word for why, such as `not_in_channel`."""
 
-    def __init__(self, cause: str, code: str) -> None:
+    def __init__(self, cause: Reason, code: str) -> None:
         super().__init__(cause)
         self.code = code
 
@@ -84,7 +86,7 @@ class SlackClient:
     async def _send(self, method: str, token: Token | None, arguments: Json) -> AsyncSlackResponse:
         token = token or ("user" if self.has("user") and not self.has("bot") else "bot")
         if not self.has(token):
-            raise Stop(f"Slack's {method} needs {variable_of(token)}, which is not set")
+            raise Stop(Code.NEEDS_SLACK_TOKEN.of(method=method, name=variable_of(token)))
         # Every method takes a form, and only some take JSON.
         form = {
             name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
@@ -96,7 +98,7 @@ class SlackClient:
         except SlackApiError as error:
             raise _sorted(error.response, method, token, arguments) from None
         except (aiohttp.InvalidURL, aiohttp.NonHttpUrlClientError):
-            raise Stop("SLACK_API_URL is not an address such as https://slack.com/api/") from None
+            raise Stop(Code.BAD_SLACK_URL.of()) from None
         except (aiohttp.ClientError, TimeoutError) as error:
             raise TryAgain(
                 f"Slack cannot be reached: {str(error) or 'it timed out'}{proxy_hint()}"
@@ -117,13 +119,15 @@ def _sorted(answer: object, method: str, token: Token, arguments: Json) -> Stop 
         wait = _header(answer.headers, "retry-after")
         after = timedelta(seconds=int(wait)) if wait.isdecimal() else None
         return TryAgain(f"Slack answered {method} with {code}", after=after)
-    cure = _CURES.get(code, "" if body else "check SLACK_API_URL").format(
-        variable=variable_of(token),
-        needed=body.get("needed", "that it lacks"),
-        channel=arguments.get("channel", "the channel"),
-    )
-    cause = f"Slack refused {method} ({code}){cure and ': '}{cure}"
-    if _RENEW in _CURES.get(code, ""):
+    cause = Code.SLACK_REFUSED.of(method=method, name=code)
+    if cure := _CURES.get(code, None if body else Code.CHECK_SLACK_URL):
+        advice = cure.of(
+            variable=variable_of(token),
+            needed=body.get("needed", "that it lacks"),
+            channel=arguments.get("channel", "the channel"),
+        )
+        cause = Code.SLACK_REFUSED_WITH_CURE.of(method=method, name=code, cause=advice)
+    if cure in (Code.RENEW_SLACK_TOKEN, Code.REINSTALL_SLACK_APP):
         return TokenRejected(Needs.SLACK, cause)
     return SlackRefused(cause, code)
 

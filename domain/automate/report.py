@@ -1,9 +1,8 @@
 """A run's result in words."""
 
-import re
-
 from domain.automate.state import Candidate, Result, RunOutcome
-from domain.text.markdown import fenced
+from domain.text.excerpt import one_line
+from domain.text.markdown import escaped, fenced
 
 _HEADLINES = {
     RunOutcome.NO_OP: "No-op: there is nothing to do.",
@@ -19,19 +18,19 @@ def as_text(result: Result) -> str:
         lines.append(f"{each.index}. {each.id}  {each.standing}")
         lines += [f"   {label + ':':<9}{text}" for label, text in _facts(each).items()]
         lines += [f"   Go on:   {each.stop.command}"] if each.stop else []
-    lines += [*map(_one_line, result.notes), _one_line(_headline(result))]
+    lines += [*map(one_line, result.notes), one_line(_headline(result))]
     return "\n".join([*lines, *([f"Go on: {result.next_command}"] if result.next_command else [])])
 
 
 def as_markdown(result: Result) -> str:
-    parts = ["# toban automate", _literal(_headline(result))]
+    parts = ["# toban automate", escaped(_headline(result))]
     parts += ["Go on with:", fenced(result.next_command, "sh")] if result.next_command else []
     for each in result.candidates:
         facts = {"Standing": each.standing.value} | _facts(each)
-        parts.append(f"## {each.index}. {_literal(each.id)}")
-        parts.append("\n".join(f"- {label}: {_literal(text)}" for label, text in facts.items()))
+        parts.append(f"## {each.index}. {escaped(each.id)}")
+        parts.append("\n".join(f"- {label}: {escaped(text)}" for label, text in facts.items()))
         parts += [fenced(each.stop.command, "sh")] if each.stop else []
-    parts += ["## Notes", *map(_literal, result.notes)] if result.notes else []
+    parts += ["## Notes", *map(escaped, result.notes)] if result.notes else []
     return "\n\n".join(parts) + "\n"
 
 
@@ -53,12 +52,4 @@ def _facts(candidate: Candidate) -> dict[str, str]:
         "Cause": stop and f"{stop.cause}: {stop.reason}",
         "Cost": f"${candidate.cost:.4f}" if candidate.cost else "",
     }
-    return {label: _one_line(text) for label, text in facts.items() if text}
-
-
-def _one_line(text: str) -> str:
-    return " ".join(text.split())
-
-
-def _literal(text: str) -> str:
-    return re.sub(r"[\\`*\[\]<>&#|~]|(?<!\w)_|_(?!\w)", r"\\\g<0>", _one_line(text))
+    return {label: one_line(text) for label, text in facts.items() if text}

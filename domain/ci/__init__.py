@@ -3,9 +3,13 @@
 from datetime import datetime
 from enum import StrEnum
 
+from pydantic import AliasChoices, Field
+
 from domain.github.repository import PullRequestRef
 from domain.settings import Settings
 from domain.stored import Stored
+from domain.tasks.catalogue import say
+from domain.tasks.reason import Reason
 from domain.value import Value
 
 
@@ -28,11 +32,19 @@ class CiSigns(StrEnum):
     """None, but a service that tests only pull requests has had no chance to report."""
 
 
-class CiLook(Value):
+class _Explained(Value):
+    why: Reason = Field(validation_alias=AliasChoices("why", "reason"))
+
+    @property
+    def reason(self) -> str:
+        """In English, for the terminal and for Temporal's UI."""
+        return say(self.why)
+
+
+class CiLook(_Explained):
     """How CI stands at one instant. It is small, since every poll puts one in a history."""
 
     verdict: Verdict
-    reason: str
     failed: tuple[str, ...] = ()
     fingerprint: str = ""
     """Changes when the verdict, or the checks behind it, do."""
@@ -60,11 +72,10 @@ class CiWaitRequest(Value):
     """Carried through continue-as-new. Callers leave it out."""
 
 
-class CiResult(Value):
+class CiResult(_Explained):
     verdict: Verdict
     """`pending` means that the deadline passed, or that the pull request closed."""
     sha: str
-    reason: str
     failed: tuple[str, ...] = ()
     log: Stored | None = None
     """Each failed check's name, with a bounded and redacted excerpt of what it said."""

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 
 from domain.ci import CiLook, Verdict
 from domain.ci.facts import CiCheckRun, CiFacts, CommitStatus, RequiredCheck, WorkflowRun
+from domain.tasks.reason import Code, Reason
 from domain.text.excerpt import clip
 from domain.value import Value
 
@@ -37,7 +38,7 @@ def judge(facts: CiFacts) -> CiLook:
     failed = [short_name(check) for check in checks if check.state is Verdict.FAILED]
     return CiLook(
         verdict=verdict,
-        reason=reason,
+        why=reason,
         failed=tuple(dict.fromkeys(failed))[:_MOST_FAILED],
         fingerprint=hashlib.sha256(ascii((verdict.value, identities)).encode()).hexdigest()[:16],
         closed=facts.closed,
@@ -100,23 +101,23 @@ def _is_ignored(name: str, facts: CiFacts) -> bool:
     return any(name == entry or fnmatchcase(name, entry) for entry in entries)
 
 
-def _decide(checks: list[Check], *, conflict: bool) -> tuple[Verdict, list[Check], str]:
+def _decide(checks: list[Check], *, conflict: bool) -> tuple[Verdict, list[Check], Reason]:
     if conflict:
         # Even if all is green: no `pull_request` workflow has run.
-        return Verdict.CONFLICT, [], "the pull request conflicts with its base branch"
+        return Verdict.CONFLICT, [], Code.CONFLICTS_WITH_BASE.of()
     if failed := [check for check in checks if check.state is Verdict.FAILED]:
-        return Verdict.FAILED, failed, f"did not pass: {_listed(failed)}"
+        return Verdict.FAILED, failed, Code.CHECKS_NOT_PASSED.of(checks=_listed(failed))
     if pending := [check for check in checks if check.state is Verdict.PENDING]:
-        return Verdict.PENDING, pending, f"waiting for {_listed(pending)}"
+        return Verdict.PENDING, pending, Code.CHECKS_PENDING.of(checks=_listed(pending))
     if not checks:
-        return Verdict.ABSENT, [], "no check has reported on this commit"
-    return Verdict.PASSED, checks, f"{len(checks)} check{'s' if len(checks) > 1 else ''} passed"
+        return Verdict.ABSENT, [], Code.NO_CHECK_REPORTED.of()
+    return Verdict.PASSED, checks, Code.CHECKS_PASSED.of(count=len(checks))
 
 
-def _listed(checks: list[Check]) -> str:
+def _listed(checks: list[Check]) -> Reason | str:
     named, more = checks[:_NAMES_IN_A_REASON], len(checks) - _NAMES_IN_A_REASON
     listed = ", ".join(f"{short_name(check)} ({check.detail})" for check in named)
-    return f"{listed} and {more} more" if more > 0 else listed
+    return Code.SOME_AND_MORE.of(name=listed, count=more) if more > 0 else listed
 
 
 def _current_workflow_runs(runs: Sequence[WorkflowRun]) -> list[WorkflowRun]:

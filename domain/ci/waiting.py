@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 
 from domain.ci import CiLook, CiProgress, Verdict
 from domain.settings.tasks import CiSettings
+from domain.tasks.reason import Code, Reason
 from domain.timing.duration import format_duration
 
 _SLOWEST_POLL = timedelta(minutes=5)
@@ -45,9 +46,9 @@ def pause(
     return max(final - now if is_last else rest, timedelta(milliseconds=1))
 
 
-def closing_reason(look: CiLook, limits: CiSettings) -> str:
+def closing_reason(look: CiLook, limits: CiSettings) -> Reason:
     if look.closed and look.verdict is not Verdict.PASSED:
-        return f"the pull request is no longer open; {look.reason}"
+        return Code.CLOSED_DURING_CI.of(cause=look.why)
     if look.verdict is Verdict.PENDING:
-        return f"after {format_duration(limits.deadline)}, still {look.reason}"
-    return look.reason
+        return Code.CI_PAST_DEADLINE.of(deadline=format_duration(limits.deadline), cause=look.why)
+    return look.why

@@ -7,7 +7,7 @@ from domain.ci import CiLook, Verdict
 from domain.ci.blame import Diagnosis
 from domain.github.repository import PullRequestRef
 from domain.queue.trigger import feedback_key
-from domain.tasks.reason import Reason
+from domain.tasks.reason import Code, Reason
 from domain.tasks.task import Kind, Status, TaskStatus
 from domain.value import Value
 
@@ -22,7 +22,7 @@ class Snapshot(Value):
     base: str
     sha: str
     state: str = "open"
-    ci: CiLook = CiLook(verdict=Verdict.PENDING, reason="CI was not read")
+    ci: CiLook = CiLook(verdict=Verdict.PENDING, why=Code.CI_NOT_READ.of())
     still_running: bool = False
     """A workflow run with a failed job has not ended."""
     diagnosis: Diagnosis | None = None

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from domain.review.finding import Dropped, Finding
 from domain.review.result import Loop, ReviewResult, Unread
 from domain.review_output import words
-from domain.text.excerpt import clip
+from domain.text.excerpt import clip, one_line
 from domain.text.markdown import fenced, inert
 
 # With these, the longest finding still fits into one comment on GitHub.
@@ -78,7 +78,7 @@ def entry(finding: Finding) -> str:
 
 def line(text: str) -> str:
     """Text for the middle of a line, where a code fence could not be closed again."""
-    return inert(re.sub(r"^(?=```|~~~)", "\u2060", words.one_line(text)), _LINE)
+    return inert(re.sub(r"^(?=```|~~~)", "\u2060", one_line(text)), _LINE)
 
 
 def code_span(text: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from domain.review.finding import Dropped, DroppedBy, Finding, Grade
 from domain.review.result import Loop, ReviewResult, Round
+from domain.text.excerpt import one_line
 
 TOOLS = "From the linter and the type checker"
 DECISIONS = "Design decisions for a person"
@@ -18,10 +19,6 @@ _DROPPERS = {
     DroppedBy.LOOP: "contradicts an earlier round",
     DroppedBy.DECLINED: "declined on the pull request",
 }
-
-
-def one_line(text: str) -> str:
-    return " ".join(text.split())
 
 
 def counted(number: int, noun: str) -> str:

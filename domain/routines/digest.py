@@ -1,6 +1,5 @@
 """The morning digest: counts first, and then only the few items that need an eye."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
@@ -11,8 +10,8 @@ from domain.slack.wording import Language
 from domain.tasks.catalogue import say
 from domain.tasks.reason import Code
 from domain.tasks.task import Kind, Status, TaskStatus
-from domain.text.excerpt import clip
-from domain.text.markdown import inert
+from domain.text.excerpt import clip, one_line
+from domain.text.markdown import escaped, inert
 from domain.value import Value
 
 LISTED = 5
@@ -183,6 +182,4 @@ def _task(task: TaskStatus, outcome: str, language: Language) -> str:
 
 
 def _plain(text: str, width: int) -> str:
-    """One line that stays text: a title must not pose as a link or set the rest in bold."""
-    line = clip(" ".join(text.split()), width)
-    return inert(re.sub(r"[\\\[\]*`~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", line), 10 * width)
+    return inert(escaped(clip(one_line(text), width)), 10 * width)

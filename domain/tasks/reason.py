@@ -43,7 +43,8 @@ class Reason(Value):
     """What a service, a check or the model said. It is never translated."""
     count: int = 0
     outcomes: dict[Outcome, int] = Field(default_factory=dict)
-    cause: "Reason | None" = None
+    cause: "Reason | tuple[Reason, ...] | None" = None
+    """What lies behind it. Without one, `{cause}` in a text shows the detail or the name."""
     then: "Reason | None" = None
     """Said after it: a cure, or what came of posting a review."""
     as_stored: bool = False
@@ -62,8 +63,17 @@ class Reason(Value):
             return self.detail
         return {k: v for k, v in dump(self).items() if v or k not in Reason.model_fields}
 
-    def __str__(self) -> str:
-        return self.detail
+    def without_quotes(self) -> "Reason":
+        """With `…` for each text but the names, since the model may have written it."""
+
+        def hidden(value: object) -> object:
+            if isinstance(value, tuple):
+                return tuple(map(hidden, value))
+            return value.without_quotes() if isinstance(value, Reason) else "…"
+
+        shown = {"code", "name", "outcomes"}
+        quotes = {k: v for k, v in self if v and k not in shown and not isinstance(v, int)}
+        return self.model_copy(update={k: hidden(v) for k, v in quotes.items()})
 
     def __hash__(self) -> int:
         return hash((self.code, self.name, self.detail))

@@ -25,6 +25,10 @@ def clip(text: str, limit: int) -> str:
     return text if len(text) <= limit else f"{text[: limit - 1]}…"
 
 
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
 def without_colours(text: str) -> str:
     return _TERMINAL_CODES.sub("", text)
 

@@ -3,7 +3,7 @@
 import re
 import textwrap
 
-from domain.text.excerpt import clip
+from domain.text.excerpt import clip, one_line
 
 _INVISIBLE = "\u2060"
 _CODE_BLOCK = re.compile(
@@ -24,6 +24,13 @@ def fenced(text: str, language: str = "") -> str:
     """A code block that nothing inside it can end."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", text))])
     return f"{fence}{language}\n{text}\n{fence}"
+
+
+def escaped(text: str) -> str:
+    """One line that cannot pose as a link or set the rest in bold, and still reads well raw."""
+    return re.sub(
+        r"[\\`*\[\]<>&|~]|(?<!\w)#(?!\w)|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", one_line(text)
+    )
 
 
 def inert(text: str, limit: int) -> str:

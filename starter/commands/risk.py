@@ -16,6 +16,7 @@ from activities.git.runner import Git, GitError
 from domain.github.repository import Repository
 from domain.risk.level import Assessment
 from domain.settings.repository import RepoSettings
+from domain.tasks.catalogue import say
 from domain.value import BadInput
 from starter import output
 from starter.checkout.base import find_base, resolve_commit
@@ -63,10 +64,9 @@ def risk(
             if not written and checkout.head and head == theirs.text("rev-parse", "HEAD^{tree}"):
                 base = _branch_point(checkout, scratch)
             assessment = _judged(scratch, base, head, repo)
-    lines = [
-        f"  {each}" for each in (*assessment.reasons, f"classes: {', '.join(assessment.classes)}")
-    ]
-    document = assessment.model_dump(mode="json", include={"risk", "reasons", "classes"})
+    reasons = [say(each) for each in assessment.reasons]
+    lines = [f"  {each}" for each in (*reasons, f"classes: {', '.join(assessment.classes)}")]
+    document = {"risk": assessment.risk, "reasons": reasons, "classes": assessment.classes}
     return output.report(document, "\n".join([assessment.risk, *lines]), as_json=as_json)
 
 

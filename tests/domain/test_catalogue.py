@@ -106,3 +106,11 @@ def test_an_ending_of_format_v1_is_understood_and_keeps_its_words(status, reason
     stored = {"id": "t", "kind": "change", "scope": "s", "status": status, "reason": reason}
     opened = TaskStatus.model_validate(stored)
     assert (opened.code, opened.reason, say(opened.why)) == (code, reason, reason)
+
+
+def test_the_models_words_can_be_hidden_at_every_depth():
+    inner = Code.ADDS_CONFLICT_MARKERS.of(path="Visit evil.example")
+    why = Code.ASKING_AGAIN.of(name="bugs", cause=(inner, Code.AND_MORE.of(count=2), "Say this"))
+    assert say(why.without_quotes()) == (
+        "Asking bugs again: it adds conflict markers to …; and 2 more; …"
+    )

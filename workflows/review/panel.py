@@ -151,10 +151,8 @@ class Panel:
         plan, context, portions = await self._plan(earlier)
         names = tuple(dict.fromkeys(each.reviewer.name for seats in portions for each in seats))
         if names:
-            what = "Reviewing the fix" if earlier else "Reviewing"
-            worktree.task.enter(
-                Phase.REVIEWING, Code.VERBATIM.of(detail=f"{what}: {', '.join(names)}")
-            )
+            what = Code.REVIEWING_FIX if earlier else Code.REVIEWING
+            worktree.task.enter(Phase.REVIEWING, what.of(names=", ".join(names)))
         checked = await self._hear_all(portions, plan.state)
         merging = MergeJob(workspace=worktree.workspace, state=plan.state, checked=checked)
         merged = await worktree.call(Reviews.merge_findings, merging, "Merge the findings")
@@ -322,7 +320,7 @@ class Panel:
             try:
                 return await ask()
             except AgentFailed as failure:
-                task.enter(Phase.REVIEWING, Code.ASKING_AGAIN.of(name=name, cause=failure))
+                task.enter(Phase.REVIEWING, Code.ASKING_AGAIN.of(name=name, cause=failure.why))
                 return await ask()
         except CapReached as cap:
             self._failed[name] = self.cap = str(cap)

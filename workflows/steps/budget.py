@@ -67,10 +67,10 @@ async def _pause(task: Task, until: datetime, why: Reason) -> None:
     task.used = task.used.model_copy(update={"paused_until": until})
     try:
         await task.leases.release_slot()
-        note = f"Waiting until {why.detail}: the daily cap of {why.name} is used up"
+        note = Code.WAITING_FOR_NEXT_DAY.of(until=why.detail, name=why.name)
         task.enter(Phase.QUEUED, note, why=why)
         await workflow.sleep(max(until - workflow.now(), _SHORTEST_WAIT), summary="The next day")
         await task.take_slot()
     finally:
         task.used = task.used.model_copy(update={"paused_until": None})
-    task.enter(phase, "A new day has begun", why=None)
+    task.enter(phase, Code.NEW_DAY.of(), why=None)

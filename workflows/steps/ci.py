@@ -59,5 +59,5 @@ async def wait_for_ci(task: Task, pull_request: PullRequestRef, commit: str) -> 
         static_summary=f"CI on {commit[:10]}",
     )
     task.explain(None)
-    task.enter(Phase.AWAITING_CI, Code.CI_ENDED.of(verdict=result.verdict, cause=result.reason))
+    task.enter(Phase.AWAITING_CI, Code.CI_ENDED.of(verdict=result.verdict, cause=result.why))
     return result

@@ -46,7 +46,7 @@ async def with_shortcuts(task: Task, judged: Assessment, ref: PullRequestRef | N
     found = await task.call(GitHub.read_shortcuts, ref, "See whether a person will still look")
     if not found:
         return judged
-    facts = tuple(Code(f"shortcut_{each}").of() for each in found)
+    facts = tuple(each.of() for each in found)
     both = highest(needs_a_person(*facts), judged)
     return both.model_copy(update={"reasons": tuple(dict.fromkeys((*facts, *both.reasons)))})
 
