@@ -57,7 +57,9 @@ class Tickets(dict[str, Ticket]):
     def put(self, ticket: Ticket) -> None:
         """Keep a changed ticket, and note if its row has to be written."""
         before = self.get(ticket.id)
-        if before and not ticket.row.dirty and before.view() != ticket.view():
+        if ticket.work.task_id.endswith("/dry-run"):  # It changes nothing, so it gets no row.
+            ticket = replace(ticket, row=replace(ticket.row, dirty=False))
+        elif before and not ticket.row.dirty and before.view() != ticket.view():
             # Another installation's row is written once, and after that only to withdraw it.
             dirty = self.is_mine(ticket) or not ticket.is_open
             ticket = replace(ticket, row=replace(ticket.row, dirty=dirty))

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from activities.environment import Environment
 from activities.github.client import GitHubClient
-from activities.queue.inbox import InboxActivities
+from activities.queue.inbox import InboxActivities, latest_run
 from activities.schedules import describe_schedule
 from activities.tasks import status_of
 from activities.watch.activities import WatchActivities
@@ -233,3 +233,23 @@ async def test_watches_are_listed_and_stopped(world, toban):
     assert await listed("--list") == ["2"]
     world.configure(watch={"mine": False})
     assert not await apply_watches(world.client, world.settings, world.store)
+
+
+async def test_a_terminated_task_holds_up_no_later_one_although_no_pass_runs(world):
+    world.create_repo(ci="grep round app.py")
+    pull = world.pull(comment=None)
+    world.github.wait_for_ci()
+    world.repo.checks.latest_check_runs(world.repo.sha("main"))[0].set("success")
+    world.script(FIX_LOGIC, MENDED)
+    await watch(world, pull)
+    await one_round(world)
+    handle = world.client.get_workflow_handle(f"ci_fix/{world.slug}/1")
+    first = await latest_run(world.client, handle.id)
+    await handle.terminate()
+
+    request = world.request(pull, kind=Kind.CI_FIX)
+    inbox = InboxActivities(world.client, world.settings, world.store)
+    await inbox.hand_over([Trigger.asking_for(request, ["a later commit"], "Red", pull.url)])
+
+    assert await latest_run(world.client, handle.id) != first
+    await handle.terminate()

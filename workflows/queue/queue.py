@@ -98,6 +98,7 @@ class Queue:
     @workflow.update
     async def catch_up(self) -> None:
         """Returns once all that has arrived is taken in, and all that is due is started."""
+        await self._note_silent_endings()
         await workflow.wait_condition(
             lambda: not (self._admission.has_work() or self._due() or self._starting)
         )

@@ -349,3 +349,11 @@ def test_only_the_installation_changes_the_board_and_a_row_outlives_its_absence(
     assert (tickets.has_board, tickets["a"].row.dirty) == (False, True)
     tickets.drop_finished(NOW + timedelta(days=15))
     assert not tickets
+
+
+def test_a_dry_run_that_a_command_asks_for_gets_no_row(tickets):
+    work = Work(kind=Kind.CI_FIX, title="Red", scope="default", task_id="ci_fix/a/b/1/dry-run")
+    tickets.admit(
+        "k", Arrival(keys=["k"], work=work, request=Stored(key="r", size=1), token="t"), NOW
+    )
+    assert not report(tickets, "k", Status.IN_PROGRESS).row.dirty
