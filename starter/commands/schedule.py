@@ -10,9 +10,8 @@ from typing import Annotated, Any
 import typer
 from pydantic import ValidationError
 
-from domain.routines.routine import Origin, Routine
+from domain.routines.routine import Origin
 from domain.settings.routines import ScheduleSettings
-from domain.tasks.task import TaskRequest
 from domain.timing.cadence import parse_cadence, rounded_up
 from domain.timing.duration import parse_duration
 from domain.value import BadInput
@@ -156,7 +155,7 @@ async def run(
     """
     async with open_session(config) as session:
         scheduled = await _find_unexpired(session, name)
-        if problem := _lacking(session, scheduled.request, scheduled.routine):
+        if problem := missing_credentials(session, scheduled.request, scheduled.routine):
             raise BadInput(problem)
         running = await scheduled.open_run()
         handle = running[0] if running else await scheduled.start_run()
@@ -222,7 +221,7 @@ async def _add(
     )
     async with open_session(config) as session:
         name, earlier = routine.name, await schedules.read(session, routine.name)
-        problem = _lacking(session, request, routine)
+        problem = missing_credentials(session, request, routine)
         if problem and follow:
             raise BadInput(problem)
         if not earlier or earlier.state == "expired":
@@ -248,13 +247,6 @@ async def _show(scheduled: Scheduled, *, follow: bool, as_json: bool) -> None:
         # Standard output has had its one JSON document.
         say = output.progress if as_json else output.say
         await present.follow_runs(scheduled, say)
-
-
-def _lacking(session: Session, request: TaskRequest, routine: Routine) -> str | None:
-    standing = (worker.needs for worker in session.standing_workers())
-    held = frozenset[str](session.environment.held()).union(*standing)
-    missing = missing_credentials(request, routine, held)
-    return f"{' and '.join(missing)} {'are' if missing[1:] else 'is'} not set" if missing else None
 
 
 async def _find_unexpired(session: Session, name: str) -> Scheduled:

@@ -1,7 +1,6 @@
 """From Slack to the board: three pull requests with a review comment, one for every level of risk."""
 
 import asyncio
-from collections.abc import Callable
 from typing import Any
 
 from domain.tasks.task import Kind, Status
@@ -11,7 +10,7 @@ from simulator.model import call
 from simulator.slack import bots
 from simulator.slack.workspace import Message
 from starter import output
-from starter.demo.stage import DemoStage
+from starter.demo.stage import DemoStage, edit, eventually, report
 
 _SLUG = "acme/shop"
 _CHECK = "python3 -m unittest"
@@ -33,8 +32,6 @@ _COLUMNS: dict[str, str | tuple[str, ...]] = {
     **dict.fromkeys(("reason", "key"), "rich_text"),
 }
 _NOTIFY = bots.ReviewNotify("en")
-_PATIENCE_SECONDS = 180
-_POLL_SECONDS = 0.1
 
 
 class FeedbackScene:
@@ -59,13 +56,18 @@ class FeedbackScene:
 
     async def play(self, stage: DemoStage) -> None:
         slack = stage.sim.slack
-        await _until(slack.sockets.connected.is_set)
+        await eventually(slack.sockets.connected.is_set)
         output.progress("In the simulated Slack, in the threads of your pull requests:")
         for pull, thread in zip(self.pulls, self._threads, strict=True):
             slack.post(thread, thread.author, announcement := _NOTIFY.commented("mika"))
             output.progress(f"{_name(pull):<16}{announcement}: {pull.threads[0].comments[0].body}")
         output.progress("")
-        await asyncio.gather(*(_watch(stage, pull) for pull in self.pulls))
+        await asyncio.gather(
+            *(
+                stage.watch(f"{Kind.REVIEW_FIX}/{_SLUG}/{pull.number}", _name(pull))
+                for pull in self.pulls
+            )
+        )
         output.progress("\nOn the simulated GitHub:")
         for pull in self.pulls:
             replies = [
@@ -79,7 +81,7 @@ class FeedbackScene:
         def ended() -> list[dict[str, Any]]:
             return [row for row in sim.notion.rows(self._board) if Status(row["status"]).ended]
 
-        await _until(lambda: len(ended()) >= tasks)
+        await eventually(lambda: len(ended()) >= tasks)
         output.progress("\nOn the simulated Notion board, AI Task Queue:")
         for row in sorted(ended(), key=lambda row: row["pr_url"]):
             output.progress(
@@ -122,16 +124,6 @@ class FeedbackScene:
         self.pulls = [low, medium, high]
 
 
-async def _watch(stage: DemoStage, pull: PullRequest) -> None:
-    await stage.watch(f"{Kind.REVIEW_FIX}/{_SLUG}/{pull.number}", _name(pull))
-
-
-async def _until(condition: Callable[[], bool]) -> None:
-    async with asyncio.timeout(_PATIENCE_SECONDS):
-        while not condition():  # noqa: ASYNC110
-            await asyncio.sleep(_POLL_SECONDS)
-
-
 def _name(pull: PullRequest) -> str:
     return f"{_SLUG}#{pull.number}"
 
@@ -140,13 +132,9 @@ def _script_fix(
     sim: Simulator, pull: PullRequest, path: str, old: str, new: str, message: str, reply: str
 ) -> None:
     answers = [{"id": "F1", "outcome": "fixed", "reply": reply}]
-    report = call("report", summary=f"{message}.", commit_message=message, answers=answers)
     sim.model.on(
         "<feedback>",
         _name(pull),
-        replies=[
-            call("read", file_path=path),
-            call("edit", file_path=path, old_string=old, new_string=new),
-        ],
-        then=report,
+        replies=[call("read", file_path=path), edit(path, old, new)],
+        then=report(message, answers=answers),
     )

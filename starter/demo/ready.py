@@ -1,6 +1,6 @@
 """One pull request, from review comments through a conflict, red CI and its owner's word, to ready."""
 
-import asyncio
+from typing import Any
 
 from activities.watch.book import WatchBook, WatchEntry
 from activities.watch.schedule import apply_watches, look_now
@@ -10,14 +10,13 @@ from domain.watch.journal import WatchEvent
 from domain.watch.text import describe
 from simulator import Simulator
 from simulator.github import PullRequest
-from simulator.model import Reply, call
+from simulator.model import call
 from starter import output
-from starter.demo.stage import DemoStage
+from starter.demo.stage import DemoStage, edit, eventually, report
 
 REF = PullRequestRef(slug="acme/handbook", number=1)
 CHECK = "python3 -m compileall -q ."
 OWNERS_WORD = "Give the 3 a name."
-_PATIENCE_SECONDS = 180
 _PAGE = "# Welcome\n\nYou get a {} on your first day.\n"
 # CI also wants a changelog entry, which the local check does not know.
 _CI = "! test -e permit.py || grep -i permit CHANGELOG.md || { echo 'error: no changelog entry'; false; }"
@@ -72,22 +71,13 @@ class ReadyScene:
 
 
 async def _show(book: WatchBook, event: WatchEvent) -> None:
-    async with asyncio.timeout(_PATIENCE_SECONDS):
-        while True:
-            for notice in (await book.journal(REF)).notices:
-                if notice.event is event:
-                    output.progress(f"{REF} {describe(notice)}")
-                    return
-            await asyncio.sleep(0.1)
+    async def notices() -> list[Any]:
+        return [each for each in (await book.journal(REF)).notices if each.event is event]
+
+    output.progress(f"{REF} {describe((await eventually(notices))[0])}")
 
 
 def _script(sim: Simulator) -> None:
-    def edit(path: str, old: str, new: str) -> Reply:
-        return call("edit", file_path=path, old_string=old, new_string=new)
-
-    def report(message: str, **more: object) -> Reply:
-        return call("report", {"summary": f"{message}.", "commit_message": message, **more})
-
     sim.model.on(
         "<conflicts>",
         str(REF),

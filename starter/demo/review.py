@@ -14,7 +14,7 @@ from simulator.model import call
 from simulator.model.request import Request
 from simulator.model.script import Reply
 from starter import output
-from starter.demo.stage import DemoStage
+from starter.demo.stage import DemoStage, report
 
 _SLUG = "acme/depot"
 _REVIEWER = "You are one member of a panel"
@@ -104,7 +104,7 @@ def _script_fix(sim: Simulator, claim: dict[str, object], new: str, message: str
         replies=[
             call("edit", file_path=claim["path"], old_string=claim["evidence"], new_string=new)
         ],
-        then=call("report", summary=f"{message}.", commit_message=message, answers=answers),
+        then=report(message, answers=answers),
     )
 
 

@@ -6,12 +6,13 @@ import shlex
 import subprocess
 import sys
 import tempfile
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
+from inspect import isawaitable
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from activities.git.worktree import remove_folder
 from activities.sandbox import Sandbox, SandboxUnavailable
@@ -19,7 +20,7 @@ from activities.tasks import status_of
 from domain.settings.tasks import SandboxSettings
 from domain.tasks.task import Decision, TaskStatus
 from simulator import Simulator
-from simulator.model import call
+from simulator.model import Reply, call
 from starter import output
 from starter.server.embedded import ANY_PORTS, EmbeddedServer
 from starter.server.privacy import TRUSTED_VARIABLE
@@ -68,9 +69,7 @@ class DemoStage:
                 shown.add(line)
                 output.progress(f"{label:<16}{line}")
 
-        async with asyncio.timeout(_PATIENCE_SECONDS):
-            while not await status_of(self.session.client, task_id):  # noqa: ASYNC110
-                await asyncio.sleep(0.1)
+        await eventually(lambda: status_of(self.session.client, task_id))
         status = await follow(handle, show=show, until=asks_after(None))
         while status.approval:
             output.progress("")
@@ -91,6 +90,22 @@ class DemoStage:
                 )
             status = await follow(handle, show=show, until=asks_after(status))
         return status
+
+
+async def eventually(look: Callable[[], Any]) -> Any:
+    """The first thing that it finds. It may be async."""
+    async with asyncio.timeout(_PATIENCE_SECONDS):
+        while not (found := await seen if isawaitable(seen := look()) else seen):  # noqa: ASYNC110
+            await asyncio.sleep(0.1)
+    return found
+
+
+def edit(path: str, old: str, new: str) -> Reply:
+    return call("edit", file_path=path, old_string=old, new_string=new)
+
+
+def report(message: str, **more: object) -> Reply:
+    return call("report", {"summary": f"{message}.", "commit_message": message, **more})
 
 
 @asynccontextmanager

@@ -51,7 +51,11 @@ def _pip(project: Project, pyproject: object, extras: list[str], groups: list[st
         or (tool == "pytest" and project.has(*_TESTS) and not _own_runner(project))
     ]
     wanted = [part for file in _requirement_files(project) for part in ("-r", file)]
-    if project.has("setup.py") or table_at(pyproject, "project") or _is_built(pyproject):
+    if (
+        project.has("setup.py")
+        or table_at(pyproject, "project")
+        or table_at(pyproject, "build-system")
+    ):
         wanted += ["-e", f".[{','.join(extras)}]" if extras else "."]
     wanted += [part for name in groups for part in ("--group", name)]
     if not (extras or groups or _requirement_files(project)):  # Then only its CI knows.
@@ -69,10 +73,6 @@ def _own_runner(project: Project) -> str | None:
     if not script or not script.endswith(".py"):
         return None
     return f"python {script}{' test' if script.endswith('manage.py') else ''}"
-
-
-def _is_built(pyproject: object) -> bool:
-    return bool(table_at(pyproject, "build-system"))
 
 
 def _requirement_files(project: Project) -> list[str]:

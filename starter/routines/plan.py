@@ -21,6 +21,7 @@ from domain.timing.cadence import format_cadence, parse_cadence, rounded_up
 from domain.value import BadInput
 from starter import output
 from starter.checkout.whereabouts import choose_repository
+from starter.session import Session
 
 
 def plan(
@@ -79,8 +80,10 @@ def with_settings(request: TaskRequest, settings: Settings) -> TaskRequest:
     return request.model_copy(update={"settings": settings.model_copy(update={"schedules": {}})})
 
 
-def missing_credentials(request: TaskRequest, routine: Routine, held: frozenset[str]) -> list[str]:
-    """The variables without which a run would wait for ever."""
+def missing_credentials(session: Session, request: TaskRequest, routine: Routine) -> str | None:
+    """Names the variables without which a run would wait for ever."""
+    standing = (worker.needs for worker in session.standing_workers())
+    held = frozenset[str](session.environment.held()).union(*standing)
     repository = request.repository
     on_github = bool(repository and not repository.path)
     if routine.settings.digest:
@@ -89,7 +92,8 @@ def missing_credentials(request: TaskRequest, routine: Routine, held: frozenset[
         (Needs.MODEL, "ANTHROPIC_API_KEY", bool(routine.settings.prompt)),
         (Needs.GITHUB, "GITHUB_TOKEN", on_github),
     )
-    return [variable for need, variable, wanted in needed if wanted and need not in held]
+    missing = [variable for need, variable, wanted in needed if wanted and need not in held]
+    return f"{' and '.join(missing)} {'are' if missing[1:] else 'is'} not set" if missing else None
 
 
 def _at_most_once_a_minute(name: str, written: str) -> str:
