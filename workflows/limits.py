@@ -80,10 +80,6 @@ class Limits:
     def state(self) -> LimitsState:
         return self._state
 
-    @workflow.query
-    def books(self) -> LimitsState:
-        return self._state
-
     async def _grant(self, claim: Claim) -> None:
         self._state.lease_granted(claim.id)
         claimant = workflow.get_external_workflow_handle(claim.workflow_id, run_id=claim.run_id)

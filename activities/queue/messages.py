@@ -4,7 +4,7 @@ from temporalio.client import Client, WithStartWorkflowOperation, WorkflowExecut
 from temporalio.common import WorkflowIDConflictPolicy
 
 from activities.contracts.queue import QUEUE, Executed, Order, QueueState, queue_id
-from activities.long_lived import coordinator_state
+from activities.limits import read_limits
 from activities.tasks import describe
 from domain.settings import Settings
 
@@ -52,4 +52,4 @@ async def queue_state(client: Client, settings: Settings) -> QueueState:
 
 
 async def is_paused(client: Client, scope: str) -> bool:
-    return (await coordinator_state(client, scope)).paused
+    return (await read_limits(client, scope)).paused

@@ -9,10 +9,9 @@ from typing import Annotated
 import typer
 from temporalio.client import WorkflowFailureError
 
-from activities.budget import LedgerClient
-from activities.contracts.budget import ledger_id
 from activities.contracts.queue import RECONCILE, Comparison, Executed, Reconciled
 from activities.errors import Stop
+from activities.limits import LimitsClient
 from activities.queue.messages import is_paused, queue_state
 from activities.tasks import describe, read_status
 from domain.github.repository import PullRequestRef
@@ -100,13 +99,9 @@ async def reset_spend(
     """Count today's spend, or a pull request's, from zero."""
     name = None if pull_request is None else str(PullRequestRef.parse(pull_request))
     async with open_session(config) as session:
-        await LedgerClient(session.client, session.settings).signal(
+        await LimitsClient(session.client, session.settings).signal(
             "reset", Reset(pull_request=name)
         )
-        async with session.answering_queries():  # Then `list` and `status` show it at once.
-            await session.client.get_workflow_handle(ledger_id(session.settings.scope)).query(
-                "books"
-            )
     what = name or "today"
     output.report({"reset": what}, f"The spend of {what} counts from zero.", as_json=as_json)
 
