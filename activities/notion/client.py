@@ -15,6 +15,8 @@ from activities.environment import Environment
 from activities.errors import Stop, TryAgain, proxy_hint
 from activities.rejected_tokens import TokenRejected
 from activities.repeat import require_current_attempt
+from domain.tasks.catalogue import say
+from domain.tasks.reason import Code
 
 Json = dict[str, Any]
 
@@ -31,7 +33,7 @@ class NotFound(Stop):
 class NotionClient:
     def __init__(self, environment: Environment) -> None:
         if not environment.notion_token:
-            raise Stop("Notion needs a token; set NOTION_TOKEN")
+            raise Stop(Code.NEEDS_NOTION_TOKEN.of())
         self._api = AsyncClient(
             auth=environment.notion_token.get_secret_value(),
             base_url=environment.notion_api_url.rstrip("/").removesuffix("/v1"),
@@ -76,12 +78,12 @@ class NotionClient:
 
 
 def _sorted(error: HTTPResponseError) -> Stop | TryAgain:
-    cause = f"Notion answered {error.status}: {str(error)[:500]}"
+    cause = Code.NOTION_ANSWERED.of(status=error.status, detail=str(error)[:500])
     if saved := (error.additional_data or {}).get("committed_resource_id"):
-        return SavedAnyway(cause, str(saved))
+        return SavedAnyway(say(cause), str(saved))
     if error.status in _PASSING or error.status >= 500:
         wait = error.headers.get("Retry-After", "")
-        return TryAgain(cause, after=timedelta(seconds=int(wait)) if wait.isdigit() else None)
+        return TryAgain(say(cause), after=timedelta(seconds=int(wait)) if wait.isdigit() else None)
     if error.status == 401:
         return TokenRejected(Needs.NOTION, cause)
     return {400: Invalid, 404: NotFound}.get(error.status, Stop)(cause)

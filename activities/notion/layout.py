@@ -12,6 +12,7 @@ from activities.notion.client import Json, NotionClient
 from domain.queue.rows import Row, plain_name
 from domain.risk.level import Risk
 from domain.settings.queue import BoardSettings
+from domain.tasks.reason import Code
 from domain.tasks.task import Status
 
 ChoiceT = TypeVar("ChoiceT", Status, Risk)
@@ -68,7 +69,7 @@ class BoardLayout:
     async def read(cls, notion: NotionClient, settings: BoardSettings) -> Self:
         database = await notion.send("GET", f"databases/{settings.database}")
         if database["in_trash"] or not database["data_sources"]:
-            raise Stop("the board is in Notion's trash")
+            raise Stop(Code.BOARD_IN_TRASH.of())
         source = await notion.send("GET", f"data_sources/{database['data_sources'][0]['id']}")
         every = [
             Column(
@@ -85,10 +86,7 @@ class BoardLayout:
         layout = cls(source["id"], plain(source["title"]), columns, settings)
         for status in Status:
             if not layout.option("status", status):
-                raise Stop(
-                    f"the board's {columns['status'].name} has no option for {status}; "
-                    "add one in Notion, or name it under [notion.options]"
-                )
+                raise Stop(Code.BOARD_LACKS_OPTION.of(name=columns["status"].name, status=status))
         return layout
 
     def option(self, role: str, value: StrEnum) -> str | None:
@@ -161,14 +159,13 @@ def _column_for(role: str, chosen: str | None, columns: Iterable[Column]) -> Col
     column = next((by_name[name] for name in names if name in by_name), None)
     if column is None and (chosen or role == "status"):
         have = ", ".join(each.name for each in by_name.values()) or "a title alone"
-        raise Stop(
-            f"the board has no column {chosen or role!r}, only {have}; "
-            f"set {role} under [notion.columns]"
-        )
+        raise Stop(Code.BOARD_LACKS_COLUMN.of(name=chosen or role, columns=have, role=role))
     if column and column.type not in TYPES[role]:
         if chosen or role in _NEVER_OVERLOOKED:
             types = " or ".join(TYPES[role])
-            raise Stop(f"the board's {column.name} is a {column.type}, and must be a {types}")
+            raise Stop(
+                Code.COLUMN_OF_WRONG_TYPE.of(name=column.name, type=column.type, types=types)
+            )
         return None
     return column
 

@@ -12,6 +12,7 @@ from domain.queue.rows import ROW_KINDS, plain_name
 from domain.risk.level import Risk
 from domain.settings import Settings
 from domain.settings.queue import BoardSettings
+from domain.tasks.reason import Code
 from domain.tasks.task import Status
 from domain.value import Value
 
@@ -42,9 +43,7 @@ async def ensure_board(environment: Environment, settings: Settings, at: str) ->
         database = await _database(notion, at)
         boards = [] if database else await _boards(notion, under=at)
         if len(boards) > 1:
-            raise Stop(
-                f"there are {len(boards)} boards named {TITLE}; choose one with --notion URL"
-            )
+            raise Stop(Code.SEVERAL_BOARDS.of(count=len(boards), name=TITLE))
         if boards:
             database = await _database(notion, boards[0])
         if created := database is None:

@@ -116,7 +116,7 @@ class DispatchActivities(Dispatch):
             started = await start_task(self.client, request, ticket=ticket.mark)
         except RPCError as error:
             if error.status is RPCStatusCode.INVALID_ARGUMENT:
-                raise Stop(f"Temporal refused to start it: {error.message}") from None
+                raise Stop(Code.START_REFUSED.of(detail=error.message)) from None
             raise
         # Somebody may have started the same task this very moment.
         ours = await (await started.describe()).memo_value(TICKET_MEMO, None) == ticket.mark
@@ -145,7 +145,7 @@ class DispatchActivities(Dispatch):
             fresh = {"settings": settings, "key": request.label, "allow_high_risk": False}
             request = request.model_copy(update=fresh)
         else:
-            raise Stop("Temporal has forgotten what this task was asked; add a new row")
+            raise Stop(Code.REQUEST_FORGOTTEN.of())
         floor = max(request.min_risk, work.min_risk, key=lambda risk: risk.rank)
         return request.model_copy(update={"min_risk": floor})
 

@@ -13,6 +13,7 @@ import pytest
 
 import worker
 from activities.limits import spent_today
+from domain.tasks.reason import Code
 from domain.tasks.task import Status
 from simulator.model import call, say, stop
 from tests.support.billing import billed
@@ -246,7 +247,7 @@ async def test_cancelling_leaves_no_process_and_keeps_the_change_and_the_cost(wo
     await handle.cancel()
 
     status = await handle.result()
-    assert status.reason == "cancelled"
+    assert status.code is Code.CANCELLED
     assert running
     assert not any(map(alive, running))
     assert not list(world.home.glob("claude-code/*"))
@@ -269,7 +270,7 @@ async def test_a_cancelled_call_is_in_the_tasks_cost(world, engine):
     await handle.cancel()
 
     status = await handle.result()
-    assert status.reason == "cancelled"
+    assert status.code is Code.CANCELLED
     assert status.cost > billed(world.model) + 0.1
     while await spent_today(world.client, world.scope) < status.cost - 1e-5:
         await asyncio.sleep(0.1)

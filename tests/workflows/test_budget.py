@@ -14,6 +14,7 @@ from activities.contracts.limits import limits_id
 from activities.environment import Environment
 from domain.tasks.budget import Day, Payer, PushAsk, SpendRequest
 from domain.tasks.limits import LimitsState
+from domain.tasks.reason import Code
 from simulator.model import call
 from tests.support.billing import billed
 from tests.support.world import RISK_JUDGE
@@ -34,7 +35,7 @@ def is_first_run(info):
 
 
 def waits(status):
-    return bool(status.steps) and "the daily cap of" in status.steps[-1].note
+    return bool(status.steps) and status.steps[-1].what.code is Code.WAITING_FOR_NEXT_DAY
 
 
 async def test_twenty_parallel_tasks_never_pass_a_small_daily_cap(world, toban, monkeypatch):
@@ -50,7 +51,7 @@ async def test_twenty_parallel_tasks_never_pass_a_small_daily_cap(world, toban, 
     statuses = [await world.until(handle, waits) for handle in handles]
 
     assert 0.15 < billed(world.model) <= 0.2
-    assert all(waits(status) or "high risk" in status.reason for status in statuses)
+    assert all(waits(status) or status.code is Code.HIGH_RISK for status in statuses)
     assert sum(map(waits, statuses)) >= 13
     run = (await world.client.get_workflow_handle(limits_id(world.scope)).describe()).raw_info
     assert run.first_run_id != run.execution.run_id
@@ -89,7 +90,7 @@ async def test_work_that_waited_goes_on_the_next_day(world, monkeypatch):
 
     LastSecond.moment += timedelta(seconds=1)
 
-    assert "high risk" in (await handle.result()).reason
+    assert (await handle.result()).code is Code.HIGH_RISK
 
 
 async def test_tasks_on_one_pull_request_share_its_cap_and_a_lost_reply_is_not_free(world):
@@ -103,7 +104,7 @@ async def test_tasks_on_one_pull_request_share_its_cap_and_a_lost_reply_is_not_f
     judge_wordily(world, 30_000)
     second = await world.finish(pull, dry_run=True)
 
-    assert "high risk" in first.reason
+    assert first.code is Code.HIGH_RISK
     assert second.reason == "the pull request reached its cap of $0.4 (budget.pr_dollars)"
     limits = [each.request.body["max_tokens"] for each in world.model.answered]
     assert limits[0] == 32_000

@@ -2,6 +2,7 @@
 
 import asyncio
 
+from domain.tasks.reason import Code
 from domain.tasks.task import Status
 from tests.support.world import APP, FIX_TYPO, changed
 
@@ -24,7 +25,7 @@ async def test_an_instruction_becomes_one_green_pull_request(world):
     assert world.repo.sha("main") == base
 
     again = await world.finish(instruction="Fix the typos")
-    assert again.reason == f"an earlier run opened {pull.url}, which is still open"
+    assert again.why == Code.ALREADY_OPEN.of(name=pull.url)
 
 
 async def test_an_agent_that_gives_up_pushes_nothing(world):

@@ -6,6 +6,7 @@ import shutil
 import psutil
 import pytest
 
+from domain.tasks.reason import Code
 from domain.tasks.task import Status
 from simulator.model import call
 from tests.support.world import APP, FIX_TYPO, answered, edit
@@ -73,7 +74,7 @@ async def test_cancelling_ends_a_long_command_before_the_worktree_goes_and_keeps
     await handle.cancel()
 
     status = await handle.result()
-    assert (status.status, status.reason) == (Status.SKIPPED, "cancelled")
+    assert (status.status, status.code) == (Status.SKIPPED, Code.CANCELLED)
     assert not any(map(_sleeps, sleeping))
     assert not list((world.home / "worktrees").iterdir())
     assert "up the prices" in await world.store.read_text(status.patch)

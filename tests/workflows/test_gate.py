@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from domain.tasks.reason import Code
 from domain.tasks.task import Decision, Status, TaskStatus
 from simulator.model import stop
 from tests.support.world import APP, FIX_LOGIC, FIX_TYPO, RISK_JUDGE, answered, edit
@@ -68,11 +69,11 @@ async def test_what_was_rejected_is_never_low_and_a_bare_rejection_ends_the_task
     world.judge("low", "<diff>")
 
     await handle.signal("reject", "Are you sure?")
-    assert "was rejected" in " ".join((await world.asked(handle, 2)).reasons)
+    assert Code.EARLIER_DIFF_REJECTED.of() in (await world.asked(handle, 2)).why
     await handle.signal("reject", Decision(by="mika"))
 
     status = await handle.result()
-    assert (status.status, status.reason) == (Status.SKIPPED, "rejected by mika")
+    assert (status.status, status.why) == (Status.SKIPPED, Code.REJECTED.of(name="mika"))
     assert "--patch" in status.next_step
     assert not world.pushes()
 
@@ -83,8 +84,8 @@ async def test_an_unanswered_request_reminds_and_expires(world):
 
     status = await (await world.start(world.pull())).result()
 
-    assert status.reason == "nobody approved the change within 3s"
-    assert any(step.note.startswith("Reminder") for step in status.steps)
+    assert status.why == Code.APPROVAL_EXPIRED.of(name="3s")
+    assert any(step.what.code is Code.REMINDING for step in status.steps)
     assert not world.pushes()
 
 
@@ -97,7 +98,7 @@ async def test_a_pull_request_merged_during_the_wait_gets_no_push(world):
 
     await world.approve(handle)
 
-    assert "is merged" in (await handle.result()).reason
+    assert (await handle.result()).code is Code.MERGED
     assert not world.pushes()
 
 
@@ -124,8 +125,8 @@ async def test_a_change_that_would_be_low_waits_if_high_risk_is_allowed_or_it_ad
 
     approval = await world.asked(await world.start(pull, allow_high_risk=True))
 
-    assert "--allow-high-risk" in " ".join(approval.reasons)
-    assert "adds [redacted]" in " ".join(approval.reasons)
+    assert Code.HIGH_RISK_ALLOWED.of() in approval.why
+    assert Code.ADDS_REDACTED.of(name="[redacted]") in approval.why
 
 
 async def test_checks_may_be_left_to_ci(world):

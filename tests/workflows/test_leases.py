@@ -4,6 +4,7 @@ import asyncio
 
 from activities.contracts.limits import limits_id
 from domain.tasks.limits import LimitsState
+from domain.tasks.reason import Code
 from domain.tasks.task import Status
 from tests.support.world import FIX_LOGIC, FIX_TYPO, answered
 
@@ -58,5 +59,5 @@ async def test_a_second_writer_waits_for_the_first(world):
     await waiting_for(world, "branch")
     await world.approve(first)
 
-    assert (await second.result()).reason == "no open feedback"
+    assert (await second.result()).code is Code.NO_FEEDBACK
     assert len(world.pushes()) == 1

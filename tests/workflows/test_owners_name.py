@@ -92,7 +92,7 @@ async def test_a_reply_that_declines_waits_and_then_is_the_owners(world, beside_
         world.script(answered("declined"))
     handle = await world.start(pull)
 
-    assert "declines" in (await world.asked(handle)).reasons[0]
+    assert (await world.asked(handle)).why[0].code is Code.REPLY_DECLINES
     assert not pull.threads[0].replies
     await world.approve(handle)
     await handle.result()
@@ -142,7 +142,7 @@ async def test_an_outsiders_description_marks_the_task_and_the_run_that_goes_on_
     pull = world.pull(author="stranger")
     world.script(FIX_TYPO, then=answered())
     handle = await world.start(pull)
-    assert "write access" in (await world.asked(handle)).reasons[0]
+    assert (await world.asked(handle)).why[0].code is Code.READ_OUTSIDERS
     await handle.signal("reject")
     status = await handle.result()
     assert status.read_outsiders
@@ -150,7 +150,7 @@ async def test_an_outsiders_description_marks_the_task_and_the_run_that_goes_on_
     resume = Resume(store_prefix=status.store_prefix, unpushed=status.unpushed, read_outsiders=True)
     world.repo.add_collaborator("stranger", "write")
     again = await world.asked(await world.start(pull, resume=resume))
-    assert "write access" in again.reasons[0]
+    assert again.why[0].code is Code.READ_OUTSIDERS
 
 
 async def test_a_new_pull_request_closes_only_what_was_given_and_skips_no_ci(world):

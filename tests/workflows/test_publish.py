@@ -1,6 +1,7 @@
 """From a pr_review task to a posted or approving review."""
 
 from domain.review.options import ReviewOptions
+from domain.tasks.reason import Code
 from domain.tasks.task import Kind, Status
 from tests.support.panel_of_one import claim, printing, seat_one_reviewer
 from tests.support.world import APP
@@ -65,6 +66,6 @@ async def test_only_a_real_run_on_a_low_risk_green_pull_request_approves(world):
     world.judge("low")
     approved = await review(world, pull)
     assert approved.reason.endswith("approved")
-    assert any("Waiting for CI" in step.note for step in approved.steps)
+    assert any(step.what.code is Code.WAITING_FOR_CI for step in approved.steps)
     states = [(each.state, each.commit) for each in pull.reviews]
     assert states == [("COMMENTED", pull.head_sha), ("APPROVED", pull.head_sha)]

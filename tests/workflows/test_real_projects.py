@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from activities.limits import spent_today
+from domain.tasks.reason import Code
 from simulator.model import call
 from starter.proposal.services import service_for
 from tests.support.local_repo import git, make_repo
@@ -168,7 +169,7 @@ async def test_a_gateways_token_and_a_workspace_id_work(world, monkeypatch):
 
 async def test_a_spend_cap_stops_at_once(world):
     world.model.spend_cap_reached = True
-    assert "spend cap" in (await world.finish(world.pull())).reason
+    assert (await world.finish(world.pull())).code is Code.MODEL_ACCOUNT_CAPPED
     assert len(world.model.calls("POST")) == 1
 
 
@@ -214,5 +215,5 @@ async def test_set_up_may_not_leave_an_indexs_token_for_the_agent(world):
         env={"PIP_INDEX_URL": "https://mirror.test/k7Rw2pQx9/simple"},
     )
     status = await world.finish(world.pull())
-    assert "left the value of PIP_INDEX_URL" in status.reason
+    assert (status.code, status.why.name) == (Code.SETUP_LEFT_SECRET, "PIP_INDEX_URL")
     assert not world.editor_requests()

@@ -12,6 +12,7 @@ from activities.github.client import GitHubClient
 from activities.github.review_bots import ReviewBotActivities
 from domain.github.repository import PullRequestRef
 from domain.github.review_bots import BOTS, COPILOT, parse_names
+from domain.tasks.reason import Code, Reason
 from domain.value import BadInput
 from tests.support.world import FIX_TYPO, answered
 
@@ -39,7 +40,7 @@ async def test_each_bot_is_asked_once_after_green_and_then_counts_as_a_reviewer(
     assert pull.head_sha in mention.body
 
     world.script(answered("answered"))
-    assert (await world.finish(pull)).reason == "1 answered"
+    assert (await world.finish(pull)).why == Reason(code=Code.ANSWERED, outcomes={"answered": 1})
 
 
 async def test_a_new_head_is_asked_about_anew_within_the_cap_and_an_old_one_is_not(world):
@@ -77,7 +78,7 @@ async def test_a_bot_that_cannot_be_asked_undoes_nothing_and_pushes_are_capped(w
 
     status = await world.finish(pull, github_reviewers=["copilot"])
 
-    assert status.reason == "1 fixed"
+    assert status.why == Reason(code=Code.ANSWERED, outcomes={"fixed": 1})
     assert "Copilot could not be asked" in await world.store.read_text(status.report)
     pull.push("owner", {"app.py": pull.read("app.py").replace("the prices", "the prcies")})
     pull.comment("mika", "The typo is back.")

@@ -5,6 +5,7 @@ import asyncio
 from activities.errors import Stop
 from activities.interceptor import HEARTBEAT_EVERY
 from domain.risk.level import Risk
+from domain.tasks.reason import Code, Reason
 from domain.tasks.task import Status
 from simulator.model import call
 from tests.support.world import APP, FIX_LOGIC, FIX_TYPO, answered, edit
@@ -40,7 +41,7 @@ async def test_a_low_risk_fix_is_pushed_green_answered_and_sent_for_review(world
 
     asked = len(world.model.answered)
     again = await world.finish(pull)
-    assert (again.status, again.reason) == (Status.COMPLETED, "no open feedback")
+    assert (again.status, again.code) == (Status.COMPLETED, Code.NO_FEEDBACK)
     assert len(world.model.answered) == asked
 
 
@@ -55,7 +56,7 @@ async def test_questions_and_decisions_are_answered_without_a_push(world):
 
     status = await world.finish(pull)
 
-    assert status.reason == "1 answered, 1 for owner"
+    assert status.why == Reason(code=Code.ANSWERED, outcomes={"answered": 1, "for_owner": 1})
     assert "yours to decide" in status.next_step
     assert not world.pushes()
     assert len(pull.threads[0].replies) == 1
@@ -100,7 +101,7 @@ async def test_a_secret_in_the_diff_stops_the_push(world):
 
     status = await world.finish(world.pull())
 
-    assert "secret" in status.reason
+    assert status.code is Code.SECRET_ADDED
     assert "a1B2" not in status.reason
     assert not world.pushes()
 
@@ -123,7 +124,7 @@ async def test_failing_checks_go_back_to_the_agent_three_times_at_most(world):
     status = await world.finish(world.pull())
 
     assert status.status is Status.SKIPPED
-    assert "still fail after 3 tries" in status.reason
+    assert (status.code, status.why.count) == (Code.CHECKS_FAILED, 3)
     requests = world.editor_requests()
     assert len(requests) == 4
     assert "2:    # Add up the BROKEN." in requests[-1].last_user_text
@@ -175,7 +176,7 @@ async def test_ci_that_stays_red_ends_the_task_and_the_reviewer_is_told_so(world
 
     status = await world.finish(pull)
 
-    assert "CI stays red" in status.reason
+    assert status.code is Code.CI_STAYS_RED
     assert len(status.commits) == 2
     assert status.commits[0][:10] in status.next_step
     [reply] = pull.threads[0].replies
@@ -190,7 +191,7 @@ async def test_a_request_that_breaks_ci_is_taken_back_and_declined(world):
 
     await world.approve(handle := await world.start(pull))
 
-    assert (await handle.result()).reason == "1 declined"
+    assert (await handle.result()).why == Reason(code=Code.ANSWERED, outcomes={"declined": 1})
     assert pull.read("app.py") == APP
 
 
@@ -202,7 +203,7 @@ async def test_ci_on_a_push_on_top_counts_when_the_run_before_it_did_not_pass(wo
         lambda _: pull.push("mika", {"notes.txt": "Mine.\n"}, "Add notes")
     )
 
-    assert (await world.finish(pull)).reason == "1 fixed"
+    assert (await world.finish(pull)).why == Reason(code=Code.ANSWERED, outcomes={"fixed": 1})
     assert len(world.editor_requests()) == 2
 
 
@@ -218,7 +219,7 @@ async def test_a_task_that_is_cancelled_during_its_push_says_what_landed(world):
     held.release()
 
     status = await handle.result()
-    assert (status.reason, status.commits) == ("cancelled", (pull.commits()[-1].sha,))
+    assert (status.code, status.commits) == (Code.CANCELLED, (pull.commits()[-1].sha,))
 
 
 async def test_a_persons_push_survives_and_the_fix_is_redone_on_top(world):
@@ -234,7 +235,7 @@ async def test_a_persons_push_survives_and_the_fix_is_redone_on_top(world):
 
     assert status.status is Status.COMPLETED
     assert [commit.message.strip() for commit in pull.commits()[1:]] == ["Add notes", "Fix a typo"]
-    assert sum(step.note == "Judging the diff" for step in status.steps) == 2
+    assert sum(step.what.code is Code.JUDGING_DIFF for step in status.steps) == 2
 
 
 async def test_a_fix_is_redone_although_its_old_worktree_cannot_be_removed(world, monkeypatch):
@@ -249,7 +250,7 @@ async def test_a_fix_is_redone_although_its_old_worktree_cannot_be_removed(world
     pull = world.pull()
     world.script(FIX_TYPO, push_meanwhile, FIX_TYPO, answered())
 
-    assert (await world.finish(pull)).reason == "1 fixed"
+    assert (await world.finish(pull)).why == Reason(code=Code.ANSWERED, outcomes={"fixed": 1})
 
 
 async def test_a_refused_push_gets_no_reply(world):
@@ -288,7 +289,7 @@ async def test_a_cap_on_comments_ends_a_conversation_between_bots(world):
 
     status = await world.finish(pull)
 
-    assert "cap of 1 comments" in status.reason
+    assert (status.code, status.why.count) == (Code.COMMENT_CAP_REACHED, 1)
     assert len(pull.threads[0].replies) == 2
 
 
@@ -326,5 +327,5 @@ async def test_an_instruction_is_carried_out_although_no_feedback_is_open(world)
     pull = world.pull(comment=None)
     world.script(FIX_TYPO, call("report", summary="Done.", commit_message="Fix a typo"))
 
-    assert (await world.finish(pull, instruction="Fix the typo")).reason == "pushed the change"
+    assert (await world.finish(pull, instruction="Fix the typo")).code is Code.PUSHED
     assert "up the prices" in pull.read("app.py")

@@ -12,6 +12,7 @@ from activities.limits import LimitsClient
 from activities.schedules import schedule_handle
 from domain.routines.routine import Origin
 from domain.settings.routines import ScheduleSettings
+from domain.tasks.reason import Code
 from domain.value import BadInput
 from starter.routines import schedules
 from starter.routines.apply import apply_routines
@@ -136,7 +137,7 @@ async def test_an_expired_loop_does_no_more_work_and_up_clears_it_away(world, to
         waiting = await (await schedules.find(session, "l")).start_run()
         await eventually(lambda: datetime.now(UTC) > soon)
         await world.serve()
-        assert "expired before this run" in (await waiting.result()).reason
+        assert (await waiting.result()).code is Code.LOOP_EXPIRED
         assert "has expired" in (await toban.alongside("schedule", "run", "l")).stderr
         assert await apply_routines(session, world.root / "toban.toml") == {"l": "removed"}
 
@@ -147,7 +148,7 @@ async def test_deleting_a_schedule_drops_the_run_that_has_not_begun(world, toban
         waiting = await (await schedules.find(session, "r")).start_run()
     toban("schedule", "delete", "r")
     await world.serve()
-    assert ((await waiting.result()).reason, world.model.answered) == ("cancelled", [])
+    assert ((await waiting.result()).code, world.model.answered) == (Code.CANCELLED, [])
 
 
 async def test_a_followed_loop_prints_its_reports_until_it_is_paused(world, toban):

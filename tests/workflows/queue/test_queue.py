@@ -246,7 +246,7 @@ async def test_the_queue_renews_itself_and_a_recovery_then_ends_the_running_tria
     await queue.emptied()
 
     status = await status_of(world.client, started.task_id)
-    assert (status.status, status.reason) == (Status.COMPLETED, "the alert recovered")
+    assert (status.status, status.code) == (Status.COMPLETED, Code.ALERT_RECOVERED)
     [row] = queue.rows()
     assert (row["status"], row["reason"]) == (
         "completed",

@@ -6,6 +6,7 @@ import pytest
 from temporalio.worker import Replayer
 
 from domain.review.result import LoopEnding
+from domain.tasks.reason import Code
 from domain.tasks.task import Status
 from simulator.model import call, stop
 from tests.support.panel import (
@@ -226,7 +227,7 @@ async def test_high_risk_findings_are_reported_and_not_fixed(world):
 
     status, result = await reviewed(world, pull, fix=True, post=True)
 
-    assert status.reason.startswith("high risk")
+    assert status.code is Code.HIGH_RISK
     assert len(pull.review_comments) == 1
     assert titles(result.findings) == ["one"]
     assert not world.editor_requests()

@@ -3,6 +3,7 @@
 import json
 
 from domain.review.finding import DroppedBy, Grade
+from domain.tasks.reason import Code
 from domain.tasks.task import Phase, Status
 from simulator.model import call, say, stop
 from tests.support.panel import (
@@ -218,5 +219,5 @@ async def test_a_cancelled_review_leaves_no_worktree_and_no_result(world):
     await handle.cancel()
 
     status = await handle.result()
-    assert (status.reason, status.result) == ("cancelled", None)
+    assert (status.code, status.result) == (Code.CANCELLED, None)
     assert not list((world.home / "worktrees").iterdir())
