@@ -39,5 +39,6 @@ def _filled(template: str, reason: Reason, language: Language, **commands: str) 
 
     tally = (say(Code(f"tally_{k}"), language, count=n) for k, n in reason.outcomes.items())
     values = {name: shown(value) for name, value in reason}
-    values["cause"] = values["cause"] or reason.detail or reason.name
+    if not reason.cause and "{detail}" not in template:
+        values["cause"] = reason.detail or reason.name
     return template.format_map(commands | values | {"outcomes": ", ".join(tally)})

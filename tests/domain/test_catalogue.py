@@ -114,3 +114,8 @@ def test_the_models_words_can_be_hidden_at_every_depth():
     assert say(why.without_quotes()) == (
         "Asking bugs again: it adds conflict markers to …; and 2 more; …"
     )
+
+
+def test_a_cause_is_said_once_whether_it_is_a_code_or_plain_text():
+    assert say(Code.CALLED_OFF, detail="not needed") == "cancelled: not needed"
+    assert say(Code.CALLED_OFF, cause=Code.SECOND_ROW.of()) == "cancelled: a second copy of a row"
