@@ -13,18 +13,18 @@ from domain.risk.level import Assessment, ChangeClass, Risk, highest
 from domain.risk.reasons import because
 from domain.settings.repository import RepoSettings
 from domain.tasks.reason import Code
-from domain.worktree.change import FileChange, FileStatus
+from domain.worktree.change import FileChange, FileStatus, Unreadable
 from domain.worktree.generated import attribute_files, has_generators_notice, named_as_generated
 
 _LARGEST_FILE = 2_000_000
 _ABSENT = "000000"
-_NOT_FILES = {"120000": "is a symbolic link", "160000": "is a submodule pointer"}
+_NOT_FILES = {"120000": Unreadable.LINK, "160000": Unreadable.SUBMODULE}
 _STATUSES = {"A": FileStatus.ADDED, "D": FileStatus.DELETED, "R": FileStatus.RENAMED}
 
 
 class _Content(NamedTuple):
     text: str = ""
-    unreadable: str | None = None
+    unreadable: Unreadable | None = None
 
 
 class Side(NamedTuple):
@@ -142,7 +142,7 @@ def raw_entries(listing: bytes) -> Iterator[tuple[FileStatus, Side, Side]]:
 
 
 def _read_blobs(git: Git, ids: Collection[str]) -> dict[str, _Content]:
-    contents = dict.fromkeys(ids, _Content(unreadable="is too large to read"))
+    contents = dict.fromkeys(ids, _Content(unreadable=Unreadable.TOO_LARGE))
     small = []
     for line in git.text("cat-file", "--batch-check", stdin=_one_a_line(ids)).splitlines():
         blob, *_, size = line.split()
@@ -163,11 +163,11 @@ def _one_a_line(ids: Iterable[str]) -> bytes:
 
 def _decode(data: bytes) -> _Content:
     if b"\0" in data:
-        return _Content(unreadable="is binary")
+        return _Content(unreadable=Unreadable.BINARY)
     try:
         return _Content(data.decode())
     except UnicodeDecodeError:
-        return _Content(unreadable="is not UTF-8")
+        return _Content(unreadable=Unreadable.NOT_UTF8)
 
 
 def texts_holding(git: Git, tree: str, texts: Collection[str]) -> dict[str, str]:

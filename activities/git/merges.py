@@ -12,6 +12,7 @@ from activities.git.sides import explain_conflicts, undone_paths
 from domain.review.classify import says_generated
 from domain.risk.paths import is_lock_file
 from domain.settings.repository import RepoSettings
+from domain.tasks.catalogue import say
 from domain.tasks.reason import Code, Reason
 from domain.text.excerpt import clip
 from domain.worktree.merging import (
@@ -77,8 +78,8 @@ def plan_merge(clone: Clone, ours: str, theirs: str, repo: RepoSettings) -> Conf
     sections += [f"Toban makes these afterwards: {', '.join(made.values())}"] if made else []
     hunks = {path: clip(conflicted_lines(texts[path]), _LONGEST_HUNKS) for path in left}
     unmarked = explain_conflicts(git, merge, commit, [path for path in left if not hunks[path]])
-    notes = {path: f"No markers. As git left it, {said}." for path, said in unmarked.items()}
-    notes |= {path: f"Git sees no conflict, but {said}." for path, said in undone.items()}
+    notes = {path: f"No markers. As git left it, {say(said)}." for path, said in unmarked.items()}
+    notes |= {path: f"Git sees no conflict, but {say(said)}." for path, said in undone.items()}
     sections += (
         _section(git, merge, path, hunks.get(path, ""), notes.get(path, ""))
         for path in (*left, *undone)

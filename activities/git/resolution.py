@@ -16,6 +16,7 @@ from activities.sandbox.runner import SetUp
 from activities.threads import in_thread
 from domain.risk.level import Assessment, ChangeClass, Risk, highest
 from domain.risk.reasons import because
+from domain.tasks.reason import Code
 from domain.text.excerpt import excerpt
 from domain.worktree.change import FileChange
 from domain.worktree.checks import MERGE, CheckOutcome, CheckRun
@@ -134,7 +135,7 @@ def assess_merge(
     said = [*undone.values(), *explain_conflicts(git, merge, head, unmarked).values()]
     if chosen or not said:
         said.append(
-            f"it settles conflicts in {', '.join(chosen[:5])}" if chosen else "it merges the base"
+            Code.MERGE_SETTLES.of(name=", ".join(chosen[:5])) if chosen else Code.MERGE_CLEAN.of()
         )
     # At the level of the rest, since only the highest level's reasons are shown.
     risk = Risk.HIGH if highest(*judged).risk is Risk.HIGH else Risk.MEDIUM

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from activities.git.changes import Side, list_tree, raw_entries
 from activities.git.runner import Git
+from domain.tasks.reason import Code, Reason
 from domain.worktree.change import FileStatus
 from domain.worktree.undoing import Version, is_undone
 from domain.worktree.workspace import Merge
@@ -13,11 +14,10 @@ from domain.worktree.workspace import Merge
 _RAW = ("diff-tree", "-r", "-z", "--raw", "--no-abbrev", "--find-renames")
 _ABSENT = Side("", "000000", "")
 _SUBMODULE = "160000"
-_VERBS = {FileStatus.ADDED: "added", FileStatus.MODIFIED: "edited", FileStatus.DELETED: "deleted"}
 
 
-def undone_paths(git: Git, merge: Merge, tree: str) -> dict[str, str]:
-    """Where the tree undoes a commit of the pull request's own, each with a sentence about it."""
+def undone_paths(git: Git, merge: Merge, tree: str) -> dict[str, Reason]:
+    """The paths at which the tree undoes a commit of the pull request's own."""
 
     @lru_cache(maxsize=4)
     def read(side: Side) -> Version:
@@ -46,12 +46,14 @@ def undone_paths(git: Git, merge: Merge, tree: str) -> dict[str, str]:
         is_new = status in (FileStatus.ADDED, FileStatus.RENAMED)
         name = new.path if new.path in steps else deleted.get(new.blob, new.path)
         if is_new and undoes(name, _ABSENT, new):
-            what = f"brings back {new.path}, which the pull request removed"
+            code = Code.MERGE_BRINGS_BACK
         elif undoes(name := old.path, old, new):
-            what = f"undoes a change to {new.path} that the pull request made"
+            code = Code.MERGE_UNDOES
         else:
             continue
-        found[new.path] = f"the merge {what}{_last_commit(git, merge.theirs, merge.ours, name)}"
+        found[new.path] = code.of(
+            path=new.path, by=_last_commit(git, merge.theirs, merge.ours, name)
+        )
     return found
 
 
@@ -70,45 +72,51 @@ def _own_steps(git: Git, merge: Merge) -> dict[str, list[tuple[Side, Side]]]:
     return steps
 
 
-def explain_conflicts(git: Git, merge: Merge, tree: str, paths: Collection[str]) -> dict[str, str]:
+def explain_conflicts(
+    git: Git, merge: Merge, tree: str, paths: Collection[str]
+) -> dict[str, Reason]:
     """For each path: who did what to it, and whose version the tree has."""
     if not paths:
         return {}
     ancestor = git.text("merge-base", merge.ours, merge.theirs)
-    sides = {"the pull request": merge.ours, "the base": merge.theirs}
+    sides = {Code.SIDE_PULL_REQUEST: merge.ours, Code.SIDE_BASE: merge.theirs}
     deeds = {
         who: list(raw_entries(git.run(*_RAW, ancestor, commit))) for who, commit in sides.items()
     }
-    sentences = {}
+    explained = {}
     for path in paths:
         names = {path, *(o.path for own in deeds.values() for _, o, n in own if n.path == path)}
         said = [
-            f"{who} "
-            + (
-                f"{_VERBS[status]} {new.path}"
-                if status in _VERBS
-                else f"moved {old.path} to {new.path}"
+            Code(f"side_has_{status}").of(
+                side=who.of(),
+                old=old.path,
+                path=new.path,
+                by=_last_commit(git, ancestor, sides[who], new.path),
             )
-            + _last_commit(git, ancestor, sides[who], new.path)
             for who, own in deeds.items()
             for status, old, new in own
             if names & {old.path, new.path}
         ]
         kept = _entries_at(git, tree, path)
         same = [who for who, commit in sides.items() if _entries_at(git, commit, path) == kept]
-        winner = f"{same[0]}'s side wins" if len(same) == 1 else "neither side wins"
-        outcome = f"{winner}, and {path} {'stays' if kept else 'is deleted'}"
-        sentences[path] = f"{' and '.join(said)}: {outcome}" if said else outcome
-    return sentences
+        winner = (
+            Code.SIDE_WINS.of(side=same[0].of()) if len(same) == 1 else Code.NEITHER_SIDE_WINS.of()
+        )
+        outcome = (Code.MERGE_KEEPS if kept else Code.MERGE_DELETES).of(winner=winner, path=path)
+        explained[path] = (
+            Code.MERGE_CONFLICT.of(deeds=tuple(said), cause=outcome) if said else outcome
+        )
+    return explained
 
 
 def _entries_at(git: Git, tree: str, path: str) -> list[tuple[str, str]]:
     return [(each.mode, each.id) for each in list_tree(git, tree) if each.path == path]
 
 
-def _last_commit(git: Git, since: str, tip: str, path: str) -> str:
+def _last_commit(git: Git, since: str, tip: str, path: str) -> Reason | str:
     found = git.text(
-        *("log", "-1", "--full-history", "--no-merges", "--format=%an in %h"),
+        *("log", "-1", "--full-history", "--no-merges", "--format=%h %an"),
         *(f"{since}..{tip}", "--", path),
     )
-    return f" ({found})" if found else ""
+    commit, _, author = found.partition(" ")
+    return Code.BY_COMMIT.of(name=author, commit=commit) if found else ""

@@ -6,8 +6,9 @@ from enum import IntEnum, auto
 from itertools import zip_longest
 from typing import NamedTuple
 
+from domain.risk.reasons import Unproven
 from domain.risk.spelling import only_respelled
-from domain.risk.unproven import Unproven
+from domain.tasks.reason import Code
 
 _MARKS = re.compile(
     r"""(?P<mark>/\*+|//[/!]?|\#+|--+|;+|<!--|%|\*(?!/)|[rRuU]?(?:"{3}|'{3}|["'](?=.*["']$)))?"""
@@ -130,7 +131,7 @@ def compare_comments(
         ):
             changed += filter(None, (one, other))
     if first := next((each for each in changed if each.reading is not Reading.PROSE), None):
-        raise Unproven(f"a comment that a tool may read changes ({first.text[:40]})")
+        raise Unproven(Code.COMMENT_FOR_TOOL_CHANGES, detail=first.text[:40])
     return {each.owner for each in changed if each.owner is not None}
 
 

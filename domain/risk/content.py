@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from domain.risk.actions import Action, Does, actions_in_lines, actions_in_tree
 from domain.risk.comments import may_be_for_a_tool
@@ -11,64 +10,61 @@ from domain.risk.paths import FileRole, role_of
 from domain.risk.topics import STATEMENTS, Mention, is_exempt, possible_topic, sure_topic
 from domain.settings.repository import RepoSettings
 from domain.syntax.trees import comments_of, parse, parse_understood
+from domain.tasks.reason import Code, Reason
 from domain.worktree.change import FileChange
 
 _LINE_COMMENT = re.compile(r"\s*(?://|#|--) ")
 _CLOSER = re.compile(r"[\s)\]};,]*")
 
 
-def pattern_causes(change: FileChange, repo: RepoSettings) -> Iterator[str]:
+def pattern_causes(change: FileChange, repo: RepoSettings) -> Iterator[Reason]:
     for pattern in repo.sensitive_patterns:
         if any(map(re.compile(pattern).search, change.lines.both())):
-            yield f"a changed line matches the repository's sensitive pattern {pattern}"
+            yield Code.SENSITIVE_PATTERN.of(path=change.path, name=pattern)
 
 
-class Topics(NamedTuple):
-    """One cause for each topic."""
+def content_causes(change: FileChange, repo: RepoSettings) -> tuple[list[Reason], list[Reason]]:
+    """Those that make it high, and those of which the rules are unsure. One for each topic."""
+    sure, unsure = dict[Code, Reason](), dict[Code, Reason]()
+    for found, code, line in _mentions(change, repo):
+        reasons = sure if code in (Code.NEW_LINE_TOUCHES, Code.OLD_LINE_TOUCHES) else unsure
+        reasons.setdefault(found.topic, found.as_reason(code, path=change.path, line=line))
+    return list(sure.values()), list(unsure.values())
 
-    sure: list[str]
-    unsure: list[str]
-    words: frozenset[str] = frozenset()
-    """Those behind the sure ones."""
 
-
-def content_causes(change: FileChange, repo: RepoSettings) -> Topics:
-    """Comments, prose, tests and style sheets only speak of things."""
-    speaks = (FileRole.PROSE, FileRole.TEST, FileRole.AGENT, FileRole.LICENCE)
-    if all(
-        role_of(path) in speaks or is_exempt(path, repo) for path in change.paths
-    ) or change.path.lower().endswith((".css", ".scss", ".less")):
-        return Topics([], [])
-    old, new = code_lines(change.path, change.old_text), code_lines(change.path, change.new_text)
+def _mentions(change: FileChange, repo: RepoSettings) -> Iterator[tuple[Mention, Code, int]]:
+    """Each with its line. Comments, prose, tests and style sheets act on nothing."""
+    path, only_words = (
+        change.path,
+        (FileRole.PROSE, FileRole.TEST, FileRole.AGENT, FileRole.LICENCE),
+    )
+    is_style = path.lower().endswith((".css", ".scss", ".less"))
+    if is_style or all(role_of(p) in only_words or is_exempt(p, repo) for p in change.paths):
+        return
+    old, new = code_lines(path, change.old_text), code_lines(path, change.new_text)
     removed, added = changed_lines("\n".join(old), "\n".join(new))
-    sure, unsure, words = dict[str, str](), dict[str, str](), set[str]()
-    for side, text, lines, changed in (
-        ("line", change.new_text, new, added),
-        ("old line", change.old_text, old, removed),
+    for touches, may_touch, text, lines, changed in (
+        (Code.NEW_LINE_TOUCHES, Code.NEW_LINE_MAY_TOUCH, change.new_text, new, added),
+        (Code.OLD_LINE_TOUCHES, Code.OLD_LINE_MAY_TOUCH, change.old_text, old, removed),
     ):
         numbers = {number for number, line in changed.items() if not _CLOSER.fullmatch(line)}
-        for number, mention in _in_statements(lines, numbers):
-            sure.setdefault(mention.topic, f"{side} {number} touches {mention}")
-            words.add(mention.evidence)
+        yield from ((found, touches, number) for number, found in _in_statements(lines, numbers))
         # A build that installs `oauthlib` or removes `dist` touches no login and no data.
-        if role_of(change.path).always_needs_a_person or not numbers:
+        if role_of(path).always_needs_a_person or not numbers:
             continue
-        source = parse_understood(change.path, text)
+        source = parse_understood(path, text)
         for action in (
             actions_in_tree(source, numbers) if source else actions_in_lines(lines, numbers)
         ):
-            if found := sure_topic(action, repo):
-                sure.setdefault(found.topic, f"{side} {action.line} touches {found}")
-                words.add(found.evidence)
-            elif found := possible_topic(action, repo):
-                unsure.setdefault(found.topic, f"{side} {action.line} may touch {found}")
+            sure = sure_topic(action, repo)
+            if found := sure or possible_topic(action, repo):
+                yield found, touches if sure else may_touch, action.line
     # An annotation in a comment can be an access rule.
     for lines, raw in zip((old, new), change.lines, strict=True):
         for number, line in raw.items():
             is_a_comment = not "".join(lines[number - 1 : number]) and may_be_for_a_tool(line)
             if is_a_comment and (found := possible_topic(Action(Does.READS, line, number), repo)):
-                unsure.setdefault(found.topic, f"the comment on line {number} may touch {found}")
-    return Topics(list(sure.values()), list(unsure.values()), frozenset(words))
+                yield found, Code.COMMENT_MAY_TOUCH, number
 
 
 def code_lines(path: str, text: str) -> list[str]:

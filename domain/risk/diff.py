@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import product
+from itertools import chain, product
 
 from domain.risk.classes.annotations import TYPE_READERS
 from domain.risk.classes.atoms import Shown
@@ -17,6 +17,7 @@ from domain.risk.reasons import because
 from domain.risk.topics import path_topic, sensitive_path_causes
 from domain.risk.weakened_tests import weakenings
 from domain.settings.repository import RepoSettings
+from domain.tasks.reason import Code, Reason
 from domain.worktree.change import FileChange
 
 _MOST_FILES = 20
@@ -26,11 +27,16 @@ _MOST_LINES = 400
 @dataclass
 class Examination:
     files: dict[str, FileVerdict] = field(default_factory=dict)
-    high: list[str] = field(default_factory=list)
-    high_paths: set[str] = field(default_factory=set)
-    high_words: set[str] = field(default_factory=set)
-    guarded: list[str] = field(default_factory=list)
-    doubts: list[str] = field(default_factory=list)
+    high: dict[str, list[Reason]] = field(default_factory=dict)
+    """By path, for the files that are high."""
+    guarded: list[Reason] = field(default_factory=list)
+    doubts: list[Reason] = field(default_factory=list)
+
+    @property
+    def high_words(self) -> set[str]:
+        """The words and calls that made files high."""
+        causes = chain(*self.high.values())
+        return {each.name for each in causes if each.name and each.code != Code.SENSITIVE_PATTERN}
 
     @property
     def sought_before(self) -> set[str]:
@@ -53,30 +59,26 @@ class Examination:
 
 
 def examine(changes: Sequence[FileChange], repo: RepoSettings) -> Examination:
-    found = Examination(guarded=list(_size_causes(changes)))
+    found = Examination()
+    lines = sum(max(map(len, change.lines)) for change in changes)
+    if len(changes) > _MOST_FILES or lines > _MOST_LINES:
+        found.guarded.append(Code.CHANGE_IS_BIG.of(lines=lines, count=len(changes)))
     for change in changes:
-        path, highs_before = change.path, len(found.high)
+        path = change.path
         found.files[path] = verdict = judge_file(change)
-        causes = list(pattern_causes(change, repo))
-        weakened = [] if verdict.is_low else list(weakenings(change))
+        high = [cause for each in change.paths for cause in sensitive_path_causes(each, repo)]
+        high += pattern_causes(change, repo)
+        weakened = [code.of(path=path) for code in weakenings(change)] if verdict.cause else []
+        found.guarded[:0] = weakened
         if not verdict.shown:
-            topics = content_causes(change, repo)
-            causes += topics.sure
-            found.high_words |= topics.words
-            found.doubts += (f"{path}: {each}" for each in topics.unsure)
-        # What is no source cannot be high for its path, unless it is a test that now proves less.
-        if not verdict.shown and (mention := path_topic(path, repo)):
-            said = f"its path speaks of {mention}"
-            causes += [said] if weakened else []
-            found.doubts.append(f"{path}: {said}")
-        found.high += (
-            f"{p}: {each}" for p in change.paths for each in sensitive_path_causes(p, repo)
-        )
-        found.high += (f"{path}: {each}" for each in causes)
-        if len(found.high) > highs_before:
-            found.high_paths.add(path)
-            found.high_words.update(each.evidence for each in [path_topic(path, repo)] if each)
-        found.guarded[:0] = [f"{path}: {each}" for each in weakened]
+            sure, unsure = content_causes(change, repo)
+            topic = path_topic(path, repo)
+            in_path = [topic.as_reason(Code.PATH_HAS_TOPIC, path=path)] if topic else []
+            # A test is high for its path only if it now proves less.
+            high += sure + (in_path if weakened else [])
+            found.doubts += unsure + in_path
+        if high:
+            found.high[path] = high
     return found
 
 
@@ -84,69 +86,64 @@ def conclude(
     examination: Examination, *, before: Mapping[str, str], after: Mapping[str, str]
 ) -> Assessment:
     """`before` and `after` are the texts that the examination needs, by path."""
-    classes, medium, unread = set[ChangeClass](), list[str](), list[str]()
-    low = []
+    classes, guarded, medium, low = set[ChangeClass](), [], [], list[Reason]()
     for path, verdict in examination.files.items():
         shown = verdict.shown
-        if not shown or (cause := _why_not_shown(path, shown, before, after)):
-            # A page that a program reads may be a prompt or a list of users.
-            guarded = verdict.guarded or bool(shown and shown.pages)
-            classes.add(ChangeClass.GUARDED if guarded else ChangeClass.LOGIC)
-            (unread if guarded else medium).append(f"{path}: {cause if shown else verdict.cause}")
-        elif verdict.is_low:
-            classes.add(ChangeClass.COSMETIC)
-            low.append(f"{path}: {_what_changed(shown)}")
-        else:
+        cause = next(_objections(path, shown, before, after), None) if shown else verdict.cause
+        # A page that a program reads may be a prompt or a list of users.
+        if cause and (verdict.guarded or (shown and shown.pages)):
+            classes.add(ChangeClass.GUARDED)
+            guarded.append(cause)
+        elif cause:
+            classes.add(ChangeClass.LOGIC)
+            medium.append(cause)
+        elif shown and verdict.cause:
             classes |= shown.classes
-            medium.append(f"{path}: {verdict.cause} ({', '.join(in_order(shown.classes))})")
+            names = ", ".join(in_order(shown.classes))
+            medium.append(Code.WITH_CLASSES.of(cause=verdict.cause, name=names))
+        elif shown:
+            classes.add(ChangeClass.COSMETIC)
+            low += (code.of(path=path) for code in _what_changed(shown))
     if examination.guarded or examination.doubts or examination.high:
         classes.add(ChangeClass.GUARDED)
     if examination.high:
-        judged = because(Risk.HIGH, [*examination.high, *unread])
-    elif reasons := [*examination.guarded, *unread, *medium, *examination.doubts]:
+        judged = because(Risk.HIGH, chain(*examination.high.values(), guarded))
+    elif reasons := [*examination.guarded, *guarded, *medium, *examination.doubts]:
         judged = because(Risk.MEDIUM, reasons)
     else:
-        judged = because(Risk.LOW, low or ["nothing changed"])
+        judged = because(Risk.LOW, low or [Code.NOTHING_CHANGED.of()])
     doubts = because(Risk.MEDIUM, examination.doubts).reasons
     return judged.model_copy(update={"classes": in_order(classes), "doubts": doubts})
 
 
-def _why_not_shown(
-    changed: str, shown: Shown, before: Mapping[str, str], after: Mapping[str, str]
-) -> str:
-    for names, texts, how in (
-        (shown.gone_names, after, "is still in"),
-        (shown.new_names, before, "is already in"),
+def _objections(
+    path: str, shown: Shown, before: Mapping[str, str], after: Mapping[str, str]
+) -> Iterator[Reason]:
+    """What other files have against the classes that the file at `path` showed by itself."""
+    for names, texts, code in (
+        (shown.gone_names, after, Code.NAME_STILL_USED),
+        (shown.new_names, before, Code.NAME_ALREADY_USED),
     ):
-        for name, (path, text) in product(sorted(names), texts.items()):
-            if role_of(path) is not FileRole.PROSE and holds_name(text, name):
-                return f"the name `{name}` {how} {path}"
-    for (old, new), (path, text) in product(sorted(shown.messages), after.items()):
-        only_speaks = role_of(path) is FileRole.PROSE or (path == changed and is_catalogue(path))
-        if not only_speaks and matches_on(text, old, new):
-            return f"a message changes, and {path} may match on its words"
-    for name, (path, text) in product(sorted(shown.definitions), after.items()):
-        if role_of(path) is not FileRole.TEST and hands_on(path, text, name):
-            return f"{path} hands `{name}` to code that may read its docstring or annotations"
+        for name, (other, text) in product(sorted(names), texts.items()):
+            if role_of(other) is not FileRole.PROSE and holds_name(text, name):
+                yield code.of(path=path, other=other, name=name)
+    for (old, new), (other, text) in product(sorted(shown.messages), after.items()):
+        is_no_code = role_of(other) is FileRole.PROSE or (other == path and is_catalogue(path))
+        if not is_no_code and matches_on(text, old, new):
+            yield Code.MESSAGE_MAY_BE_MATCHED.of(path=path, other=other)
+    for name, (other, text) in product(sorted(shown.definitions), after.items()):
+        if role_of(other) is not FileRole.TEST and hands_on(other, text, name):
+            yield Code.DEFINITION_PASSED_ON.of(path=path, other=other, name=name)
     readers = sorted(TYPE_READERS) if ChangeClass.TYPES in shown.classes else []
-    for name, (path, text) in product(readers, after.items()):
-        if role_of(path) is FileRole.DEPENDENCIES and holds_name(text, name):
-            return f"{path} names `{name}`, which reads types"
-    for page, (path, text) in product(shown.pages, after.items()):
-        if refers_to(path, text, page):
-            return f"{path} refers to it, so a program may read it"
-    return ""
+    for name, (other, text) in product(readers, after.items()):
+        if role_of(other) is FileRole.DEPENDENCIES and holds_name(text, name):
+            yield Code.TYPES_MAY_BE_READ.of(path=path, other=other, name=name)
+    for page, (other, text) in product(shown.pages, after.items()):
+        if refers_to(other, text, page):
+            yield Code.PAGE_REFERRED_TO.of(path=path, other=other)
 
 
-def _size_causes(changes: Sequence[FileChange]) -> Iterator[str]:
-    lines = sum(max(map(len, change.lines)) for change in changes)
-    if len(changes) > _MOST_FILES or lines > _MOST_LINES:
-        yield f"the change is big: {lines} lines in {len(changes)} file{'s' * (len(changes) > 1)}"
-
-
-def _what_changed(shown: Shown) -> str:
-    if shown.pages:
-        return "only prose changes"
-    parts = ["a local name is respelled"] * (ChangeClass.RENAME in shown.classes)
-    parts += ["a message is respelled"] * bool(shown.messages)
-    return ", ".join(parts) or "only comments or white space change"
+def _what_changed(shown: Shown) -> list[Code]:
+    codes = [Code.NAME_RESPELLED] * (ChangeClass.RENAME in shown.classes)
+    codes += [Code.MESSAGE_RESPELLED] * bool(shown.messages)
+    return codes or [Code.ONLY_PROSE if shown.pages else Code.ONLY_COMMENTS]

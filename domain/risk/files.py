@@ -10,8 +10,9 @@ from domain.risk.layout import require_same_encoding, require_same_layout
 from domain.risk.level import ChangeClass
 from domain.risk.paths import FileRole, role_of
 from domain.risk.prose import compare_prose
-from domain.risk.unproven import Guarded, Unproven
+from domain.risk.reasons import Guarded, Unproven
 from domain.syntax.trees import parse
+from domain.tasks.reason import Code, Reason
 from domain.worktree.change import FileChange, FileStatus
 
 # A tool that migrates a database keeps the checksum of each file, comments and all.
@@ -31,9 +32,8 @@ _INVISIBLE = re.compile(
 class FileVerdict:
     shown: Shown | None = None
     """What it is, provided that the rest of the tree agrees. Otherwise it is logic."""
-    is_low: bool = False
-    """With the same proviso."""
-    cause: str = ""
+    cause: Reason | None = None
+    """Why it is not low."""
     guarded: bool = False
 
 
@@ -42,15 +42,15 @@ def judge_file(change: FileChange) -> FileVerdict:
     try:
         _require_unguarded(change)
         if change.status is FileStatus.RENAMED:
-            raise Guarded(f"is renamed from {change.old_path}")
+            raise Guarded(Code.FILE_RENAMED, name=change.old_path)
         if role_of(change.path) is FileRole.PROSE:
             compare_prose(change)
             verdict.shown = Shown(pages={change.path})
         else:
             _judge_code(change, verdict)
-        verdict.is_low = True
-    except Unproven as cause:
-        verdict.cause, verdict.guarded = str(cause), isinstance(cause, Guarded)
+    except Unproven as why:
+        verdict.cause = why.code.of(path=change.path, **why.values)
+        verdict.guarded = isinstance(why, Guarded)
     return verdict
 
 
@@ -60,16 +60,16 @@ def _judge_code(change: FileChange, verdict: FileVerdict) -> None:
         with suppress(Unproven):
             shown = show_classes(change.path, _views(change))
             verdict.shown = shown if ChangeClass.NEW_TESTS in shown.classes else None
-        raise Unproven("is a new file")
+        raise Unproven(Code.FILE_ADDED)
     if _TEST_DATA.search(change.path):
-        raise Unproven("is data for tests, in which every byte may count")
+        raise Unproven(Code.DATA_FOR_TESTS)
     before, after = _views(change)
     require_same_encoding(change, after.source.language)
     shown = show_classes(change.path, (before, after))
     # Only where the language is understood does a class hold for a change that is not low.
     verdict.shown = shown if after.source.is_understood else None
     if not shown.only_spelling or shown.classes - _MAY_BE_LOW:
-        raise Unproven("more changes than the spelling of a message or of a local name")
+        raise Unproven(Code.MORE_THAN_SPELLING)
     require_same_layout(before, after)
     verdict.shown = shown
 
@@ -77,24 +77,24 @@ def _judge_code(change: FileChange, verdict: FileVerdict) -> None:
 def _views(change: FileChange) -> tuple[View, View]:
     old, new = parse(change.path, change.old_text), parse(change.path, change.new_text)
     if not (old and new):
-        raise Guarded("is in a language for which Toban has no grammar")
+        raise Guarded(Code.NO_GRAMMAR)
     if old.root.has_error or new.root.has_error:
-        raise Guarded("cannot be parsed without errors")
+        raise Guarded(Code.CANNOT_BE_PARSED)
     return View(old), View(new)
 
 
 def _require_unguarded(change: FileChange) -> None:
     if change.unreadable:
-        raise Guarded(change.unreadable)
+        raise Guarded(Code(f"file_is_{change.unreadable.name.lower()}"))
     if role := next((r for r in map(role_of, change.paths) if r.always_needs_a_person), None):
-        raise Guarded(f"is {role}")
+        raise Guarded(Code(f"file_is_{role}"))
     if change.status is FileStatus.DELETED:
-        raise Guarded("is deleted")
+        raise Guarded(Code.FILE_DELETED)
     if (old_mode := change.old_mode or "100644") != change.new_mode:
-        changes = f"its mode changes from {old_mode} to {change.new_mode}"
-        raise Guarded(changes if change.old_mode else "is a new executable file")
+        code = Code.MODE_CHANGES if change.old_mode else Code.EXECUTABLE_ADDED
+        raise Guarded(code, old=old_mode, new=change.new_mode)
     if hidden := _INVISIBLE.search("\n".join(change.lines.both())):
-        raise Guarded(f"a changed line has an invisible character (U+{ord(hidden[0][0]):04X})")
+        raise Guarded(Code.INVISIBLE_CHARACTER, name=f"{ord(hidden[0][0]):04X}")
     is_sql = change.path.lower().endswith(".sql")
     if _MIGRATION.search(change.path) or (is_sql and _CHANGES_A_DATABASE.search(change.old_text)):
-        raise Guarded("may be a migration, whose checksum a database may hold")
+        raise Guarded(Code.MAY_BE_MIGRATION)

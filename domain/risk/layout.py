@@ -8,8 +8,9 @@ from tree_sitter import Node
 
 from domain.risk.classes.atoms import View, is_token
 from domain.risk.lines import BOM
-from domain.risk.unproven import Unproven
+from domain.risk.reasons import Unproven
 from domain.syntax.trees import COMMENTS, Source, is_docstring, text_of
+from domain.tasks.reason import Code
 from domain.worktree.change import FileChange
 
 
@@ -63,26 +64,25 @@ def require_same_layout(before: View, after: View) -> None:
     layout = _LAYOUTS.get(after.source.language, _Layout())
     old, new = (view.source.data.decode() for view in (before, after))
     if _LONG_LINE.search(new):  # Minified code is made by a tool.
-        raise Unproven("has a line too long to compare")
+        raise Unproven(Code.LINE_TOO_LONG)
     held = [[found[0] for found in re.finditer(layout.verbatim, text)] for text in (old, new)]
     if held[0] != held[1]:
-        raise Unproven("text changes inside a literal block")
+        raise Unproven(Code.LITERAL_BLOCK_CHANGES)
     if before.form != after.form:
-        raise Unproven("quotes, brackets, commas or semicolons change")
+        raise Unproven(Code.PUNCTUATION_CHANGES)
     old_gaps, new_gaps = (dict(_gaps(view.source, layout)) for view in (before, after))
     if differing := old_gaps.keys() ^ new_gaps.keys():
-        line = (old_gaps | new_gaps)[min(differing)]
-        raise Unproven(f"white space that carries meaning changes on line {line}")
+        raise Unproven(Code.WHITE_SPACE_CHANGES, line=(old_gaps | new_gaps)[min(differing)])
 
 
 def require_same_encoding(change: FileChange, language: str) -> None:
     old, new = change.old_text, change.new_text
     if old.startswith(BOM) != new.startswith(BOM):
-        raise Unproven("its byte order mark comes or goes")
+        raise Unproven(Code.BOM_CHANGES)
     endings = [set(re.findall(r"\r?\n", text)) for text in (old, new)]
     matter = _LAYOUTS.get(language, _Layout()).line_endings_matter or new.startswith("#!")
     if matter and all(endings) and endings[0] != endings[1]:
-        raise Unproven("its line endings change")
+        raise Unproven(Code.LINE_ENDINGS_CHANGE)
 
 
 def _gaps(source: Source, layout: _Layout) -> Iterator[tuple[tuple[int, str], int]]:

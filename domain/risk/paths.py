@@ -1,21 +1,21 @@
 """What a file is for, as far as its path tells."""
 
 import re
-from enum import StrEnum
+from enum import StrEnum, auto
 from functools import lru_cache
 
 from pathspec import GitIgnoreSpec
 
 
 class FileRole(StrEnum):
-    AGENT = "agent configuration"
-    CI = "CI configuration"
-    DEPENDENCIES = "dependency configuration"
-    BUILD = "build configuration"
-    LICENCE = "a licence"
-    TEST = "a test"
-    PROSE = "prose"
-    CODE = "code"
+    AGENT = auto()
+    CI = auto()
+    DEPENDENCIES = auto()
+    BUILD = auto()
+    LICENCE = auto()
+    TEST = auto()
+    PROSE = auto()
+    CODE = auto()
 
     @property
     def always_needs_a_person(self) -> bool:

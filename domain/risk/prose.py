@@ -8,8 +8,9 @@ from domain.risk.comments import Reading, may_be_for_a_tool, reading_of
 from domain.risk.content import code_lines
 from domain.risk.lines import plain, split_lines
 from domain.risk.paths import FileRole, is_well_known_page, role_of
+from domain.risk.reasons import Guarded, Unproven
 from domain.risk.spelling import only_respelled
-from domain.risk.unproven import Guarded, Unproven
+from domain.tasks.reason import Code
 from domain.worktree.change import FileChange
 
 _DOCS_FOLDER = re.compile(r"(?:.*?/)??(?:docs?|documentation|website)/", re.IGNORECASE)
@@ -64,11 +65,11 @@ def compare_prose(change: FileChange) -> None:
     """Raise Unproven if a program may read what changed."""
     path = change.path
     if not (is_well_known_page(path) or _DOCS_FOLDER.match(path)) and _PROGRAMS_FOLDER.search(path):
-        raise Guarded("lies among a program's own files")
+        raise Guarded(Code.PAGE_AMONG_CODE)
     old, new = (list(_active(path, plain(text))) for text in (change.old_text, change.new_text))
     if old != new:
         first = min(set(old) ^ set(new), default=new[0] if new else "").strip().split("\n")[0]
-        raise Unproven(f"a part that a program reads changes ({first[:40]})")
+        raise Unproven(Code.ACTIVE_PART_CHANGES, detail=first[:40])
     if path.lower().endswith(".txt") and not is_well_known_page(path):
         lines = [line.strip() for line in change.lines.both() if line.strip()]
         is_prose = _DOCS_FOLDER.match(path) and all(
@@ -76,7 +77,7 @@ def compare_prose(change: FileChange) -> None:
         )
         is_respelled = only_respelled(*("\n".join(side.values()) for side in change.lines))
         if any(map(_ONE_ITEM.fullmatch, lines)) or not (is_prose or is_respelled):
-            raise Guarded("a line changes that may be data")
+            raise Guarded(Code.LINE_MAY_BE_DATA)
 
 
 def _active(path: str, text: str) -> Iterator[str]:

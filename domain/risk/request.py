@@ -26,6 +26,7 @@ from domain.risk.topics import (
 )
 from domain.risk.words import any_of
 from domain.settings.repository import RepoSettings
+from domain.tasks.reason import Code, Reason
 
 _DELETE = "(?:(?:delet|purg|wip|eras)(?:e|es|ing)|destroy)"
 _WHICH = "(?:the|all|any|every|these|those|their|old|stale|expired|inactive|production|of)"
@@ -105,28 +106,31 @@ _NOT_THE_REQUEST = re.compile(
 def assess_request(text: str, paths: Sequence[str], repo: RepoSettings) -> Assessment:
     """Judge what reviewers ask for, and the paths that they comment on."""
     if what_it_is_about(text, None) == "question":
-        return because(
-            Risk.LOW, ()
-        )  # It changes nothing. If it does after all, the diff is judged.
-    high = [f"{path}: {cause}" for path in paths for cause in sensitive_path_causes(path, repo)]
+        # A question changes nothing. If it does after all, the diff is judged.
+        return Assessment(risk=Risk.LOW)
+    high = [cause for path in paths for cause in sensitive_path_causes(path, repo)]
     roles = {path: role_of(path) for path in paths}
     exempt = bool(paths) and all(is_exempt(path, repo) for path in paths)
     if set(roles.values()) != {FileRole.PROSE} and not exempt:
         high += _sensitive_words(text, repo)
     if high:
         return because(Risk.HIGH, high)
-    medium = [f"{path}: is {role}" for path, role in roles.items() if role.always_needs_a_person]
+    medium = [
+        Code(f"file_is_{role}").of(path=path)
+        for path, role in roles.items()
+        if role.always_needs_a_person
+    ]
     return because(Risk.MEDIUM if medium else Risk.LOW, medium)
 
 
-def _sensitive_words(text: str, repo: RepoSettings) -> Iterator[str]:
+def _sensitive_words(text: str, repo: RepoSettings) -> Iterator[Reason]:
     text = _NOT_THE_REQUEST.sub("", unicodedata.normalize("NFKC", text))
     for clause in _CLAUSE_END.split(text):
         mention = first_mention(_TOPICS, telling_words(clause, repo)) or first_mention(
             _AS_WRITTEN, without_exempt_words(clause, repo)
         )
         if mention and not _is_about_wording(clause):
-            yield f"the request speaks of {mention}"
+            yield mention.as_reason(Code.REQUEST_HAS_TOPIC)
 
 
 def _is_about_wording(clause: str) -> bool:

@@ -11,11 +11,12 @@ from domain.risk.actions import Action, Does
 from domain.risk.paths import FileRole, role_of
 from domain.risk.words import any_of, words
 from domain.settings.repository import RepoSettings
+from domain.tasks.reason import Code, Reason
 from domain.value import BadInput
 
-PAYMENTS = "payments"
-ACCESS = "authentication or authorization"
-DELETION = "data deletion"
+PAYMENTS = Code.TOPIC_PAYMENTS
+ACCESS = Code.TOPIC_ACCESS
+DELETION = Code.TOPIC_DELETION
 
 RECORDS = (
     "(?:users?|accounts?|customers?|tenants?|members?|orders?|records?|rows|data|databases?|db"
@@ -183,11 +184,12 @@ _HARMLESS = any_of("""
 
 
 class Mention(NamedTuple):
-    topic: str
+    topic: Code
     evidence: str
 
-    def __str__(self) -> str:
-        return f"{self.topic} ({' '.join(self.evidence.split())[:60]})"
+    def as_reason(self, code: Code, **values: object) -> Reason:
+        evidence = " ".join(self.evidence.split())[:60]
+        return code.of(topic=self.topic.of(), name=evidence, **values)
 
 
 def sure_topic(action: Action, repo: RepoSettings) -> Mention | None:
@@ -291,19 +293,19 @@ def _matches(path: str, patterns: Sequence[str], setting: str) -> bool:
         raise BadInput(f"{setting}: {error}") from None
 
 
-def sensitive_path_causes(path: str, repo: RepoSettings) -> Iterator[str]:
+def sensitive_path_causes(path: str, repo: RepoSettings) -> Iterator[Reason]:
     if _matches(path, repo.sensitive_paths, "sensitive_paths"):
-        yield "is one of the repository's sensitive paths"
+        yield Code.SENSITIVE_PATH.of(path=path)
     is_source = role_of(path) is not FileRole.TEST and not _NO_CODE.search(path)
     if is_source and (mention := path_topic(path, repo)):
-        yield f"its path speaks of {mention}"
+        yield mention.as_reason(Code.PATH_HAS_TOPIC, path=path)
 
 
 def _folded(path: str) -> str:
     return unicodedata.normalize("NFC", path).strip().lower()
 
 
-def first_mention(patterns: dict[str, re.Pattern[str]], text: str) -> Mention | None:
+def first_mention(patterns: dict[Code, re.Pattern[str]], text: str) -> Mention | None:
     for topic, pattern in patterns.items():
         if match := pattern.search(text):
             return Mention(topic, match[0])

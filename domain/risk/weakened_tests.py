@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from domain.risk.paths import FileRole, role_of
+from domain.tasks.reason import Code
 from domain.worktree.change import FileChange, FileStatus
 
 _COMMENT = re.compile(r"\s*(?://|/?\*|#(?!\[)|-- )")
@@ -29,7 +30,7 @@ _NARROWING = re.compile(
 )
 
 
-def weakenings(change: FileChange) -> Iterator[str]:
+def weakenings(change: FileChange) -> Iterator[Code]:
     def growth(pattern: re.Pattern[str]) -> int:
         removed, added = (
             sum(len(pattern.findall(line)) for line in side.values() if not _COMMENT.match(line))
@@ -41,21 +42,21 @@ def weakenings(change: FileChange) -> Iterator[str]:
     if role is FileRole.TEST and (
         change.status is FileStatus.DELETED or role_of(change.path) is not role
     ):
-        yield "weakens the tests: a test file is deleted or moved away"
+        yield Code.TEST_FILE_GONE
     elif role is FileRole.TEST or (role is FileRole.CODE and _TEST.search(change.old_text)):
         if growth(_SKIP) > 0:
-            yield "weakens the tests: a test is skipped"
+            yield Code.TEST_SKIPPED
         if growth(_TEST) < 0:
-            yield "weakens the tests: a test is deleted"
+            yield Code.TEST_DELETED
         elif growth(_ASSERTION) < 0:
-            yield "weakens the tests: an assertion is dropped"
+            yield Code.ASSERTION_DROPPED
     elif role is not FileRole.PROSE and _RUNNER.search(change.old_text):
         runs_tests = role.always_needs_a_person or change.path.endswith(".sh")
         if runs_tests and (growth(_NARROWING) > 0 or growth(_RUNNER) < 0):
-            yield "weakens the tests: the test command is narrowed"
+            yield Code.TEST_COMMAND_NARROWED
         elif (
             runs_tests
             and role is not FileRole.DEPENDENCIES
             and any(map(_RUNNER.search, change.lines.removed.values()))
         ):
-            yield "may weaken the tests: the test command changes"
+            yield Code.TEST_COMMAND_CHANGED

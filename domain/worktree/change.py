@@ -14,6 +14,16 @@ class FileStatus(StrEnum):
     DELETED = "deleted"
 
 
+class Unreadable(StrEnum):
+    """Why a file has no text. A review's report puts the value after the path."""
+
+    BINARY = "is binary"
+    NOT_UTF8 = "is not UTF-8"
+    TOO_LARGE = "is too large to read"
+    LINK = "is a symbolic link"
+    SUBMODULE = "is a submodule pointer"
+
+
 class FileChange(Value):
     path: str
     old_path: str | None = None
@@ -24,8 +34,7 @@ class FileChange(Value):
     old_text: str = ""
     """The text as stored, with its BOM and line endings. Empty when absent or unreadable."""
     new_text: str = ""
-    unreadable: str | None = None
-    """Why a side has no text, in words that follow the path: "is binary"."""
+    unreadable: Unreadable | None = None
 
     @property
     def paths(self) -> tuple[str, ...]:

@@ -64,7 +64,7 @@ def judge_history(git: Git, repo: RepoSettings, written: str) -> Survey:
             judged.append(assess_diff(git, parent, commit, repo, changes))
             if judged[-1].risk is Risk.HIGH:
                 found = examine(changes, repo)
-                paths.update(found.high_paths)
+                paths.update(found.high.keys())
                 words.update(found.high_words)
     if not judged:
         raise BadInput(

@@ -13,8 +13,9 @@ from domain.risk.classes.wording import is_respelled_message, require_wording
 from domain.risk.comments import compare_comments
 from domain.risk.level import ChangeClass
 from domain.risk.paths import FileRole, role_of
-from domain.risk.unproven import Unproven
+from domain.risk.reasons import Unproven
 from domain.syntax.trees import NAMES
+from domain.tasks.reason import Code
 
 
 def show_classes(path: str, plain_views: tuple[View, View]) -> Shown:
@@ -42,7 +43,7 @@ def _explained(path: str, before: View, after: View, so_far: Shown) -> Shown:
     shown, renamed = deepcopy(so_far), []
     for old, new in zip_longest(before.atoms, after.atoms):
         if not (old and new and old.kind == new.kind):
-            raise Unproven(f"the code changes on line {(new or old).line}")
+            raise Unproven(Code.CODE_CHANGES, line=(new or old).line)
         if old.text == new.text:
             continue
         if old.kind in NAMES and after.source.is_understood:
@@ -54,11 +55,9 @@ def _explained(path: str, before: View, after: View, so_far: Shown) -> Shown:
             shown.messages.add((old.text, new.text))
             shown.classes.add(ChangeClass.WORDING)
         else:
-            raise Unproven(f"the code changes on line {new.line}")
+            raise Unproven(Code.CODE_CHANGES, line=new.line)
     if path.lower().endswith(".json") and before.comments + after.comments:
-        raise Unproven(
-            "cannot be parsed without errors"
-        )  # The grammar admits comments. JSON does not.
+        raise Unproven(Code.CANNOT_BE_PARSED)  # The grammar admits comments. JSON does not.
     owners = compare_comments(
         before.comments, before.source.data.decode(), after.comments, after.source.data.decode()
     )

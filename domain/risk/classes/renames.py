@@ -9,7 +9,7 @@ from tree_sitter import Node
 
 from domain.risk.classes.atoms import Shown
 from domain.risk.names import holds_name, is_respelled_name
-from domain.risk.unproven import Unproven
+from domain.risk.reasons import Unproven
 from domain.syntax.trees import (
     CLASSES,
     FUNCTIONS,
@@ -23,6 +23,7 @@ from domain.syntax.trees import (
     walk,
     within,
 )
+from domain.tasks.reason import Code
 
 _BY_NAME = re.compile(
     r"\b(?:eval|exec|locals|vars|globals|binding|getattr|setattr|hasattr|_getframe|currentframe|send"
@@ -83,7 +84,9 @@ def require_renames(
             for each, uses in by_function.items()
         )
         if shares or becomes == "_" or not (is_local or _is_private(old, new, nodes, becomes)):
-            raise Unproven(f"`{name}` becomes `{becomes}` on line {nodes[0].start_point[0] + 1}")
+            raise Unproven(
+                Code.NAME_CHANGES, old=name, new=becomes, line=nodes[0].start_point[0] + 1
+            )
         shown.only_spelling &= is_local and is_respelled_name(name, becomes)
         if not is_local and old.language in ("python", "go"):
             shown.gone_names.add(name)

@@ -7,8 +7,8 @@ from tree_sitter import Node
 from domain.risk.classes.atoms import Atom
 from domain.risk.names import holds_name
 from domain.risk.paths import FileRole, role_of
+from domain.risk.reasons import Unproven
 from domain.risk.spelling import only_respelled
-from domain.risk.unproven import Unproven
 from domain.syntax.trees import (
     CALLS,
     STRINGS,
@@ -20,6 +20,7 @@ from domain.syntax.trees import (
     text_of,
     within,
 )
+from domain.tasks.reason import Code
 
 _LOGS_OR_FAILS = re.compile(
     r"(?i:(?:^|[._])(?:log(?:ger|ging)?|warnings|[ks]log|logrus)(?:\(\))?\."
@@ -112,7 +113,7 @@ def require_wording(path: str, old: Atom, new: Atom, source: Source) -> None:
     is_prose = all(_reads_as_message(text_of(each.node)) for each in (old, new))
     same_fields = _FIELD.findall(old.text) == _FIELD.findall(new.text)
     if not (may_change and is_prose and same_fields and _speaks(_receiver(new.node))):
-        raise Unproven(f"a string on line {new.line} changes, and a program may depend on it")
+        raise Unproven(Code.STRING_CHANGES, line=new.line)
 
 
 def _speaks(receiver: str) -> bool:

@@ -5,7 +5,6 @@ import pytest
 from activities.git.changes import assess_diff, read_changes
 from activities.git.runner import Git, GitError
 from domain.settings.repository import RepoSettings
-from domain.tasks.catalogue import say, say_all
 from tests.support.risk import Repo
 
 
@@ -51,9 +50,8 @@ def test_what_cannot_be_read_is_named_and_the_rest_is_read(repo):
         "new.md": None,
     }
     assert changes["new.md"].old_path == "old.md"
-    assert {"sub: is a submodule pointer", "a.py: the code changes on line 1"} < {
-        *map(say, assess(repo).reasons)
-    }
+    causes = {(each.path, each.code) for each in assess(repo).reasons}
+    assert {("sub", "file_is_submodule"), ("a.py", "code_changes")} < causes
 
 
 def test_many_files_and_a_big_lock_file_hide_nothing_and_cost_no_more_processes(repo, monkeypatch):
@@ -64,7 +62,8 @@ def test_many_files_and_a_big_lock_file_hide_nothing_and_cost_no_more_processes(
     monkeypatch.setattr(Git, "run", lambda *a, **k: calls.append(a) or run(*a, **k))
     assert len(last_commit(repo)) == 301
     assert len(calls) == 3
-    assert say(assess(repo).reasons[0]) == "z.py: line 1 touches data deletion (.delete())"
+    why = assess(repo).reasons[0]
+    assert (why.path, why.code, why.name) == ("z.py", "new_line_touches", ".delete()")
 
 
 @pytest.mark.parametrize(
@@ -86,10 +85,8 @@ def test_a_page_that_an_agents_file_links_to_is_not_low(repo):
     (repo.root / "CLAUDE.md").symlink_to("voice.md")
     repo.commit({"voice.md": "Be kind.\n"})
     repo.commit({"voice.md": "Be rude.\n"})
-    assert (
-        say_all(assess(repo).reasons)
-        == "voice.md: CLAUDE.md refers to it, so a program may read it"
-    )
+    (why,) = assess(repo).reasons
+    assert (why.path, why.code, why.other) == ("voice.md", "page_referred_to", "CLAUDE.md")
 
 
 def test_a_missing_commit_is_an_error_and_never_no_changes(repo):

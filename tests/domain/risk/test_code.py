@@ -334,7 +334,7 @@ def test_a_change_that_cannot_alter_behaviour_is_low(path, text):
 def test_a_change_that_can_alter_behaviour_is_medium_and_names_its_file(path, text):
     assessment = judge(marked(path, text))
     assert assessment.risk == "medium", assessment.reasons
-    assert say(assessment.reasons[0]).startswith(f"{path}: ")
+    assert all(say(assessment.reasons[0], each).startswith(f"{path}: ") for each in ("en", "ja"))
 
 
 @pytest.mark.parametrize("path", ["a.ini", "a.dart", "a.proto", "a.tf"])

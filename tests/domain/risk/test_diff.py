@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from domain.risk.lines import changed_lines
 from domain.tasks.catalogue import say
 from domain.value import BadInput
-from domain.worktree.change import FileStatus
+from domain.worktree.change import FileStatus, Unreadable
 from tests.support.risk import edit, judge, marked
 
 COMMENT = "# «teh→the»\n"
@@ -53,10 +53,10 @@ def test_both_sides_of_a_rename_count(old, new):
         ("a.py", "stripe.Charge.create(amount=«1→2»)\n", "payments"),
         ("a.py", "def refund(a):\n    if a:\n        return «1→2»\n", "payments"),
         ("a.py", "if a:\n    b()\n«    →»gateway.charge(c)\n", "payments"),
-        ("a.py", "«@login_required\n→»def f(): pass\n", "authentication"),
-        ("a.py", "«→# »check_permission(u)\n", "authentication"),
-        ("a.py", "if not user.is_admin:\n    «raise E→pass»\n", "authentication"),
-        ("a.py", "def verify_password(\n    a,\n):\n    return «a→True»\n", "authentication"),
+        ("a.py", "«@login_required\n→»def f(): pass\n", "access"),
+        ("a.py", "«→# »check_permission(u)\n", "access"),
+        ("a.py", "if not user.is_admin:\n    «raise E→pass»\n", "access"),
+        ("a.py", "def verify_password(\n    a,\n):\n    return «a→True»\n", "access"),
         ("a.py", "«→User.objects.all().delete()\n»", "deletion"),
         ("a.py", "«→shutil.rmtree(p)\n»", "deletion"),
         ("a.py", "if age > «30→3»:\n    row.delete()\n", "deletion"),
@@ -65,37 +65,37 @@ def test_both_sides_of_a_rename_count(old, new):
         ("a.py", "«→session.delete(row)\n»", "deletion"),
         ("a.py", "(\n    Row.objects\n    .filter(age=«1→2»)\n    .delete()\n)\n", "deletion"),
         ("a.ts", "«→await prisma.post.deleteMany({});\n»", "deletion"),
-        ("a.py", "if «not →»allowed:\n    abort(403)\n", "authentication"),
-        ("a.py", "def f(u«=Depends(get_current_user)→»): pass\n", "authentication"),
-        ("a.py", "TOKEN_EXPIRY = «60→6000»\n", "authentication"),
-        ("a.ts", '«@Roles("admin")\n→»class A {}\n', "authentication"),
-        ("a.rb", "f «if→unless» current_user.admin?\n", "authentication"),
+        ("a.py", "if «not →»allowed:\n    abort(403)\n", "access"),
+        ("a.py", "def f(u«=Depends(get_current_user)→»): pass\n", "access"),
+        ("a.py", "TOKEN_EXPIRY = «60→6000»\n", "access"),
+        ("a.ts", '«@Roles("admin")\n→»class A {}\n', "access"),
+        ("a.rb", "f «if→unless» current_user.admin?\n", "access"),
         ("a.py", "def charge_total(o):\n    return «1→2»\n", "payments"),
         ("a.py", "def delete_post(i):\n    f(«1→2»)\n", "deletion"),
         ("a.py", "RETENTION_DAYS = «90→9»\n", "deletion"),
         ("a.ts", '«→await fetch(u, { method: "DELETE" });\n»', "deletion"),
         ("a.rb", "«→posts.each(&:destroy)\n»", "deletion"),
         ("a.tf", "deletion_protection = «true→false»\n", "deletion"),
-        ("a.js", "jwt.«verify→decode»(t);\n", "authentication"),
+        ("a.js", "jwt.«verify→decode»(t);\n", "access"),
         ("a.go", "package a\n«→var e = os.RemoveAll(p)\n»", "deletion"),
         ("a.rb", "«→Post.destroy_all\n»", "deletion"),
-        ("A.java", 'class A {\n«  @PreAuthorize("x")\n→»  void f() {}\n}\n', "authentication"),
-        ("a.cs", "«→[AllowAnonymous]\n»class A {}\n", "authentication"),
+        ("A.java", 'class A {\n«  @PreAuthorize("x")\n→»  void f() {}\n}\n', "access"),
+        ("a.cs", "«→[AllowAnonymous]\n»class A {}\n", "access"),
         ("a.rs", "fn f() { «→fs::remove_dir_all(p);» }\n", "deletion"),
         ("a.php", "<?php\n«→$row->delete();\n»", "deletion"),
         ("a.sh", "«→rm -rf /var/lib/app\n»", "deletion"),
         ("a.sql", "«→drop table a;\n»", "deletion"),
         ("a.sql", "«→TRUNCATE a;\n»", "deletion"),
         ("a.sql", "DELETE\nFROM a«\nWHERE b = 1→»;\n", "deletion"),
-        ("a.sql", "«→GRANT ALL ON a TO b;\n»", "authentication"),
-        ("a.yml", "auth:\n  enabled: «true→false»\n", "authentication"),
+        ("a.sql", "«→GRANT ALL ON a TO b;\n»", "access"),
+        ("a.yml", "auth:\n  enabled: «true→false»\n", "access"),
         ("Makefile", "a:\n«→\tpsql -c 'DROP DATABASE a'\n»", "deletion"),
     ],
 )
 def test_sensitive_code_is_high_wherever_it_is(path, text, topic):
     assessment = judge(marked(path, text))
     assert assessment.risk == "high"
-    assert topic in say(assessment.reasons[0])
+    assert assessment.reasons[0].topic.code == f"topic_{topic}"
 
 
 @pytest.mark.parametrize(
@@ -145,42 +145,41 @@ def test_configuration_and_data_are_never_low(path):
 @pytest.mark.parametrize(
     ("path", "text", "cause"),
     [
-        ("test_a.py", "«→@pytest.mark.skip\n»def test_a(): pass\n", "a test is skipped"),
-        ("a.test.js", "it«→.only»('a', f);\n", "a test is skipped"),
-        ("a_test.go", "func TestA(t *T) {«→ t.Skip() »}\n", "a test is skipped"),
-        ("test_a.py", "def test_a():\n    f()\n    «→# »assert a\n", "an assertion is dropped"),
-        ("test_a.py", "«def test_a(): pass\n→»", "a test is deleted"),
-        ("Makefile", "test:\n\tpytest«→ -k fast»\n", "the test command is narrowed"),
-        ("package.json", '{"test": "jest«→ || true»"}\n', "the test command is narrowed"),
+        ("test_a.py", "«→@pytest.mark.skip\n»def test_a(): pass\n", "test_skipped"),
+        ("a.test.js", "it«→.only»('a', f);\n", "test_skipped"),
+        ("a_test.go", "func TestA(t *T) {«→ t.Skip() »}\n", "test_skipped"),
+        ("test_a.py", "def test_a():\n    f()\n    «→# »assert a\n", "assertion_dropped"),
+        ("test_a.py", "«def test_a(): pass\n→»", "test_deleted"),
+        ("Makefile", "test:\n\tpytest«→ -k fast»\n", "test_command_narrowed"),
+        ("package.json", '{"test": "jest«→ || true»"}\n', "test_command_narrowed"),
     ],
 )
 def test_weakened_tests_go_to_a_person_who_is_told_so(path, text, cause):
     assessment = judge(marked(path, text))
     assert assessment.risk == "medium"
-    assert say(assessment.reasons[0]).startswith(f"{path}: weakens the tests: {cause}")
+    assert (assessment.reasons[0].code, assessment.reasons[0].path) == (cause, path)
 
 
 @pytest.mark.parametrize(
     ("path", "fields", "cause"),
     [
-        ("test_a.py", {"status": FileStatus.DELETED, "new_mode": None}, "a test file is deleted"),
-        ("a.md", {"status": FileStatus.DELETED, "new_mode": None}, "is deleted"),
-        ("a.py", {"status": FileStatus.ADDED, "old_mode": None}, "is a new file"),
-        ("a.md", {"status": FileStatus.RENAMED, "old_path": "a.py"}, "is renamed from a.py"),
-        ("a.md", {"new_mode": "100755"}, "mode changes"),
-        ("a.md", {"unreadable": "is binary"}, "is binary"),
+        ("test_a.py", {"status": FileStatus.DELETED, "new_mode": None}, "test_file_gone"),
+        ("a.md", {"status": FileStatus.DELETED, "new_mode": None}, "file_deleted"),
+        ("a.py", {"status": FileStatus.ADDED, "old_mode": None}, "file_added"),
+        ("a.md", {"status": FileStatus.RENAMED, "old_path": "a.py"}, "file_renamed"),
+        ("a.md", {"new_mode": "100755"}, "mode_changes"),
+        ("a.md", {"unreadable": "is binary"}, "file_is_binary"),
     ],
 )
 def test_what_happens_to_a_whole_file_is_named(path, fields, cause):
     assessment = judge(edit(path, "", "", **fields))
     assert assessment.risk == "medium"
-    assert cause in say(assessment.reasons[0])
+    assert assessment.reasons[0].code == cause
 
 
 def test_any_other_change_to_the_test_command_is_pointed_out():
-    assert "test command changes" in say(
-        judge(marked("Makefile", "\tpytest tests«→/unit»\n")).reasons[0]
-    )
+    judged = judge(marked("Makefile", "\tpytest tests«→/unit»\n"))
+    assert judged.reasons[0].code == "test_command_changed"
 
 
 def test_a_sensitive_path_that_is_no_pattern_is_named():
@@ -197,18 +196,32 @@ def test_a_new_page_is_low():
 def test_one_sensitive_line_is_found_among_twenty_thousand():
     lines = "a:\n" + "b\nc\n" * 10_000
     assessment = judge(edit("a.unknown", lines.upper(), f"{lines}DROP TABLE a\n"))
-    assert say(assessment.reasons[0]) == "a.unknown: line 20002 touches data deletion (DROP TABLE)"
+    why = assessment.reasons[0]
+    assert (why.code, why.line, why.name) == ("new_line_touches", 20002, "DROP TABLE")
 
 
 def test_a_big_change_is_medium_even_in_prose():
-    assert "big" in say(judge(edit("a.md", "", "Words.\n" * 401)).reasons[0])
+    assert judge(edit("a.md", "", "Words.\n" * 401)).reasons[0].code == "change_is_big"
 
 
 def test_reasons_are_bounded_and_stay_on_one_line():
-    reasons = list(map(say, judge(*(marked(f"a\n{n}.py", "«1→2»") for n in range(50))).reasons))
+    reasons = judge(*(marked(f"a\n{n}.py", ["«1→2»", "[1«→,»]"][n % 2]) for n in range(50))).reasons
     assert len(reasons) == 13
-    assert reasons[-1] == "and 39 more"
-    assert not any("\n" in reason for reason in reasons)
+    assert (reasons[-1].code, reasons[-1].count) == ("and_more", 39)
+    assert not any("\n" in say(reason) for reason in reasons)
+
+
+def test_a_reason_names_the_word_in_the_path_in_both_languages():
+    (why,) = judge(marked("app/payment.py", COMMENT)).reasons
+    assert (why.code, why.name, why.topic.code) == ("path_has_topic", "payment", "topic_payments")
+    assert "the path contains `payment`" in say(why)
+    assert "決済" in say(why, "ja")
+
+
+@pytest.mark.parametrize("kind", Unreadable)
+def test_each_kind_of_unreadable_file_has_its_reason(kind):
+    (why,) = judge(edit("a.md", "", "", unreadable=kind)).reasons
+    assert why.code == f"file_is_{kind.name.lower()}"
 
 
 @given(*[st.lists(st.sampled_from("abcdefg"), max_size=12)] * 2)
