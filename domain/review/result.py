@@ -2,10 +2,11 @@
 
 from enum import StrEnum
 
-from pydantic import Field, computed_field
+from pydantic import Field, computed_field, field_serializer
 
 from domain.review.finding import Dropped, DroppedBy, Finding, Grade
 from domain.risk.level import Assessment
+from domain.tasks.catalogue import say
 from domain.value import Value
 
 
@@ -133,6 +134,13 @@ class ReviewResult(Value):
     """What the repository's linter and type checker newly say of the changed lines."""
     notes: tuple[str, ...] = ()
     """Where it did less than was asked, and why."""
+
+    @field_serializer("risk", when_used="json")
+    def _with_sentences(self, risk: Assessment) -> dict[str, object]:
+        """Scripts that read this JSON expect each reason to be a string."""
+        listed = {"reasons": risk.reasons, "doubts": risk.doubts}
+        said = {key: list(map(say, reasons)) for key, reasons in listed.items() if reasons}
+        return risk.model_dump(mode="json") | said
 
     @computed_field  # type: ignore[prop-decorator]
     @property

@@ -55,7 +55,7 @@ class Does(Enum):
     IS_IN = auto()
     """A function or a section of that name."""
     READS = auto()
-    """Or passes on, or shows."""
+    """Also when it only passes the name on, or shows it."""
 
 
 class Action(NamedTuple):

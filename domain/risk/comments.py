@@ -57,6 +57,8 @@ _WRAPPED_AT = 40
 
 
 class Reading(IntEnum):
+    """What a line of a comment is taken for, which decides how it may change."""
+
     CODE = auto()
     """It must stay as it is, and where it is."""
     WORDS = auto()
@@ -111,7 +113,7 @@ def reading_of(text: str, previous: str = "", *, in_docstring: bool = False) -> 
 
 
 def may_be_for_a_tool(line: str) -> bool:
-    """Of a comment's line, with its marks."""
+    """`line` is a line of a comment, with its comment marks."""
     return reading_of(line.strip(' \t/*#"')) is Reading.CODE
 
 

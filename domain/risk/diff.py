@@ -10,7 +10,7 @@ from domain.risk.classes.wording import is_catalogue, matches_on, search_terms
 from domain.risk.content import content_causes, pattern_causes
 from domain.risk.files import FileVerdict, judge_file
 from domain.risk.level import Assessment, ChangeClass, Risk, in_order
-from domain.risk.names import hands_on, holds_name
+from domain.risk.names import holds_name, passes_as_value
 from domain.risk.paths import FileRole, role_of
 from domain.risk.prose import refers_to, ways_to_name
 from domain.risk.reasons import because
@@ -132,7 +132,7 @@ def _objections(
         if not is_no_code and matches_on(text, old, new):
             yield Code.MESSAGE_MAY_BE_MATCHED.of(path=path, other=other)
     for name, (other, text) in product(sorted(shown.definitions), after.items()):
-        if role_of(other) is not FileRole.TEST and hands_on(other, text, name):
+        if role_of(other) is not FileRole.TEST and passes_as_value(other, text, name):
             yield Code.DEFINITION_PASSED_ON.of(path=path, other=other, name=name)
     readers = sorted(TYPE_READERS) if ChangeClass.TYPES in shown.classes else []
     for name, (other, text) in product(readers, after.items()):

@@ -31,7 +31,7 @@ _INVISIBLE = re.compile(
 @dataclass
 class FileVerdict:
     shown: Shown | None = None
-    """What it is, provided that the rest of the tree agrees. Otherwise it is logic."""
+    """Its classes, provided that the other files agree. None for logic."""
     cause: Reason | None = None
     """Why it is not low."""
     guarded: bool = False

@@ -6,7 +6,6 @@ from domain.risk.spelling import is_respelling
 from domain.risk.words import words
 from domain.syntax.trees import callee_of, kinds, parse, part, text_of, walk
 
-_TEST_NAME = re.compile(r"test|Test|Benchmark|Example|Fuzz")
 _HOLDS_VALUES = kinds(
     "argument_list list tuple set pair keyword_argument assignment return_statement"
 )
@@ -22,20 +21,16 @@ def is_respelled_name(old_name: str, new_name: str) -> bool:
     )
 
 
-def is_test_name(name: str) -> bool:
-    return bool(_TEST_NAME.match(name))
-
-
 def holds_name(text: str, name: str) -> bool:
     return bool(re.search(rf"(?<![A-Za-z0-9_]){re.escape(name)}(?![A-Za-z0-9_])", text))
 
 
-def hands_on(path: str, text: str, name: str) -> bool:
+def passes_as_value(path: str, text: str, name: str) -> bool:
     """Whether Python code uses the definition as a value, which lets other code take it apart."""
     source = parse(path, text) if path.endswith(".py") and holds_name(text, name) else None
     if not source:
         return False
-    # Without this, the bare name is some variable's.
+    # A file that neither defines nor imports the name means some variable by it.
     is_known = re.search(rf"\b(?:def |class |import (?:.*|\([^)]*)\b){re.escape(name)}\b", text)
     for node in walk(source.root):
         parent = node.parent

@@ -67,11 +67,11 @@ def _is_japanese_respelling(old: str, new: str) -> bool:
     same_meaning = _JAPANESE_MEANING.findall(old) == _JAPANESE_MEANING.findall(new)
     # One wrong kanji is a slip of conversion. Two are another word.
     kanji = [re.sub("[^\u4e00-\u9fff]", "", text) for text in (old, new)]
-    return same_meaning and _within(kanji[0], kanji[1], 1) and _is_near(old, new)
+    return same_meaning and _edits(*kanji) <= 1 and _is_near(old, new)
 
 
 def _is_near(old: str, new: str) -> bool:
-    return _within(old, new, 1 if min(len(old), len(new)) <= 5 else 2)
+    return _edits(old, new) <= (1 if min(len(old), len(new)) <= 5 else 2)
 
 
 def _are_opposites(old: str, new: str) -> bool:
@@ -82,8 +82,8 @@ def _are_opposites(old: str, new: str) -> bool:
     return bool(stems[0] & stems[1])
 
 
-def _within(old: str, new: str, edits: int) -> bool:
-    """Whether so many insertions, deletions, replacements or swaps of neighbours suffice."""
+def _edits(old: str, new: str) -> int:
+    """How many insertions, deletions, replacements or swaps of neighbours are needed. At most 3."""
     from rapidfuzz.distance import OSA  # It is slow to load.
 
-    return OSA.distance(old, new, score_cutoff=edits) <= edits
+    return OSA.distance(old, new, score_cutoff=2)

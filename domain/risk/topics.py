@@ -262,7 +262,7 @@ def _by_its_look(code: str, repo: RepoSettings) -> Mention | None:
 
 
 def telling_words(text: str, repo: RepoSettings) -> str:
-    """Without those that mean nothing special, here or anywhere."""
+    """The words of the text, without the harmless ones and those that the settings exempt."""
     return without_exempt_words(_HARMLESS.sub("", words(text)), repo)
 
 

@@ -83,17 +83,17 @@ class Shown:
 
     classes: set[ChangeClass] = field(default_factory=set)
     gone_names: set[str] = field(default_factory=set)
-    """No file may still hold one."""
+    """Names that were renamed away. No file may still hold one."""
     new_names: set[str] = field(default_factory=set)
-    """No file may have held one."""
+    """Names that the change brings in. No file may have held one before."""
     messages: set[tuple[str, str]] = field(default_factory=set)
     """Old and new. No code may match on them."""
     definitions: set[str] = field(default_factory=set)
-    """Those whose docstring or annotations change. No code may hand one on."""
+    """Those whose docstring or annotations change. No code may pass one as a value."""
     pages: set[str] = field(default_factory=set)
-    """No code may refer to one."""
+    """Pages of documentation that change. No code may refer to one."""
     only_spelling: bool = True
-    """Of messages and of local names."""
+    """Whether the messages and local names that change are only respelled."""
 
 
 class Atom(NamedTuple):

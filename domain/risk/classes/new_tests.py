@@ -7,7 +7,6 @@ from collections.abc import Container, Iterator
 from tree_sitter import Node
 
 from domain.risk.classes.atoms import Shown
-from domain.risk.names import is_test_name
 from domain.syntax.trees import (
     ASSIGNMENTS,
     CALLS,
@@ -120,7 +119,7 @@ class _Search:
             self.shared_names.add(name_of(node))
 
     def imports_for(self, added: Container[int]) -> set[int]:
-        """Names that no old code could mean."""
+        """The imports of names that no old code could mean, with their commas."""
         ids = set[int]()
         for statement in self._new.root.named_children:
             names = (
@@ -172,7 +171,7 @@ def _core(statement: Node) -> Node:
 
 
 def _title_and_body(statement: Node) -> tuple[str, Node | None]:
-    """The body only of a group of tests."""
+    """A title given as a string gets a space in front. Only a group of tests has a body."""
     node = _core(statement)
     if node.type in FUNCTIONS | CLASSES:
         return name_of(node), part(node, "body") if node.type in CLASSES else None
@@ -201,7 +200,7 @@ def _holds_a_test(statement: Node) -> bool:
     title, inner = _title_and_body(statement)
     if inner:
         return any(map(_holds_a_test, inner.named_children))
-    return title.startswith(" ") or is_test_name(title)
+    return title.startswith((" ", "test", "Test", "Benchmark", "Example", "Fuzz"))
 
 
 def _only_declares(node: Node) -> bool:

@@ -8,6 +8,7 @@ from domain.risk.lines import changed_lines
 from domain.tasks.catalogue import say
 from domain.value import BadInput
 from domain.worktree.change import FileStatus, Unreadable
+from tests.support.reviews import review
 from tests.support.risk import edit, judge, marked
 
 COMMENT = "# «teh→the»\n"
@@ -230,3 +231,9 @@ def test_the_lines_not_called_changed_are_the_same_on_both_sides(old, new):
     kept_old = [line for number, line in enumerate(old, 1) if number not in removed]
     assert kept_old == [line for number, line in enumerate(new, 1) if number not in added]
     assert bool(removed or added) == (old != new)
+
+
+def test_a_reviews_json_has_the_reasons_as_sentences():
+    result = review(risk=judge(marked("a.py", "x = «1→2»\n")))
+    risk = result.model_dump(mode="json")["risk"]
+    assert (risk["risk"], risk["reasons"]) == ("medium", ["a.py: the code changes on line 1"])
