@@ -135,7 +135,7 @@ def assess_merge(
     said = [*undone.values(), *explain_conflicts(git, merge, head, unmarked).values()]
     if chosen or not said:
         said.append(
-            Code.MERGE_SETTLES.of(name=", ".join(chosen[:5])) if chosen else Code.MERGE_CLEAN.of()
+            Code.MERGE_SETTLES.of(paths=", ".join(chosen[:5])) if chosen else Code.MERGE_CLEAN.of()
         )
     # At the level of the rest, since only the highest level's reasons are shown.
     risk = Risk.HIGH if highest(*judged).risk is Risk.HIGH else Risk.MEDIUM

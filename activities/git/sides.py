@@ -119,4 +119,4 @@ def _last_commit(git: Git, since: str, tip: str, path: str) -> Reason | str:
         *(f"{since}..{tip}", "--", path),
     )
     commit, _, author = found.partition(" ")
-    return Code.BY_COMMIT.of(name=author, commit=commit) if found else ""
+    return Code.BY_COMMIT.of(author=author, commit=commit) if found else ""

@@ -20,7 +20,7 @@ _CLOSER = re.compile(r"[\s)\]};,]*")
 def pattern_causes(change: FileChange, repo: RepoSettings) -> Iterator[Reason]:
     for pattern in repo.sensitive_patterns:
         if any(map(re.compile(pattern).search, change.lines.both())):
-            yield Code.SENSITIVE_PATTERN.of(path=change.path, name=pattern)
+            yield Code.SENSITIVE_PATTERN.of(path=change.path, pattern=pattern)
 
 
 def content_causes(change: FileChange, repo: RepoSettings) -> tuple[list[Reason], list[Reason]]:

@@ -36,7 +36,7 @@ class Examination:
     def high_words(self) -> set[str]:
         """The words and calls that made files high."""
         causes = chain(*self.high.values())
-        return {each.name for each in causes if each.name and each.code != Code.SENSITIVE_PATTERN}
+        return {value for cause in causes for key, value in cause if key == "word"}
 
     @property
     def sought_before(self) -> set[str]:
@@ -126,18 +126,18 @@ def _objections(
     ):
         for name, (other, text) in product(sorted(names), texts.items()):
             if role_of(other) is not FileRole.PROSE and holds_name(text, name):
-                yield code.of(path=path, other=other, name=name)
+                yield code.of(path=path, other=other, identifier=name)
     for (old, new), (other, text) in product(sorted(shown.messages), after.items()):
         is_no_code = role_of(other) is FileRole.PROSE or (other == path and is_catalogue(path))
         if not is_no_code and matches_on(text, old, new):
             yield Code.MESSAGE_MAY_BE_MATCHED.of(path=path, other=other)
     for name, (other, text) in product(sorted(shown.definitions), after.items()):
         if role_of(other) is not FileRole.TEST and passes_as_value(other, text, name):
-            yield Code.DEFINITION_PASSED_ON.of(path=path, other=other, name=name)
+            yield Code.DEFINITION_PASSED_ON.of(path=path, other=other, identifier=name)
     readers = sorted(TYPE_READERS) if ChangeClass.TYPES in shown.classes else []
     for name, (other, text) in product(readers, after.items()):
         if role_of(other) is FileRole.DEPENDENCIES and holds_name(text, name):
-            yield Code.TYPES_MAY_BE_READ.of(path=path, other=other, name=name)
+            yield Code.TYPES_MAY_BE_READ.of(path=path, other=other, identifier=name)
     for page, (other, text) in product(shown.pages, after.items()):
         if refers_to(other, text, page):
             yield Code.PAGE_REFERRED_TO.of(path=path, other=other)

@@ -42,7 +42,7 @@ def judge_file(change: FileChange) -> FileVerdict:
     try:
         _require_unguarded(change)
         if change.status is FileStatus.RENAMED:
-            raise Guarded(Code.FILE_RENAMED, name=change.old_path)
+            raise Guarded(Code.FILE_RENAMED, old=change.old_path)
         if role_of(change.path) is FileRole.PROSE:
             compare_prose(change)
             verdict.shown = Shown(pages={change.path})

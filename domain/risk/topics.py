@@ -189,7 +189,7 @@ class Mention(NamedTuple):
 
     def as_reason(self, code: Code, **values: object) -> Reason:
         evidence = " ".join(self.evidence.split())[:60]
-        return code.of(topic=self.topic.of(), name=evidence, **values)
+        return code.of(topic=self.topic.of(), word=evidence, **values)
 
 
 def sure_topic(action: Action, repo: RepoSettings) -> Mention | None:

@@ -63,7 +63,7 @@ def test_many_files_and_a_big_lock_file_hide_nothing_and_cost_no_more_processes(
     assert len(last_commit(repo)) == 301
     assert len(calls) == 3
     why = assess(repo).reasons[0]
-    assert (why.path, why.code, why.name) == ("z.py", "new_line_touches", ".delete()")
+    assert (why.path, why.code, why.word) == ("z.py", "new_line_touches", ".delete()")
 
 
 @pytest.mark.parametrize(

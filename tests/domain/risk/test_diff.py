@@ -198,7 +198,7 @@ def test_one_sensitive_line_is_found_among_twenty_thousand():
     lines = "a:\n" + "b\nc\n" * 10_000
     assessment = judge(edit("a.unknown", lines.upper(), f"{lines}DROP TABLE a\n"))
     why = assessment.reasons[0]
-    assert (why.code, why.line, why.name) == ("new_line_touches", 20002, "DROP TABLE")
+    assert (why.code, why.line, why.word) == ("new_line_touches", 20002, "DROP TABLE")
 
 
 def test_a_big_change_is_medium_even_in_prose():
@@ -214,9 +214,10 @@ def test_reasons_are_bounded_and_stay_on_one_line():
 
 def test_a_reason_names_the_word_in_the_path_in_both_languages():
     (why,) = judge(marked("app/payment.py", COMMENT)).reasons
-    assert (why.code, why.name, why.topic.code) == ("path_has_topic", "payment", "topic_payments")
+    assert (why.code, why.word, why.topic.code) == ("path_has_topic", "payment", "topic_payments")
     assert "the path contains `payment`" in say(why)
     assert "決済" in say(why, "ja")
+    assert "payment.py" not in say(why.without_quotes())
 
 
 @pytest.mark.parametrize("kind", Unreadable)
