@@ -21,7 +21,6 @@ from activities.agent.meter import Meter
 from activities.agent.tools import ToolActivities
 from activities.agent.turns import ModelActivities
 from activities.board.activities import BoardActivities
-from activities.collect.github import GitHubFactActivities
 from activities.collect.slack import SlackHintActivities
 from activities.collect.wake import wake_for_event
 from activities.contracts.base import Contract, Needs, disk_queue
@@ -31,12 +30,17 @@ from activities.git.commits import CommitActivities
 from activities.git.disk import disk_id
 from activities.git.pull_request_diff import PullRequestDiffActivities
 from activities.git.worktrees import WorktreePool
+from activities.github.background import BackgroundActivities
 from activities.github.ci import CiActivities
 from activities.github.client import GitHubClient
 from activities.github.context import PullRequestContextActivities
+from activities.github.hints import GitHubFactActivities
+from activities.github.news import NewsActivities
 from activities.github.pull_requests import GitHubActivities
+from activities.github.reverts import RevertActivities
 from activities.github.review_bots import ReviewBotActivities
 from activities.github.reviews import PublishActivities
+from activities.github.watching import WatchActivities
 from activities.interceptor import HEARTBEAT_EVERY, ActivityInterceptor
 from activities.limits import LimitsClient
 from activities.notion.board import NotionBoard
@@ -49,8 +53,6 @@ from activities.queue.leftovers import LeftoverActivities
 from activities.records import RecordActivities
 from activities.rejected_tokens import forget_rejections
 from activities.review.activities import ReviewActivities
-from activities.review.background import BackgroundActivities
-from activities.routines.news import NewsActivities
 from activities.routines.probes import ProbeActivities
 from activities.routines.upkeep import RoutineActivities
 from activities.secrets import treat_as_secret
@@ -59,8 +61,7 @@ from activities.slack.clicks import Clicks
 from activities.slack.client import SlackClient
 from activities.slack.listener import Listener
 from activities.store import Store
-from activities.trust import DecisionActivities, RevertActivities
-from activities.watch.activities import WatchActivities
+from activities.trust import DecisionActivities
 from domain.settings import Settings
 from workflows.alert_triage import AlertTriage
 from workflows.branch_update import BranchUpdate

@@ -1,17 +1,13 @@
 """The trust record, in the store so that all hosts agree."""
 
-import re
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 from temporalio import activity
 
-from activities.contracts.decisions import Decisions, ProposalJob, Reverts, TrustedPush, TrustNote
+from activities.contracts.decisions import Decisions, ProposalJob, TrustedPush, TrustNote
 from activities.git.disk import folder_name
-from activities.github.client import GitHubClient
-from activities.github.errors import Refused
 from activities.store import Store
 from domain.github.repository import Repository
 from domain.risk.level import ChangeClass
@@ -19,9 +15,7 @@ from domain.risk.trust import ClassRecord, TrustEntry, TrustEvent, records
 from domain.settings import Settings
 from domain.settings.repository import RepoSettings
 from domain.stored import Stored
-from domain.tasks.reason import Code, Reason
 
-_WATCHED_FOR = timedelta(days=30)
 _TIME = "%Y%m%dT%H%M%S%f"
 
 
@@ -113,43 +107,3 @@ class DecisionActivities(Decisions):
             await book.note(note.entry)
         if note.push:
             await book.watch(note.push)
-
-
-@dataclass
-class RevertActivities(Reverts):
-    client: GitHubClient
-    store: Store
-    scope: str
-
-    @activity.defn
-    async def find_reverts(self, repository: Repository) -> list[Reason]:
-        book, now = TrustBook(self.store, self.scope, repository), datetime.now(UTC)
-        if not (pushes := await book.watched()):
-            return []
-        since = f"{min(push.at for push in pushes):%Y-%m-%d}T00:00:00Z"
-        commits = await self.client.get_all(f"/repos/{repository.slug}/commits", {"since": since})
-        closed = set()
-        for ref in filter(None, {push.pull_request for push in pushes if push.unasked}):
-            path = f"/repos/{ref.slug}/pulls/{ref.number}"
-            with suppress(Refused):
-                pull = await self.client.get(path)
-                pushed = {push.commit for push in pushes if push.pull_request == ref}
-                if pushed != {pull["head"]["sha"]}:
-                    commits += await self.client.get_all(f"{path}/commits")
-                if pull["state"] != "open":
-                    closed.add(ref)
-        messages = "\n".join(each["commit"]["message"] for each in commits)
-        reverted = tuple(re.findall(r"(?i)\breverts? (?:commit )?([0-9a-f]{7,64})\b", messages))
-        suspensions = []
-        for push in pushes:
-            if push.commit.startswith(reverted):
-                await book.note_revert(push, now)
-                detail = f"{push.commit[:10]} in {repository.name} was reverted"
-                why = Reason(code=Code.TRUST_SUSPENDED, name=", ".join(push.classes), detail=detail)
-                suspensions += [why] * push.unasked
-            elif push.pull_request in closed:
-                # It gets no more commits, so a look costs only what the open ones cost.
-                await book.watch(push.model_copy(update={"pull_request": None}))
-            if now - push.at > _WATCHED_FOR:
-                await book.forget(push)
-        return suspensions

@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Protocol
 
 from filelock import AsyncFileLock, Timeout
 
@@ -14,7 +15,6 @@ from activities.git.disk import folder_name, work_folder
 from activities.git.merges import fetch_commit
 from activities.git.open_worktree import Built, OpenWorktree
 from activities.git.worktree import Worktree
-from activities.github.client import GitHubClient
 from activities.sandbox import Sandbox
 from activities.secrets import treat_as_secret
 from activities.store import Store
@@ -25,11 +25,22 @@ from domain.worktree.workspace import Workspace
 _SECONDS_TO_WAIT_FOR_REMOVAL = 5
 
 
+class GitAccount(Protocol):
+    """What git needs to know of the account at the forge."""
+
+    @property
+    def git_origin(self) -> str: ...
+
+    async def token(self) -> str: ...
+
+    async def author(self) -> tuple[str, str]: ...
+
+
 @dataclass
 class WorktreePool:
     home: Path
     store: Store
-    github: GitHubClient | None = None
+    github: GitAccount | None = None
     on_command: Callable[[str, Execution | None], None] = lambda *_: None
 
     @cached_property

@@ -44,7 +44,7 @@ async def read_issue(client: GitHubClient, ref: PullRequestRef, scope: str | Non
     )
 
 
-async def search_labelled(client: GitHubClient, owner: str, scope: str) -> list[Json]:
+async def search_labelled(client: GitHubClient, owner: str, scope: str) -> list[PullRequestRef]:
     """Open issues in all repositories of a user or an organization, oldest first.
 
     Advanced search reads several places as AND, and a search for each repository would soon pass
@@ -55,7 +55,7 @@ async def search_labelled(client: GitHubClient, owner: str, scope: str) -> list[
         "sort": "created",
         "order": "asc",
     }
-    return await client.get_all("/search/issues", query, under="items")
+    return list(map(ref_of, await client.get_all("/search/issues", query, under="items")))
 
 
 async def read_open_work(client: GitHubClient, slug: str) -> list[Listed]:

@@ -3,7 +3,6 @@
 import json
 import os
 import shlex
-import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from domain.automate.halts import Cause, Halted
 from domain.automate.report import as_markdown
 from domain.automate.state import SCHEMA, LoopState, Result
 from domain.value import BadInput
-from starter.checkout.find import checkout_here, find_checkout
+from starter.checkout.find import checkout_here, find_checkout, run_git
 
 STATE_FILE = "loop-state.json"
 
@@ -70,17 +69,10 @@ def require_clean_tree(own_files: Iterable[Path], again: str) -> None:
         return
     inside = [path for path in map(Path.resolve, own_files) if path.is_relative_to(checkout.root)]
     paths = [":/", *(f":(top,exclude,literal){p.relative_to(checkout.root)}" for p in inside)]
-    status = subprocess.run(
-        ["git", "--no-optional-locks", "status", "-z", "--no-renames", "-uall", "--", *paths],
-        env={name: value for name, value in os.environ.items() if not name.startswith("GIT_")},
-        capture_output=True,
-        encoding="utf-8",
-        errors="replace",
-        check=False,
+    status = run_git(
+        checkout, "--no-optional-locks", "status", "-z", "--no-renames", "-uall", "--", *paths
     )
-    if status.returncode:
-        raise BadInput(f"git cannot read the state of {checkout.root}: {status.stderr}")
-    if dirty := [entry[3:] for entry in status.stdout.split("\0") if entry]:
+    if dirty := [entry[3:] for entry in status.decode(errors="replace").split("\0") if entry]:
         more = f" and {len(dirty) - _PATHS_NAMED} more" if len(dirty) > _PATHS_NAMED else ""
         stash = ["git", "stash", "push", "--include-untracked", *(["--", *paths] if inside else [])]
         raise Halted(

@@ -5,8 +5,7 @@ import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from activities.github.client import GitHubClient
-from activities.github.issues import read_open_work
+from activities.github.access import GitHubAccess
 from activities.queue.inbox import latest_run
 from activities.queue.memory import QueueMemory
 from activities.queue.messages import execute, is_paused
@@ -43,7 +42,7 @@ from starter.tasks.follow import follow
 
 
 class Runner:
-    def __init__(self, session: Session, github: GitHubClient, asked: Invocation) -> None:
+    def __init__(self, session: Session, github: GitHubAccess, asked: Invocation) -> None:
         self._session = session
         self._github = github
         self._asked = asked
@@ -143,8 +142,8 @@ class Runner:
             return None
         if repository and repository.slug and not repository.path:
             if repository.slug not in self._open_work:
-                self._open_work[repository.slug] = await read_open_work(
-                    self._github, repository.slug
+                self._open_work[repository.slug] = await self._github.read_open_work(
+                    repository.slug
                 )
             if other := covering(request, work.title, self._open_work[repository.slug]):
                 option = "--issue" if other.branch is None else "--pr-ref"

@@ -7,14 +7,12 @@ from pathlib import Path
 
 from activities.contracts.base import Needs
 from activities.contracts.queue import Order
-from activities.github.client import GitHubClient
+from activities.github.access import GitHubAccess
 from activities.github.errors import Refused
-from activities.github.issues import read_issue, ref_of, search_labelled
-from activities.github.pull_requests import GitHubActivities
+from activities.github.snapshot_reader import SnapshotReader
 from activities.queue.memory import QueueMemory
 from activities.queue.messages import execute
 from activities.secrets import redact
-from activities.watch.snapshots import SnapshotReader
 from domain.automate import document
 from domain.automate.halts import Cause, Halt, Halted, WayOn
 from domain.automate.invocation import Invocation
@@ -66,7 +64,7 @@ class CandidateWork:
 @dataclass
 class Search:
     session: Session
-    github: GitHubClient
+    github: GitHubAccess
     asked: Invocation
     notes: list[str] = field(default_factory=list)
     """What was seen and is no candidate."""
@@ -103,7 +101,7 @@ class Search:
     @property
     def _snapshots(self) -> SnapshotReader:
         session = self.session
-        return SnapshotReader(self.github, session.client, session.store, session.settings)
+        return self.github.snapshots(session.client, session.store, session.settings)
 
     @property
     def _label(self) -> str:
@@ -167,7 +165,7 @@ class Search:
         owners = {place.partition("/")[0].lower() for place in (*places, *settings.queue.allow)}
         for owner in sorted(owners):
             try:
-                refs += map(ref_of, await search_labelled(self.github, owner, self._label))
+                refs += await self.github.search_labelled(owner, self._label)
             except Refused as refusal:
                 if refusal.status != 422:  # The owner is gone, or hidden from this token.
                     raise
@@ -201,7 +199,7 @@ class Search:
 
     async def _in_issue(self, ref: PullRequestRef) -> list[CandidateWork]:
         settings = self.session.settings
-        issue = await read_issue(self.github, ref, self._label)
+        issue = await self.github.read_issue(ref, self._label)
         if not issue.is_open:
             self.notes.append(f"{ref} is closed.")
             return []
@@ -245,7 +243,7 @@ class Search:
             reason = f"{busy.id} is working on {seen.ref}"
             halt = Halt(cause=Cause.DUPLICATE, reason=reason, command=f"{show} && {again}")
             return None if busy.id == task_id else halt
-        reader = GitHubActivities(self.github, session.store, session.settings.worker.write_lag)
+        reader = self.github.pull_requests(session.store, session.settings.worker.write_lag)
         if why := (await reader.read_pull_request(seen.ref)).why_not_writable():
             return Halt(cause=Cause.NOT_HERE, reason=say(why), command=again)
         if seen.ci.verdict is Verdict.CONFLICT and need.kind is not Kind.BRANCH_UPDATE:

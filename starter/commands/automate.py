@@ -8,7 +8,7 @@ from typing import Annotated, get_args
 import typer
 
 from activities.errors import Stop, TryAgain
-from activities.github.client import GitHubClient
+from activities.github.access import GitHubAccess
 from domain.automate.halts import Cause, Halt, Halted
 from domain.automate.invocation import Invocation
 from domain.automate.issue import parse_reference
@@ -98,7 +98,7 @@ async def automate(
         require_clean_tree(_own_files(asked), asked.command())
         async with (
             open_session(config) as session,
-            aclosing(GitHubClient(session.environment)) as github,
+            aclosing(GitHubAccess(session.environment)) as github,
         ):
             result = await Runner(session, github, asked).run(earlier)
     except Halted as halted:

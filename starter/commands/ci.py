@@ -11,8 +11,7 @@ import typer
 
 from activities.environment import Environment
 from activities.errors import Stop, TryAgain
-from activities.github.ci import read_ci_facts
-from activities.github.client import GitHubClient
+from activities.github.access import GitHubAccess
 from domain.ci import CiLook, CiResult, CiWaitRequest, Verdict
 from domain.ci.facts import CiFacts
 from domain.ci.verdict import Check, current_checks, judge
@@ -39,11 +38,11 @@ async def ci(
     ref = PullRequestRef.parse(pull_request)
     repo = load_settings(config).of(ref.repository)
     log = ""
-    async with aclosing(GitHubClient(Environment())) as client:
+    async with aclosing(GitHubAccess(Environment())) as client:
         facts = await _read(client, ref, None, repo)
         outcome: CiLook | CiResult = judge(facts)
         if wait:
-            await client.token()  # without one, no worker would take the wait's activities
+            await client.account.token()  # without one, no worker would take the wait's activities
             outcome, log = await _wait(ref, facts.sha, config)
             facts = await _read(client, ref, facts.sha, repo)
     checks = current_checks(facts)
@@ -60,10 +59,10 @@ async def ci(
 
 
 async def _read(
-    client: GitHubClient, ref: PullRequestRef, sha: str | None, repo: RepoSettings
+    client: GitHubAccess, ref: PullRequestRef, sha: str | None, repo: RepoSettings
 ) -> CiFacts:
     """One look. No Temporal stands behind it, so it asks again by itself."""
-    read = partial(read_ci_facts, client, ref, sha, repo.required_checks, repo.ignored_checks)
+    read = partial(client.read_ci_facts, ref, sha, repo.required_checks, repo.ignored_checks)
     asked_about_conflicts = False
     for pause in _PAUSES:
         try:

@@ -11,8 +11,7 @@ import typer
 from activities.contracts.base import Needs
 from activities.environment import Environment
 from activities.errors import Stop, TryAgain
-from activities.github.ci import read_ci_signs
-from activities.github.client import GitHubClient
+from activities.github.access import GitHubAccess
 from activities.notion.setup import Chosen, ensure_board
 from domain.ci import CiSigns
 from domain.github.repository import Repository
@@ -108,9 +107,9 @@ async def _commits_show_ci(slug: str | None, repo: RepoSettings) -> tuple[bool |
     try:
         async with (
             asyncio.timeout(_PATIENCE_SECONDS),
-            aclosing(GitHubClient(environment)) as github,
+            aclosing(GitHubAccess(environment)) as github,
         ):
-            shown = await read_ci_signs(github, slug, repo.ignored_checks) is CiSigns.ELSEWHERE
+            shown = await github.read_ci_signs(slug, repo.ignored_checks) is CiSigns.ELSEWHERE
     except (Stop, TryAgain, TimeoutError) as trouble:
         return None, unknown.format(explain(trouble))
     wrong = "Its table says ci = false, but checks report on its commits. Remove that line."

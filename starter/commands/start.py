@@ -131,11 +131,10 @@ async def _run_with_words(
 
 async def _first_of_all(session: Session, ref: PullRequestRef, request: TaskRequest) -> TaskRequest:
     """Each task asks the queue for the next as it ends, so the chain outlives this command."""
-    from activities.github.client import GitHubClient
-    from activities.watch.snapshots import SnapshotReader
+    from activities.github.access import GitHubAccess
 
-    async with aclosing(GitHubClient(session.environment)) as github:
-        snapshots = SnapshotReader(github, session.client, session.store, session.settings)
+    async with aclosing(GitHubAccess(session.environment)) as github:
+        snapshots = github.snapshots(session.client, session.store, session.settings)
         seen = await snapshots.look_closely(ref, with_tasks=False)
     return next_request(request.model_copy(update={"then": FIX_ALL.kinds}), seen) or request
 
@@ -208,11 +207,10 @@ async def _issue_named(text: str) -> Issue | None:
         ref = parse_reference(text, None, "an issue")
     except BadInput:
         return None
-    from activities.github.client import GitHubClient
-    from activities.github.issues import read_issue
+    from activities.github.access import GitHubAccess
 
-    async with aclosing(GitHubClient(Environment())) as github:
-        issue = await read_issue(github, ref)
+    async with aclosing(GitHubAccess(Environment())) as github:
+        issue = await github.read_issue(ref)
     if not issue.is_open:
         raise BadInput(f"{ref} is closed")
     return issue

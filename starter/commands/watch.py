@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from activities.environment import Environment
-from activities.github.client import GitHubClient
+from activities.github.access import GitHubAccess
 from activities.watch.book import WatchBook, WatchEntry
 from activities.watch.schedule import apply_watches, look_now
 from domain.github.repository import PullRequestRef, Repository
@@ -71,10 +71,10 @@ async def _check(ref: PullRequestRef | None, settings: Settings) -> None:
     require_credentials(fix, environment)
     if ref and (scope := scope_of(settings, ref.repository)) != settings.scope:
         raise BadInput(f"{ref.slug} belongs to the scope {scope}, and this is {settings.scope}")
-    async with aclosing(GitHubClient(environment)) as github:
+    async with aclosing(GitHubAccess(environment)) as github:
         if not ref:
             await github.login()  # A bad token would otherwise look like having no pull requests.
-        elif (await github.get(f"/repos/{ref.slug}/pulls/{ref.number}"))["state"] != "open":
+        elif not await github.is_open(ref):
             raise BadInput(f"{ref} is not open, so there is nothing to watch")
 
 

@@ -20,7 +20,7 @@ from activities.environment import Environment
 from activities.errors import Stop
 from activities.git.disk import work_folder
 from activities.git.runner import Git
-from activities.github.client import GitHubClient
+from activities.github.access import GitHubAccess
 from activities.notion.setup import probe_notion
 from activities.queue.pruning import size_of
 from activities.slack.probe import probe_slack
@@ -174,7 +174,7 @@ async def _model(installation: Installation) -> str:
 async def _github(installation: Installation) -> str:
     if Needs.GITHUB not in installation.environment.held():
         raise Caveat("no token, so only local repositories can be worked on; set GITHUB_TOKEN")
-    async with aclosing(GitHubClient(installation.environment)) as client:
+    async with aclosing(GitHubAccess(installation.environment)) as client:
         if (owner := await client.owner()).endswith("[bot]"):
             raise Caveat(f"signed in as {owner}; set TOBAN_GITHUB_OWNER to say whose work it does")
         return f"signed in as {await client.login()}"

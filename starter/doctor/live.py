@@ -5,7 +5,7 @@ import secrets
 import time
 from collections.abc import AsyncIterator
 from contextlib import aclosing, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from temporalio.service import RPCError
 
@@ -13,7 +13,8 @@ from activities.errors import Stop
 from activities.git.clone import Clone
 from activities.git.runner import TIMELESS
 from activities.git.worktrees import WorktreePool
-from activities.github.client import GitHubClient
+from activities.github.access import GitHubAccess
+from activities.github.scratch import ScratchPullRequest
 from activities.tasks import start_task
 from domain.github.repository import PullRequestRef, Repository
 from domain.settings.repository import Checks, RepoSettings
@@ -30,8 +31,9 @@ _CURE = "the cause is above; with it, this report is what a bug report needs"
 
 
 async def try_live(session: Session, slug: str) -> AsyncIterator[CheckResult]:
-    async with aclosing(GitHubClient(session.environment)) as github:
-        trial = _Trial(session, github, slug)
+    async with aclosing(GitHubAccess(session.environment)) as github:
+        pull = github.scratch_pull_request(slug, f"toban-doctor-{secrets.token_hex(3)}")
+        trial = _Trial(session, github, slug, pull)
         steps = {
             "branch": trial.push_branch,
             "pull request": trial.open_pull_request,
@@ -48,7 +50,7 @@ async def try_live(session: Session, slug: str) -> AsyncIterator[CheckResult]:
                 if result.status is Health.FAILED:
                     break
         finally:
-            cure = f"close the pull request and delete {trial.branch} yourself"
+            cure = f"close the pull request and delete {trial.pull.branch} yourself"
             tidied = await attempt("live: tidy up", trial.tidy_up(), cure)
         yield tidied
 
@@ -56,17 +58,11 @@ async def try_live(session: Session, slug: str) -> AsyncIterator[CheckResult]:
 @dataclass
 class _Trial:
     session: Session
-    github: GitHubClient
+    github: GitHubAccess
     slug: str
-    branch: str = field(default_factory=lambda: f"toban-doctor-{secrets.token_hex(3)}")
+    pull: ScratchPullRequest
     base: str = ""
     commit: str = ""
-    number: int = 0
-    comment_id: int = 0
-
-    @property
-    def _path(self) -> str:
-        return f"/repos/{self.slug}"
 
     @property
     def _request(self) -> TaskRequest:
@@ -75,17 +71,19 @@ class _Trial:
         repo = RepoSettings(checks=Checks(unit=f"test -s {_FILE}"), ci=False, sign_off=own.sign_off)
         settings = self.session.settings.model_copy(update={"repos": {self.slug: repo}})
         return TaskRequest.about(
-            PullRequestRef(slug=self.slug, number=self.number), Kind.REVIEW_FIX, settings
+            PullRequestRef(slug=self.slug, number=self.pull.number), Kind.REVIEW_FIX, settings
         )
 
     async def push_branch(self) -> str:
-        facts = await self.github.get(self._path)
-        self.base, url = facts["default_branch"], facts["clone_url"]
+        session = self.session
+        reader = self.github.pull_requests(session.store, session.settings.worker.write_lag)
+        default = await reader.read_default_branch(self.slug)
+        self.base, url = default.name, default.clone_url
         clone = await WorktreePool(
-            self.session.environment.toban_home, self.session.store, self.github
+            session.environment.toban_home, session.store, self.github.account
         ).clone(url)
         self.commit = await asyncio.to_thread(self._push, clone, url)
-        return f"pushed {self.branch}"
+        return f"pushed {self.pull.branch}"
 
     def _push(self, clone: Clone, url: str) -> str:
         git = clone.git
@@ -95,24 +93,15 @@ class _Trial:
         listing = git.run("ls-tree", "-z", tip) + f"100644 blob {blob}\t{_FILE}\0".encode()
         tree = git.text("mktree", "-z", stdin=listing)
         commit = git.text("commit-tree", "-p", tip, "-m", "Try Toban", tree, env=TIMELESS)
-        clone.push(commit, url, self.branch, time.time() + _PATIENCE_SECONDS)
+        clone.push(commit, url, self.pull.branch, time.time() + _PATIENCE_SECONDS)
         return commit
 
     async def open_pull_request(self) -> str:
-        new = {"title": "A trial of Toban", "head": self.branch, "base": self.base}
-        self.number = (await self.github.send("POST", f"{self._path}/pulls", new))["number"]
-        return f"opened #{self.number}"
+        await self.pull.open("A trial of Toban", self.base)
+        return f"opened #{self.pull.number}"
 
     async def comment(self) -> str:
-        new = {
-            "body": _COMMENT,
-            "commit_id": self.commit,
-            "path": _FILE,
-            "line": 3,
-            "side": "RIGHT",
-        }
-        posted = await self.github.send("POST", f"{self._path}/pulls/{self.number}/comments", new)
-        self.comment_id = posted["id"]
+        await self.pull.comment(_COMMENT, self.commit, _FILE, line=3)
         return "commented on a line"
 
     async def fix(self) -> str:
@@ -130,20 +119,19 @@ class _Trial:
         return f"pushed {status.commits[-1][:10]}, for ${status.cost:.4f}"
 
     async def find_reply(self) -> str:
-        comments = await self.github.get_all(f"{self._path}/pulls/{self.number}/comments")
-        if (count := sum(each.get("in_reply_to_id") == self.comment_id for each in comments)) != 1:
+        if (count := await self.pull.count_replies()) != 1:
             raise Stop(f"the comment has {count} replies, and should have one")
         return "the comment has its reply"
 
     async def tidy_up(self) -> str:
-        if self.number:
+        if self.pull.number:
             with suppress(RPCError):  # It has ended, or never began.
                 await self.session.client.get_workflow_handle(self._request.task_id).cancel()
-            await self.github.send(
-                "PATCH", f"{self._path}/pulls/{self.number}", {"state": "closed"}
-            )
+            await self.pull.close()
         if self.commit:
-            await self.github.send("DELETE", f"{self._path}/git/refs/heads/{self.branch}")
+            await self.pull.delete_branch()
         return (
-            "closed the pull request and deleted the branch" if self.number else "nothing is left"
+            "closed the pull request and deleted the branch"
+            if self.pull.number
+            else "nothing is left"
         )

@@ -3,12 +3,11 @@
 import time
 from collections.abc import AsyncIterator
 from contextlib import aclosing
-from urllib.parse import quote
 
 from activities.contracts.base import Needs
 from activities.environment import Environment
 from activities.git.trial import try_commands
-from activities.github.client import GitHubClient
+from activities.github.access import GitHubAccess
 from domain.github.repository import Repository
 from domain.settings.repository import RepoSettings
 from domain.worktree.checks import CheckOutcome, Execution
@@ -48,15 +47,10 @@ async def try_repository(
 
 
 async def _on_github(slug: str, repo: RepoSettings, environment: Environment) -> str:
-    async with aclosing(GitHubClient(environment)) as github:
-        facts = await github.get(f"/repos/{slug}")
-        head = f"commits/{quote(facts['default_branch'], safe='')}"
-        ci = (f"{head}/check-runs", f"{head}/status", "actions/runs") if repo.ci else ()
-        for path in ("pulls", *ci):
-            await github.get(f"/repos/{slug}/{path}", {"per_page": 1})
-        if facts.get("permissions", {}).get("push") is False:
+    async with aclosing(GitHubAccess(environment)) as github:
+        if not await github.try_repository(slug, with_ci=bool(repo.ci)):
             raise Caveat("the token cannot push here, so Toban can only fix branches on your fork")
-    return f"reads its pull requests{' and CI' if ci else ''}"
+    return f"reads its pull requests{' and CI' if repo.ci else ''}"
 
 
 async def _commands(repository: Repository, installation: Installation) -> list[CheckResult]:

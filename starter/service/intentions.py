@@ -5,8 +5,7 @@ from contextlib import aclosing
 
 from activities.contracts.base import Needs
 from activities.errors import Stop, TryAgain
-from activities.github.client import GitHubClient
-from activities.github.snapshots import open_pull_requests
+from activities.github.access import GitHubAccess
 from domain.queue.belonging import is_allowed
 from domain.timing.duration import format_duration
 from starter.failures import explain
@@ -44,10 +43,10 @@ async def _found(session: Session) -> list[str]:
     try:
         async with (
             asyncio.timeout(_PATIENCE_SECONDS),
-            aclosing(GitHubClient(session.environment)) as github,
+            aclosing(GitHubAccess(session.environment)) as github,
         ):
             for role in ("author", "review-requested"):
-                refs = await open_pull_requests(github, role)
+                refs = await github.open_pull_requests(role)
                 counts.append(sum(is_allowed(session.settings, ref.repository) for ref in refs))
     except (Stop, TryAgain, TimeoutError) as trouble:
         return [f"GitHub could not be read just now: {explain(trouble)}"]

@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 from activities.contracts.decisions import TrustedPush
 from activities.environment import Environment
 from activities.github.client import GitHubClient
-from activities.trust import RevertActivities, TrustBook
+from activities.github.reverts import RevertActivities
+from activities.trust import TrustBook
 from domain.github.repository import PullRequestRef, Repository
 from simulator.model import call
 from starter.settings.file import load_settings

@@ -6,10 +6,10 @@ from datetime import timedelta
 
 from activities.environment import Environment
 from activities.github.client import GitHubClient
+from activities.github.watching import WatchActivities
 from activities.queue.inbox import InboxActivities, latest_run
 from activities.schedules import describe_schedule
 from activities.tasks import status_of
-from activities.watch.activities import WatchActivities
 from activities.watch.book import WatchBook, WatchEntry
 from activities.watch.schedule import SCHEDULE, apply_watches
 from domain.github.repository import PullRequestRef

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from activities.contracts.review import BackgroundQuery
-from activities.review.background import BackgroundActivities
+from activities.github.background import BackgroundActivities
 from tests.support.pull_scene import pull_scene
 
 

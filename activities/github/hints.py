@@ -7,7 +7,7 @@ from temporalio import activity
 from activities.contracts.collect import GitHubFacts, HintedPullRequest
 from activities.errors import TryAgain
 from activities.github.client import GitHubClient, Json
-from activities.github.errors import Refused
+from activities.github.errors import Refused, ignore_refusal
 from activities.github.feedback import read_open_feedback
 from activities.github.snapshots import open_pull_requests, snapshot_of, with_ci, with_feedback
 from activities.store import Store
@@ -81,12 +81,9 @@ class GitHubFactActivities(GitHubFacts):
         return standings
 
     async def _read(self, ref: PullRequestRef) -> Json | None:
-        try:
+        with ignore_refusal(404, 410):
             return dict(await self.client.get(_path(ref)))
-        except Refused as refusal:
-            if refusal.status in (404, 410):
-                return None
-            raise
+        return None
 
     async def _is_me(self, user: Json | None) -> bool:
         return bool(user and user["login"].casefold() == (await self.client.owner()).casefold())

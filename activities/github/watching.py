@@ -10,12 +10,12 @@ from activities.contracts.watch import Rerun, Watching
 from activities.errors import Stop, TryAgain
 from activities.github.client import GitHubClient
 from activities.github.errors import Refused
+from activities.github.snapshot_reader import SnapshotReader
 from activities.queue.inbox import InboxActivities, latest_run
 from activities.repeat import let_earlier_write_show
 from activities.store import Store
 from activities.watch.book import WatchBook, WatchEntry
 from activities.watch.schedule import apply_watches
-from activities.watch.snapshots import SnapshotReader
 from domain.github.repository import PullRequestRef
 from domain.intake.decision import Decision, decide, next_request, when_unreadable
 from domain.intake.policy import watch_policy
