@@ -11,8 +11,7 @@ from activities.git.checks import check
 from activities.git.rules import read_rules
 from activities.git.runner import Git
 from activities.git.worktrees import WorktreePool
-from activities.github.client import GitHubClient
-from activities.github.pull_requests import GitHubActivities
+from activities.github.access import GitHubAccess
 from activities.store import Store
 from activities.threads import in_thread
 from domain.github.repository import Repository
@@ -35,11 +34,11 @@ async def try_commands(
     async with AsyncExitStack() as stack:
         source, base_branch = repository.path, None
         if source is None:
-            client = GitHubClient(environment)
+            client = GitHubAccess(environment)
             stack.push_async_callback(client.aclose)
-            github = GitHubActivities(client, store, settings.worker.write_lag)
+            github = client.pull_requests(store, settings.worker.write_lag)
             branch = await github.read_default_branch(repository.name)
-            source, base_branch, pool.github = branch.clone_url, branch.name, client
+            source, base_branch, pool.github = branch.clone_url, branch.name, client.account
         commit = await in_thread((await pool.clone(source)).fetch_branch, source, base_branch)
         if commit is None:
             raise Stop(Code.NO_COMMIT_YET.of(name=repository.name))
