@@ -7,6 +7,7 @@ from pydantic import Field, computed_field, field_serializer
 from domain.review.finding import Dropped, DroppedBy, Finding, Grade
 from domain.risk.level import Assessment
 from domain.tasks.catalogue import say
+from domain.tasks.reason import Code, Reason
 from domain.value import Value
 
 
@@ -55,29 +56,17 @@ class LoopEnding(StrEnum):
     FIXER_FAILED = "fixer_failed"
 
     @property
+    def why(self) -> Reason:
+        return Code(f"loop_ended_{self}").of()
+
+    @property
     def label(self) -> str:
-        return _ENDINGS[self]
+        return say(self.why)
 
     @property
     def converged(self) -> bool:
         """Whether the loop did all that it may do. Any other ending stopped it."""
         return self in (LoopEnding.CLEAN, LoopEnding.NEEDS_DECISION)
-
-
-_ENDINGS = {
-    LoopEnding.CLEAN: "nothing is left to fix",
-    LoopEnding.NEEDS_DECISION: "what is left needs a person's decision",
-    LoopEnding.MAX_ROUNDS: "the last round is over",
-    LoopEnding.SCOPE: "the fixes would touch too many files",
-    LoopEnding.CHECKS_FAILED: "the checks failed three times",
-    LoopEnding.BUDGET: "the budget is used up",
-    LoopEnding.NO_PROGRESS: "a round made no progress",
-    LoopEnding.SEEN_BEFORE: "a fix led back to files seen before",
-    LoopEnding.UNDONE: "a fix undid an earlier one",
-    LoopEnding.WORSE: "a round made things worse",
-    LoopEnding.INCOMPLETE: "a review was incomplete",
-    LoopEnding.FIXER_FAILED: "the fixer gave no usable answer",
-}
 
 
 class Round(Value):

@@ -42,7 +42,7 @@ class FixLoop:
             )
         if self._panel.cap:
             stop = LoopStop(LoopEnding.BUDGET, self._panel.cap)
-        self._task.enter(Phase.REVIEWING, Code.LOOP_ENDS.of(cause=stop.ending.label))
+        self._task.enter(Phase.REVIEWING, Code.LOOP_ENDS.of(cause=stop.ending.why))
         return Loop(ending=stop.ending, detail=stop.detail, rounds=tuple(self._rounds))
 
     async def _fix_or_roll_back(self) -> LoopStop | None:

@@ -3,7 +3,6 @@ import pytest
 from activities.git.changes import assess_diff
 from domain.risk.trust import as_suggestion, to_be_trusted
 from domain.settings.repository import RepoSettings
-from domain.tasks.catalogue import say
 from domain.tasks.reason import Code
 from tests.support.risk import Repo
 
@@ -34,7 +33,7 @@ def respelled(tmp_path, path, header="", beside=None, **settings):
 def test_a_generated_file_is_never_edited_unasked(tmp_path, path, facts):
     judged = respelled(tmp_path, path, **facts)
     assert (judged.risk, to_be_trusted(as_suggestion(judged))) == ("medium", ())
-    assert say(Code.CHANGES_GENERATED_FILE, path=path) in map(say, judged.reasons)
+    assert Code.CHANGES_GENERATED_FILE.of(path=path) in judged.reasons
 
 
 @pytest.mark.parametrize(
