@@ -1,6 +1,8 @@
 """Starting and reading tasks through a Temporal client. None of this needs a worker."""
 
+import zlib
 from collections.abc import AsyncIterator, Mapping
+from typing import Any
 
 from temporalio.api.common.v1 import Payload
 from temporalio.api.history.v1 import HistoryEvent
@@ -19,10 +21,12 @@ from temporalio.common import (
 from temporalio.service import RPCError, RPCStatusCode
 
 from activities.contracts.queue import TICKET_MEMO
+from activities.encryption import data_converter
 from domain.tasks.reason import Code, Reason
 from domain.tasks.search_attributes import Attribute
-from domain.tasks.task import STATUS_MEMO, Phase, Status, TaskRequest, TaskStatus
+from domain.tasks.task import STATUS_MEMO, STEPS_KEPT, Phase, Status, Step, TaskRequest, TaskStatus
 from domain.tasks.task_text import explained
+from migration.statuses import upgraded
 
 TaskHandle = WorkflowHandle[object, TaskStatus]
 
@@ -42,7 +46,7 @@ async def start_task(
         id=request.task_id,
         task_queue=request.settings.task_queue,
         id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
-        memo={STATUS_MEMO: pending} | ({TICKET_MEMO: ticket} if ticket else {}),
+        memo={STATUS_MEMO: pending.as_memo()} | ({TICKET_MEMO: ticket} if ticket else {}),
         search_attributes=keywords(pending.attributes()),
     )
     return client.get_workflow_handle(
@@ -57,12 +61,42 @@ def keywords(attributes: Mapping[str, str]) -> TypedSearchAttributes:
     return TypedSearchAttributes(list(pairs))
 
 
+def status_from(memo: bytes | dict[str, Any]) -> TaskStatus:
+    if isinstance(memo, bytes):
+        return TaskStatus.model_validate_json(zlib.decompress(memo))
+    return TaskStatus.model_validate(upgraded(memo))
+
+
+async def read_steps(
+    handle: WorkflowHandle[Any, Any], *, wait: bool = False
+) -> AsyncIterator[Step]:
+    """From the history, so no worker is needed. With `wait`, until the task has ended."""
+    decode, seen = data_converter().decode, set[Step]()
+    async for event in handle.fetch_history_events(wait_new_event=wait):
+        steps: tuple[Step, ...] = ()
+        if inputs := event.workflow_execution_started_event_attributes.input.payloads:
+            carried = (await decode(inputs, [TaskRequest]))[0].carried
+            steps = carried.status.steps if carried else ()
+        elif memo := memo_of(event).get(STATUS_MEMO):
+            steps = status_from((await decode([memo]))[0]).steps
+        for step in steps:
+            if step not in seen:
+                seen.add(step)
+                yield step
+
+
+async def with_steps(client: Client, status: TaskStatus, run_id: str | None = None) -> TaskStatus:
+    handle = client.get_workflow_handle(status.id, run_id=run_id)
+    steps = [step async for step in read_steps(handle)]
+    return status.model_copy(update={"steps": tuple(steps[-STEPS_KEPT:])})
+
+
 async def read_status(execution: WorkflowExecution) -> TaskStatus | None:
-    """None for a workflow that is no task."""
-    status: TaskStatus | None = await execution.memo_value(STATUS_MEMO, None, type_hint=TaskStatus)
-    if status is None:
+    """With only its last step. None for a workflow that is no task."""
+    if (memo := await execution.memo_value(STATUS_MEMO, None)) is None:
         return None
-    status = status.model_copy(update={"id": execution.id})  # A schedule adds the time to the id.
+    # A schedule adds the time to the id.
+    status = status_from(memo).model_copy(update={"id": execution.id})
     if status.status.ended or execution.status is WorkflowExecutionStatus.RUNNING:
         return status
     how = execution.status.name.lower().replace("_", " ") if execution.status else "closed"

@@ -116,7 +116,7 @@ async def status_of_many(quick):
                 "review_fix",
                 id=f"{done.id}{n}",
                 task_queue="nobody",
-                memo={STATUS_MEMO: status},
+                memo={STATUS_MEMO: status.as_memo()},
                 search_attributes=TypedSearchAttributes(keywords),
             )
             await copy.terminate()

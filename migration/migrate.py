@@ -13,26 +13,16 @@ from temporalio.common import WorkflowIDConflictPolicy, WorkflowIDReusePolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
-from activities.errors import Stop
 from activities.tasks import describe, keywords
 from domain.format import FORMAT
 from migration.history import Installation, OldRun, read_run
+from migration.mark import FORMAT_MEMO, format_of, mark_id, needs_migration
 from migration.readers import READERS, STEPS, as_it_began
+from migration.tasks import TASK_READERS
 
-_FORMAT_MEMO = "format"
 _REASON = f"migrated to format {FORMAT}"
 # Listings trail the runs.
 _LISTING_LAG_SECONDS = 0.5
-
-
-async def needs_migration(client: Client, scope: str) -> bool:
-    mark = await describe(client, _mark_id(scope))
-    found = await _format_of(mark) if mark else 0
-    if found > FORMAT:
-        raise Stop(
-            f"a newer Toban has stored format {found} here, and this one knows {FORMAT}; upgrade it"
-        )
-    return found < FORMAT
 
 
 async def migrate(installation: Installation) -> int:
@@ -52,7 +42,7 @@ async def migrate(installation: Installation) -> int:
         # It may have written something, and the new run must see that when it looks.
         await asyncio.sleep(settings.worker.write_lag.total_seconds())
     restarted = [await _restart(run, installation) for run in runs]
-    await _set_mark(client, settings.scope)
+    await set_mark(client, settings.scope)
     return sum(restarted)
 
 
@@ -60,7 +50,7 @@ async def _old_runs(installation: Installation, status: str) -> list[WorkflowExe
     client, settings = installation.client, installation.settings
     # A scope is letters, digits and dashes, so it cannot break out of its quotes.
     query = f"TaskQueue = '{settings.task_queue}' AND ExecutionStatus = '{status}'"
-    found = [each async for each in client.list_workflows(query) if await _format_of(each) < FORMAT]
+    found = [each async for each in client.list_workflows(query) if await format_of(each) < FORMAT]
     # If another host has finished, the list may hold work that began since, which has no memo.
     return found if await needs_migration(client, settings.scope) else []
 
@@ -78,7 +68,9 @@ async def _restart(run: OldRun, installation: Installation) -> bool:
     latest = await describe(client, run.id)
     if not latest or latest.run_id != run.run_id:
         return False
-    if not (restart := await READERS.get(run.workflow, as_it_began)(run, installation)):
+    if not (
+        restart := await (READERS | TASK_READERS).get(run.workflow, as_it_began)(run, installation)
+    ):
         return False
     with suppress(WorkflowAlreadyStartedError):
         await client.start_workflow(
@@ -89,31 +81,22 @@ async def _restart(run: OldRun, installation: Installation) -> bool:
             # Another host may have started it a moment ago, and it may even have ended.
             id_reuse_policy=WorkflowIDReusePolicy.ALLOW_DUPLICATE_FAILED_ONLY,
             execution_timeout=run.time_limit,
-            memo={**restart.memo, _FORMAT_MEMO: FORMAT},
+            memo={**restart.memo, FORMAT_MEMO: FORMAT},
             search_attributes=keywords(restart.attributes),
         )
     return True
 
 
-async def _set_mark(client: Client, scope: str) -> None:
-    """The mark is a workflow that no worker takes up, since Temporal forgets those that end."""
+async def set_mark(client: Client, scope: str) -> None:
     if await needs_migration(client, scope):
-        earlier = await describe(client, _mark_id(scope))
-        if earlier and await _format_of(earlier) < FORMAT:
+        earlier = await describe(client, mark_id(scope))
+        if earlier and await format_of(earlier) < FORMAT:
             await _end(client, earlier)
         await client.start_workflow(
             "format",
-            id=_mark_id(scope),
+            id=mark_id(scope),
             task_queue="toban-format",
             id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
-            memo={_FORMAT_MEMO: FORMAT},
+            memo={FORMAT_MEMO: FORMAT},
             static_summary="Notes the format of Toban's data. It never runs; leave it open.",
         )
-
-
-def _mark_id(scope: str) -> str:
-    return f"format/{scope}"
-
-
-async def _format_of(run: WorkflowExecution) -> int:
-    return await run.memo_value(_FORMAT_MEMO, 0, type_hint=int)

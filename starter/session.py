@@ -25,6 +25,7 @@ from starter.server.daemon import private_folder, rotated
 from starter.service.logs import logging_to
 from starter.service.standing import StandingWorker, standing_workers, workers_folder
 from starter.settings.file import load_settings, settings_path
+from starter.upgrade import bring_up_to_date
 
 _WATCH_SECONDS = 1
 
@@ -129,7 +130,11 @@ class Session:
 
 @asynccontextmanager
 async def open_session(
-    config: Path | None, *, work: bool = False, standing: bool = False
+    config: Path | None,
+    *,
+    work: bool = False,
+    standing: bool = False,
+    starts_a_worker: bool = False,
 ) -> AsyncIterator[Session]:
     """Connect, starting the embedded server if need be.
 
@@ -144,6 +149,7 @@ async def open_session(
         session = Session(
             settings, environment, connection.client, store, connection.ui_url, resources, config
         )
+        await bring_up_to_date(session, starts_a_worker=starts_a_worker or standing)
         if work:
             await session.ensure_worker()
         yield session

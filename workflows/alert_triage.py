@@ -63,7 +63,7 @@ async def triage_alert(task: Task) -> Reason:
     task.update(result=await task.call(Records.keep_record, record, "Keep the result"))
     if request.slack_thread and not request.dry_run:
         task.enter(Phase.REPLYING, Code.REPLYING_TO_ALERT)
-        key = f"triage/{workflow.info().run_id}"
+        key = f"triage/{task.first_run_id}"
         await post_to_slack(task.settings, key, text, request.slack_thread)
     if found.severity.needs_owner:
         task.todo.append(Reason(code=Code.ACT_ON_ALERT, detail=found.next_step[:1000]))

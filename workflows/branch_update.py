@@ -26,7 +26,8 @@ class BranchUpdate(TaskWorkflow):
 async def update_branch(task: Task) -> Reason:
     pr, head = await lock_branch(task)
     worktree = TaskWorktree(task, pr.base.clone_url, pr.base.name)
-    ours, theirs = await fetch_tips(worktree, pr, head)
+    begun = task.earlier.opened and task.earlier.opened.merge
+    ours, theirs = (begun.ours, begun.theirs) if begun else await fetch_tips(worktree, pr, head)
     task.enter(Phase.PREPARING, Code.MERGING_BASE.of(name=pr.base.name, commit=theirs))
     query = MergeQuery(
         source=worktree.source,

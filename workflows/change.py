@@ -32,7 +32,7 @@ class Change(TaskWorkflow):
 
 async def _unless_open_already(task: Task) -> Reason:
     repository = task.request.repository
-    if repository and repository.slug and not task.request.dry_run:
+    if repository and repository.slug and not (task.request.dry_run or task.earlier.opened):
         name = ChangeName(slug=repository.slug, label=task.request.label)
         if pr := await task.call(GitHub.find_earlier_pull_request, name, "Look for earlier work"):
             task.update(pr_url=pr.url)
@@ -52,7 +52,7 @@ async def make_change(task: Task) -> Reason:
         find_flaw=_stop_if_given_up,
     )
     # The run's id makes the branch this task's alone.
-    name = f"toban/{task.request.label}-{workflow.info().first_execution_run_id[-4:]}"
+    name = f"toban/{task.request.label}-{task.first_run_id[-4:]}"
     destination = Destination(RemoteBranch(url=worktree.source, name=name))
     if base:
         destination.open_pull_request = partial(_open_pull_request, editor, base, name)

@@ -32,10 +32,11 @@ class CiFix(TaskWorkflow):
 async def fix_ci(task: Task) -> Reason:
     await lock_branch(task)
     pr, head = await read_writable(task)  # The writer before this one may have moved the head.
-    task.enter(Phase.READING, Code.READING_CI_LOG.of(commit=pr.head_sha), worked_on=(pr.head_sha,))
+    red = task.status.worked_on[0] if task.earlier.opened else pr.head_sha
+    task.enter(Phase.READING, Code.READING_CI_LOG.of(commit=red), worked_on=(red,))
     query = CiQuery(
         pull_request=pr.ref,
-        sha=pr.head_sha,
+        sha=red,
         ignored=task.repo.ignored_checks,
         store_prefix=task.status.store_prefix,
     )
@@ -49,7 +50,7 @@ async def fix_ci(task: Task) -> Reason:
     # The rules read words, and every log speaks of tokens and of removing things.
     judging = judge_request(task, f"Fix what these CI checks report: {names}", evidence=[log])
     worktree, asked = await open_worktree_at_head(task, pr, head, judging)
-    if worktree.workspace.commit != pr.head_sha:
+    if worktree.workspace.commit != red and not task.earlier.opened:
         raise Skip(Code.HEAD_MOVED, head.name)
     editor = Editor(
         worktree,

@@ -15,7 +15,7 @@ from domain.tasks.catalogue import say
 from domain.tasks.reason import Code, Reason
 from domain.tasks.steering import AskedIn, Told
 from domain.tasks.task import Decision, Kind, Phase, Status, TaskRequest, TaskStatus
-from workflows.approval import OwnersVerdict
+from workflows.approval import verdict_of
 from workflows.calls import cause_of, reason_of
 from workflows.steps.gate import TakenOver
 from workflows.steps.notify import tell_owner
@@ -32,15 +32,11 @@ class TaskWorkflow:
 
     @workflow.signal
     def approve(self, decision: Decision | str | None = None) -> None:
-        """A plain string is the digest."""
-        given = decision if isinstance(decision, Decision) else Decision(digest=decision)
-        self.task.approvals.hear(OwnersVerdict(approved=True, decision=given), workflow.now())
+        self.task.approvals.hear(verdict_of(decision, approved=True), workflow.now())
 
     @workflow.signal
     def reject(self, decision: Decision | str | None = None) -> None:
-        """A plain string is the comment."""
-        given = decision if isinstance(decision, Decision) else Decision(comment=decision or "")
-        self.task.approvals.hear(OwnersVerdict(approved=False, decision=given), workflow.now())
+        self.task.approvals.hear(verdict_of(decision, approved=False), workflow.now())
 
     @workflow.signal
     def tell(self, told: Told | str) -> None:
@@ -144,7 +140,7 @@ async def _answer_command(task: Task, asked_in: AskedIn, status: Status, why: Re
     language = task.settings.language
     answer = CommandAnswer(
         asked_in=asked_in,
-        key=f"command:{asked_in.comment_id}:{workflow.info().run_id}",
+        key=f"command:{asked_in.comment_id}:{task.first_run_id}",
         text=f"{mark} {say(said, language)} {' '.join(task.status.commits)}{unread_line(language)}",
     )
     await task.call(PullRequestContext.ensure_command_answered, answer, "Answer the command")

@@ -8,19 +8,18 @@ from typing import Any
 from temporalio import workflow
 from temporalio.common import SearchAttributeKey
 
-from domain.agent.turns import Material, Part, Prompt, Usage
+from domain.agent.turns import Material, Part, Prompt
 from domain.settings.repository import RepoSettings
+from domain.tasks.carried import LastTurn, Work, question_of
 from domain.tasks.catalogue import say
 from domain.tasks.reason import Code, Reason
 from domain.tasks.steering import Told
-from domain.tasks.task import STATUS_MEMO, Phase, Status, Step, TaskRequest
+from domain.tasks.task import STATUS_MEMO, STEPS_KEPT, Phase, Status, Step, TaskRequest
 from domain.tasks.task_text import describe_for_ui, explained
 from workflows.approval import Approvals
 from workflows.calls import USUAL, ContractT, InputT, ResultT, RetrySettings, call
 from workflows.leases import HeldLeases
 from workflows.progress import Reporter
-
-_STEPS_KEPT = 60
 
 
 class Skip(Exception):
@@ -39,32 +38,36 @@ class Task:
         self.request = request
         self.settings = request.settings
         self.repo = self.settings.of(request.repository) if request.repository else RepoSettings()
-        self.approvals = Approvals()
+        self.approvals = Approvals(request.carried)
         self.leases = HeldLeases(self.settings)
         self.reporter = Reporter(self.settings)
-        self.used = Usage()
+        self.earlier = request.carried.work if request.carried else Work()
+        """What it had done before a migration."""
+        self.used = self.earlier.used
         self.tidy_ups: list[Callable[[], Awaitable[None]]] = []
         self.report: list[str] = []
         """Paragraphs of Markdown, stored when the task ends."""
         self.todo: list[Reason] = []
-        self.card: asyncio.Task[workflow.ChildWorkflowHandle[Any, None]] | None = None
-        """The open approval request's message in Slack."""
+        self.card = request.carried and request.carried.card
+        """The workflow id of the open approval request's message in Slack."""
         self.described_by_outsider = False
         """An outsider wrote the pull request's description, which every agent is given."""
         self.checked_out = False
         self.was_told = bool(request.resume and request.resume.told)
-        self.resume = request.resume
+        self.resume = None if self.earlier.has_agent else request.resume
         """The earlier run to continue from. None once the editor has loaded it."""
         self._told_ids: set[str] = set()
         self.ending = False
-        self._conversations = 0
+        self._last_turns = list(self.earlier.turns.values())
         readable_id = re.sub(r"[^A-Za-z0-9_-]+", "-", info.workflow_id)[:150]
-        self.status = request.pending_status()
-        self.update(
-            id=info.workflow_id, store_prefix=f"tasks/{readable_id}/{info.first_execution_run_id}"
-        )
-        inherited = bool(request.resume and request.resume.read_outsiders)
-        self.update(read_outsiders=request.outsiders_words or inherited)
+        self.status = request.carried.status if request.carried else request.pending_status()
+        prefix = self.status.store_prefix or f"tasks/{readable_id}/{info.first_execution_run_id}"
+        inherited = self.status.read_outsiders or (request.resume and request.resume.read_outsiders)
+        outsiders = bool(request.outsiders_words or inherited)
+        self.update(id=info.workflow_id, store_prefix=prefix, read_outsiders=outsiders)
+        self.first_run_id = prefix.rpartition("/")[2]
+        """Marks what it writes outside. It stays the same through a migration."""
+        self._conversations = 0
 
     @property
     def read_outsiders(self) -> bool:
@@ -82,14 +85,16 @@ class Task:
     def enter(self, phase: Phase, what: Reason | str, **fields: Any) -> None:
         """Begin a step, and show it wherever people look."""
         self.stop_if_cancelled()
+        if self.approvals.carried and self.status.approval:
+            return  # It is on its way back to a request that has been waiting all along.
         step = Step(
             at=workflow.now(),
             phase=phase,
             what=what.of() if isinstance(what, Code) else Reason.model_validate(what),
         )
-        self.update(phase=phase, steps=(*self.status.steps, step)[-_STEPS_KEPT:], **fields)
+        self.update(phase=phase, steps=(*self.status.steps, step)[-STEPS_KEPT:], **fields)
         # The memo can be read while no worker runs, which a query cannot.
-        workflow.upsert_memo({STATUS_MEMO: self.status})
+        workflow.upsert_memo({STATUS_MEMO: self.status.as_memo()})
         workflow.set_current_details(describe_for_ui(self.status))
         indexed = workflow.info().typed_search_attributes
         keys = {SearchAttributeKey.for_keyword(n): v for n, v in self.status.attributes().items()}
@@ -134,7 +139,22 @@ class Task:
         """An activity that finishes although it was cancelled swallows the cancellation."""
         if workflow.cancellation_reason() is not None and not self.ending:
             raise asyncio.CancelledError
+        if self.request.carried and self.request.carried.cancelled and not self.ending:
+            raise Skip(Code.CANCELLED)
 
     def new_transcript(self, name: str) -> str:
         self._conversations += 1
-        return f"{self.status.store_prefix}/conversations/{self._conversations:03}-{name}"
+        number = f"{self._conversations:03}"
+        if self.request.carried:  # The plain numbers are taken.
+            number = f"{workflow.info().start_time:%Y%m%d%H%M%S}.{number}"
+        return f"{self.status.store_prefix}/conversations/{number}-{name}"
+
+    def last_turn_of(self, name: str, brief: list[Part]) -> LastTurn | None:
+        """Where a conversation about the same thing stood before a migration."""
+        wanted = (None, question_of(brief)) if self._last_turns else ()
+        for turn in reversed(self._last_turns):
+            if turn.name == name and turn.question in wanted:
+                # An editor goes on once. Any other answer serves whoever asks the same.
+                self._last_turns = [t for t in self._last_turns if t is not turn or not t.files]
+                return turn
+        return None

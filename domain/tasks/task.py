@@ -2,11 +2,12 @@
 
 import hashlib
 import re
+import zlib
 from datetime import datetime
 from enum import StrEnum
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
-from pydantic import AliasChoices, Field, computed_field, model_validator
+from pydantic import AliasChoices, Field, computed_field
 
 from domain.github.repository import PullRequestRef, Repository
 from domain.review.options import ReviewOptions
@@ -15,14 +16,15 @@ from domain.routines.routine import Routine
 from domain.settings import Settings
 from domain.slack.thread import SlackThread
 from domain.stored import Stored
+from domain.tasks.carried import Work
 from domain.tasks.catalogue import say
 from domain.tasks.reason import Code, Reason
 from domain.tasks.search_attributes import Attribute
 from domain.tasks.steering import AskedIn, Resume, Told, Unpushed
-from domain.tasks.v1 import reason_from
 from domain.value import Value
 
 STATUS_MEMO = "status"
+STEPS_KEPT = 60
 
 
 class Kind(StrEnum):
@@ -95,6 +97,7 @@ class TaskRequest(Value):
     """Who is asked on GitHub to review what the task pushes."""
 
     resume: Resume | None = None
+    carried: "CarriedOver | None" = None
     asked_in: AskedIn | None = None
     outsiders_words: bool = False
     """The instruction quotes people without write access."""
@@ -184,6 +187,11 @@ class Decision(Value):
     """The ids of a held review's findings that are not to be posted."""
 
 
+class OwnersVerdict(Value):
+    approved: bool
+    decision: Decision
+
+
 class TaskStatus(Value):
     """The answer to the `status` query, and a task workflow's result."""
 
@@ -231,14 +239,10 @@ class TaskStatus(Value):
     store_prefix: str = ""
     """Where the store keeps this run's transcripts, patches and logs."""
 
-    @model_validator(mode="before")
-    @classmethod
-    def _from_v1(cls, stored: Any) -> Any:
-        if not isinstance(stored, dict) or "why" in stored or not stored.get("reason"):
-            return stored
-        done = stored.get("status") == Status.COMPLETED
-        why = reason_from(stored["reason"], Code.DONE if done else Code.FAILED)
-        return stored | {"why": why, "todo": (why,) if stored.get("next_step") else ()}
+    def as_memo(self) -> bytes:
+        """Temporal warns of a memo over 2 kB. The earlier steps are in the earlier memos."""
+        latest = self.model_copy(update={"steps": self.steps[-1:]})
+        return zlib.compress(latest.model_dump_json(exclude_defaults=True).encode(), 9)
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -260,6 +264,25 @@ class TaskStatus(Value):
             Attribute.SCOPE: self.scope,
         }
         return {str(name): str(value) for name, value in values.items() if value}
+
+
+class CarriedOver(Value):
+    """Where an open task stood when a migration started it again."""
+
+    status: TaskStatus
+    work: Work = Work()
+    requests: int = 0
+    """How many approval requests it has made."""
+    request: ApprovalRequest | None = None
+    """The one that waits, or whose `verdict` it has not acted on."""
+    verdict: OwnersVerdict | None = None
+    was_rejected: bool = False
+    card: str | None = None
+    """The workflow id of the request's message in Slack."""
+    cancelled: bool = False
+
+
+TaskRequest.model_rebuild()
 
 
 def pushed_by(store_prefix: str) -> str:

@@ -25,25 +25,15 @@ class Merge(Value):
     """The paths."""
 
 
-class Workspace(Value):
-    """All that a worker needs to rebuild a worktree."""
+class Files(Value):
+    """What a worktree holds."""
 
-    name: str
-    store_prefix: str
-    source: str
-    """The clone address or local path of the repository that the cached clone mirrors."""
     commit: str
     rules_commit: str
     """The base branch's tip, which project rules are read from."""
     checkpoint: Checkpoint | None = None
     """None while the files equal the commit's."""
-    repo: RepoSettings
-    sandbox: SandboxSettings
-    base_branch: str | None = None
-    """What commands find as `origin/NAME`."""
     merge: Merge | None = None
-    runs_commands: bool = True
-    """False where it is only read, which takes no submodules and no tags."""
 
     @property
     def has_change(self) -> bool:
@@ -63,3 +53,18 @@ class Workspace(Value):
     def digest(self) -> str:
         """Names the change: the same files on another commit are another change."""
         return hashlib.sha256(f"{self.commit} {self.head}".encode()).hexdigest()[:16]
+
+
+class Workspace(Files):
+    """All that a worker needs to rebuild a worktree."""
+
+    name: str
+    store_prefix: str
+    source: str
+    """The clone address or local path of the repository that the cached clone mirrors."""
+    repo: RepoSettings
+    sandbox: SandboxSettings
+    base_branch: str | None = None
+    """What commands find as `origin/NAME`."""
+    runs_commands: bool = True
+    """False where it is only read, which takes no submodules and no tags."""

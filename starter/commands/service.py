@@ -14,6 +14,7 @@ import typer
 from activities.contracts.base import Needs
 from activities.environment import MODEL_VARIABLES, Environment
 from activities.watch.schedule import apply_watches
+from domain.format import FORMAT
 from starter import output
 from starter.options import ConfigOption, JsonOption
 from starter.routines.apply import apply_routines
@@ -40,7 +41,7 @@ async def up(as_json: JsonOption = False, config: ConfigOption = None) -> None:
 
     Safe to repeat. The worker is restarted if the settings, a credential or Toban has changed.
     """
-    async with open_session(config) as session:
+    async with open_session(config, starts_a_worker=True) as session:
         background = await ensure_background_worker(session, settings_path(config))
         intentions = await what_it_will_do(session)
         routines = await _apply_schedules(session, config)
@@ -117,6 +118,7 @@ async def worker(
             serves=session.serves,
             needs=environment.held(),
             fingerprint=fingerprint(session),
+            format=FORMAT,
         )
         stopping = _set_by_a_stop_signal()
         _warn_of_missing_credentials(session)

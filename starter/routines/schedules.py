@@ -162,7 +162,7 @@ async def save(session: Session, request: TaskRequest, routine: Routine) -> None
         catch_up=catches_up(cadence),
         # Two scopes may each have a routine of one name, due at the same second.
         workflow_id=f"{request.kind}/{session.settings.scope}/{routine.name}",
-        memo={STATUS_MEMO: pending},
+        memo={STATUS_MEMO: pending.as_memo()},
         attributes=pending.attributes(),
     )
     await ensure_schedule(session.client, session.settings, recurring)

@@ -16,6 +16,7 @@ from pydantic import Field, SecretStr
 
 from activities.encryption import KEYS_VARIABLE
 from activities.errors import Stop
+from domain.format import FORMAT
 from domain.value import Value
 from starter.options import CONFIG_VARIABLE
 from starter.server.daemon import POLL_SECONDS, Daemon
@@ -43,7 +44,7 @@ def fingerprint(session: Session) -> str:
         for _, value in session.environment
     ]
     others = sorted(item for item in os.environ.items() if item[0].startswith(_ALSO_READ))
-    read = (version("toban"), session.settings.model_dump_json(), ours, others)
+    read = (version("toban"), FORMAT, session.settings.model_dump_json(), ours, others)
     return hashlib.sha256(ascii(read).encode()).hexdigest()
 
 

@@ -1,13 +1,24 @@
 """The standing workers of a home: those of `toban up` and `toban worker`."""
 
 import fcntl
+import os
+import socket
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
+
+import psutil
+from temporalio.api.enums.v1 import TaskQueueType
+from temporalio.api.taskqueue.v1 import PollerInfo, TaskQueue
+from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
+from temporalio.client import Client
 
 from domain.value import Value
 from starter.server.daemon import is_held, private_folder
+
+_LONGEST_POLL = timedelta(seconds=70)
 
 
 class StandingWorker(Value):
@@ -19,6 +30,8 @@ class StandingWorker(Value):
     fingerprint: str
     """A digest of all that it read when it started."""
     inbox_url: str | None = None
+    format: int = 0
+    """Of the data that it reads and writes. The first releases did not say."""
 
 
 def workers_folder(home: Path) -> Path:
@@ -49,3 +62,22 @@ def standing_workers(home: Path) -> list[StandingWorker]:
             else:
                 notice.unlink()
     return alive
+
+
+async def live_pollers(client: Client, task_queue: str) -> list[str]:
+    """Other processes that take work from the queue, each as `pid@host`."""
+    request = DescribeTaskQueueRequest(
+        namespace=client.namespace,
+        task_queue=TaskQueue(name=task_queue),
+        task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_ACTIVITY,
+    )
+    pollers = (await client.workflow_service.describe_task_queue(request)).pollers
+    return [each.identity for each in pollers if _is_alive(each)]
+
+
+def _is_alive(poller: PollerInfo) -> bool:
+    """Temporal lists a worker for minutes after its end."""
+    pid, _, host = poller.identity.partition("@")
+    if host == socket.gethostname():
+        return pid.isdigit() and int(pid) != os.getpid() and psutil.pid_exists(int(pid))
+    return datetime.now(UTC) - poller.last_access_time.ToDatetime(UTC) < _LONGEST_POLL

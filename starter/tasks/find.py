@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from activities.tasks import list_statuses, status_of
+from activities.tasks import list_statuses, status_of, with_steps
 from domain.github.repository import PullRequestRef
 from domain.tasks.task import TaskStatus
 from domain.value import BadInput
@@ -23,7 +23,7 @@ async def find_task(session: Session, written: str) -> TaskStatus:
     if not (name := written.strip()):
         raise BadInput("name a task; `toban list` shows them")
     if exact := await status_of(session.client, name):
-        return exact
+        return await with_steps(session.client, exact)
     listed = [status async for status in list_statuses(session.client, session.settings.scope)]
     matches = [status for status in listed if is_called(status, name)]
     candidates = [status for status in matches if not status.status.ended] or matches
@@ -33,7 +33,8 @@ async def find_task(session: Session, written: str) -> TaskStatus:
         ids = ", ".join(status.id for status in candidates[:_CANDIDATES_NAMED])
         raise BadInput(f"{name!r} matches {len(candidates)} tasks; name one: {ids}")
     # The list trails the workflow by a moment.
-    return await status_of(session.client, candidates[0].id) or candidates[0]
+    latest = await status_of(session.client, candidates[0].id)
+    return await with_steps(session.client, latest) if latest else candidates[0]
 
 
 def is_called(status: TaskStatus, name: str) -> bool:

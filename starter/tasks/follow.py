@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 from temporalio.client import WorkflowExecutionDescription, WorkflowExecutionStatus
 
-from activities.tasks import TaskHandle, read_status, start_task
-from domain.tasks.task import Status, Step, TaskRequest, TaskStatus
+from activities.tasks import TaskHandle, read_status, read_steps, start_task
+from domain.tasks.task import STEPS_KEPT, Status, Step, TaskRequest, TaskStatus
 from domain.tasks.task_text import command_for
 from domain.value import BadInput
 from starter import output
@@ -81,22 +81,31 @@ async def follow(
     seen: Iterable[Step] = (),
 ) -> TaskStatus:
     """Show each step and each retry as it happens."""
-    shown: set[Step | str] = set(seen)
-    while True:
-        description = await handle.describe()
-        if (status := await read_status(description)) is None:
-            raise BadInput(f"{handle.id} is not a task")
-        for step in status.steps:
-            if step not in shown:
-                shown.add(step)
+    steps, troubles = list[Step](), set[str]()
+    shown_until = max((step.at for step in seen), default=None)
+
+    async def show_steps() -> None:
+        async for step in read_steps(handle, wait=True):
+            steps.append(step)
+            if not shown_until or step.at > shown_until:
                 show(present.step_line(step))
-        for trouble in _troubles(description):
-            if trouble not in shown:
-                shown.add(trouble)
+
+    showing = asyncio.create_task(show_steps())
+    try:
+        while True:
+            description = await handle.describe()
+            if (status := await read_status(description)) is None:
+                raise BadInput(f"{handle.id} is not a task")
+            for trouble in set(_troubles(description)) - troubles:
+                troubles.add(trouble)
                 show(f"{'':10}{'retrying':<17}  {trouble}")
-        if description.status is not WorkflowExecutionStatus.RUNNING or until(status):
-            return status
-        await asyncio.sleep(_POLL_SECONDS)
+            is_over = description.status is not WorkflowExecutionStatus.RUNNING or until(status)
+            if is_over and (showing.done() or set(status.steps) <= set(steps)):
+                return status.model_copy(update={"steps": tuple(steps[-STEPS_KEPT:])})
+            await asyncio.sleep(_POLL_SECONDS / 10 if is_over else _POLL_SECONDS)
+    finally:
+        showing.cancel()
+        await asyncio.gather(showing, return_exceptions=True)
 
 
 def _troubles(description: WorkflowExecutionDescription) -> list[str]:

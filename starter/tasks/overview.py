@@ -1,15 +1,10 @@
 """How the whole installation stands. It reads Temporal and the store, and needs no worker."""
 
 import asyncio
-import socket
 from collections import defaultdict
 from datetime import UTC, datetime, time
 from typing import Any, Literal
 
-import psutil
-from temporalio.api.enums.v1 import TaskQueueType
-from temporalio.api.taskqueue.v1 import TaskQueue
-from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
 from temporalio.client import WorkflowExecutionStatus, WorkflowFailureError
 
 from activities.git.disk import folder_name
@@ -26,12 +21,14 @@ from domain.tasks.search_attributes import Attribute
 from domain.tasks.task import Kind, Status, TaskStatus
 from domain.tasks.task_text import command_for
 from domain.value import BadInput, Value
+from starter.service.standing import live_pollers
 from starter.session import Session
 from starter.tasks import present
 
 
 class Run(Value):
     task: TaskStatus
+    run_id: str
     since: datetime
     """When it asked, ended or else began."""
 
@@ -107,12 +104,15 @@ async def read_overview(session: Session) -> Overview:
 async def runs_of(session: Session, condition: str) -> list[Run]:
     """Open ones first, then the newest. The condition is in Temporal's query language."""
     query = f"{Attribute.SCOPE} = '{session.settings.scope}' AND ({condition})"
-    runs = []
+    runs = dict[str, Run]()
     async for execution in session.client.list_workflows(query):
         if task := await read_status(execution):
             asked = task.approval.asked_at if task.approval else None
-            runs.append(Run(task=task, since=asked or execution.close_time or execution.start_time))
-    return runs
+            since = asked or execution.close_time or execution.start_time
+            # The run that a migration has ended shares its files with the one that went on.
+            run = Run(task=task, run_id=execution.run_id, since=since)
+            runs.setdefault(task.store_prefix or execution.run_id, run)
+    return list(runs.values())
 
 
 async def dismiss(session: Session, task_id: str) -> int:
@@ -168,20 +168,8 @@ async def read_problems(session: Session) -> list[Trouble]:
 
 
 async def _has_a_worker(session: Session) -> bool:
-    if session.works or await session.has_worker():
-        return True
-    request = DescribeTaskQueueRequest(
-        namespace=session.client.namespace,
-        task_queue=TaskQueue(name=session.settings.task_queue),
-        task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_ACTIVITY,
-    )
-    pollers = (await session.client.workflow_service.describe_task_queue(request)).pollers
-    # The list keeps a worker for minutes after its end, which only this machine's can be checked for.
-    places = (poller.identity.partition("@") for poller in pollers)
-    return any(
-        host != socket.gethostname() or (pid.isdigit() and psutil.pid_exists(int(pid)))
-        for pid, _, host in places
-    )
+    is_near = session.works or await session.has_worker()
+    return is_near or bool(await live_pollers(session.client, session.settings.task_queue))
 
 
 async def _why_failing(session: Session, name: str) -> str | None:

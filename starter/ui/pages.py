@@ -13,7 +13,7 @@ from aiohttp import web
 
 from activities.agent.transcript import read_conversations
 from activities.decision_view import read_decision
-from activities.tasks import status_of
+from activities.tasks import status_of, with_steps
 from activities.trust import TrustBook
 from activities.watch.mine import MyPullRequests
 from domain.github.repository import PullRequestRef
@@ -90,8 +90,8 @@ class Pages:
         if (wanted := request.query.get("run")) and not latest.store_prefix.endswith(wanted):
             for run in await runs_of(self.session, f"WorkflowId = {json.dumps(task_id)}"):
                 if run.task.store_prefix.endswith(wanted):
-                    return run.task, False
-        return latest, True
+                    return await with_steps(self.session.client, run.task, run.run_id), False
+        return await with_steps(self.session.client, latest), True
 
     def _in_temporal(self, status: TaskStatus) -> str | None:
         ui = self.session.settings.notion.temporal_ui or self.session.ui_url

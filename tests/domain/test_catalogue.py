@@ -93,21 +93,6 @@ def test_other_peoples_words_stay_as_they_are():
     )
 
 
-@pytest.mark.parametrize(
-    ("status", "reason", "code"),
-    [
-        ("skipped", "rejected by mika", Code.REJECTED),
-        ("skipped", "high risk: payments", Code.HIGH_RISK),
-        ("skipped", "GitHub said that it was cancelled", Code.FAILED),
-        ("completed", "2 fixed, 1 for owner", Code.ANSWERED),
-    ],
-)
-def test_an_ending_of_format_v1_is_understood_and_keeps_its_words(status, reason, code):
-    stored = {"id": "t", "kind": "change", "scope": "s", "status": status, "reason": reason}
-    opened = TaskStatus.model_validate(stored)
-    assert (opened.code, opened.reason, say(opened.why)) == (code, reason, reason)
-
-
 def test_the_models_words_can_be_hidden_at_every_depth():
     inner = Code.ADDS_CONFLICT_MARKERS.of(path="Visit evil.example")
     why = Code.ASKING_AGAIN.of(name="bugs", cause=(inner, Code.AND_MORE.of(count=2), "Say this"))

@@ -9,6 +9,7 @@ import inspect
 import json
 import socket
 import sys
+import zlib
 from pathlib import Path
 
 import pytest
@@ -16,11 +17,14 @@ from pydantic import TypeAdapter
 from temporalio.client import WorkflowHistory
 
 from activities.store import Store
+from activities.tasks import memo_of, status_from
+from domain.format import FORMAT
 from domain.tasks.task import STATUS_MEMO
 from domain.value import Value
 
 RECORDED = Path(__file__).parent / "recorded"
 SAMPLES = RECORDED / "v1"
+HISTORIES = RECORDED / f"format-{FORMAT}"
 _ABOUT_THE_MACHINE = ("identity", "stackTrace", "taskQueue", "workerVersion")
 _LARGEST = 40_000
 
@@ -43,7 +47,7 @@ def features(history):
         seen.add(event.start_child_workflow_execution_initiated_event_attributes.workflow_type.name)
         memo = event.workflow_properties_modified_event_attributes.upserted_memo.fields
         if STATUS_MEMO in memo:
-            phase = json.loads(memo[STATUS_MEMO].data)["phase"]
+            phase = status_from(memo[STATUS_MEMO].data).phase
             seen.add(f"through {phase}")
     closed = history.events[-1].WhichOneof("attributes").startswith("workflow_execution_co")
     seen.add("finished" if closed else f"parked {phase}".strip())
@@ -88,10 +92,12 @@ def _keep(history, config):
     packed = gzip.compress(
         json.dumps({"id": history.workflow_id, "history": document}).encode(), mtime=0
     )
+    memos = (memo_of(event).get(STATUS_MEMO) for event in events)
+    raw += b"".join(zlib.decompress(memo.data) for memo in memos if memo)
     if len(packed) > _LARGEST or b"binary/encrypted" in raw or _names_this_machine(raw, config):
         return False
     name = f"{type_of(history)}-{hashlib.sha256(packed).hexdigest()[:8]}.json.gz"
-    (RECORDED / name).write_bytes(packed)
+    (HISTORIES / name).write_bytes(packed)
     return True
 
 
@@ -101,7 +107,7 @@ class _Known:
 
     def refresh(self):
         """Other pytest processes record too."""
-        for file in set(RECORDED.glob("*.json.gz")) - self.files:
+        for file in set(HISTORIES.glob("*.json.gz")) - self.files:
             self.files.add(file)
             self.features |= features(load(file))
 
@@ -120,7 +126,7 @@ def _record(_test_environment, request):
 @pytest.fixture
 async def _record_world(world, request):
     yield
-    RECORDED.mkdir(exist_ok=True)
+    HISTORIES.mkdir(exist_ok=True)
     async for listed in world.client.list_workflows(
         f"TaskQueue = '{world.settings.task_queue}'", limit=40
     ):

@@ -1,10 +1,11 @@
-"""A home that the released Toban made goes on under today's."""
+"""A home that a released Toban made goes on under today's, however the migration is interrupted."""
 
 import json
 import os
 import shutil
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -16,88 +17,161 @@ from simulator.model import call
 from tests.support.routines import ROUTINE, said
 from tests.support.world import APP, CHECK, EDITOR, FIX_LOGIC, FIX_TYPO, RISK_JUDGE, answered
 
-RELEASE = "9ba1de9"
+ROOT = Path(__file__).parents[2]
+# The migration dies as it is about to start its third run again.
+KILLED_HALF_WAY = """
+import itertools, os, signal, sys
+from temporalio.client import Client
+from starter.cli import main
+
+start, count = Client.start_workflow, itertools.count(1)
+def dying(*given, **named):
+    if next(count) == 3:
+        os.kill(os.getpid(), signal.SIGKILL)
+    return start(*given, **named)
+Client.start_workflow = dying
+sys.argv[1:] = ["list"]
+main()
+"""
 
 
-@pytest.fixture
-def released(tmp_path):
-    archive = [
-        "git",
-        "-C",
-        Path(__file__).parents[2],
-        "archive",
-        "--output",
-        tmp_path / "v1.tar",
-        RELEASE,
-    ]
+@pytest.fixture(params=["9ba1de9", "83a38cb"])
+def released(request, tmp_path):
+    archive = ["git", "-C", ROOT, "archive", "--output", tmp_path / "old.tar", request.param]
     if subprocess.run(archive, capture_output=True, check=False).returncode:
-        pytest.skip(f"this clone lacks the commit {RELEASE}")
-    shutil.unpack_archive(tmp_path / "v1.tar", tmp_path / "v1")
-    return {"PYTHONPATH": str(tmp_path / "v1")}
+        pytest.skip(f"this clone lacks the commit {request.param}")
+    shutil.unpack_archive(tmp_path / "old.tar", tmp_path / "old")
+    return {"PYTHONPATH": str(tmp_path / "old")}
+
+
+def spawn(*words, **variables):
+    command = [sys.executable, "-P", "-m", "starter", *words]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen(command, env=os.environ | variables, text=True, **pipes)
+
+
+def output_of(process):
+    out, err = process.communicate()
+    assert process.returncode in (0, 3), err
+    return json.loads(out)
 
 
 def run(*words, **variables):
-    command = [sys.executable, "-P", "-m", "starter", *words, "--json"]
-    ran = subprocess.run(
-        command, env=os.environ | variables, capture_output=True, text=True, check=False
-    )
-    assert ran.returncode in (0, 3), ran.stderr
-    return json.loads(ran.stdout)
+    return output_of(spawn(*words, "--json", **variables))
 
 
-def until_rows(sim, *wanted):
-    """Each as a pull request and its status."""
-    deadline = time.monotonic() + 120
-    while not {(pull.url, status) for pull, status in wanted} <= (
-        rows := {(row["pr_url"], row["status"]) for row in sim.notion.rows(sim.notion.boards[-1])}
-    ):
-        assert time.monotonic() < deadline, rows
+def until(condition):
+    deadline = time.monotonic() + 150
+    while not condition():
+        assert time.monotonic() < deadline
         time.sleep(0.2)
 
 
+def rows(sim):
+    return sorted((row["pr_url"], row["status"]) for row in sim.notion.rows(sim.notion.boards[-1]))
+
+
+def requests_about(sim, words):
+    return [each for each in sim.model.answered if words in each.request.text]
+
+
 @pytest.mark.restarts
-@pytest.mark.timeout(400)
-def test_a_waiting_task_a_watch_a_schedule_and_rows_go_on(tmp_path, released):
+@pytest.mark.timeout(600)
+def test_tasks_a_watch_a_schedule_and_rows_go_on(tmp_path, released):
     with Simulator(tmp_path / "services") as sim:
         sim.notion.limits.window = 0
+        repos = {"checks": {"unit": CHECK}, "ci": False}
         settings = {
-            "watch": {"every": "2s"},
-            "repos": {"acme/shop": {"checks": {"unit": CHECK}, "ci": False}},
+            "watch": {"every": "3s"},
+            "ci": {"poll": "0.5s", "settle": "0s"},
+            "worker": {"write_lag": "0s"},
+            "repos": {"acme/shop": repos, "acme/slow": repos | {"ci": True}},
         }
         (tmp_path / "toban.toml").write_text(tomlkit.dumps(settings))
-        os.environ.update(
-            sim.environment("github", "model", "notion"), TOBAN_CONFIG=str(tmp_path / "toban.toml")
+        services = sim.environment("github", "model", "notion")
+        os.environ.update(services, TOBAN_CONFIG=str(tmp_path / "toban.toml"))
+        shop, slow = (sim.github.create_repo(f"acme/{name}") for name in ("shop", "slow"))
+        for repo in (shop, slow):
+            repo.add_collaborator("mika", "write")
+        ended, waiting, decided, editing, watched, queued = (
+            shop.open_pull(name, {"app.py": APP}) for name in "abcdef"
         )
-        repo = sim.github.create_repo("acme/shop")
-        repo.add_collaborator("mika", "write")
-        waiting, watched, queued = (repo.open_pull(name, {"app.py": APP}) for name in "abc")
-        waiting.comment_on_line("mika", "app.py", 2, "Round it.")
+        in_ci = slow.open_pull("g", {"app.py": APP})
+        pulls = [*shop.pulls, in_ci]
+        is_editing, may_report = threading.Event(), threading.Event()
+
+        def report_later(_):
+            is_editing.set()
+            may_report.wait(300)
+            return answered()
+
         sim.model.on(RISK_JUDGE, then=call("report", risk="low", reason="Small."))
-        sim.model.on(EDITOR, replies=[FIX_TYPO, answered()])
-        sim.model.on(EDITOR, "Round it.", replies=[FIX_LOGIC, answered()])
+        sim.model.on(EDITOR, replies=[FIX_TYPO], then=answered())
+        sim.model.on(EDITOR, "Round it", replies=[FIX_LOGIC, answered()])
+        sim.model.on(EDITOR, "Take your time.", replies=[FIX_TYPO], then=report_later)
         sim.model.on(ROUTINE, then=said("All is well."))
 
         run("init", "--notion", sim.notion.page().url, **released)
-        run("up", **released)
-        asked = run("fix", waiting.url, **released)
-        assert "code" not in asked, "today's code has run in the release's place"
-        run("watch", watched.url, **released)
-        run("schedule", "add", "daily", "1d", "Say how it goes", **released)
-        run("pause", **released)
-        queued.comment_on_line("mika", "app.py", 2, "Typo: prcies")
-        run("collect", **released)
-        until_rows(sim, (queued, "pending"))
-        run("down", **released)
+        worker = spawn("worker", "--schedules", **released)
+        try:
+            words = ("Typo.", "Round it up.", "Round it down.", "Take your time.", "A typo for CI.")
+            for pull, text in zip((ended, waiting, decided, editing, in_ci), words, strict=True):
+                pull.comment_on_line("mika", "app.py", 2, text)
+            followers = [spawn("fix", p.url, "--json", **released) for p in (editing, in_ci)]
+            _, asked, to_decide = (run("fix", p.url, **released) for p in (ended, waiting, decided))
+            run("watch", watched.url, **released)
+            run("schedule", "add", "daily", "1d", "Say how it goes", **released)
+            until(lambda: run("show", in_ci.url, **released)["phase"] == "awaiting_ci")
+            assert is_editing.wait(120)
+            run("pause", **released)
+            queued.comment_on_line("mika", "app.py", 2, "Typo: prcies")
+            run("collect", **released)
+            until(lambda: (queued.url, "pending") in rows(sim))
+            spent = run("list", **released)
 
+            refused = spawn("list")
+            assert "older Toban still runs" in refused.communicate()[1]
+        finally:
+            for process in (*followers, worker):
+                process.kill()
+                process.communicate()
+            may_report.set()
+        ports = json.loads(next(Path(os.environ["TOBAN_HOME"]).glob("temporal/*.json")).read_text())
+        program = Path(os.environ["TOBAN_HOME"]) / "temporal" / "program"
+        signal = [program, "workflow", "signal", "--address", f"127.0.0.1:{ports['grpc']}"]
+        subprocess.run([*signal, "-w", to_decide["id"], "--name", "approve"], check=True)
+        paid = {text: len(requests_about(sim, text)) for text in words[1:]}
+
+        killed = subprocess.run([sys.executable, "-P", "-c", KILLED_HALF_WAY], check=False)
+        assert killed.returncode == -9
+        for host in [spawn("list", "--json") for _ in range(2)]:
+            assert len(output_of(host)["tasks"]) == len(spent["tasks"])
+
+        assert run("show", ended.url)["code"] == "answered"
         run("up")
+        until(lambda: decided.threads[0].replies and editing.threads[0].replies)
         status = run("status")
         assert [each["id"] for each in status["needs_you"]] == [asked["id"]]
         assert "paused" in [each["code"] for each in status["problems"]]
-        assert run("approve", waiting.url)["status"] == "completed"
+        assert status["spend"]["today"] >= asked["cost"]
+        shown = run("show", waiting.url)
+        assert (shown["approval"]["digest"], shown["diff"]) == (
+            asked["approval"]["digest"],
+            asked["diff"],
+        )
+        assert shown["steps"][0]["at"] == asked["steps"][0]["at"]
+        done = run("approve", waiting.url)
+        assert (done["status"], done["cost"]) == ("completed", asked["cost"])
+        assert not in_ci.threads[0].replies
+        slow.checks.add_status(in_ci.head_sha, "tests", "success")
         run("resume")
         watched.comment_on_line("mika", "app.py", 2, "Typo: prcies")
         assert "All is well." in json.dumps(run("schedule", "run", "daily"))
-        until_rows(sim, *((pull, "completed") for pull in repo.pulls))
-        assert [len(pull.threads[0].replies) for pull in repo.pulls] == [1, 1, 1]
-        assert len([push for push in repo.pushes if push.over_http]) == 3
+        until(lambda: rows(sim) == sorted((pull.url, "completed") for pull in pulls))
+        assert [len(pull.threads[0].replies) for pull in pulls] == [1] * 7
+        assert len([push for r in (shop, slow) for push in r.pushes if push.over_http]) == 7
+        # Only the call that was in flight is made again.
+        again = {text: len(requests_about(sim, text)) - paid[text] for text in paid}
+        assert again.pop("Take your time.") in (1, 2)
+        assert set(again.values()) == {0}
         run("down")

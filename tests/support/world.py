@@ -17,6 +17,7 @@ from activities.store import Store
 from activities.tasks import read_status, start_task
 from domain.github.repository import PullRequestRef, Repository
 from domain.tasks.task import Decision, Kind, TaskRequest
+from migration.migrate import set_mark
 from simulator import Simulator
 from simulator.model import call
 from starter.settings.file import load_settings
@@ -144,6 +145,7 @@ class World:
         """A worker in this process, until the test ends."""
         if not self._serving:
             self._serving, began = True, datetime.now(UTC)
+            await set_mark(self.client, self.settings.scope)
             file = worker.SettingsFile(
                 lambda: load_settings(self.root / "toban.toml"), lambda: began
             )
@@ -204,4 +206,5 @@ async def open_world(root, client):
         os.environ["TEMPORAL_ADDRESS"] = client.service_client.config.target_host
         world = World(root, client, sim, stack)
         world.connect("github", "model")
+        await set_mark(client, world.scope)
         yield world

@@ -44,8 +44,8 @@ class Answering:
         self.edited: set[str] = set()
         self._worktree: TaskWorktree | None = None
         self._around: list[Material] = []
-        self._earlier_commits: tuple[str, ...] = ()
-        """Pushed for the text that a comment had before it was edited."""
+        self._earlier_commits = task.status.commits
+        """Pushed before a migration, or for the text that a comment had before it was edited."""
 
     def take_edited(self) -> set[str]:
         edited, self.edited = self.edited, set()
@@ -71,12 +71,14 @@ class Answering:
         else:
             self._worktree, judged = await open_worktree_at_head(task, self.pr, self._head, judging)
         # A dry run pushes nothing, so all of it has to be one diff.
-        apart = not (task.request.dry_run or task.resume)
+        goes_on = feedback == task.earlier.feedback and task.earlier.has_agent
+        apart = not (task.request.dry_run or task.resume or goes_on)
         if apart:
             judged = await self._apply_suggestions(self._worktree, feedback, judged)
         for group in in_groups(judged, apart=apart):
             own = await select(task, feedback, [each.item for each in group])
             await self._deliver_and_reply(self._editor(self._worktree, own, group), group)
+        self._earlier_commits = ()
 
     async def ask_for_reviews(self, reviewers: Sequence[str]) -> None:
         """Not those who have a point that is still open."""

@@ -45,13 +45,21 @@ class ReviewFix(TaskWorkflow):
 
 async def fix_feedback(task: Task) -> Reason:
     pr, head = await lock_branch(task)
-    feedback = await _read_feedback(task, pr)
+    feedback = task.earlier.feedback or await _read_feedback(task, pr)
     if not feedback.items:
         if task.request.instruction or (task.resume and task.resume.told):
             return await _follow_instruction(task, pr, head)
         return await _nothing_to_do(task, feedback)
     answering = Answering(task, pr, head)
     await answering.take(feedback)
+    if begun := task.earlier.feedback:  # Before a migration it may have had more to do.
+        feedback, done = await _read_feedback(task, pr), {item.key for item in begun.items}
+        await answering.take(
+            await select(task, feedback, [i for i in feedback.items if i.key not in done])
+        )
+        feedback = feedback.model_copy(
+            update={"reviewers": (*begun.reviewers, *feedback.reviewers)}
+        )
     # A comment that was edited meanwhile has not been answered. It is read again.
     for _ in range(_READINGS - 1):
         if edited := answering.take_edited():

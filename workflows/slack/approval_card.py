@@ -2,7 +2,7 @@
 
 import asyncio
 from contextlib import suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from temporalio import workflow
 from temporalio.exceptions import ActivityError, FailureError
@@ -19,6 +19,8 @@ _TIME_FOR_THE_TASK_TO_SPEAK = timedelta(minutes=10)
 class CardRequest(Value):
     card: Card
     settings: Settings
+    since: datetime | None = None
+    """When it was first shown, if a migration has started it again."""
 
 
 @workflow.defn(name="slack_approval")
@@ -28,7 +30,8 @@ class ApprovalCard:
     @workflow.init
     def __init__(self, request: CardRequest) -> None:
         self._card, self._settings = request.card, request.settings
-        self._outcome: CardOutcome | None = None
+        self._outcome = request.card.outcome
+        self._since = request.since or workflow.info().start_time
         self._reminders = 0
         self._clicked = False
 
@@ -50,12 +53,14 @@ class ApprovalCard:
     @workflow.update
     async def click(self, click: Click) -> bool:
         """True for the first click on an open request, which is the only one that is passed on."""
-        request, task = self._card.request, workflow.info().parent
+        request, parent = self._card.request, workflow.info().parent
         is_open = not (self._clicked or self._outcome) and workflow.now() <= request.expires_at
-        if not (is_open and task and click.decision.digest == request.digest):
+        if not (is_open and click.decision.digest == request.digest):
             return False
         self._clicked = True
-        handle = workflow.get_external_workflow_handle(task.workflow_id, run_id=task.run_id)
+        handle = workflow.get_external_workflow_handle(
+            self._card.status.id, run_id=parent.run_id if parent else None
+        )
         # A card shows the replies of its own request, and no others.
         decision = click.decision.model_copy(update={"replies_digest": request.replies_digest})
         try:
@@ -82,9 +87,11 @@ class ApprovalCard:
             workflow.logger.warning("Could not ask %s in Slack: %s", member, cause_of(error))
 
     async def _show_until_settled(self, member: str) -> None:
-        settings, since = self._settings, workflow.info().start_time
-        card = self._card.model_copy(update={"buttons": settings.slack.may_approve(member)})
-        copy = CardCopy(card=card, member=member, since=since)
+        settings = self._settings
+        card = self._card.model_copy(
+            update={"buttons": settings.slack.may_approve(member), "outcome": None}
+        )
+        copy = CardCopy(card=card, member=member, since=self._since)
         posted = await call(Slack.ensure_card_shown, copy, settings, "Ask for approval", ENDLESS)
         while await self._next_reminder():
             reminder = SlackPost(

@@ -9,13 +9,13 @@ from temporalio import workflow
 from activities.contracts.decisions import Decisions, ProposalJob
 from domain.feedback.items import Outcome, Reply, digest_of
 from domain.risk.level import Assessment
+from domain.slack.card import CardEnding, CardOutcome
 from domain.stored import Stored
 from domain.tasks.proposal import Proposal
 from domain.tasks.reason import Code, Reason
-from domain.tasks.task import ApprovalRequest, Decision, Phase
+from domain.tasks.task import ApprovalRequest, Decision, OwnersVerdict, Phase
 from domain.timing.duration import format_duration
-from workflows.approval import OwnersVerdict
-from workflows.steps.notify import tell_owner
+from workflows.steps.notify import settle_card, tell_owner
 from workflows.task import Skip, Task
 
 
@@ -30,19 +30,22 @@ async def ask_a_person(
     """None if `unless` came true first. An unanswered request ends the task."""
     limits = task.settings.approval
     await task.leases.release_slot()
-    request = task.approvals.ask(
-        ApprovalRequest(
-            digest=digest,
-            number=0,
-            why=judged.reasons,
-            subject=subject,
-            classes=judged.classes,
-            replies_digest=digest_of(proposal.replies),
-            proposal=await _keep(task, proposal, judged),
-            asked_at=workflow.now(),
-            expires_at=workflow.now() + limits.expire_after,
-        )
+    wanted = ApprovalRequest(
+        digest=digest,
+        number=0,
+        why=judged.reasons,
+        subject=subject,
+        classes=judged.classes,
+        replies_digest=digest_of(proposal.replies),
+        proposal=await _keep(task, proposal, judged),
+        asked_at=workflow.now(),
+        expires_at=workflow.now() + limits.expire_after,
     )
+    is_shown = bool(request := task.approvals.go_on_asking(wanted))
+    if not request:
+        task.update(approval=None)
+        await settle_card(task, CardOutcome(ending=CardEnding.ENDED))
+        request = task.approvals.ask(wanted)
     waiting = Reason(code=Code.AWAITING_APPROVAL, name=digest)
     task.update(approval=request)
     task.explain(waiting, waiting)
@@ -57,7 +60,9 @@ async def ask_a_person(
     note = Code(f"asking_about_{subject}").of(risk=judged.risk)
     while not is_settled() and (left := request.expires_at - workflow.now()).total_seconds() > 0:
         task.enter(Phase.AWAITING_APPROVAL, note)
-        await tell_owner(task)
+        if not (is_shown and task.card):
+            await tell_owner(task)
+        is_shown = False
         task.stop_if_cancelled()
         with suppress(TimeoutError):
             await workflow.wait_condition(
@@ -72,7 +77,7 @@ async def ask_a_person(
     if not (verdict := task.approvals.verdict):
         if not unless():
             raise Skip(Code.APPROVAL_EXPIRED, format_duration(limits.expire_after))
-        await tell_owner(task, withdrawn=True)
+        await settle_card(task, CardOutcome(ending=CardEnding.WITHDRAWN))
         return None
     if by := verdict.decision.by:
         said = (Code.WAS_APPROVED_BY if verdict.approved else Code.WAS_REJECTED_BY).of(name=by)

@@ -29,6 +29,7 @@ from domain.agent.turns import (
     why_given_up,
 )
 from domain.settings.tasks import Effort
+from domain.tasks.carried import LastTurn
 from domain.tasks.reason import Code
 from workflows.calls import RetrySettings
 from workflows.steps.budget import CapReached as CapReached
@@ -149,7 +150,8 @@ class Conversation(Generic[ReportT]):
         await wait_while_paused(task)
         if cap := task.used.cap_reached(task.settings):
             raise CapReached(cap)
-        if self._listens:
+        earlier = None if self._position.length else self._go_back_to_the_last_turn()
+        if self._listens and not earlier:
             self.tell(*task.pass_on_told())
         turn = Turn(
             position=self._position,
@@ -167,11 +169,23 @@ class Conversation(Generic[ReportT]):
                 Model.take_turn, turn, summary, RetrySettings(timeout=LONGEST_CALL)
             )
         self._position, self._unsent = turned.position, []
-        task.used = task.used.plus(turns=turned.turns, seconds=turned.seconds, dollars=turned.cost)
+        if not (earlier and earlier.paid):
+            task.used = task.used.plus(
+                turns=turned.turns, seconds=turned.seconds, dollars=turned.cost
+            )
         task.update(cost=round(task.used.dollars, 6))
         if turned.cancelled:
             raise asyncio.CancelledError
         return turned
+
+    def _go_back_to_the_last_turn(self) -> LastTurn | None:
+        """After a migration. A turn that is taken again returns its stored reply."""
+        if turn := self._task.last_turn_of(self._name, self._unsent):
+            self._position = Position(transcript=turn.transcript, length=turn.length)
+            self._unsent, self._after = list(turn.message), None
+            if turn.files and self._worktree:
+                self._worktree.restore(turn.files)
+        return turn
 
     async def _run_claude_code(self, worktree: TaskWorktree, turn: Turn) -> Turned:
         used, limits = self._task.used, turn.settings

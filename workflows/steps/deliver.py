@@ -138,6 +138,7 @@ async def _push(editor: Editor[WorkT], to: Destination, cleared: Clearance) -> P
     if to.pull_request:
         # It may have been merged while the gate waited.
         await read_writable(task, to.pull_request)
+    if to.pull_request and cleared.by != "earlier_run":
         await reserve_push(task, to.pull_request)
     push = Push(
         workspace=worktree.workspace,
@@ -159,7 +160,7 @@ async def _push(editor: Editor[WorkT], to: Destination, cleared: Clearance) -> P
         raise
     if not pushed.landed:
         return pushed
-    task.update(commits=(*task.status.commits, pushed.commit))
+    task.update(commits=tuple(dict.fromkeys((*task.status.commits, pushed.commit))))
     worktree.continue_from(pushed.commit)
     to.pushed_replies, to.co_authors = editor.replies, ()
     if unasked:

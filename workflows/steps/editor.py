@@ -7,7 +7,7 @@ from activities.contracts.worktrees import CheckJob, Worktrees
 from domain.agent.reports import WorkReport
 from domain.agent.turns import Access, Material, Part, Prompt
 from domain.automate.issue import issues_given
-from domain.feedback.items import FeedbackItem, Outcome, Reply
+from domain.feedback.items import FeedbackItem, Reply
 from domain.tasks.reason import Code, Reason
 from domain.tasks.steering import Resume
 from domain.tasks.task import Phase
@@ -44,7 +44,8 @@ class Editor(Generic[WorkT]):
         items: Sequence[FeedbackItem] = (),
     ) -> None:
         self.items = items
-        self.approved_replies: dict[tuple[str, Outcome], Reply] = {}
+        approved = (each for each in worktree.task.earlier.replies if each.item in items)
+        self.approved_replies = {(each.item.id, each.outcome): each for each in approved}
         self.on_report: Callable[[], Awaitable[None]] = _nothing
         self.by_code = self._adopted = False
         self.suggested: Checkpoint | None = None
@@ -116,6 +117,9 @@ class Editor(Generic[WorkT]):
         raise ChecksFailed(self.checks[-1])
 
     async def _verify(self) -> bool:
+        if (earlier := self.worktree.task.earlier).checked == self.worktree.workspace.digest:
+            self.checks = list(earlier.checks)
+            return True
         self.checks = await verify(self.worktree)
         if not self.checks or (last := self.checks[-1]).outcome is not CheckOutcome.FAILED:
             return True

@@ -18,7 +18,7 @@ from domain.risk.level import Assessment, ChangeClass, Risk, highest, needs_a_pe
 from domain.risk.trust import TrustEvent, to_be_trusted
 from domain.tasks.proposal import Proposal
 from domain.tasks.reason import Code
-from workflows.approval import OwnersVerdict
+from domain.tasks.task import OwnersVerdict
 from workflows.calls import BRIEF
 from workflows.steps.asking import as_approved, ask_a_person, rejection, spoken
 from workflows.steps.editor import Editor, WorkT
@@ -42,7 +42,7 @@ class TakenOver(Exception):
 @dataclass(frozen=True)
 class Clearance:
     classes: tuple[ChangeClass, ...] = ()
-    by: Literal["low", "trust", "person"] = "low"
+    by: Literal["low", "trust", "person", "earlier_run"] = "low"
 
 
 async def work_until_cleared(
@@ -52,6 +52,8 @@ async def work_until_cleared(
     worktree, task = editor.worktree, editor.worktree.task
     while True:
         await editor.work()
+        if task.earlier.cleared == worktree.workspace.digest:
+            return Clearance(by="earlier_run")
         await review_own_change(editor)
         if not worktree.workspace.has_change:
             if not editor.has_news and await _replies_are_cleared(editor, ref):
@@ -65,7 +67,7 @@ async def work_until_cleared(
         judged = await judge_diff(
             worktree, asked, editor.checks, by_code=editor.by_code, suggested=suggested
         )
-        judged = await with_shortcuts(task, highest(judged, _judge_replies(editor)), ref)
+        judged = await with_shortcuts(task, highest(judged, _reasons_to_ask(editor)), ref)
         trusted = () if task.request.dry_run else await trusted_classes(task, judged)
         goes_unasked = judged.risk is Risk.LOW or trusted
         if goes_unasked and editor.by_code and await _needs_the_model(worktree, suggested):
@@ -89,14 +91,16 @@ async def _needs_the_model(worktree: TaskWorktree, suggested: bool) -> bool:
     return not (suggested and await trusted_classes(worktree.task, suggestion))
 
 
-def _judge_replies(editor: Editor[WorkT]) -> Assessment:
-    """Turning a colleague down is the owner's to do."""
-    declined = [
-        each for each in editor.replies if each.outcome is Outcome.DECLINED and not each.read
+def _reasons_to_ask(editor: Editor[WorkT]) -> Assessment:
+    """Turning a colleague down is the owner's to do. What waited before a migration still waits."""
+    carried = editor.worktree.task.approvals.carried
+    reasons = [
+        Code.REPLY_DECLINES.of(url=each.item.url)
+        for each in editor.replies
+        if each.outcome is Outcome.DECLINED and not each.read
     ]
-    if declined:
-        return needs_a_person(*(Code.REPLY_DECLINES.of(url=each.item.url) for each in declined))
-    return UNJUDGED
+    reasons += carried.why if carried else ()
+    return needs_a_person(*reasons) if reasons or carried else UNJUDGED
 
 
 async def _diff_is_approved(
@@ -120,7 +124,7 @@ async def _diff_is_approved(
 
 
 async def _replies_are_cleared(editor: Editor[WorkT], ref: PullRequestRef | None) -> bool:
-    task, replies, judged = editor.worktree.task, spoken(editor.replies), _judge_replies(editor)
+    task, replies, judged = editor.worktree.task, spoken(editor.replies), _reasons_to_ask(editor)
     if task.read_outsiders and not all(each.read for each in replies):
         judged = highest(judged, needs_a_person(Code.READ_OUTSIDERS.of()))
     if judged.risk is Risk.LOW or task.request.dry_run:

@@ -22,8 +22,6 @@ from workflows.task import Task
 
 _WORTH_DELIVERING = timedelta(days=14)
 
-_CardHandle = workflow.ChildWorkflowHandle[ApprovalCard, None]
-
 
 async def post_to_slack(
     settings: Settings, key: str, text: str | Stored, to: SlackThread | str | None = None
@@ -54,34 +52,37 @@ async def post_to_slack(
         await asyncio.shield(start)
 
 
-async def tell_owner(task: Task, *, withdrawn: bool = False) -> None:
+async def tell_owner(task: Task) -> None:
     """Called when a task asks for approval, reminds, hears the verdict, and when it has ended."""
     status, settings = task.status, task.settings
     workflow.logger.info("%s: %s. %s", status.id, status.steps[-1].note, status.next_step)
-    if settings.slack.owner or settings.slack.approvers:
-        try:
-            # A task's cancellation must not reach the card, which has yet to show it.
-            await asyncio.shield(_keep_card_current(task, withdrawn=withdrawn))
-        except FailureError as error:
-            workflow.logger.warning("The approval's message in Slack is gone: %s", error)
+    if not status.approval:
+        await settle_card(task, _outcome(task))
+    elif task.card:
+        await _signal_card(task.card, "remind")
+    elif settings.slack.owner or settings.slack.approvers:
+        # A task's cancellation must not reach the card, which has yet to show it.
+        await asyncio.shield(_open_card(task, status.approval))
     if status.status.ended and (notice := ending_notice(status, settings.language)):
         await post_to_slack(settings, f"ended/{_run_name(task)}", notice)
 
 
-async def _keep_card_current(task: Task, *, withdrawn: bool) -> None:
-    request, card = task.status.approval, task.card
-    if request and card:
-        await (await card).signal(ApprovalCard.remind)
-    elif request:
-        task.card = asyncio.create_task(_open_card(task, request))
-        await task.card
-    elif card:
-        task.card = None
-        outcome = CardOutcome(ending=CardEnding.WITHDRAWN) if withdrawn else _outcome(task)
-        await (await card).signal(ApprovalCard.settle, outcome)
+async def settle_card(task: Task, outcome: CardOutcome) -> None:
+    card, task.card = task.card, None
+    if card:
+        await _signal_card(card, "settle", outcome)
 
 
-async def _open_card(task: Task, request: ApprovalRequest) -> _CardHandle:
+async def _signal_card(card: str, name: str, *arguments: object) -> None:
+    try:
+        await asyncio.shield(
+            workflow.get_external_workflow_handle(card).signal(name, args=arguments)
+        )
+    except FailureError as error:
+        workflow.logger.warning("The approval's message in Slack is gone: %s", error)
+
+
+async def _open_card(task: Task, request: ApprovalRequest) -> None:
     settings = task.settings
     card = Card(
         id=f"{card_prefix(settings.scope)}{_run_name(task)}/{request.number}",
@@ -89,7 +90,8 @@ async def _open_card(task: Task, request: ApprovalRequest) -> _CardHandle:
         request=request,
         language=settings.language,
     )
-    return await workflow.start_child_workflow(
+    task.card = card.id
+    await workflow.start_child_workflow(
         ApprovalCard.run,
         CardRequest(card=card, settings=settings),
         id=card.id,
@@ -110,4 +112,4 @@ def _outcome(task: Task) -> CardOutcome:
 
 
 def _run_name(task: Task) -> str:
-    return f"{task.status.id[:150]}/{workflow.info().run_id}"
+    return f"{task.status.id[:150]}/{task.first_run_id}"

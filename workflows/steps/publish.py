@@ -39,12 +39,14 @@ async def publish_review(task: Task, pr: PullRequest, result: Stored) -> str:
     """Post a stored `ReviewResult` as one review, and say in a few words what came of it."""
     if task.request.dry_run:
         return "dry run: nothing posted"
+    if task.approvals.carried and (carried := task.request.carried):
+        result = carried.status.result or result  # The very review that the owner was shown.
     cap = task.settings.budget.pr_comments
     options = task.request.review or ReviewOptions()
     posting = Posting(
         pull_request=pr,
         result=result,
-        run=workflow.info().run_id,
+        run=task.first_run_id,
         repo=task.repo,
         comment_cap=cap,
         language=task.settings.language,

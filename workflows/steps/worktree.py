@@ -14,7 +14,7 @@ from domain.tasks.reason import Code, Reason
 from domain.tasks.steering import Unpushed
 from domain.tasks.task import Phase
 from domain.text.markdown import fenced
-from domain.worktree.workspace import Checkpoint, Merge, Workspace
+from domain.worktree.workspace import Checkpoint, Files, Merge, Workspace
 from workflows.calls import ContractT, InputT, ResultT, RetrySettings, call, found_no_worker
 from workflows.task import Task
 
@@ -51,6 +51,8 @@ class TaskWorktree:
         task.enter(Phase.PREPARING, Code.MAKING_WORKTREE.of(commit=commit))
         if self._remove not in task.tidy_ups:
             task.tidy_ups.append(self._remove)
+            if earlier := task.earlier.opened:  # Its patch and its approval are for these.
+                commit, rules_commit, merge = earlier.commit, earlier.rules_commit, earlier.merge
         else:
             await self._leave_the_old_one()
         self.workspace = Workspace(
@@ -94,6 +96,10 @@ class TaskWorktree:
                 unpushed=work if checkpoint or space.merge else None,
             )
         self.workspace = self.workspace.model_copy(update={"checkpoint": checkpoint})
+
+    def restore(self, files: Files) -> None:
+        self.workspace = self.workspace.model_copy(update=dict(files))
+        self.save(files.checkpoint)
 
     def continue_from(self, own_commit: str) -> None:
         self.workspace = self.workspace.model_copy(

@@ -1,0 +1,127 @@
+"""An open task goes on from where it stood, and its Slack card with it."""
+
+from pydantic import TypeAdapter
+
+from activities.tasks import status_from
+from domain.agent.turns import Material
+from domain.slack.card import card_prefix
+from domain.tasks.carried import Work
+from domain.tasks.steering import Told
+from domain.tasks.task import (
+    STATUS_MEMO,
+    STEPS_KEPT,
+    ApprovalRequest,
+    CarriedOver,
+    Decision,
+    Kind,
+    TaskRequest,
+)
+from migration.history import Event, Installation, OldRun, Restart
+from migration.readers import Reader
+from migration.statuses import upgraded
+from migration.work import READINGS, WorkReader, turn_in
+from workflows.approval import Approvals, verdict_of
+
+_TOLD: TypeAdapter[Told | str] = TypeAdapter(Told | str)
+_DECISION: TypeAdapter[Decision | str | None] = TypeAdapter(Decision | str | None)
+
+
+async def read_task(run: OldRun, _: Installation) -> Restart:
+    request = TaskRequest.model_validate(run.input)
+    if not (memos := run.named(STATUS_MEMO)):  # Started with Temporal's program, and not yet run.
+        return Restart(run.workflow, run.id, request)
+    carried = request.carried or CarriedOver(status=request.pending_status())
+    statuses = [carried.status, *(status_from(each.inputs[0]) for each in memos)]
+    steps = tuple(dict.fromkeys(step for each in statuses for step in each.steps))
+    work, owner = WorkReader(carried.work), _OwnersWords(carried)
+    for event in run.events:
+        if event.kind == "activity":
+            work.read(event, is_approved=owner.has_approved)
+        owner.read(event)
+    status = statuses[-1].model_copy(
+        update={
+            "steps": steps[-STEPS_KEPT:],
+            "cost": round(work.work.used.dollars, 6),
+            "unheard": tuple(owner.unheard),
+            # Older formats did not note it for the run that a task goes on from.
+            "read_outsiders": statuses[-1].read_outsiders is not False
+            and bool(statuses[-1].read_outsiders or request.resume or _is_unverified(work.work)),
+        }
+    )
+    cards = [e.name for e in run.events if e.name.startswith(card_prefix(request.settings.scope))]
+    carried = CarriedOver(
+        status=status,
+        work=work.work,
+        requests=owner.approvals.asked,
+        request=owner.request,
+        verdict=owner.request and owner.approvals.verdict,
+        was_rejected=owner.approvals.ever_rejected,
+        card=next(reversed(cards), carried.card) if status.approval else None,
+        cancelled=carried.cancelled or any(event.kind == "cancel" for event in run.events),
+    )
+    memo = run.memo | {STATUS_MEMO: status.as_memo()}
+    request = request.model_copy(update={"carried": carried})
+    return Restart(run.workflow, run.id, request, memo, status.attributes())
+
+
+def _is_unverified(work: Work) -> bool:
+    return bool(work.feedback and any(item.unverified for item in work.feedback.items))
+
+
+async def read_card(run: OldRun, _: Installation) -> Restart:
+    card = run.input["card"] | {"status": upgraded(run.input["card"]["status"])}
+    card["outcome"] = next((each.inputs[0] for each in run.named("settle")), card.get("outcome"))
+    since = run.input.get("since") or run.started_at
+    return Restart(run.workflow, run.id, run.input | {"card": card, "since": since})
+
+
+class _OwnersWords:
+    """Hears the signals as the task did, or as it would have if a worker had run."""
+
+    def __init__(self, carried: CarriedOver) -> None:
+        self.approvals = Approvals(carried)
+        self.request = carried.request
+        """None once the task has acted on its verdict."""
+        self.unheard = list(carried.status.unheard)
+        self._told_ids: set[str] = set()
+
+    @property
+    def has_approved(self) -> bool:
+        return bool(self.request and self.approvals.verdict and self.approvals.verdict.approved)
+
+    def read(self, event: Event) -> None:
+        given = event.inputs[0] if event.inputs else None
+        if event.kind == "memo" and event.name == STATUS_MEMO:
+            self._see(status_from(event.inputs[0]).approval)
+        elif event.kind == "signal" and event.name in ("approve", "reject"):
+            verdict = verdict_of(_DECISION.validate_python(given), approved=event.name == "approve")
+            self.approvals.hear(verdict, event.at)
+        elif event.kind == "signal" and event.name == "tell":
+            self._be_told(_TOLD.validate_python(given), event)
+        elif (turn := turn_in(event)) and turn.message:
+            heard = [part.content for part in turn.message if isinstance(part, Material)]
+            self.unheard = [told for told in self.unheard if told.text not in heard]
+            if turn.position.transcript.endswith("-editor") and self.approvals.verdict:
+                self.request = None
+        elif event.name in ("ensure_pushed", *READINGS) and self.approvals.verdict:
+            self.request, self.approvals.ever_rejected = None, False
+
+    def _see(self, request: ApprovalRequest | None) -> None:
+        if request and request.number != self.approvals.asked:
+            self.request = self.approvals.open(request)
+        elif not request and not self.approvals.verdict:  # It has expired, or was withdrawn.
+            self.request = None
+            self.approvals.withdraw()
+
+    def _be_told(self, given: Told | str, event: Event) -> None:
+        told = given if isinstance(given, Told) else Told(text=given)
+        if told.text.strip() and told.id not in self._told_ids:
+            self._told_ids.update(filter(None, [told.id]))
+            if not self.approvals.send_back(told, event.at):
+                self.unheard.append(told)
+
+
+TASK_READERS: dict[str, Reader] = {
+    "slack_approval": read_card,
+    **dict.fromkeys(map(str, Kind), read_task),
+}

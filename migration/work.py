@@ -1,0 +1,115 @@
+"""How far a task's conversations and files had come, read from its activities."""
+
+from typing import Any
+
+from activities.contracts.agent import Turn, Turned
+from domain.feedback.items import OpenFeedback, Reply
+from domain.tasks.carried import LastTurn, Work, question_of
+from domain.worktree.checks import CheckRun
+from domain.worktree.workspace import Files
+from migration.history import Event
+
+READINGS = ("read_feedback", "select_feedback")
+_OWN_AGENTS = ("editor", "triage", "routine")
+
+
+def turn_in(event: Event) -> Turn | None:
+    match event.name:
+        case "take_turn":
+            return Turn.model_validate(event.inputs[0])
+        case "run_claude_code":
+            return Turn.model_validate(event.inputs[0]["turn"])
+    return None
+
+
+class WorkReader:
+    """Takes the activities in order. `work` is what an earlier migration carried over."""
+
+    def __init__(self, work: Work) -> None:
+        self.work = work
+        self._opened = self._files = work.opened
+        self._reading = work.feedback
+        self._editor: str | None = None
+
+    def read(self, event: Event, *, is_approved: bool) -> None:
+        given = event.inputs[0] if event.inputs else None
+        if event.name == "ensure_pushed" and is_approved:
+            replies = event.inputs[0].get("replies", ())
+            self._set(replies=tuple(Reply.model_validate(r | {"read": True}) for r in replies))
+        if isinstance(given, dict) and (files := _files_in(event, given)):
+            self._files = files
+        if turn := turn_in(event):
+            self._note_turn(turn, event.result)
+        elif event.name in READINGS and event.finished:
+            self._reading, self._editor = _feedback(event.result), None
+            others = {key: turn for key, turn in self.work.turns.items() if turn.question}
+            self.work = Work(used=self.work.used, turns=others)
+        elif event.name == "prepare_worktree":
+            self._opened = self._files
+            self._note_files(has_begun=self._reading is None)
+        elif self._files:
+            self._note_gate(event, self._files)
+
+    def _note_gate(self, event: Event, files: Files) -> None:
+        if event.name == "run_check" and event.finished:
+            run = CheckRun.model_validate(event.result["run"])
+            self._set(checks=(*(c for c in self.work.checks if c.name != run.name), run))
+        elif event.name == "inspect_change":
+            self._set(checked=files.digest)
+        elif event.name == "ensure_pushed":
+            self._set(cleared=files.digest)
+        elif event.name != "run_tools":
+            return
+        self._note_files()
+        if event.name == "ensure_pushed" and event.finished and event.result["landed"]:
+            self._files = Files(commit=event.result["commit"], rules_commit=files.rules_commit)
+
+    def _note_turn(self, turn: Turn, result: Any) -> None:
+        key, length = turn.position.transcript, turn.position.length
+        before = self.work.turns.get(key)
+        last = LastTurn(
+            transcript=key, length=length, message=turn.message, paid=False, question=None
+        )
+        is_fixer = turn.role and turn.role.report_schema.get("title") == "FixerReport"
+        if before:
+            last = last.model_copy(update={"question": before.question})
+        elif is_fixer or last.name not in _OWN_AGENTS:
+            last = last.model_copy(update={"question": question_of(turn.message)})
+        if result:
+            turned = Turned.model_validate(result.get("turned", result))
+            stored = {"length": turned.position.length - 1, "message": (), "paid": True}
+            last = last.model_copy(update=stored)
+            if not (before and before.paid and before.length == length):
+                spent = {"seconds": turned.seconds, "dollars": turned.cost}
+                self._set(used=self.work.used.plus(turns=turned.turns, **spent))
+        self._set(turns=self.work.turns | {key: last})
+        if last.name == "editor":
+            self._editor = key
+            self._set(checks=(), checked=None, cleared=None)
+            self._note_files()
+
+    def _note_files(self, *, has_begun: bool = True) -> None:
+        if has_begun:
+            self._set(opened=self._opened, feedback=self._reading)
+        if key := self._editor:
+            turn = self.work.turns[key].model_copy(update={"files": self._files})
+            self._set(turns=self.work.turns | {key: turn})
+
+    def _set(self, **fields: object) -> None:
+        self.work = self.work.model_copy(update=fields)
+
+
+def _files_in(event: Event, given: dict[str, Any]) -> Files | None:
+    """As they were after this activity."""
+    workspace = given.get("workspace", given)
+    if "rules_commit" not in workspace or event.name in ("remove_worktree", "read_stray_edits"):
+        return None
+    if event.finished and event.name in ("run_tools", "run_claude_code"):
+        workspace = workspace | {"checkpoint": event.result["checkpoint"]}
+    return Files.model_validate(workspace)
+
+
+def _feedback(stored: dict[str, Any]) -> OpenFeedback:
+    """Format v1 kept the words of all items together."""
+    whole = {"words": stored.get("words"), "section": stored.get("text")}
+    return OpenFeedback.model_validate(stored | {"items": [whole | i for i in stored["items"]]})
