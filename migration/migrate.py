@@ -18,7 +18,6 @@ from domain.format import FORMAT
 from migration.history import Installation, OldRun, read_run
 from migration.mark import FORMAT_MEMO, format_of, mark_id, needs_migration
 from migration.readers import READERS, STEPS, as_it_began
-from migration.tasks import TASK_READERS
 
 _REASON = f"migrated to format {FORMAT}"
 # Listings trail the runs.
@@ -68,9 +67,7 @@ async def _restart(run: OldRun, installation: Installation) -> bool:
     latest = await describe(client, run.id)
     if not latest or latest.run_id != run.run_id:
         return False
-    if not (
-        restart := await (READERS | TASK_READERS).get(run.workflow, as_it_began)(run, installation)
-    ):
+    if not (restart := await READERS.get(run.workflow, as_it_began)(run, installation)):
         return False
     with suppress(WorkflowAlreadyStartedError):
         await client.start_workflow(

@@ -15,8 +15,8 @@ from domain.queue.reconcile import Repair
 from domain.queue.ticket import Arrival, Progress, Stage, Start, Ticket
 from domain.queue.tickets import Tickets
 from domain.tasks.reason import Reason
-from domain.tasks.v1 import reason_from
 from migration.history import Event, Installation, OldRun, Restart
+from migration.statuses import reason_from, upgraded
 
 _OF_THE_ROW = ("page_id", "dirty", "shown", "edited", "risk_written", "discard")
 
@@ -31,6 +31,8 @@ def up_to_date(old: Any) -> Any:
         sentence = old.get("reason") or old.get("detail")
     if sentence and "why" not in old:
         new["why"] = reason_from(sentence)
+    if "store_prefix" in old and "phase" in old:  # A task's status.
+        new = upgraded(new)
     if "origin" in old and "row" not in old:
         row = {name: old[name] for name in _OF_THE_ROW if name in old}
         new["row"] = row | {"failure": old.get("write_failure")}

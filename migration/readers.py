@@ -2,10 +2,12 @@
 
 from collections.abc import Awaitable, Callable
 
+from domain.tasks.task import Kind
 from migration import intake
 from migration.history import Installation, OldRun, Restart
 from migration.limits import recover_terminated_limits, restart_limits
 from migration.queue import read_queue, rewrite_stored_tickets
+from migration.tasks import read_card, read_task
 
 Reader = Callable[[OldRun, Installation], Awaitable[Restart | None]]
 """Returns None for a run that need not go on."""
@@ -30,6 +32,8 @@ READERS: dict[str, Reader] = {
         ("look", "collect", "collect_event", "collect_webhook", "watch"), left_to_its_schedule
     ),
     "automate": intake.read_automate,
+    **dict.fromkeys(map(str, Kind), read_task),
+    "slack_approval": read_card,
     "ci_wait": _unless_a_tasks,
     **dict.fromkeys(("coordinator", "ledger", "limits"), restart_limits),
     "queue": read_queue,

@@ -13,11 +13,9 @@ from domain.tasks.task import (
     ApprovalRequest,
     CarriedOver,
     Decision,
-    Kind,
     TaskRequest,
 )
 from migration.history import Event, Installation, OldRun, Restart
-from migration.readers import Reader
 from migration.statuses import upgraded
 from migration.work import READINGS, WorkReader, turn_in
 from workflows.approval import Approvals, verdict_of
@@ -119,9 +117,3 @@ class _OwnersWords:
             self._told_ids.update(filter(None, [told.id]))
             if not self.approvals.send_back(told, event.at):
                 self.unheard.append(told)
-
-
-TASK_READERS: dict[str, Reader] = {
-    "slack_approval": read_card,
-    **dict.fromkeys(map(str, Kind), read_task),
-}

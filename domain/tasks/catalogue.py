@@ -11,8 +11,6 @@ _LONGEST = 2000
 def say(what: Reason | Code, language: Language = "en", **values: object) -> str:
     """`values` fill in a bare code, as in `Code.of`."""
     reason = what.of(**values) if isinstance(what, Code) else what
-    if reason.as_stored:
-        return reason.detail
     entry = catalogue(language)[reason.code]
     template = entry["one"] if reason.count == 1 and "one" in entry else entry["text"]
     said = _filled(template, reason, language)

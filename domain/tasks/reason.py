@@ -47,8 +47,6 @@ class Reason(Value):
     """What lies behind it. Without one, `{cause}` in a text shows the detail or the name."""
     then: "Reason | None" = None
     """Said after it: a cure, or what came of posting a review."""
-    as_stored: bool = False
-    """From format v1, which kept only the sentence. That is in `detail`."""
 
     @model_validator(mode="before")
     @classmethod

@@ -15,8 +15,6 @@ def command_for(verb: str, status: TaskStatus, options: str = "") -> str:
 
 
 def next_step_of(status: TaskStatus, language: Language = "en") -> str:
-    if status.why and status.why.as_stored and status.next_step:
-        return status.next_step
     commands = {verb: command_for(verb, status) for verb in _VERBS}
     if status.routine:  # A retry would repeat it as it was, without what its owner fixes in it.
         commands["retry"] = f"toban schedule run {status.routine}"

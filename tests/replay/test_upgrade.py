@@ -60,10 +60,10 @@ def run(*words, **variables):
     return output_of(spawn(*words, "--json", **variables))
 
 
-def until(condition):
-    deadline = time.monotonic() + 150
+def until(condition, show=lambda: ""):
+    deadline = time.monotonic() + 90
     while not condition():
-        assert time.monotonic() < deadline
+        assert time.monotonic() < deadline, show()
         time.sleep(0.2)
 
 
@@ -167,7 +167,9 @@ def test_tasks_a_watch_a_schedule_and_rows_go_on(tmp_path, released):
         run("resume")
         watched.comment_on_line("mika", "app.py", 2, "Typo: prcies")
         assert "All is well." in json.dumps(run("schedule", "run", "daily"))
-        until(lambda: rows(sim) == sorted((pull.url, "completed") for pull in pulls))
+        until(lambda: all(pull.threads[0].replies for pull in pulls), lambda: run("list"))
+        wanted = sorted((pull.url, "completed") for pull in pulls)
+        until(lambda: rows(sim) == wanted, lambda: rows(sim))
         assert [len(pull.threads[0].replies) for pull in pulls] == [1] * 7
         assert len([push for r in (shop, slow) for push in r.pushes if push.over_http]) == 7
         # Only the call that was in flight is made again.
