@@ -12,7 +12,6 @@ from activities.contracts.slack import Slack, ThreadQuery
 from domain.agent.triage import TriageReport
 from domain.agent.turns import Access, Material
 from domain.slack.thread import SlackThread
-from domain.slack.wording import Words
 from domain.tasks.reason import Code, Reason
 from domain.tasks.task import Kind, Phase, TaskRequest, TaskStatus
 from workflows.calls import RetrySettings, cause_of
@@ -38,7 +37,7 @@ class AlertTriage(TaskWorkflow):
 class _Sources:
     materials: list[Material]
     worktree: TaskWorktree | None = None
-    not_read: dict[Words, str] = field(default_factory=dict)
+    not_read: dict[Code, str] = field(default_factory=dict)
 
 
 async def triage_alert(task: Task) -> Reason:
@@ -78,7 +77,7 @@ async def _gather_sources(task: Task) -> _Sources:
         try:
             sources.materials.append(await _read_thread(task, thread))
         except ActivityError as error:
-            sources.not_read[Words.THE_THREAD] = cause_of(error)
+            sources.not_read[Code.LABEL_THE_THREAD] = cause_of(error)
     if task.request.repository:
         try:
             worktree = await open_worktree_at_base(task, await read_base(task), set_up=False)
@@ -86,7 +85,7 @@ async def _gather_sources(task: Task) -> _Sources:
                 Commits.list_recent_commits, worktree.workspace, "List the commits"
             )
         except ActivityError as error:
-            sources.not_read[Words.THE_REPOSITORY] = cause_of(error)
+            sources.not_read[Code.LABEL_THE_REPOSITORY] = cause_of(error)
         else:
             sources.worktree = worktree
             sources.materials += [*worktree.rules, Material(tag="recent_commits", content=log)]

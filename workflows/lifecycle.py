@@ -50,7 +50,7 @@ class TaskWorkflow:
     @workflow.signal
     def held_up(self, why: Reason) -> None:
         self.task.explain(why, why)
-        self.task.enter(self.task.status.phase, say(why).capitalize())
+        self.task.enter(self.task.status.phase, why)
 
     @workflow.signal
     def lease_granted(self, claim_id: str) -> None:
@@ -64,7 +64,7 @@ class TaskWorkflow:
         """However the story goes, the task ends completed or skipped, with a reason."""
         task = self.task
         try:
-            task.enter(Phase.QUEUED, "Queued")
+            task.enter(Phase.QUEUED, Code.ENTERED_QUEUE)
             status, why = Status.COMPLETED, await story(task)
         except TakenOver as taken:
             status, why = Status.COMPLETED, Reason(code=Code.TAKEN_OVER, name=taken.commit[:10])
@@ -123,7 +123,7 @@ async def _finish(task: Task, status: Status, why: Reason) -> None:
     if unheard := task.status.unheard:
         task.todo.append(Reason(code=Code.UNHEARD, detail=" ".join(t.text for t in unheard)[:500]))
     task.explain(why, *(_after_a_skip(task, why) if skipped else task.todo))
-    task.enter(Phase.DONE, task.status.reason, status=status)
+    task.enter(Phase.DONE, why, status=status)
     _count(task.status)
     await _despite_failure(tell_owner(task))
     await task.reporter.flush()
@@ -135,7 +135,7 @@ async def _go_on(task: Task) -> None:
 
 async def _answer_command(task: Task, asked_in: AskedIn, status: Status, why: Reason) -> None:
     # The model's own words are not posted unread if an outsider could have steered them.
-    said = why.model_copy(update={"detail": "…"}) if task.read_outsiders else why
+    said = why.without_quotes() if task.read_outsiders else why
     mark = "✅" if status is Status.COMPLETED else "⏭️"
     language = task.settings.language
     answer = CommandAnswer(

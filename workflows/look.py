@@ -30,7 +30,6 @@ from domain.queue.trigger import Trigger
 from domain.settings.slack import ChannelSettings
 from domain.slack.blocks import literal
 from domain.watch.journal import WatchEvent
-from domain.watch.text import describe
 from workflows.calls import USUAL, ContractT, InputT, ResultT, RetrySettings, call, cause_of
 from workflows.steps.notify import post_to_slack
 
@@ -183,13 +182,13 @@ class Look:
     async def _tell(self, decision: Decision) -> None:
         ref, url, settings = decision.ref, decision.journal.url, self._settings
         for notice in decision.notices:
-            workflow.logger.info("%s: %s", ref, describe(notice))
+            workflow.logger.info("%s: %s", ref, notice.text())
             if notice.event.needs_the_owner:
                 # Collecting and a watch both see readiness, and the key makes the two one message.
                 ready = notice.event is WatchEvent.READY
                 once = notice.detail if ready else f"{notice.at:%Y%m%dT%H%M%S}"
                 name = f"[{literal(str(ref))}]({url})" if url else literal(str(ref))
-                text = f"{name}: {literal(describe(notice, settings.language))}"
+                text = f"{name}: {literal(notice.text(settings.language))}"
                 await post_to_slack(settings, f"watch/{ref}/{notice.event}/{once}", text)
 
     async def _hand_over(self, triggers: Sequence[Trigger]) -> None:

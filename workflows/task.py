@@ -82,7 +82,7 @@ class Task:
         """The `status` query sees this at once, and the memo with the next step."""
         self.status = self.status.model_copy(update=fields)
 
-    def enter(self, phase: Phase, what: Reason | str, **fields: Any) -> None:
+    def enter(self, phase: Phase, what: Reason | Code, **fields: Any) -> None:
         """Begin a step, and show it wherever people look."""
         self.stop_if_cancelled()
         if self.approvals.carried and self.status.approval:
@@ -90,7 +90,7 @@ class Task:
         step = Step(
             at=workflow.now(),
             phase=phase,
-            what=what.of() if isinstance(what, Code) else Reason.model_validate(what),
+            what=what.of() if isinstance(what, Code) else what,
         )
         self.update(phase=phase, steps=(*self.status.steps, step)[-STEPS_KEPT:], **fields)
         # The memo can be read while no worker runs, which a query cannot.

@@ -10,11 +10,11 @@ from domain.github.pull_request import Branch, PullRequest
 from domain.github.repository import PullRequestRef
 from domain.queue.trigger import Trigger
 from domain.settings import Settings
-from domain.slack.wording import Language
 from domain.stored import Stored
 from domain.tasks.reason import Code
 from domain.tasks.steering import AskedIn
 from domain.value import Value
+from domain.words import Language
 
 
 class FeedbackQuery(Value):

@@ -10,9 +10,9 @@ from domain.publish.approval import Clearances
 from domain.publish.outcome import Published
 from domain.risk.level import Assessment
 from domain.settings.repository import RepoSettings
-from domain.slack.wording import Language
 from domain.stored import Stored
 from domain.value import Value
+from domain.words import Language
 
 
 class Posting(Value):

@@ -10,9 +10,9 @@ from activities.contracts.base import Contract, Needs
 from domain.routines.digest import DigestDay, RepositoryNews
 from domain.routines.routine import Memory, Sighting
 from domain.settings.tasks import SandboxSettings
-from domain.slack.wording import Language
 from domain.stored import Stored
 from domain.value import Value
+from domain.words import Language
 from domain.worktree.workspace import Workspace
 
 

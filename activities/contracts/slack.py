@@ -8,9 +8,9 @@ from temporalio import activity
 from activities.contracts.base import Contract, Needs
 from domain.slack.card import Card
 from domain.slack.thread import SlackThread
-from domain.slack.wording import Language
 from domain.stored import Stored
 from domain.value import Value
+from domain.words import Language
 
 
 class SlackPost(Value):

@@ -16,8 +16,9 @@ from activities.store import Store
 from domain.collect.message import Message, plain
 from domain.slack.blocks import rich_texts
 from domain.slack.thread import SlackThread
-from domain.slack.wording import Words
 from domain.stored import Stored
+from domain.tasks.catalogue import say
+from domain.tasks.reason import Code
 from domain.text.excerpt import clip
 
 _MOST_MESSAGES = 5
@@ -36,7 +37,7 @@ class SlackActivities(Slack):
         parts = rich_texts(redact(await self.store.read_text(post.text)))
         messages = [[part] for part in parts[:_MOST_MESSAGES]]
         if left_out := len(parts) - len(messages):
-            messages[-1] += rich_texts(Words.TEXT_CUT.say(post.language, count=left_out))
+            messages[-1] += rich_texts(say(Code.LABEL_TEXT_CUT, post.language, count=left_out))
         place = await self._place(post.to)
         await let_earlier_write_show(self.write_lag)
         for number, blocks in enumerate(messages):

@@ -22,7 +22,8 @@ from domain.slack.card import (
     Click,
     card_prefix,
 )
-from domain.slack.wording import Words
+from domain.tasks.catalogue import say
+from domain.tasks.reason import Code
 from domain.tasks.task import Decision
 
 _PATIENCE = timedelta(seconds=30)
@@ -44,24 +45,24 @@ class Clicks:
                     "chat.postEphemeral",
                     channel=payload["channel"]["id"],
                     user=payload["user"]["id"],
-                    text=objection.say(self.settings.language),
+                    text=say(objection, self.settings.language),
                 )
 
-    async def _pass_on(self, action: Json, payload: Json) -> Words | None:
+    async def _pass_on(self, action: Json, payload: Json) -> Code | None:
         user, comment = payload["user"], ""
         try:
             ticket = ButtonValue.model_validate_json(action.get("value", ""))
         except ValidationError:
-            return Words.ALREADY_DECIDED
+            return Code.LABEL_ALREADY_DECIDED
         if not ticket.card.startswith(card_prefix(self.settings.scope)):
-            return Words.CLICK_UNCONFIRMED  # Another installation shares this Slack app.
+            return Code.LABEL_CLICK_UNCONFIRMED  # Another installation shares this Slack app.
         if not self.settings.slack.may_approve(user["id"]):
-            return Words.NOT_AN_APPROVER
+            return Code.LABEL_NOT_AN_APPROVER
         state = payload.get("state", {}).get("values", {})
         inputs = {name: block.get(name, {}) for name, block in state.items()}
         typed = {name: redact(each.get("value") or "").strip() for name, each in inputs.items()}
         if action["action_id"] == CHANGES_ACTION and not (comment := typed.get(CHANGES_BOX, "")):
-            return Words.TYPE_FIRST
+            return Code.LABEL_TYPE_FIRST
         dropped = inputs.get(DROP_MENU, {}).get("selected_options") or ()
         click = Click(
             approved=action["action_id"] == APPROVE_ACTION,
@@ -82,7 +83,7 @@ class Clicks:
             counted = await card.execute_update("click", click, rpc_timeout=_PATIENCE)
         except RPCError as error:
             closed = error.status is RPCStatusCode.NOT_FOUND
-            return Words.ALREADY_DECIDED if closed else Words.CLICK_UNCONFIRMED
+            return Code.LABEL_ALREADY_DECIDED if closed else Code.LABEL_CLICK_UNCONFIRMED
         except (UpdateTimedOut, WorkflowUpdateFailedError):
-            return Words.CLICK_UNCONFIRMED
-        return None if counted else Words.ALREADY_DECIDED
+            return Code.LABEL_CLICK_UNCONFIRMED
+        return None if counted else Code.LABEL_ALREADY_DECIDED

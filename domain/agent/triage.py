@@ -5,7 +5,9 @@ from enum import StrEnum
 
 from domain.agent.reports import Report
 from domain.slack.blocks import literal
-from domain.slack.wording import Language, Words
+from domain.tasks.catalogue import say
+from domain.tasks.reason import Code
+from domain.words import Language
 
 
 class Severity(StrEnum):
@@ -38,20 +40,22 @@ class TriageReport(Report):
             return "Give at least one piece of evidence, if only what the alert itself says."
         return None
 
-    def markdown(self, language: Language, not_read: Mapping[Words, str]) -> str:
+    def markdown(self, language: Language, not_read: Mapping[Code, str]) -> str:
         """`not_read` has the cause for each source that the agent had to do without."""
         evidence = [" ".join(fact.split()) for fact in self.evidence if fact.strip()]
-        gaps = [f"{what.say(language)}: {literal(why)}" for what, why in not_read.items()]
+        gaps = [f"{say(what, language)}: {literal(why)}" for what, why in not_read.items()]
         sections = {
-            Words.LIKELY_CAUSE: self.likely_cause.strip(),
-            Words.EVIDENCE: "\n".join(f"- {fact}" for fact in evidence),
-            Words.NEXT_STEP: self.next_step.strip(),
-            Words.NOT_READ: "\n".join(f"- {gap}" for gap in gaps),
+            Code.LABEL_LIKELY_CAUSE: self.likely_cause.strip(),
+            Code.LABEL_EVIDENCE: "\n".join(f"- {fact}" for fact in evidence),
+            Code.LABEL_NEXT_STEP: self.next_step.strip(),
+            Code.LABEL_NOT_READ: "\n".join(f"- {gap}" for gap in gaps),
         }
-        severity = f"{Words.SEVERITY.say(language)}: {Words[self.severity.name].say(language)}"
+        severity = (
+            f"{say(Code.LABEL_SEVERITY, language)}: {say(Code(f'label_{self.severity}'), language)}"
+        )
         return "\n\n".join(
             [
-                f"**{Words.TRIAGE.say(language)}** · {severity}",
-                *(f"**{name.say(language)}**\n{text}" for name, text in sections.items() if text),
+                f"**{say(Code.LABEL_TRIAGE, language)}** · {severity}",
+                *(f"**{say(name, language)}**\n{text}" for name, text in sections.items() if text),
             ]
         )

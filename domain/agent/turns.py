@@ -105,10 +105,10 @@ def why_given_up(stop_reason: str | None) -> Reason:
     if stop_reason == "refusal":
         return Reason(code=Code.MODEL_REFUSED)
     causes = {
-        "model_context_window_exceeded": "the conversation outgrew the model's context window",
-        "max_tokens": "the model's replies kept being cut off",
-        "schema_enforcement_failed": "the model's replies kept breaking their schema",
-        **dict.fromkeys(_FINISHED, "the model gave no usable report"),
+        "model_context_window_exceeded": Code.CONTEXT_OUTGROWN.of(),
+        "max_tokens": Code.REPLIES_CUT_OFF.of(),
+        "schema_enforcement_failed": Code.REPLIES_BREAK_SCHEMA.of(),
+        **dict.fromkeys(_FINISHED, Code.NO_USABLE_REPORT.of()),
     }
-    unknown = f"the model stopped for an unknown reason: {stop_reason}"
-    return Reason(code=Code.MODEL_FAILED, detail=causes.get(stop_reason or "", unknown))
+    unknown = Code.UNKNOWN_STOP_REASON.of(detail=stop_reason)
+    return Reason(code=Code.MODEL_FAILED, cause=causes.get(stop_reason or "", unknown))

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from domain.feedback.items import Outcome, Reply
 from domain.feedback.marker import marked
 from domain.github.repository import PullRequestRef
-from domain.slack.wording import Language, Words
+from domain.tasks.catalogue import say
 from domain.tasks.reason import Code, Reason
 from domain.text.markdown import inert
+from domain.words import Language
 
 LONGEST_BODY = 65_536
 _BETWEEN = "\n\n---\n\n"
@@ -15,7 +16,7 @@ _BETWEEN = "\n\n---\n\n"
 
 def unread_line(language: Language) -> str:
     """Ends whatever goes out under the owner's name before they have read it."""
-    return f"\n\n_{Words.UNREAD.say(language)}_"
+    return f"\n\n_{say(Code.LABEL_UNREAD, language)}_"
 
 
 def thread_reply(

@@ -6,13 +6,13 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from enum import StrEnum
 
 from domain.github.repository import Repository
-from domain.slack.wording import Language
 from domain.tasks.catalogue import say
 from domain.tasks.reason import Code
 from domain.tasks.task import Kind, Status, TaskStatus
 from domain.text.excerpt import clip, one_line
 from domain.text.markdown import escaped, inert
 from domain.value import Value
+from domain.words import Language
 
 LISTED = 5
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from domain.routines.log_patterns import Group
-from domain.slack.wording import Language
 from domain.tasks.catalogue import say
 from domain.tasks.reason import Code
 from domain.text.excerpt import clip
 from domain.text.markdown import fenced
+from domain.words import Language
 
 _LONGEST_EXAMPLE = 600
 

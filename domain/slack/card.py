@@ -5,13 +5,15 @@ from enum import StrEnum
 
 from domain.slack.blocks import Json, code_block, literal, rich_texts
 from domain.slack.notices import code, reason_text, summary
-from domain.slack.wording import Language, Words
+from domain.tasks.catalogue import say, say_all
 from domain.tasks.decision_view import DecisionView
+from domain.tasks.reason import Code
 from domain.tasks.task import ApprovalRequest, Decision, TaskStatus
 from domain.tasks.task_text import command_for
 from domain.text.excerpt import clip
 from domain.text.markdown import fenced
 from domain.value import Value
+from domain.words import Language
 
 APPROVE_ACTION, REJECT_ACTION = "toban_approve", "toban_reject"
 CHANGES_ACTION, CHANGES_BOX = "toban_changes", "toban_changes_text"
@@ -62,7 +64,7 @@ class Card(Value):
 
     @property
     def reminder(self) -> str:
-        return Words.REMINDER.say(self.language, expires=self._expires)
+        return say(Code.LABEL_REMINDER, self.language, expires=self._expires)
 
     def blocks(
         self,
@@ -91,26 +93,30 @@ class Card(Value):
 
     def _head(self) -> str:
         facts = {
-            Words.REASON: reason_text("; ".join(self.request.reasons)),
-            Words.CLASSES: literal(", ".join(self.request.classes)),
-            Words.COST: f"${self.status.cost:.2f}",
-            Words.DIGEST: code(self.request.digest),
-            Words.EXPIRES: "" if self.outcome else self._expires,
+            Code.LABEL_REASON: reason_text(say_all(self.request.why, self.language)),
+            Code.LABEL_CLASSES: literal(", ".join(self.request.classes)),
+            Code.LABEL_COST: f"${self.status.cost:.2f}",
+            Code.LABEL_DIGEST: code(self.request.digest),
+            Code.LABEL_EXPIRES: "" if self.outcome else self._expires,
         }
-        headline = Words.SETTLED if self.outcome else Words.APPROVAL
+        headline = Code.LABEL_SETTLED if self.outcome else Code.LABEL_APPROVAL
         return summary(headline, self.status, facts, self.language)
 
     def _fit(self, diff: str | None) -> tuple[str, str]:
         """The whole lines that fit, and a warning unless that is all of them."""
         command = code(command_for("show", self.status))
         if diff is None:
-            return "", Words.DIFF_MISSING.say(self.language, command=command)
+            return "", say(Code.LABEL_DIFF_MISSING, self.language, command=command)
         diff = diff.replace("\r\n", "\n").removesuffix("\n")
         if len(diff) <= _DIFF_LENGTH:
             return diff, ""
         lines = diff[: _DIFF_LENGTH + 1].split("\n")[:-1]
-        return "\n".join(lines), Words.DIFF_CUT.say(
-            self.language, shown=len(lines), total=diff.count("\n") + 1, command=command
+        return "\n".join(lines), say(
+            Code.LABEL_DIFF_CUT,
+            self.language,
+            shown=len(lines),
+            total=diff.count("\n") + 1,
+            command=command,
         )
 
     def _fit_sections(self, sections: Sequence[tuple[str, str]]) -> tuple[str, str]:
@@ -118,28 +124,33 @@ class Card(Value):
         for label, text in sections:
             if (room := room - len(label) - len(text)) < 0:
                 command = code(command_for("show", self.status))
-                return "\n\n".join(parts), Words.REST_CUT.say(self.language, command=command)
+                return "\n\n".join(parts), say(Code.LABEL_REST_CUT, self.language, command=command)
             parts.append(f"**{literal(label)}**\n{fenced(text)}")
         return "\n\n".join(parts), ""
 
     def _commands(self) -> str:
         digest = f"--digest {self.request.digest}"
-        return Words.BY_COMMAND.say(
+        return say(
+            Code.LABEL_BY_COMMAND,
             self.language,
             approve=code(command_for("approve", self.status, digest)),
             reject=code(command_for("reject", self.status, f'{digest} -m "…"')),
         )
 
     def _ending(self, outcome: CardOutcome) -> str:
-        said = Words[outcome.ending.name].say(self.language)
+        said = say(Code(f"label_{outcome.ending}"), self.language)
         if name := literal(clip(outcome.decision.by, 100)):
-            said = Words.BY.say(self.language, outcome=said, name=name)
+            said = say(Code.LABEL_BY, self.language, outcome=said, name=name)
         return f"# {said}\n{literal(clip(outcome.decision.comment, 500))}"
 
     def _edits(self, view: DecisionView) -> list[Json]:
         """What Approve takes along."""
         inputs = [
-            _input(f"{REPLY_BOX}{each.id}", Words.OWN_REPLY.say(self.language, name=each.id), _BOX)
+            _input(
+                f"{REPLY_BOX}{each.id}",
+                say(Code.LABEL_OWN_REPLY, self.language, name=each.id),
+                _BOX,
+            )
             for each in view.exchanges[:_MOST_REPLY_BOXES]
         ]
         options = [
@@ -148,22 +159,22 @@ class Card(Value):
         ]
         if options:
             menu = {"type": "multi_static_select", "options": options}
-            inputs.append(_input(DROP_MENU, Words.FINDINGS_TO_DROP.say(self.language), menu))
+            inputs.append(_input(DROP_MENU, say(Code.LABEL_FINDINGS_TO_DROP, self.language), menu))
         return inputs
 
     def _controls(self, *, confirm: bool) -> list[Json]:
-        def plain(words: Words) -> Json:
-            return _plain(words.say(self.language))
+        def plain(words: Code) -> Json:
+            return _plain(say(words, self.language))
 
         ticket = ButtonValue(card=self.id, digest=self.request.digest).model_dump_json()
-        approve: Json = {"action_id": APPROVE_ACTION, "text": plain(Words.APPROVE)}
-        reject: Json = {"action_id": REJECT_ACTION, "text": plain(Words.REJECT)}
+        approve: Json = {"action_id": APPROVE_ACTION, "text": plain(Code.LABEL_APPROVE)}
+        reject: Json = {"action_id": REJECT_ACTION, "text": plain(Code.LABEL_REJECT)}
         if confirm:
             approve["confirm"] = {
-                "title": plain(Words.APPROVE),
-                "text": plain(Words.CONFIRM),
-                "confirm": plain(Words.APPROVE),
-                "deny": plain(Words.BACK),
+                "title": plain(Code.LABEL_APPROVE),
+                "text": plain(Code.LABEL_CONFIRM),
+                "confirm": plain(Code.LABEL_APPROVE),
+                "deny": plain(Code.LABEL_BACK),
             }
         elements = [
             {"type": "button", "value": ticket, "style": style, **button}
@@ -171,9 +182,9 @@ class Card(Value):
         ]
         if self.request.subject == "review":
             return [{"type": "actions", "elements": elements}]
-        changes = {"action_id": CHANGES_ACTION, "text": plain(Words.ASK_FOR_CHANGES)}
+        changes = {"action_id": CHANGES_ACTION, "text": plain(Code.LABEL_ASK_FOR_CHANGES)}
         elements.insert(1, {"type": "button", "value": ticket, **changes})
-        box = _input(CHANGES_BOX, Words.WHAT_TO_CHANGE.say(self.language), _BOX)
+        box = _input(CHANGES_BOX, say(Code.LABEL_WHAT_TO_CHANGE, self.language), _BOX)
         return [box, {"type": "actions", "elements": elements}]
 
 

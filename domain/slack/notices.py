@@ -4,12 +4,12 @@ import re
 from collections.abc import Mapping
 
 from domain.slack.blocks import literal
-from domain.slack.wording import Language, Words
 from domain.tasks.catalogue import say
 from domain.tasks.reason import Code
 from domain.tasks.task import Kind, Status, TaskStatus
 from domain.tasks.task_text import next_step_of
 from domain.text.excerpt import clip
+from domain.words import Language
 
 _LONGEST_REASON = 1200
 
@@ -22,25 +22,25 @@ def ending_notice(status: TaskStatus, language: Language) -> str | None:
     if status.kind is Kind.ALERT_TRIAGE and status.code is Code.CANCELLED:
         return None  # That is how a recovery ends it.
     facts = {
-        Words.REASON: reason_text(say(status.why, language)),
-        Words.NEXT_STEP: _keeping_commands(next_step_of(status, language)),
-        Words.COST: f"${status.cost:.2f}",
+        Code.LABEL_REASON: reason_text(say(status.why, language)),
+        Code.LABEL_NEXT_STEP: _keeping_commands(next_step_of(status, language)),
+        Code.LABEL_COST: f"${status.cost:.2f}",
     }
-    return summary(Words.SKIPPED if skipped else Words.COMPLETED, status, facts, language)
+    return summary(Code.LABEL_SKIPPED if skipped else Code.LABEL_COMPLETED, status, facts, language)
 
 
 def summary(
-    headline: Words, status: TaskStatus, facts: Mapping[Words, str], language: Language
+    headline: Code, status: TaskStatus, facts: Mapping[Code, str], language: Language
 ) -> str:
     """Which task it is, and then the facts, which are Markdown."""
     lines = {
-        Words.TASK: code(status.id),
-        Words.PULL_REQUEST: literal(status.pr_url or ""),
-        Words.RISK: Words[status.risk.name].say(language) if status.risk else "",
+        Code.LABEL_TASK: code(status.id),
+        Code.LABEL_PULL_REQUEST: literal(status.pr_url or ""),
+        Code.LABEL_RISK: say(Code(f"label_{status.risk}"), language) if status.risk else "",
         **facts,
     }
-    head = f"**{headline.say(language)}**: {literal(status.title or status.kind)}"
-    return "\n".join([head, *(f"**{k.say(language)}**: {v}" for k, v in lines.items() if v)])
+    head = f"**{say(headline, language)}**: {literal(status.title or status.kind)}"
+    return "\n".join([head, *(f"**{say(k, language)}**: {v}" for k, v in lines.items() if v)])
 
 
 def reason_text(reason: str) -> str:

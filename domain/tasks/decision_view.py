@@ -2,10 +2,12 @@
 
 from domain.feedback.items import Outcome
 from domain.review.finding import Finding
-from domain.slack.wording import Language, Words
+from domain.tasks.catalogue import say
 from domain.tasks.proposal import Proposal
+from domain.tasks.reason import Code
 from domain.tasks.task import ApprovalRequest
 from domain.value import Value
+from domain.words import Language
 
 
 class Exchange(Value):
@@ -34,27 +36,29 @@ class DecisionView(Value):
         """What accompanies the diff, in plain text under its label."""
         proposal = self.proposal
         offers = (
-            Words.TRUST_OFFER.say(language, name=name, repository=self.repository)
+            say(Code.LABEL_TRUST_OFFER, language, name=name, repository=self.repository)
             for name in proposal.earned_trust
         )
         notes = {
-            Words.SUMMARY: proposal.summary,
-            Words.COMMIT_MESSAGE: proposal.commit_message,
-            Words.DESCRIPTION: proposal.description,
-            Words.CHECKS: "\n".join(map(str, proposal.checks)),
-            Words.TRUST: "\n".join(offers),
-            Words.NOT_READ: Words.FILES_DELETED.say(language) if self.files_deleted else "",
+            Code.LABEL_SUMMARY: proposal.summary,
+            Code.LABEL_COMMIT_MESSAGE: proposal.commit_message,
+            Code.LABEL_DESCRIPTION: proposal.description,
+            Code.LABEL_CHECKS: "\n".join(map(str, proposal.checks)),
+            Code.LABEL_TRUST: "\n".join(offers),
+            Code.LABEL_NOT_READ: say(Code.LABEL_FILES_DELETED, language)
+            if self.files_deleted
+            else "",
         }
-        return {label.say(language): text.strip() for label, text in notes.items() if text.strip()}
+        return {say(label, language): text.strip() for label, text in notes.items() if text.strip()}
 
     def sections(self, language: Language) -> list[tuple[str, str]]:
         """All but the diff and the one-line facts, for a medium with one column."""
         sections = []
         for each in self.exchanges:
             where = f" ({each.path})" if each.path else ""
-            asked = Words.ASKED.say(language, author=each.author)
+            asked = say(Code.LABEL_ASKED, language, author=each.author)
             sections.append((f"{each.id} {asked}{where}", each.asked.strip()))
-            sections.append((f"{each.id} {Words.REPLY.say(language)}", each.reply.strip()))
+            sections.append((f"{each.id} {say(Code.LABEL_REPLY, language)}", each.reply.strip()))
         sections += (
             (
                 f"{each.id} {each.grade.label}, {each.place}",

@@ -4,7 +4,11 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Self
 
+from domain.tasks.catalogue import say
+from domain.tasks.reason import Code
+from domain.text.excerpt import one_line
 from domain.value import Value
+from domain.words import Language
 
 _NOTICES_KEPT = 20
 
@@ -40,6 +44,9 @@ class Notice(Value):
     at: datetime
     event: WatchEvent
     detail: str = ""
+
+    def text(self, language: Language = "en") -> str:
+        return say(Code(f"watch_{self.event}"), language, detail=one_line(self.detail))
 
 
 class CommitNotes(Value):

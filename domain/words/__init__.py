@@ -23,3 +23,12 @@ def catalogue(language: Language) -> dict[str, dict[str, str]]:
         for file in sorted((Path(__file__).parent / language).glob("*.toml"))
         for code, entry in tomllib.loads(file.read_text(encoding="utf-8")).items()
     }
+
+
+def labels(language: Language) -> dict[str, str]:
+    """For the page's templates, by their codes without `label_`."""
+    return {
+        code.removeprefix("label_"): entry["text"]
+        for code, entry in catalogue(language).items()
+        if code.startswith("label_")
+    }

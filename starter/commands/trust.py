@@ -13,7 +13,8 @@ from domain.risk.level import ChangeClass
 from domain.risk.trust import ClassRecord, TrustEntry, TrustEvent
 from domain.settings import Settings
 from domain.settings.repository import trustable
-from domain.slack.wording import Words
+from domain.tasks.catalogue import say
+from domain.tasks.reason import Code
 from domain.value import BadInput
 from starter import output
 from starter.checkout.find import checkout_here, find_checkout
@@ -98,7 +99,7 @@ def _table(repository: str, records: list[ClassRecord]) -> str:
         counts = "".join(f"{getattr(row, name):>11}" for name in _COUNTS)
         lines.append(f"{row.name:<13}{row.state:<10}{counts}")
     lines += (
-        Words.TRUST_OFFER.say("en", name=row.name, repository=repository)
+        say(Code.LABEL_TRUST_OFFER, "en", name=row.name, repository=repository)
         for row in records
         if row.state == "proposed"
     )

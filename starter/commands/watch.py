@@ -18,7 +18,6 @@ from domain.tasks.task import Kind, TaskRequest
 from domain.timing.duration import format_duration
 from domain.value import BadInput
 from domain.watch.journal import Journal, Notice
-from domain.watch.text import describe
 from starter import output
 from starter.options import ConfigOption, JsonOption
 from starter.session import Session, open_session
@@ -140,7 +139,7 @@ async def _follow(book: WatchBook, only: PullRequestRef | None, since: datetime)
 
 
 def _line(notice: Notice) -> str:
-    return f"{notice.at.astimezone():%m-%d %H:%M}  {describe(notice)}"
+    return f"{notice.at.astimezone():%m-%d %H:%M}  {notice.text()}"
 
 
 def _document(ref: PullRequestRef, journal: Journal) -> dict[str, object]:
@@ -149,6 +148,6 @@ def _document(ref: PullRequestRef, journal: Journal) -> dict[str, object]:
         "standing": journal.standing,
         "fixes_in_a_row": journal.fixes_in_a_row,
         "events": [
-            {"at": each.at, "event": each.event, "text": describe(each)} for each in journal.notices
+            {"at": each.at, "event": each.event, "text": each.text()} for each in journal.notices
         ],
     }

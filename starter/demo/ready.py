@@ -7,7 +7,6 @@ from activities.watch.schedule import apply_watches, look_now
 from domain.github.repository import PullRequestRef
 from domain.tasks.task import Kind, Status
 from domain.watch.journal import WatchEvent
-from domain.watch.text import describe
 from simulator import Simulator
 from simulator.github import PullRequest
 from simulator.model import call
@@ -74,7 +73,7 @@ async def _show(book: WatchBook, event: WatchEvent) -> None:
     async def notices() -> list[Any]:
         return [each for each in (await book.journal(REF)).notices if each.event is event]
 
-    output.progress(f"{REF} {describe((await eventually(notices))[0])}")
+    output.progress(f"{REF} {(await eventually(notices))[0].text()}")
 
 
 def _script(sim: Simulator) -> None:

@@ -11,7 +11,8 @@ from rich.cells import cell_len, set_cell_size
 from activities.agent.transcript import Block, Entry
 from activities.decision_view import read_decision
 from activities.store import Store
-from domain.slack.wording import Words
+from domain.tasks.catalogue import say
+from domain.tasks.reason import Code
 from domain.tasks.task import Step, TaskStatus
 from domain.tasks.task_text import facts
 from starter import output
@@ -63,7 +64,7 @@ async def print_task(status: TaskStatus, store: Store, *, diff: bool) -> None:
         for label, text in (await read_decision(store, status, status.approval)).sections("en"):
             output.say(f"{label}:\n{textwrap.indent(text, '    ')}\n")
     elif (status.patch and patch is None) or (status.report and report is None):
-        output.say(f"{Words.FILES_DELETED.say('en')}\n")
+        output.say(f"{say(Code.LABEL_FILES_DELETED, 'en')}\n")
     if report:
         output.say(f"{report}\n")
     for label, text in {"Task": status.id, **facts(status)}.items():

@@ -7,12 +7,12 @@ from aiohttp import web
 from activities.tasks import start_task, status_of
 from domain.tasks.task import Decision, TaskStatus
 from domain.value import BadInput
+from domain.words import labels
 from starter.failures import explain
 from starter.session import Session
 from starter.settings.file import load_settings
 from starter.tasks import steering
 from starter.tasks.overview import dismiss
-from starter.ui.words import page_words
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Actions:
         form = {
             name: str(value).replace("\r\n", "\n") for name, value in (await request.post()).items()
         }
-        words = page_words(self.session.settings.language)
+        words = labels(self.session.settings.language)
         try:
             await self._carry_out(form)
         except steering.Stale:

@@ -17,11 +17,12 @@ from activities.tasks import status_of, with_steps
 from activities.trust import TrustBook
 from activities.watch.mine import MyPullRequests
 from domain.github.repository import PullRequestRef
-from domain.tasks.catalogue import say
+from domain.tasks.catalogue import say_all
 from domain.tasks.search_attributes import Attribute
 from domain.tasks.task import TaskStatus
 from domain.tasks.task_text import next_step_of
 from domain.value import BadInput
+from domain.words import labels
 from starter.output import defuse
 from starter.session import Session
 from starter.settings.file import load_settings
@@ -29,7 +30,6 @@ from starter.tasks import present
 from starter.tasks.find import is_called
 from starter.tasks.overview import read_overview, read_problems, runs_of
 from starter.ui.diff import files_of
-from starter.ui.words import page_words
 
 
 @dataclass
@@ -123,11 +123,11 @@ class Pages:
         templates.globals.update(
             base=self.base,
             language=language,
-            words=page_words(language),
+            words=labels(language),
             link=lambda page, **query: f"{self.base}/{page}?{urlencode(query)}",
             files_of=files_of,
             block_text=present.block_text,
-            reason=lambda task: say(task.why, language) if task.why else "",
+            say=lambda *reasons: say_all(filter(None, reasons), language),
             next_step=lambda task: next_step_of(task, language),
         )
         templates.filters.update(moment=_moment, web_address=_web_address)

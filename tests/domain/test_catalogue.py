@@ -24,7 +24,7 @@ SOURCE = "\n".join(
 )
 NAMED = {name.lower() for name in re.findall(r"\bCode\.([A-Z][A-Z_\d]+)\b", SOURCE)}
 # Such as Code(f"shortcut_{each}"), which has a code for each member of another enum.
-FAMILIES = tuple(re.findall(r'\bCode\(f"(\w+_)\{', SOURCE))
+FAMILIES = set(re.findall(r"""\bCode\(f["'](\w+_)\{""", SOURCE))
 
 
 def values_in(*templates):
@@ -63,7 +63,9 @@ def test_every_code_in_the_source_exists():
 
 
 def test_every_entry_is_used():
-    assert [code for code in Code if code not in NAMED and not code.startswith(FAMILIES)] == []
+    words = set(re.findall(r"\w+", SOURCE.lower()))
+    built = {family + word for family in (*FAMILIES, "label_count_") for word in words}
+    assert set(Code) - NAMED - built == set()
 
 
 def test_every_ending_has_a_next_step_in_both_languages():

@@ -13,7 +13,7 @@ from domain.ci import Verdict
 from domain.feedback.items import FeedbackItem, OpenFeedback, Outcome, Reply, digest_of
 from domain.github.pull_request import Branch, PullRequest
 from domain.risk.level import Risk, highest, needs_a_person
-from domain.tasks.catalogue import say, say_all
+from domain.tasks.catalogue import say
 from domain.tasks.proposal import Proposal
 from domain.tasks.reason import Code, Reason
 from domain.tasks.task import Phase
@@ -33,7 +33,6 @@ from workflows.steps.worktree import TaskWorktree
 from workflows.task import Skip, Task
 
 _SETTLED = (Outcome.FIXED, Outcome.ANSWERED, Outcome.DECLINED)
-_APPLIED = {"en": "Applied as suggested.", "ja": "提案のとおりに適用しました。"}
 
 
 class Answering:
@@ -56,7 +55,7 @@ class Answering:
         judged = highest(*(each.asked for each in self.handed_back))
         self.task.update(risk=judged.risk)
         self.task.report.extend(f"{each.item.url} is handed back." for each in self.handed_back)
-        return Skip(Code.HIGH_RISK, detail=say_all(judged.reasons))
+        return Skip(Code.HIGH_RISK.of(cause=judged.reasons))
 
     async def take(self, feedback: OpenFeedback) -> None:
         task = self.task
@@ -134,7 +133,10 @@ class Answering:
         worktree.save(applied.checkpoint)
         group = [each for each in judged if each.item.id in applied.ids]
         own = await select(self.task, feedback, [each.item for each in group])
-        editor, said = self._editor(worktree, own, group), _APPLIED[self.task.settings.language]
+        editor, said = (
+            self._editor(worktree, own, group),
+            say(Code.APPLIED_AS_SUGGESTED, self.task.settings.language),
+        )
         editor.tell(Prompt(name="suggestions_applied"))
         message = f"Apply suggestion{'s' * (len(group) > 1)} from the review"
         answers = tuple(Answer(id=item.id, outcome=Outcome.FIXED, reply=said) for item in own.items)
@@ -223,7 +225,7 @@ class Answering:
         commits = tuple(dict.fromkeys(draft.commit for _, draft in drafts))
         result = await wait_for_any_ci(task, self.pr.ref, self.pr.head_sha)
         if result and result.verdict is not Verdict.PASSED:
-            note = Reason(code=Code.CI_UNFINISHED, name=result.reason)
+            note = Reason(code=Code.CI_UNFINISHED, name=result.reason, cause=result.why)
         replies = [
             Reply(item=item, outcome=draft.outcome, text=draft.text, read=draft.read)
             for item, draft in drafts

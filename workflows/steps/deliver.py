@@ -194,9 +194,13 @@ async def ci_failure(
         ):
             break
     if result.verdict is Verdict.FAILED and not result.closed and tip == commit:
-        to.not_green = Reason(code=Code.CI_STAYS_RED, name=result.reason)
+        to.not_green = Reason(code=Code.CI_STAYS_RED, name=result.reason, cause=result.why)
         return result
     own = _UNGREEN.get(result.verdict, Code.CI_UNFINISHED)
-    why = Reason(code=own if tip == commit else Code.CI_RED_AFTER_OTHERS, name=result.reason)
+    why = Reason(
+        code=own if tip == commit else Code.CI_RED_AFTER_OTHERS,
+        name=result.reason,
+        cause=result.why,
+    )
     to.not_green = None if result.closed else why
     raise Skip(why)

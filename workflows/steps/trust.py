@@ -57,9 +57,11 @@ async def record(
 
 async def suspend(task: Task, classes: Sequence[ChangeClass], commit: str) -> None:
     await record(task, TrustEvent.SUSPENDED, classes)
-    detail = f"{commit[:10]} turned CI red"
+    cause = Code.TURNED_CI_RED.of(commit=commit)
     task.todo.append(
-        why := Reason(code=Code.TRUST_SUSPENDED, name=", ".join(classes), detail=detail)
+        why := Reason(
+            code=Code.TRUST_SUSPENDED, name=", ".join(classes), detail=say(cause), cause=cause
+        )
     )
     await _tell_of_suspension(why, task.settings)
 

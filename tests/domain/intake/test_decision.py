@@ -13,7 +13,6 @@ from domain.intake.snapshot import Snapshot
 from domain.settings import Settings
 from domain.tasks.task import Kind, Status, TaskStatus
 from domain.watch.journal import Journal, Notice, WatchEvent
-from domain.watch.text import describe
 
 REF = PullRequestRef(slug="acme/shop", number=1)
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
@@ -209,5 +208,5 @@ def test_an_unreadable_pull_request_is_reported_once():
 @pytest.mark.parametrize("event", WatchEvent)
 def test_every_notice_has_words_and_slack_gets_them_in_its_language(event):
     notice = Notice(at=NOW, event=event, detail="{a}\nb")
-    assert "{a} b" in describe(notice)
-    assert describe(notice, "ja").isascii() != event.needs_the_owner
+    assert "{a} b" in notice.text()
+    assert notice.text("ja").isascii() != event.needs_the_owner

@@ -1,4 +1,3 @@
-import re
 from datetime import UTC, datetime
 
 import pytest
@@ -7,7 +6,7 @@ from domain.feedback.items import Outcome
 from domain.slack.blocks import rich_texts
 from domain.slack.card import ButtonValue, Card, CardEnding, CardOutcome
 from domain.slack.notices import ending_notice
-from domain.slack.wording import Words
+from domain.tasks.catalogue import say
 from domain.tasks.reason import Code, Reason
 from domain.tasks.task import ApprovalRequest, Decision, Kind, Status, TaskStatus
 from domain.tasks.task_text import explained
@@ -53,7 +52,7 @@ def test_an_outcome_replaces_the_buttons(ending, language):
     outcome = CardOutcome(ending=ending, decision=Decision(by="a_b_", comment="# Why"))
     blocks = blocks_of("+a", outcome=outcome, language=language)
     assert not buttons(blocks)
-    for words in (Words[ending.name].say(language), "a_b_", "# Why", "+a"):
+    for words in (say(Code(f"label_{ending}"), language), "a_b_", "# Why", "+a"):
         assert words in shown(blocks)
 
 
@@ -71,10 +70,3 @@ def test_only_a_task_that_needs_its_owner_gets_a_notice():
         "Next step: Its newest text is still open: toban fix a/b#1 .",
         "Cost: $0.00",
     ]
-
-
-@pytest.mark.parametrize("words", Words)
-def test_every_wording_has_japanese_with_the_same_blanks(words):
-    english, japanese = words.value
-    assert not japanese.isascii()
-    assert set(re.findall(r"{\w+}", english)) == set(re.findall(r"{\w+}", japanese))
