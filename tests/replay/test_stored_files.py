@@ -10,6 +10,8 @@ from starter.settings.file import load_settings
 from tests.replay.recorder import SAMPLES, filled
 
 FILES = sorted(SAMPLES.glob("*/*.json"))
+# The migration moves a watch's tries to the queue's memory; see tests/migration.
+MOVED = {"fix_started", "feedback_keys"}
 
 
 @pytest.mark.parametrize("file", FILES, ids=lambda file: f"{file.parent.name}-{file.stem}")
@@ -22,6 +24,7 @@ def test_a_stored_file_opens_whole(file):
 
     # `complete` is worked out anew, and a review that has read nothing yet is not.
     lost = set(filled(json.loads(stored))) - set(filled(today))
+    lost = {(place, value) for place, value in lost if not MOVED & set(place)}
     assert lost <= ({(("complete",), True)} if has_read_nothing(today) else set())
 
 
