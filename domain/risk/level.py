@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from pydantic import Field
 
-from domain.tasks.reason import Reason
+from domain.tasks.reason import Code, Reason
 from domain.value import Value
 
 
@@ -17,6 +17,10 @@ class Risk(StrEnum):
     @property
     def rank(self) -> int:
         return list(Risk).index(self)
+
+    @property
+    def label(self) -> Reason:
+        return Code(f"label_{self}").of()
 
 
 class ChangeClass(StrEnum):

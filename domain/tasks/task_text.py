@@ -2,10 +2,10 @@
 
 import shlex
 
-from domain.slack.wording import Language
 from domain.tasks.catalogue import advise, say
 from domain.tasks.reason import Code, Reason
 from domain.tasks.task import TaskStatus
+from domain.words import Language
 
 _VERBS = ("show", "approve", "retry", "tell", "checkout")
 

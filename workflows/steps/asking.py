@@ -57,7 +57,7 @@ async def ask_a_person(
     def is_settled() -> bool:
         return task.approvals.verdict is not None or unless()
 
-    note = Code(f"asking_about_{subject}").of(risk=judged.risk)
+    note = Code(f"asking_about_{subject}").of(risk=judged.risk.label)
     while not is_settled() and (left := request.expires_at - workflow.now()).total_seconds() > 0:
         task.enter(Phase.AWAITING_APPROVAL, note)
         if not (is_shown and task.card):

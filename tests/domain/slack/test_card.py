@@ -70,3 +70,11 @@ def test_only_a_task_that_needs_its_owner_gets_a_notice():
         "Next step: Its newest text is still open: toban fix a/b#1 .",
         "Cost: $0.00",
     ]
+
+
+def test_a_japanese_card_gives_the_reasons_in_japanese():
+    why = Code.SHORTCUT_AUTO_MERGE.of()
+    request = REQUEST.model_copy(update={"why": (why,)})
+    text = shown(Card(id="c", status=STATUS, request=request, language="ja").blocks("+a"))
+    assert say(why, "ja") in text
+    assert say(why) not in text
