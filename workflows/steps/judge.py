@@ -9,7 +9,7 @@ from domain.agent.turns import Material
 from domain.risk.level import Assessment, Risk, highest, needs_a_person
 from domain.risk.trust import as_suggestion
 from domain.stored import Stored
-from domain.tasks.catalogue import say, say_all
+from domain.tasks.catalogue import say
 from domain.tasks.reason import Code, Reason, verbatim
 from domain.tasks.task import Phase
 from domain.worktree.checks import CheckOutcome, CheckRun, why_unverified
@@ -96,7 +96,7 @@ async def with_models_opinion(worktree: TaskWorktree, judged: Assessment) -> Ass
 def refuse_high(task: Task, judged: Assessment) -> Assessment:
     task.update(risk=judged.risk)
     if judged.risk is Risk.HIGH and not task.request.allow_high_risk:
-        raise Skip(Code.HIGH_RISK, detail=say_all(judged.reasons))
+        raise Skip(Code.HIGH_RISK.of(cause=judged.reasons))
     return judged
 
 

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from domain.risk.lines import changed_lines
 from domain.tasks.catalogue import say
+from domain.tasks.reason import Code
 from domain.value import BadInput
 from domain.worktree.change import FileStatus, Unreadable
 from tests.support.reviews import review
@@ -216,7 +217,7 @@ def test_a_reason_names_the_word_in_the_path_in_both_languages():
     (why,) = judge(marked("app/payment.py", COMMENT)).reasons
     assert (why.code, why.word, why.topic.code) == ("path_has_topic", "payment", "topic_payments")
     assert "the path contains `payment`" in say(why)
-    assert "決済" in say(why, "ja")
+    assert "決済" in say(Code.HIGH_RISK, "ja", cause=(why,))
     assert "payment.py" not in say(why.without_quotes())
 
 
