@@ -150,12 +150,12 @@ class _Reader:
         self._word = None
 
     def _operator(self, token: Token) -> bool:
-        kind, parent = token.node.type, token.node.parent
+        kind = token.node.type
         if kind == "word" and self._word is None and not self.commands[-1].words:
             kind = token.text  # After `time` or `!`, the grammar takes keywords for words.
         if kind == "{" and token.source[token.node.end_byte : token.node.end_byte + 1].strip():
             return False  # as in `{a,b}`
-        if kind in {"(", "|", ")"} and parent and parent.type == "case_item":
+        if kind in {"(", "|", ")"} and (parent := token.node.parent) and parent.type == "case_item":
             self.commands[-1].runs = not self.commands[-1].words
             self._start()
         elif kind in _SEPARATORS:

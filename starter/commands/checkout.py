@@ -9,8 +9,7 @@ from activities.decision_view import read_decision
 from activities.errors import Stop, TryAgain
 from activities.git.clone import Clone
 from activities.git.runner import Git
-from activities.github.client import GitHubClient
-from activities.github.pull_requests import GitHubActivities
+from activities.github.access import GitHubAccess
 from domain.github.repository import PullRequestRef
 from domain.tasks.task import TaskStatus
 from domain.value import BadInput
@@ -62,8 +61,8 @@ async def _remote_of_the_branch(here: Checkout, status: TaskStatus, session: Ses
     if not status.pr_url:
         source = status.unpushed.source if status.unpushed else ""
         return remote_for(here, source) if "://" in source else "origin"
-    async with aclosing(GitHubClient(session.environment)) as client:
-        github = GitHubActivities(client, session.store, session.settings.worker.write_lag)
+    async with aclosing(GitHubAccess(session.environment)) as client:
+        github = client.pull_requests(session.store, session.settings.worker.write_lag)
         try:
             pr = await github.read_pull_request(PullRequestRef.parse(status.pr_url))
         except (Stop, TryAgain):
