@@ -16,8 +16,7 @@ async def wake_for_event(client: Client, settings: Settings, event: dict[str, An
     if not (news := read_event(event, settings.slack)):
         return
     if message := news.message:
-        hidden = message.model_copy(update={"text": redact(message.text)})
-        news = news.model_copy(update={"message": hidden})
+        news = news.but(message=message.but(text=redact(message.text)))
     await client.start_workflow(
         LOOK,
         LookRequest(settings=settings, at="slack_event", event=news),

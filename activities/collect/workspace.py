@@ -4,6 +4,7 @@ import time
 from collections import deque
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
+from itertools import product
 from typing import Any, NamedTuple
 
 from temporalio import activity
@@ -91,7 +92,7 @@ class SlackWorkspace:
         if not self._client.has("user") or (spent and time.monotonic() - self._searches[0] < 60):
             return None
         self._searches.append(time.monotonic())
-        found: Json = await self._client.call(
+        found = await self._client.call(
             "search.messages", token="user", query=query, sort="timestamp", count=100, page=page
         )
         return dict(found["messages"])
@@ -128,7 +129,7 @@ class SlackWorkspace:
         """Each type takes a scope of its own, and an app may hold just one of them."""
         tokens: list[Token] = [token for token in ("bot", "user") if self._client.has(token)]
         refusals = []
-        for token, kind in ((t, k) for t in tokens for k in ("public_channel", "private_channel")):
+        for token, kind in product(tokens, ("public_channel", "private_channel")):
             try:
                 async for page in self._client.pages(
                     "conversations.list", token=token, types=kind, limit=1000
@@ -144,4 +145,4 @@ class SlackWorkspace:
 
 def parse(sent: Json) -> Message:
     message = Message.parse(sent)
-    return message.model_copy(update={"text": redact(message.text)})
+    return message.but(text=redact(message.text))

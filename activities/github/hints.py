@@ -15,8 +15,7 @@ from activities.watch.mine import MyPullRequests
 from domain.collect.hint import Hint, HintKind, slack_time
 from domain.collect.verdict import OwnReview, ReviewFacts, review_round
 from domain.github.repository import PullRequestRef
-from domain.intake.decision import Decision, decide
-from domain.intake.policy import COLLECT
+from domain.intake.decision import Decision, decide_on_hint
 from domain.intake.snapshot import Snapshot
 from domain.queue.trigger import review_key
 from domain.settings import Settings
@@ -57,9 +56,8 @@ class GitHubFactActivities(GitHubFacts):
             if stale and not any(hint.thread for hint in hints):
                 return Decision(ref=ref, why_not="its open feedback is older than slack.look_back")
         else:
-            keys = await self._review_keys(ref, pull, hints)
-            seen = seen.model_copy(update={"review_keys": keys})
-        decision = decide(seen, COLLECT, self.settings)
+            seen = seen.but(review_keys=await self._review_keys(ref, pull, hints))
+        decision = decide_on_hint(seen, self.settings)
         if decision.need:
             return decision.but(slack_thread=hints[-1].thread)
         idle = "it has no open feedback" if mine else "no review of yours is due"

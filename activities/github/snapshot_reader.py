@@ -93,7 +93,7 @@ class SnapshotReader:
         ending = f"/{ref.slug}/pull/{ref.number}"
         tasks = {t.id: t for t in open_tasks if (t.pr_url or "").lower().endswith(ending)}
         # By id too, since the list trails the workflows.
-        for kind in FIX_ALL.kinds:
+        for kind in FIX_ALL:
             request = TaskRequest.about(ref, kind, self.settings)
             if status := await status_of(self.temporal, request.task_id):
                 tasks[status.id] = status

@@ -17,8 +17,7 @@ from activities.store import Store
 from activities.watch.book import WatchBook, WatchEntry
 from activities.watch.schedule import apply_watches
 from domain.github.repository import PullRequestRef
-from domain.intake.decision import Decision, decide, next_request, when_unreadable
-from domain.intake.policy import watch_policy
+from domain.intake.decision import Decision, decide_on_watch, next_request, when_unreadable
 from domain.intake.snapshot import Snapshot, needs
 from domain.queue.trigger import Trigger
 from domain.settings import Settings
@@ -115,12 +114,11 @@ async def _decide_on(
     """Trouble with one pull request keeps no other waiting."""
     try:
         seen = await snapshots.look(ref, await snapshots.tasks(ref, open_tasks), journal.talk)
-        tries, policy = await snapshots.tries(seen), watch_policy(settings := snapshots.settings)
-        decision = decide(seen, policy, settings, journal, tries)
+        tries = await snapshots.tries(seen)
+        decision = decide_on_watch(seen, snapshots.settings, journal, tries)
         if decision.wants_diagnosis:
-            decision = decide(
-                await snapshots.with_diagnosis(seen), policy, settings, journal, tries
-            )
+            seen = await snapshots.with_diagnosis(seen)
+            decision = decide_on_watch(seen, snapshots.settings, journal, tries)
     except Stop as refusal:
         return when_unreadable(ref, journal, refusal.message, datetime.now(UTC))
     except TryAgain as trouble:

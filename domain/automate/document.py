@@ -43,9 +43,9 @@ class ChecklistItem(Value):
 
     def request(self, blank: TaskRequest, document: str) -> TaskRequest:
         """`blank` says where the work is done, and `document` is the file's path."""
-        label = blank.model_copy(update={"instruction": self.name}).label
+        label = blank.but(instruction=self.name).label
         place = hashlib.sha256(ascii(document).encode()).hexdigest()[:4]
-        return blank.model_copy(update={"key": f"{label}{place}", "instruction": self.instruction})
+        return blank.but(key=f"{label}{place}", instruction=self.instruction)
 
 
 def items_of(markdown: str) -> list[ChecklistItem]:
@@ -72,7 +72,7 @@ def items_of(markdown: str) -> list[ChecklistItem]:
     prose = "\n".join(line for number, line in enumerate(lines) if number not in listed).strip()
     if not listed:
         return [ChecklistItem(line=1, text=prose, name=_first_line(prose))] if prose else []
-    return [item.model_copy(update={"background": prose}) for item in items]
+    return [item.but(background=prose) for item in items]
 
 
 def _as_markdown(line: str) -> str:

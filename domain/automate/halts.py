@@ -26,6 +26,9 @@ class Cause(StrEnum):
     NEEDS_APPROVAL = "needs_approval"
     TASK_SKIPPED = "task_skipped"
 
+    def halt(self, reason: str, command: str) -> "Halt":
+        return Halt(cause=self, reason=reason, command=command)
+
 
 class Halt(Value):
     cause: Cause
@@ -39,16 +42,7 @@ class Halted(Exception):
 
     def __init__(self, cause: Cause, reason: str, command: str) -> None:
         super().__init__(reason)
-        self.halt = Halt(cause=cause, reason=reason, command=command)
-
-
-class WayOn(Value):
-    """How one candidate goes on after its task has stopped."""
-
-    again: str
-    """Takes it up anew from its source."""
-    config: str | None = None
-    where_to_answer: str = ""
+        self.halt = cause.halt(reason, command)
 
 
 def toban_command(config: str | None, verb: str, *words: str) -> str:
@@ -60,23 +54,22 @@ def asks_its_author(status: TaskStatus) -> bool:
     return status.status is Status.SKIPPED and _cause(status) is Cause.NEEDS_AUTHOR
 
 
-def halt_of(status: TaskStatus, way_on: WayOn) -> Halt | None:
-    """For a task that was skipped or waits for a person."""
+def halt_of(
+    status: TaskStatus, again: str, config: str | None = None, where_to_answer: str = ""
+) -> Halt | None:
+    """For a task that was skipped or waits for a person. `again` takes it up from its source."""
     if approval := status.approval:
-        return Halt(
-            cause=Cause.NEEDS_APPROVAL,
-            reason=f"the diff needs approval: {'; '.join(approval.reasons)}",
-            command=toban_command(way_on.config, "approve", status.id, "--digest", approval.digest),
+        return Cause.NEEDS_APPROVAL.halt(
+            f"the diff needs approval: {'; '.join(approval.reasons)}",
+            toban_command(config, "approve", status.id, "--digest", approval.digest),
         )
     if status.status is not Status.SKIPPED:
         return None
     if asks_its_author(status):  # A retry would ask the same question of the same words.
-        where = f" ({way_on.where_to_answer})" if way_on.where_to_answer else ""
-        return Halt(cause=Cause.NEEDS_AUTHOR, reason=status.reason + where, command=way_on.again)
-    command = toban_command(way_on.config, "retry", status.id)
-    if status.code is Code.HIGH_RISK:
-        command += " --allow-high-risk"
-    return Halt(cause=_cause(status), reason=status.reason, command=command)
+        where = f" ({where_to_answer})" if where_to_answer else ""
+        return Cause.NEEDS_AUTHOR.halt(status.reason + where, again)
+    options = ["--allow-high-risk"] if status.code is Code.HIGH_RISK else []
+    return _cause(status).halt(status.reason, toban_command(config, "retry", status.id, *options))
 
 
 _BY_CODE = {

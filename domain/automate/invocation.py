@@ -22,7 +22,7 @@ class Invocation(Value):
     yes: bool = False
 
     def command(self, **changes: object) -> str:
-        asked = self.model_copy(update=changes)
+        asked = self.but(**changes)
         subject, none = asked.subject, "none" if asked.state else None
         options: dict[str, str | None] = {
             "state" if asked.state else subject.kind: asked.state or subject.value,
@@ -43,5 +43,5 @@ class Invocation(Value):
     def with_reviewers(self, request: TaskRequest) -> TaskRequest:
         review = request.review
         if self.agents:
-            review = (review or ReviewOptions(fix=True)).model_copy(update={"agents": self.agents})
-        return request.model_copy(update={"review": review, "github_reviewers": self.reviewers})
+            review = (review or ReviewOptions(fix=True)).but(agents=self.agents)
+        return request.but(review=review, github_reviewers=self.reviewers)

@@ -120,31 +120,26 @@ def issues_given(request: TaskRequest) -> set[int]:
 
 
 def why_not(issue: Issue, scope: str, again: str) -> Halt | None:
-    label = shlex.quote(label_of(scope))
-    edit = f"gh issue edit {shlex.quote(issue.url)}"
+    label, edit = label_of(scope), f"gh issue edit {shlex.quote(issue.url)}"
+    add_label = f"{edit} --add-label {shlex.quote(label)} && {again}"
     if issue.is_of_another_scope(scope):
-        reason = f"{issue.ref} has the label of another scope"
-        return Halt(
-            cause=Cause.NOT_HERE, reason=reason, command=f"{edit} --add-label {label} && {again}"
-        )
+        return Cause.NOT_HERE.halt(f"{issue.ref} has the label of another scope", add_label)
     if not issue.vouched_for:
-        has_it = label_of(scope).lower() in map(str.lower, issue.labels)
-        remove = f"{edit} --remove-label {label} && " if has_it else ""
-        return Halt(
-            cause=Cause.REFUSED,
-            reason=f"{issue.ref} is by {issue.author}, who has no write access, and nobody who has "
-            f"it gave the present text the label {label_of(scope)}; read it before you do",
-            command=f"{remove}{edit} --add-label {label} && {again}",
+        has_it = label.lower() in map(str.lower, issue.labels)
+        return Cause.REFUSED.halt(
+            f"{issue.ref} is by {issue.author}, who has no write access, and nobody who has "
+            f"it gave the present text the label {label}; read it before you do",
+            f"{edit} --remove-label {shlex.quote(label)} && {add_label}" if has_it else add_label,
         )
     if waits := next((x for x in issue.labels if _WAITS_FOR_ITS_AUTHOR.search(_plain(x))), None):
-        return Halt(
-            cause=Cause.NEEDS_AUTHOR,
-            reason=f"{issue.ref} has the label {waits} ({WHERE_TO_ANSWER})",
-            command=f"{edit} --remove-label {shlex.quote(waits)} && {again}",
+        return Cause.NEEDS_AUTHOR.halt(
+            f"{issue.ref} has the label {waits} ({WHERE_TO_ANSWER})",
+            f"{edit} --remove-label {shlex.quote(waits)} && {again}",
         )
     if not issue.comments and not _says_something(issue.body):
-        reason = f"{issue.ref} has only a title, so what is wanted is unclear ({WHERE_TO_ANSWER})"
-        return Halt(cause=Cause.NEEDS_AUTHOR, reason=reason, command=again)
+        return Cause.NEEDS_AUTHOR.halt(
+            f"{issue.ref} has only a title, so what is wanted is unclear ({WHERE_TO_ANSWER})", again
+        )
     return None
 
 

@@ -7,7 +7,7 @@ from typing import Final, Literal, Self
 
 from pydantic import ConfigDict, Field, PositiveInt
 
-from domain.automate.halts import Cause, Halt, WayOn, halt_of
+from domain.automate.halts import Cause, Halt
 from domain.github.review_bots import Bot
 from domain.review.options import LocalAgent
 from domain.tasks.reason import Code
@@ -47,25 +47,20 @@ class Candidate(Value):
     cost: float = 0.0
 
     def stopped_by(self, halt: Halt) -> Self:
-        return self.model_copy(update={"standing": CandidateState.STOPPED, "stop": halt})
+        return self.but(standing=CandidateState.STOPPED, stop=halt)
 
     def needless(self, note: str) -> Self:
-        update = {"standing": CandidateState.NOTHING_TO_DO, "note": note, "stop": None}
-        return self.model_copy(update=update)
+        return self.but(standing=CandidateState.NOTHING_TO_DO, note=note, stop=None)
 
-    def as_its_task_stands(self, status: TaskStatus, way_on: WayOn) -> Self:
-        standing = (
-            CandidateState.COMPLETED
-            if status.status is Status.COMPLETED
-            else CandidateState.RUNNING
-        )
-        update = {"standing": standing, "stop": None, "pr_url": status.pr_url, "cost": status.cost}
-        known = self.model_copy(update=update)
-        if halt := halt_of(status, way_on):
+    def as_its_task_stands(self, status: TaskStatus, halt: Halt | None) -> Self:
+        known = self.but(stop=None, pr_url=status.pr_url, cost=status.cost)
+        if halt:
             return known.stopped_by(halt)
         if status.code is Code.NOTHING_TO_CHANGE:
             return known.needless(status.reason)
-        return known.model_copy(update={"note": status.reason})
+        if status.status is Status.COMPLETED:
+            return known.but(standing=CandidateState.COMPLETED, note=status.reason)
+        return known.but(standing=CandidateState.RUNNING, note=status.reason)
 
 
 class LoopState(Value):

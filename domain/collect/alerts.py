@@ -76,8 +76,7 @@ def alert_by_rule(message: Message, channel: str, rule: RuleSettings) -> Alert:
         first = shown.partition("\n")[0]
         rest = re.sub(rule.recovery or "^", "", re.sub(rule.pattern or "^", "", first))
         name = rest.strip(" :-") or first
-    alert = _alert(message, channel, name, recovery=bool(over))
-    return alert.model_copy(update={"repository": rule.repository})
+    return _alert(message, channel, name, recovery=bool(over)).but(repository=rule.repository)
 
 
 def _alert(message: Message, channel: str, name: str, *, recovery: bool, issue: str = "") -> Alert:

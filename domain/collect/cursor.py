@@ -6,7 +6,7 @@ worst that follows is that a message is read twice, and the queue knows its keys
 """
 
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from domain.collect.detection import Detector, subjects_of
 from domain.collect.hint import Hint, HintKind
@@ -90,16 +90,17 @@ class Cursor:
         return cls(basis, floor, alerts_from, Descent(floor), Descent(floor))
 
     def anew(self, basis: str, floor: str) -> "Cursor":
-        fresh = self.beginning(basis, min(floor, self.floor), self.alerts_from)
-        fresh.threads = {
-            ts: FollowedThread(pull_request=thread.pull_request)
-            for ts, thread in self.threads.items()
-            if thread.pull_request
-        }
-        # No alert is worth triaging twice, or long after it came.
-        fresh.alerts_from = max(self.alerts_from, self.history.read_to)
-        fresh.waiting = [hint for hint in self.waiting if hint.alert]
-        return fresh
+        return replace(
+            self.beginning(basis, min(floor, self.floor), self.alerts_from),
+            threads={
+                ts: FollowedThread(pull_request=thread.pull_request)
+                for ts, thread in self.threads.items()
+                if thread.pull_request
+            },
+            # No alert is worth triaging twice, or long after it came.
+            alerts_from=max(self.alerts_from, self.history.read_to),
+            waiting=[hint for hint in self.waiting if hint.alert],
+        )
 
     def see_reply(self, thread_ts: str, ts: str) -> None:
         if ts > self.floor:

@@ -91,11 +91,9 @@ class Detector:
 
     def relieves_me(self, message: Message) -> bool:
         """Whether the review bot gave my review to somebody else, or says that it is done."""
-        if message.by_bot and _NOTIFY_DONE.search(message.text):
-            return True
-        change = _NOTIFY_CHANGE.search(message.text) if message.by_bot else None
-        named = self.me.is_named_in
-        return bool(change and named(change["old"]) and not named(change["new"]))
+        change, named = _NOTIFY_CHANGE.search(message.text), self.me.is_named_in
+        given_away = change and named(change["old"]) and not named(change["new"])
+        return message.by_bot and bool(given_away or _NOTIFY_DONE.search(message.text))
 
     def _alert(self, message: Message, rule: RuleSettings | None) -> Alert | None:
         if rule:
@@ -146,13 +144,13 @@ def subjects_of(message: Message) -> list[PullRequestRef]:
 
 def _reviewers_in(text: str) -> str:
     """The part of a bot's message that says who is to review."""
+    first_line = text.partition("\n")[0]
     if change := _NOTIFY_CHANGE.search(text):
         return change["new"]
-    if _NOTIFY_MORNING.search(text.partition("\n")[0]):
+    if _NOTIFY_MORNING.search(first_line):
         return text  # It calls those whom a request in office hours would have called.
     if found := _APP_REVIEWERS.search(text) or _NOTIFY_REVIEWER.search(text):
         return found[found.lastindex or 0]
-    first_line = text.partition("\n")[0]
     return first_line.partition(" by ")[0] if _REVIEW_WANTED.search(first_line) else ""
 
 

@@ -1,14 +1,14 @@
-"""What to do about one pull request. Every inlet decides here, by its own policy."""
+"""What to do about one pull request. A hint gets one answer, and a watch follows it over time."""
 
 from collections.abc import Collection, Mapping
 from datetime import datetime
 from typing import Self
 
 from domain.ci import Verdict
-from domain.ci.blame import Attempt, Blame, Diagnosis
+from domain.ci.blame import Attempt, Blame
 from domain.github.repository import PullRequestRef
-from domain.intake.policy import Policy
-from domain.intake.snapshot import Need, Snapshot, needs
+from domain.intake.policy import COLLECT, watch_policy
+from domain.intake.snapshot import Need, Snapshot, first_need, needs
 from domain.queue.belonging import is_allowed
 from domain.queue.trigger import Trigger
 from domain.settings import Settings
@@ -16,6 +16,8 @@ from domain.slack.thread import SlackThread
 from domain.tasks.task import Kind, TaskRequest
 from domain.value import Value
 from domain.watch.journal import CommitNotes, Journal, Notice, WatchEvent
+
+_NOTICES_KEPT = 20
 
 
 class Decision(Value):
@@ -52,37 +54,53 @@ class Decision(Value):
         request = TaskRequest.about(ref, need.kind, settings)
         return Trigger.asking_for(request, need.keys, self.title, link)
 
-    def but(self, **fields: object) -> Self:
-        return self.model_copy(update=fields)
-
     def telling(self, at: datetime, event: WatchEvent, detail: str) -> Self:
         notice = Notice(at=at, event=event, detail=detail)
-        return self.but(journal=self.journal.telling(notice), notices=(notice,))
+        kept = (*self.journal.notices, notice)[-_NOTICES_KEPT:]
+        return self.but(journal=self.journal.but(notices=kept), notices=(notice,))
 
 
-def decide(
-    seen: Snapshot,
-    policy: Policy,
-    settings: Settings,
-    journal: Journal | None = None,
-    tries: Collection[str] = (),
-) -> Decision:
-    """The first need that the policy allows, and what to tell."""
-    journal = (journal or Journal()).but(url=seen.url, unreadable=False)
-    needed = {need.kind: need for need in needs(seen, tries) if need.kind in policy.kinds}
-    if policy.keeps_journal:
-        return _on_watch(seen, needed, journal, policy, settings)
-    if needed:
-        return _decision(seen, journal, need=next(iter(needed.values())))
+def decide_on_hint(seen: Snapshot, settings: Settings) -> Decision:
+    journal = Journal(url=seen.url)
+    if need := first_need(seen, COLLECT):
+        return _decision(seen, journal).but(need=need)
     return _on_no_need(seen, journal, settings)
+
+
+def decide_on_watch(
+    seen: Snapshot, settings: Settings, journal: Journal, tries: Collection[str] = ()
+) -> Decision:
+    journal = journal.but(url=seen.url, unreadable=False)
+    if seen.state != "open":
+        ended = _decision(seen, journal.but(closed=True, standing=seen.state))
+        return ended if journal.closed else ended.telling(seen.at, WatchEvent.CLOSED, seen.state)
+    if seen.busy:
+        return _decision(seen, journal.but(closed=False, standing=f"left to {seen.busy.id}"))
+    journal = journal.but(closed=False, standing=seen.ci.reason)
+    if seen.sha != journal.head.sha:
+        ours = any(seen.sha in task.commits for task in seen.tasks)
+        fixes = journal.fixes_in_a_row if ours else 0
+        journal = journal.but(head=CommitNotes(sha=seen.sha), fixes_in_a_row=fixes)
+        # GitHub has only begun to look for conflicts, and a conflict goes first.
+        if seen.ci.conflict_unknown and settings.watch.update:
+            return _decision(seen, journal)
+    needed = {need.kind: need for need in needs(seen, tries) if need.kind in watch_policy(settings)}
+    if (update := needed.get(Kind.BRANCH_UPDATE)) and not update.tried:
+        return _tell(seen, journal, WatchEvent.UPDATE_STARTED, seen.base).but(need=update)
+    if journal.in_conflict and (seen.ci.verdict is Verdict.CONFLICT or seen.ci.conflict_unknown):
+        # Every push to the base makes GitHub work it out anew, which resolves nothing.
+        return _decision(seen, journal)
+    if seen.ci.verdict is Verdict.CONFLICT:
+        return _tell(seen, journal.but(in_conflict=True), WatchEvent.CONFLICT, seen.base)
+    return _on_feedback_or_ci(seen, needed, journal.but(in_conflict=False), settings)
 
 
 def next_request(after: TaskRequest, seen: Snapshot) -> TaskRequest | None:
     """For `fix --all`, which tries each kind once, whatever was tried before."""
-    if not (need := decide(seen, Policy(kinds=after.then), after.settings).need):
+    if not (need := first_need(seen, after.then)):
         return None
     rest = after.then[after.then.index(need.kind) + 1 :]
-    return after.model_copy(update={"kind": need.kind, "then": rest, "key": None, "resume": None})
+    return after.but(kind=need.kind, then=rest, key=None, resume=None)
 
 
 def when_unreadable(ref: PullRequestRef, journal: Journal, cause: str, at: datetime) -> Decision:
@@ -97,57 +115,23 @@ def when_rerun_is_refused(decision: Decision) -> Decision:
     return Decision(ref=decision.ref, journal=journal)
 
 
-def _on_watch(
-    seen: Snapshot,
-    needed: Mapping[Kind, Need],
-    journal: Journal,
-    policy: Policy,
-    settings: Settings,
-) -> Decision:
-    if seen.state != "open":
-        ended = _decision(seen, journal.but(closed=True, standing=seen.state))
-        return ended if journal.closed else ended.telling(seen.at, WatchEvent.CLOSED, seen.state)
-    if seen.busy:
-        return _decision(seen, journal.but(closed=False, standing=f"left to {seen.busy.id}"))
-    journal = journal.but(closed=False, standing=seen.ci.reason)
-    if seen.sha != journal.head.sha:
-        ours = any(seen.sha in task.commits for task in seen.tasks)
-        fixes = journal.fixes_in_a_row if ours else 0
-        journal = journal.but(head=CommitNotes(sha=seen.sha), fixes_in_a_row=fixes)
-        # GitHub has only begun to look for conflicts, and a conflict goes first.
-        if seen.ci.conflict_unknown and Kind.BRANCH_UPDATE in policy.kinds:
-            return _decision(seen, journal)
-    if (update := needed.get(Kind.BRANCH_UPDATE)) and not update.tried:
-        decision = _decision(seen, journal, need=update)
-        return decision.telling(seen.at, WatchEvent.UPDATE_STARTED, seen.base)
-    if journal.in_conflict and (seen.ci.verdict is Verdict.CONFLICT or seen.ci.conflict_unknown):
-        # Every push to the base makes GitHub work it out anew, which resolves nothing.
-        return _decision(seen, journal)
-    if seen.ci.verdict is Verdict.CONFLICT:
-        decision = _decision(seen, journal.but(in_conflict=True))
-        return decision.telling(seen.at, WatchEvent.CONFLICT, seen.base)
-    return _on_feedback_or_ci(seen, needed, journal.but(in_conflict=False), settings)
-
-
 def _on_feedback_or_ci(
     seen: Snapshot, needed: Mapping[Kind, Need], journal: Journal, settings: Settings
 ) -> Decision:
     if seen.feedback_keys is not None:
         journal = journal.but(talk=seen.talk)
     if (feedback := needed.get(Kind.REVIEW_FIX)) and not feedback.tried:
-        decision = _decision(seen, journal, need=feedback)
-        return decision.telling(seen.at, WatchEvent.FEEDBACK, str(len(feedback.keys)))
+        return _tell(seen, journal, WatchEvent.FEEDBACK, str(len(feedback.keys))).but(need=feedback)
     if red := needed.get(Kind.CI_FIX):
         return _on_red(seen, red, journal.but(was_red=True), settings)
     if seen.ci.verdict is Verdict.PASSED and journal.was_red:
-        decision = _decision(seen, journal.but(was_red=False))
-        return decision.telling(seen.at, WatchEvent.GREEN, seen.sha[:10])
+        return _tell(seen, journal.but(was_red=False), WatchEvent.GREEN, seen.sha[:10])
     return _on_no_need(seen, journal, settings)
 
 
 def _on_no_need(seen: Snapshot, journal: Journal, settings: Settings) -> Decision:
     if seen.is_ready_to_merge(has_ci=settings.of(seen.ref.repository).ci):
-        return _tell_once(seen, journal, WatchEvent.READY, (seen.sha[:10],))
+        return _tell_once(seen, journal, WatchEvent.READY, seen.sha[:10])
     return _decision(seen, journal)
 
 
@@ -159,35 +143,31 @@ def _on_red(seen: Snapshot, red: Need, journal: Journal, settings: Settings) -> 
     if journal.head.dealt_with or seen.still_running or not settled:
         return _decision(seen, journal)
     if not (found := seen.diagnosis) or not found.failures:
-        return _decision(seen, journal, wants_diagnosis=found is None)
-    return _on_failures(seen, red, found, journal.noting(dealt_with=True), settings)
-
-
-def _on_failures(
-    seen: Snapshot, red: Need, found: Diagnosis, journal: Journal, settings: Settings
-) -> Decision:
+        return _decision(seen, journal).but(wants_diagnosis=found is None)
+    journal = journal.noting(dealt_with=True)
     if red.obstacle:
         if inherited := found.names(Blame.BASE):
-            return _tell_once(seen, journal, WatchEvent.BASE_IS_RED, inherited)
-        return _tell_once(seen, journal, WatchEvent.NOT_RUN, found.names(Blame.NOT_RUN))
-    names = ", ".join(found.to_fix)
+            return _tell_once(seen, journal, WatchEvent.BASE_IS_RED, *inherited)
+        return _tell_once(seen, journal, WatchEvent.NOT_RUN, *found.names(Blame.NOT_RUN))
     if not journal.head.rerun and (attempts := found.worth_rerunning()):
-        decision = _decision(seen, journal.noting(rerun=True), rerun=attempts)
-        return decision.telling(seen.at, WatchEvent.RERUN, names)
+        journal = journal.noting(rerun=True)
+        return _tell(seen, journal, WatchEvent.RERUN, *found.to_fix).but(rerun=attempts)
     if red.tried or journal.fixes_in_a_row >= settings.watch.fixes_in_a_row:
-        return _tell_once(seen, journal, WatchEvent.GAVE_UP, found.to_fix)
+        return _tell_once(seen, journal, WatchEvent.GAVE_UP, *found.to_fix)
     journal = journal.but(fixes_in_a_row=journal.fixes_in_a_row + 1)
-    return _decision(seen, journal, need=red).telling(seen.at, WatchEvent.FIX_STARTED, names)
+    return _tell(seen, journal, WatchEvent.FIX_STARTED, *found.to_fix).but(need=red)
 
 
-def _decision(seen: Snapshot, journal: Journal, **action: object) -> Decision:
-    return Decision(ref=seen.ref, title=seen.title, journal=journal).but(**action)
+def _decision(seen: Snapshot, journal: Journal) -> Decision:
+    return Decision(ref=seen.ref, title=seen.title, journal=journal)
 
 
-def _tell_once(
-    seen: Snapshot, journal: Journal, event: WatchEvent, names: tuple[str, ...]
-) -> Decision:
+def _tell(seen: Snapshot, journal: Journal, event: WatchEvent, *details: str) -> Decision:
+    return _decision(seen, journal).telling(seen.at, event, ", ".join(details))
+
+
+def _tell_once(seen: Snapshot, journal: Journal, event: WatchEvent, *details: str) -> Decision:
+    """Once for each head commit."""
     if event in journal.head.told:
         return _decision(seen, journal)
-    decision = _decision(seen, journal.noting(told=(*journal.head.told, event)))
-    return decision.telling(seen.at, event, ", ".join(names))
+    return _tell(seen, journal.noting(told=(*journal.head.told, event)), event, *details)

@@ -66,7 +66,7 @@ def needs(seen: Snapshot, tries: Collection[str] = ()) -> list[Need]:
     ref, found = seen.ref, seen.diagnosis
     out_of_date = seen.ci.verdict is Verdict.CONFLICT or seen.behind
     causes = {
-        Kind.BRANCH_UPDATE: (update_key(ref, seen.sha, seen.base_sha),) * out_of_date,
+        Kind.BRANCH_UPDATE: (f"update/{ref}/{seen.sha}+{seen.base_sha}",) * out_of_date,
         Kind.REVIEW_FIX: seen.feedback_keys or (),
         Kind.CI_FIX: (red_key(ref, seen.sha),) * (seen.ci.verdict is Verdict.FAILED),
         Kind.PR_REVIEW: seen.review_keys,
@@ -85,6 +85,10 @@ def needs(seen: Snapshot, tries: Collection[str] = ()) -> list[Need]:
     ]
 
 
+def first_need(seen: Snapshot, kinds: Collection[Kind], tries: Collection[str] = ()) -> Need | None:
+    return next((need for need in needs(seen, tries) if need.kind in kinds), None)
+
+
 def _given_up_by_tasks(seen: Snapshot) -> Iterator[str]:
     """A task that was started by hand leaves no record but its own ending."""
     for task in (each for each in seen.tasks if each.status is Status.SKIPPED):
@@ -97,7 +101,3 @@ def _given_up_by_tasks(seen: Snapshot) -> Iterator[str]:
 
 def red_key(ref: PullRequestRef, sha: str) -> str:
     return f"red/{ref}/{sha}"
-
-
-def update_key(ref: PullRequestRef, head: str, base: str) -> str:
-    return f"update/{ref}/{head}+{base}"

@@ -10,8 +10,6 @@ from domain.text.excerpt import one_line
 from domain.value import Value
 from domain.words import Language
 
-_NOTICES_KEPT = 20
-
 
 class WatchEvent(StrEnum):
     FIX_STARTED = "fix_started"
@@ -76,11 +74,5 @@ class Journal(Value):
     """Names the comments and reviews that the open feedback was last worked out from."""
     notices: tuple[Notice, ...] = ()
 
-    def but(self, **fields: object) -> Self:
-        return self.model_copy(update=fields)
-
     def noting(self, **fields: object) -> Self:
-        return self.but(head=self.head.model_copy(update=fields))
-
-    def telling(self, notice: Notice) -> Self:
-        return self.but(notices=(*self.notices, notice)[-_NOTICES_KEPT:])
+        return self.but(head=self.head.but(**fields))

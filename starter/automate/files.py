@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from domain.automate.halts import Cause, Halted
 from domain.automate.report import as_markdown
 from domain.automate.state import SCHEMA, LoopState, Result
-from domain.value import BadInput
+from domain.value import BadInput, Value
 from starter.checkout.find import checkout_here, find_checkout, run_git
 
 STATE_FILE = "loop-state.json"
@@ -50,12 +50,12 @@ def read_state(path: Path) -> LoopState:
         raise BadInput(f"{problem}: {error}") from None
 
 
-def write_state(folder: Path, state: LoopState) -> None:
-    _write(folder / STATE_FILE, f"{state.model_dump_json(indent=2)}\n")
+def write_json(path: Path, value: Value) -> None:
+    _write(path, f"{value.model_dump_json(indent=2)}\n")
 
 
 def write_result(folder: Path, result: Result) -> None:
-    _write(folder / _RESULT_FILE, f"{result.model_dump_json(indent=2)}\n")
+    write_json(folder / _RESULT_FILE, result)
     _write(folder / _REPORT_FILE, as_markdown(result))
 
 

@@ -3,6 +3,8 @@
 import asyncio
 import shutil
 from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import count
 from pathlib import Path
 
 from activities.github.access import GitHubAccess
@@ -10,7 +12,7 @@ from activities.queue.inbox import latest_run
 from activities.queue.memory import QueueMemory
 from activities.queue.messages import execute, is_paused
 from activities.tasks import request_of, status_of
-from domain.automate.halts import Cause, Halt, asks_its_author
+from domain.automate.halts import Cause, Halt, asks_its_author, halt_of
 from domain.automate.invocation import Invocation
 from domain.automate.issue import Listed, covering
 from domain.automate.state import (
@@ -33,7 +35,7 @@ from domain.tasks.catalogue import say_all
 from domain.tasks.task import Kind, TaskStatus
 from domain.value import BadInput
 from starter import output
-from starter.automate.files import STATE_FILE, write_state
+from starter.automate.files import STATE_FILE, write_json
 from starter.automate.search import CandidateWork, Search
 from starter.queue import look, order_of
 from starter.session import Session
@@ -52,7 +54,7 @@ class Runner:
     async def run(self, earlier: LoopState | None) -> Result:
         """With an earlier state, its candidates are checked anew and no others are added."""
         asked, found = self._asked, await self._search.find()
-        listed = earlier.candidates if earlier else _listed(found)
+        listed = earlier.candidates if earlier else map(_candidate, count(1), found.values())
         checked = [await self._check(each, found.get(each.id)) for each in listed]
         self._keep_state(checked)
         ended = targets = choose(checked, asked.target)
@@ -60,7 +62,7 @@ class Runner:
             await self._session.ensure_worker()
             started = await self._start(targets, found)
             self._keep_state([*checked, *started])
-            ended = await asyncio.gather(*(self._see_through(c, found.get(c.id)) for c in started))
+            ended = await asyncio.gather(*(self._follow(c, found.get(c.id)) for c in started))
             self._keep_state([*checked, *ended])
         stops = tuple(each.stop for each in ended if each.stop)
         return Result(
@@ -77,13 +79,12 @@ class Runner:
     async def _check(self, listed: Candidate, work: CandidateWork | None) -> Candidate:
         if listed.standing is CandidateState.COMPLETED:
             return listed
-        again, way_on = self._search.again(listed.id), self._search.way_on(listed.id, work)
         status = await status_of(self._session.client, listed.id)
         if status and not status.status.ended:
-            return listed.as_its_task_stands(status, way_on)
+            return self._as_it_stands(listed, status, work)
         if work is None:
             if status and listed.standing in (CandidateState.RUNNING, CandidateState.STOPPED):
-                return listed.as_its_task_stands(status, way_on)
+                return self._as_it_stands(listed, status, work)
             return listed.needless("its source no longer asks for it")
         candidate = _candidate(listed.index, work)
         # An outside scheduler would otherwise pay for the same failure at every run.
@@ -93,13 +94,20 @@ class Runner:
         dealt_with = status and work.ticket and work.ticket.is_dealt_with_by(status)
         is_old = tried or (work.need and work.need.tried) or dealt_with
         if status and is_old and not work.halt and not await self._is_answered(status, work):
-            return candidate.as_its_task_stands(status, way_on)
+            return self._as_it_stands(candidate, status, work)
         if tried and not (status or work.halt):
             return candidate.needless("an earlier run took it up")
-        halt = (
-            work.halt or await self._why_not_here(work, again) or await self._why_not(work, again)
-        )
+        halt = work.halt or await self._why_not_here(work) or await self._why_not(work)
         return candidate.stopped_by(halt) if halt else candidate
+
+    def _as_it_stands(
+        self, candidate: Candidate, status: TaskStatus, work: CandidateWork | None
+    ) -> Candidate:
+        again = self._asked.command(target=candidate.id)
+        if not work or work.ticket:  # A row's words name its task, so it must be listed anew.
+            again = self._asked.command(state=None, target="all", yes=False)
+        halt = halt_of(status, again, self._asked.config, work.where_to_answer if work else "")
+        return candidate.as_its_task_stands(status, halt)
 
     async def _is_answered(self, status: TaskStatus, work: CandidateWork) -> bool:
         """Any new word may be the answer, even one that makes no new version."""
@@ -108,35 +116,35 @@ class Runner:
         asked = await request_of(self._session.client, status.id)
         return asked.instruction != work.request.instruction
 
-    async def _why_not_here(self, work: CandidateWork, again: str) -> Halt | None:
-        session, repository = self._session, work.request.repository
-        reason = ""
-        try:
-            require_credentials(work.request, session.environment)
-        except BadInput as missing:
-            reason = str(missing)
-        if (
-            not work.ticket
-            and (scope := scope_of(session.settings, repository)) != session.settings.scope
-        ):
-            reason = f"its repository belongs to the scope {scope}; run this on that installation"
-        elif absent := [x for x in self._asked.agents if x != "claude" and not shutil.which(x)]:
-            reason = f"the program {absent[0]} is not installed"
-            again = self._asked.command(target=work.request.task_id, agents=("claude",))
-        elif self._asked.reviewers and repository and repository.path:
-            reason = "--reviewers needs a pull request, and this would leave a local branch"
-            again = self._asked.command(target=work.request.task_id, reviewers=())
-        elif (self._asked.agents or self._asked.reviewers) and work.repeats_a_task_started_by_hand:
-            reason = "its row repeats a task as it was started, so it takes no other reviewers"
-            again = self._asked.command(target=work.request.task_id, agents=(), reviewers=())
-        elif await is_paused(session.client, session.settings.scope):
-            reason, again = (
-                "new work is paused",
-                f"{self._asked.other_command('resume')} && {again}",
+    async def _why_not_here(self, work: CandidateWork) -> Halt | None:
+        asked, settings, repository = self._asked, self._session.settings, work.request.repository
+        halt, again = Cause.NOT_HERE.halt, partial(asked.command, target=work.request.task_id)
+        if not work.ticket and (scope := scope_of(settings, repository)) != settings.scope:
+            return halt(
+                f"its repository belongs to the scope {scope}; run this on that installation",
+                again(),
             )
-        return Halt(cause=Cause.NOT_HERE, reason=reason, command=again) if reason else None
+        if absent := [x for x in asked.agents if x != "claude" and not shutil.which(x)]:
+            return halt(f"the program {absent[0]} is not installed", again(agents=("claude",)))
+        if asked.reviewers and repository and repository.path:
+            return halt(
+                "--reviewers needs a pull request, and this would leave a local branch",
+                again(reviewers=()),
+            )
+        if (asked.agents or asked.reviewers) and work.ticket and work.ticket.origin == "hand":
+            return halt(
+                "its row repeats a task as it was started, so it takes no other reviewers",
+                again(agents=(), reviewers=()),
+            )
+        if await is_paused(self._session.client, settings.scope):
+            return halt("new work is paused", f"{asked.other_command('resume')} && {again()}")
+        try:
+            require_credentials(work.request, self._session.environment)
+        except BadInput as missing:
+            return halt(str(missing), again())
+        return None
 
-    async def _why_not(self, work: CandidateWork, again: str) -> Halt | None:
+    async def _why_not(self, work: CandidateWork) -> Halt | None:
         request, repository = work.request, work.request.repository
         if request.kind is not Kind.CHANGE:
             return None
@@ -147,19 +155,17 @@ class Runner:
                 )
             if other := covering(request, work.title, self._open_work[repository.slug]):
                 option = "--issue" if other.branch is None else "--pr-ref"
-                return Halt(
-                    cause=Cause.DUPLICATE,
-                    reason=f"{other.url} is open and covers the same work",
-                    command=self._asked.other_command("automate", option, str(other.ref)),
+                return Cause.DUPLICATE.halt(
+                    f"{other.url} is open and covers the same work",
+                    self._asked.other_command("automate", option, str(other.ref)),
                 )
         repo = request.settings.of(repository) if repository else RepoSettings()
         if (floor := assess_request(request.instruction, (), repo)).risk is not Risk.HIGH:
             return None
         place = ["--repo", repository.path or repository.name] if repository else []
-        return Halt(
-            cause=Cause.REFUSED,
-            reason=f"high risk: {say_all(floor.reasons)}",
-            command=self._asked.other_command(
+        return Cause.REFUSED.halt(
+            f"high risk: {say_all(floor.reasons)}",
+            self._asked.other_command(
                 "run", *place, "--allow-high-risk", "--", request.instruction
             ),
         )
@@ -194,11 +200,11 @@ class Runner:
 
     async def _as_started(self, candidate: Candidate, earlier_run: str | None) -> Candidate:
         if await latest_run(self._session.client, candidate.id) != earlier_run:
-            return candidate.model_copy(update={"standing": CandidateState.RUNNING})
-        reason, command = "the queue did not start it", self._asked.other_command("execute")
-        return candidate.stopped_by(Halt(cause=Cause.NOT_HERE, reason=reason, command=command))
+            return candidate.but(standing=CandidateState.RUNNING)
+        command = self._asked.other_command("execute")
+        return candidate.stopped_by(Cause.NOT_HERE.halt("the queue did not start it", command))
 
-    async def _see_through(self, candidate: Candidate, work: CandidateWork | None) -> Candidate:
+    async def _follow(self, candidate: Candidate, work: CandidateWork | None) -> Candidate:
         if candidate.standing is not CandidateState.RUNNING:
             return candidate
         status = await follow(
@@ -206,7 +212,7 @@ class Runner:
             until=lambda now: now.approval is not None,
             show=lambda line: output.progress(f"[{candidate.index}] {line}"),
         )
-        return candidate.as_its_task_stands(status, self._search.way_on(candidate.id, work))
+        return self._as_it_stands(candidate, status, work)
 
     def _for_real(self) -> str:
         """Through the state file if there is one, so that exactly what was listed runs."""
@@ -225,11 +231,7 @@ class Runner:
                 reviewers=asked.reviewers,
                 candidates=tuple({each.id: each for each in candidates}.values()),
             )
-            write_state(Path(asked.out_dir), state)
-
-
-def _listed(found: dict[str, CandidateWork]) -> list[Candidate]:
-    return [_candidate(index, work) for index, work in enumerate(found.values(), start=1)]
+            write_json(Path(asked.out_dir) / STATE_FILE, state)
 
 
 def _candidate(index: int, work: CandidateWork) -> Candidate:

@@ -14,14 +14,13 @@ from activities.queue.memory import QueueMemory
 from activities.queue.messages import execute
 from activities.secrets import redact
 from domain.automate import document
-from domain.automate.halts import Cause, Halt, Halted, WayOn
+from domain.automate.halts import Cause, Halt, Halted
 from domain.automate.invocation import Invocation
 from domain.automate.issue import WHERE_TO_ANSWER, request_for, why_not
 from domain.ci import Verdict
 from domain.github.repository import PullRequestRef
-from domain.intake.decision import decide
-from domain.intake.policy import FIX_ALL, automate_policy
-from domain.intake.snapshot import Need, Snapshot, needs, red_key
+from domain.intake.policy import FIX_ALL, watch_policy
+from domain.intake.snapshot import Need, Snapshot, first_need, needs, red_key
 from domain.queue.belonging import is_allowed, scope_of
 from domain.queue.ticket import Ticket
 from domain.tasks.catalogue import say
@@ -56,10 +55,6 @@ class CandidateWork:
         name = hashlib.sha256(ascii((self.request.task_id, self.version)).encode()).hexdigest()
         return f"automate/{name[:24]}"
 
-    @property
-    def repeats_a_task_started_by_hand(self) -> bool:
-        return self.ticket is not None and self.ticket.origin == "hand"
-
 
 @dataclass
 class Search:
@@ -75,8 +70,9 @@ class Search:
         if subject.kind == "doc":
             found = self._in_document(Path(subject.value))
         elif Needs.GITHUB not in self.session.environment.held():
-            reason = "GITHUB_TOKEN (or GH_TOKEN) is not set"
-            raise Halted(Cause.NOT_HERE, reason, self.asked.command())
+            raise Halted(
+                Cause.NOT_HERE, "GITHUB_TOKEN (or GH_TOKEN) is not set", self.asked.command()
+            )
         elif subject.kind == "scope":
             found = await self._in_scope()
         elif subject.kind == "issue":
@@ -87,16 +83,6 @@ class Search:
         for work in found:
             by_id.setdefault(work.request.task_id, work)
         return by_id
-
-    def again(self, task_id: str) -> str:
-        return self.asked.command(target=task_id)
-
-    def way_on(self, task_id: str, work: CandidateWork | None) -> WayOn:
-        again = self.again(task_id)
-        if not work or work.ticket:  # A row's words name its task, so it must be listed anew.
-            again = self.asked.command(state=None, target="all", yes=False)
-        where = work.where_to_answer if work else ""
-        return WayOn(again=again, config=self.asked.config, where_to_answer=where)
 
     @property
     def _snapshots(self) -> SnapshotReader:
@@ -135,11 +121,8 @@ class Search:
         settings = self.session.settings
         found = await self._own_work() if self._label == settings.scope else []
         for ref in await self._labelled_issues():
-            repository = ref.repository
-            if (
-                is_allowed(settings, repository)
-                and scope_of(settings, repository) == settings.scope
-            ):
+            is_ours = scope_of(settings, ref.repository) == settings.scope
+            if is_ours and is_allowed(settings, ref.repository):
                 found += await self._in_issue(ref)
         return found
 
@@ -154,8 +137,8 @@ class Search:
                     found += await self._in_pull_request(ref)
                 except Refused as refusal:
                     request = TaskRequest.about(ref, Kind.REVIEW_FIX, settings)
-                    again = self.again(request.task_id)
-                    halt = Halt(cause=Cause.NOT_HERE, reason=refusal.message, command=again)
+                    again = self.asked.command(target=request.task_id)
+                    halt = Cause.NOT_HERE.halt(refusal.message, again)
                     found.append(CandidateWork(request, "", str(ref), "", halt))
         return found
 
@@ -204,7 +187,7 @@ class Search:
             self.notes.append(f"{ref} is closed.")
             return []
         request = request_for(issue, settings)
-        halt = why_not(issue, self._label, self.again(request.task_id))
+        halt = why_not(issue, self._label, self.asked.command(target=request.task_id))
         return [
             CandidateWork(
                 request,
@@ -224,9 +207,9 @@ class Search:
         own_push = any(task.kind is Kind.CI_FIX and seen.sha in task.commits for task in seen.tasks)
         tries = {*await self._snapshots.tries(seen), *[red_key(ref, seen.sha)] * own_push}
         settings = self.session.settings
-        need = decide(seen, automate_policy(settings), settings, tries=tries).need
+        need = first_need(seen, watch_policy(settings), tries)
         if busy := seen.busy:
-            need = Need(kind=busy.kind if busy.kind in FIX_ALL.kinds else Kind.REVIEW_FIX, keys=())
+            need = Need(kind=busy.kind if busy.kind in FIX_ALL else Kind.REVIEW_FIX, keys=())
         if not need:
             why = seen.ci.reason if seen.state == "open" else f"it is {seen.state}"
             self.notes.append(f"{ref} has no open feedback and no red CI: {why}.")
@@ -237,20 +220,20 @@ class Search:
         return [CandidateWork(request, seen.title, seen.url, version, halt, need=need)]
 
     async def _halt(self, seen: Snapshot, need: Need, task_id: str) -> Halt | None:
-        session, again = self.session, self.again(task_id)
+        session, again = self.session, self.asked.command(target=task_id)
         if busy := seen.busy:
-            show = self.asked.other_command("show", busy.id)
-            reason = f"{busy.id} is working on {seen.ref}"
-            halt = Halt(cause=Cause.DUPLICATE, reason=reason, command=f"{show} && {again}")
+            command = f"{self.asked.other_command('show', busy.id)} && {again}"
+            halt = Cause.DUPLICATE.halt(f"{busy.id} is working on {seen.ref}", command)
             return None if busy.id == task_id else halt
         reader = self.github.pull_requests(session.store, session.settings.worker.write_lag)
         if why := (await reader.read_pull_request(seen.ref)).why_not_writable():
-            return Halt(cause=Cause.NOT_HERE, reason=say(why), command=again)
+            return Cause.NOT_HERE.halt(say(why), again)
         if seen.ci.verdict is Verdict.CONFLICT and need.kind is not Kind.BRANCH_UPDATE:
-            reason = f"{seen.ref} conflicts with {seen.base}; resolve that first"
-            return Halt(cause=Cause.REFUSED, reason=reason, command=again)
+            return Cause.REFUSED.halt(
+                f"{seen.ref} conflicts with {seen.base}; resolve that first", again
+            )
         if not need.obstacle:
             return None
         if need.obstacle.code is Code.BASE_IS_RED:
             again = f"gh pr update-branch {shlex.quote(seen.url)} && {again}"
-        return Halt(cause=Cause.VALIDATION_BLOCKED, reason=say(need.obstacle), command=again)
+        return Cause.VALIDATION_BLOCKED.halt(say(need.obstacle), again)

@@ -9,7 +9,7 @@ import typer
 
 from activities.errors import Stop, TryAgain
 from activities.github.access import GitHubAccess
-from domain.automate.halts import Cause, Halt, Halted
+from domain.automate.halts import Cause, Halted
 from domain.automate.invocation import Invocation
 from domain.automate.issue import parse_reference
 from domain.automate.report import as_text
@@ -104,7 +104,7 @@ async def automate(
     except Halted as halted:
         result = Result.halted(halted.halt, dry_run=not yes)
     except (Stop, TryAgain) as trouble:
-        halt = Halt(cause=Cause.NOT_HERE, reason=trouble.message, command=asked.command())
+        halt = Cause.NOT_HERE.halt(trouble.message, asked.command())
         result = Result.halted(halt, dry_run=not yes)
     output.report(result, as_text(result), as_json=as_json)
     if out_dir:
@@ -152,14 +152,15 @@ def _with_reviewers(
             mixed.append(str(error))
     if mixed:
         raise Halted(Cause.NONE_MIXED, mixed[0], asked.command(**chosen))
-    return asked.model_copy(update=chosen)
+    return asked.but(**chosen)
 
 
 def _require_scope(asked: Invocation, here: str, *named: str | None) -> None:
     for scope in named:
         if scope is not None and scope.strip().casefold() != here.casefold():
-            own = asked.subject.model_copy(update={"value": here})
-            subject = own if asked.subject.kind == "scope" else asked.subject
+            subject = (
+                asked.subject.but(value=here) if asked.subject.kind == "scope" else asked.subject
+            )
             raise Halted(
                 Cause.NOT_HERE,
                 f"this installation serves the scope {here}, not {scope!r}",

@@ -5,7 +5,6 @@ import typer
 from activities.contracts.base import Needs
 from activities.environment import Environment
 from domain.intake.look import Collected, LookRequest
-from domain.settings import Settings
 from domain.value import BadInput
 from starter import output
 from starter.options import ConfigOption, JsonOption
@@ -19,7 +18,11 @@ async def collect(as_json: JsonOption = False, config: ConfigOption = None) -> N
 
     Exits with 1 when something could not be read. The next pass takes that up.
     """
-    _require_tokens(load_settings(config), Environment())
+    settings, held = load_settings(config), Environment().held()
+    if Needs.GITHUB not in held:
+        raise BadInput("GITHUB_TOKEN (or GH_TOKEN) is not set")
+    if settings.slack.channels and Needs.SLACK not in held:
+        raise BadInput("the settings name Slack channels, but SLACK_BOT_TOKEN is not set")
     async with open_session(config, work=True) as session:
         outcome = await look(session, LookRequest(settings=session.settings))
     output.report(outcome, _describe(outcome), as_json=as_json)
@@ -27,14 +30,6 @@ async def collect(as_json: JsonOption = False, config: ConfigOption = None) -> N
         output.progress(problem)
     if outcome.problems:
         raise typer.Exit(1)
-
-
-def _require_tokens(settings: Settings, environment: Environment) -> None:
-    held = environment.held()
-    if Needs.GITHUB not in held:
-        raise BadInput("GITHUB_TOKEN (or GH_TOKEN) is not set")
-    if settings.slack.channels and Needs.SLACK not in held:
-        raise BadInput("the settings name Slack channels, but SLACK_BOT_TOKEN is not set")
 
 
 def _describe(outcome: Collected) -> str:

@@ -136,7 +136,7 @@ async def _first_of_all(session: Session, ref: PullRequestRef, request: TaskRequ
     async with aclosing(GitHubAccess(session.environment)) as github:
         snapshots = github.snapshots(session.client, session.store, session.settings)
         seen = await snapshots.look_closely(ref, with_tasks=False)
-    return next_request(request.model_copy(update={"then": FIX_ALL.kinds}), seen) or request
+    return next_request(request.model_copy(update={"then": FIX_ALL}), seen) or request
 
 
 async def run(

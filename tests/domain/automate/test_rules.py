@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from domain.automate.document import items_of
-from domain.automate.halts import WayOn, halt_of
+from domain.automate.halts import halt_of
 from domain.automate.issue import Issue, Listed, covering, parse_reference, request_for, why_not
 from domain.automate.report import as_markdown
 from domain.automate.state import Candidate, Result, RunOutcome, choose
@@ -50,7 +50,7 @@ def test_a_skipped_task_is_a_stop_with_a_cause_and_a_command(phase, reason, caus
     status = TaskStatus(
         id="t", kind=Kind.CHANGE, scope="s", status=Status.SKIPPED, reason=reason, steps=steps
     )
-    halt = halt_of(status, WayOn(again="again"))
+    halt = halt_of(status, "again")
     assert (halt.cause, halt.reason, halt.command) == (cause, reason, command)
 
 

@@ -7,9 +7,9 @@ import pytest
 from domain.ci import CiLook, Verdict
 from domain.ci.blame import Attempt, Blame, Diagnosis, Failure
 from domain.github.repository import PullRequestRef
-from domain.intake.decision import decide, when_rerun_is_refused, when_unreadable
-from domain.intake.policy import COLLECT, FIX_ALL, automate_policy, watch_policy
-from domain.intake.snapshot import Snapshot
+from domain.intake.decision import decide_on_watch, when_rerun_is_refused, when_unreadable
+from domain.intake.policy import COLLECT, FIX_ALL, watch_policy
+from domain.intake.snapshot import Snapshot, first_need
 from domain.settings import Settings
 from domain.tasks.task import Kind, Status, TaskStatus
 from domain.watch.journal import Journal, Notice, WatchEvent
@@ -58,7 +58,7 @@ def own(sha, reason=""):
 
 
 def on_watch(look, journal, tries, settings):
-    return decide(look, watch_policy(settings), settings, journal, tries)
+    return decide_on_watch(look, settings, journal or Journal(), tries)
 
 
 def events(looks, settings=AT_ONCE):
@@ -161,13 +161,13 @@ def test_each_cause_gets_one_answer(looks, expected):
         (COLLECT, seen("conflict", feedback_keys=["a"]), Kind.REVIEW_FIX),
         (COLLECT, seen(review_keys=["a"]), Kind.PR_REVIEW),
         (FIX_ALL, seen("conflict", feedback_keys=["a"]), Kind.BRANCH_UPDATE),
-        (automate_policy(AT_ONCE), seen("conflict"), None),
-        (automate_policy(Settings(watch={"update": True})), seen("conflict"), Kind.BRANCH_UPDATE),
-        (automate_policy(AT_ONCE), red(), Kind.CI_FIX),
+        (watch_policy(AT_ONCE), seen("conflict"), None),
+        (watch_policy(Settings(watch={"update": True})), seen("conflict"), Kind.BRANCH_UPDATE),
+        (watch_policy(AT_ONCE), red(), Kind.CI_FIX),
     ],
 )
 def test_a_policy_takes_the_first_need_that_it_allows(policy, look, kind):
-    need = decide(look, policy, AT_ONCE).need
+    need = first_need(look, policy)
     assert (need and need.kind) == kind
 
 
