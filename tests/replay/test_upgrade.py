@@ -140,6 +140,8 @@ def test_tasks_a_watch_a_schedule_and_rows_go_on(tmp_path, released):
         program = Path(os.environ["TOBAN_HOME"]) / "temporal" / "program"
         signal = [program, "workflow", "signal", "--address", f"127.0.0.1:{ports['grpc']}"]
         subprocess.run([*signal, "-w", to_decide["id"], "--name", "approve"], check=True)
+        # The releases gave some tasks two rows.
+        had_rows = [url for url, _ in rows(sim)]
         paid = {text: len(requests_about(sim, text)) for text in words[1:]}
 
         killed = subprocess.run([sys.executable, "-P", "-c", KILLED_HALF_WAY], check=False)
@@ -168,8 +170,8 @@ def test_tasks_a_watch_a_schedule_and_rows_go_on(tmp_path, released):
         watched.comment_on_line("mika", "app.py", 2, "Typo: prcies")
         assert "All is well." in json.dumps(run("schedule", "run", "daily"))
         until(lambda: all(pull.threads[0].replies for pull in pulls), lambda: run("list"))
-        wanted = sorted((pull.url, "completed") for pull in pulls)
-        until(lambda: rows(sim) == wanted, lambda: rows(sim))
+        wanted = sorted((url, "completed") for url in (*had_rows, watched.url))
+        until(lambda: rows(sim) == wanted, lambda: f"{rows(sim)}, and before: {had_rows}")
         assert [len(pull.threads[0].replies) for pull in pulls] == [1] * 7
         assert len([push for r in (shop, slow) for push in r.pushes if push.over_http]) == 7
         # Only the call that was in flight is made again.
