@@ -37,10 +37,7 @@ class Cipher:
             raise BadInput(
                 f"{KEYS_VARIABLE} holds something that is no key; make one with `openssl rand -base64 32`"
             ) from None
-
-    @property
-    def enabled(self) -> bool:
-        return self._keys is not None
+        self.enabled = bool(keys)
 
     def seal(self, data: bytes) -> bytes:
         return _SEALED + self._keys.encrypt(data) if self._keys else data
@@ -56,20 +53,20 @@ class Cipher:
             raise Stop(Code.NO_KEY_OPENS_DATA.of(name=KEYS_VARIABLE)) from None
 
 
+@dataclasses.dataclass
 class _Codec(PayloadCodec):
-    def __init__(self, cipher: Cipher) -> None:
-        self._cipher = cipher
+    cipher: Cipher
 
     async def encode(self, payloads: Sequence[Payload]) -> list[Payload]:
-        if not self._cipher.enabled:
+        if not self.cipher.enabled:
             return list(payloads)
-        sealed = (self._cipher.seal(payload.SerializeToString()) for payload in payloads)
+        sealed = (self.cipher.seal(payload.SerializeToString()) for payload in payloads)
         return [Payload(metadata={"encoding": _ENCODING}, data=data) for data in sealed]
 
     async def decode(self, payloads: Sequence[Payload]) -> list[Payload]:
         """Plain payloads pass, so a signal from the `temporal` program works."""
         return [
-            Payload.FromString(self._cipher.open(payload.data))
+            Payload.FromString(self.cipher.open(payload.data))
             if payload.metadata.get("encoding") == _ENCODING
             else payload
             for payload in payloads

@@ -1,9 +1,12 @@
 """The ways an activity fails. Each service sorts its errors into these, in one place."""
 
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from datetime import timedelta
 from urllib.request import getproxies
 
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
+from temporalio.service import RPCError, RPCStatusCode
 
 from activities.secrets import redact
 from domain.tasks.catalogue import say
@@ -32,6 +35,22 @@ class TryAgain(ApplicationError):
             next_retry_delay=after,
             category=ApplicationErrorCategory.BENIGN,
         )
+
+
+@contextmanager
+def ignore_rpc_error(*statuses: RPCStatusCode) -> Iterator[None]:
+    """Like `suppress(RPCError)`, for these statuses only."""
+    try:
+        yield
+    except RPCError as error:
+        if error.status not in statuses:
+            raise
+
+
+def retry_after(headers: Mapping[str, str]) -> timedelta | None:
+    """The wait that a service's answer asks for."""
+    wait = next((value for name, value in headers.items() if name.lower() == "retry-after"), "")
+    return timedelta(seconds=int(wait)) if wait.isdecimal() else None
 
 
 def proxy_hint() -> str:

@@ -27,13 +27,13 @@ class ActivityInterceptor(Interceptor):
     home: Path
 
     def intercept_activity(self, next: ActivityInboundInterceptor) -> ActivityInboundInterceptor:  # noqa: A002
-        return _Habits(next, self.home)
+        return _Inbound(next, self.home)
 
 
-class _Habits(ActivityInboundInterceptor):
-    def __init__(self, following: ActivityInboundInterceptor, home: Path) -> None:
-        super().__init__(following)
-        self._home = home
+@dataclass
+class _Inbound(ActivityInboundInterceptor):
+    next: ActivityInboundInterceptor
+    home: Path
 
     async def execute_activity(self, input: ExecuteActivityInput) -> Any:  # noqa: A002
         heartbeats = asyncio.create_task(_heartbeat())
@@ -41,7 +41,7 @@ class _Habits(ActivityInboundInterceptor):
             return await self.next.execute_activity(input)
         except (Stop, TryAgain) as error:
             if isinstance(error, TokenRejected):
-                note_rejected(self._home, error)
+                note_rejected(self.home, error)
             # Temporal would record the chain of causes, which nobody has redacted.
             raise error from None
         except FailureError:

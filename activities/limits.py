@@ -11,7 +11,7 @@ from temporalio.api.common.v1 import Payload
 from temporalio.api.history.v1 import HistoryEvent
 from temporalio.client import Client, WorkflowHandle, WorkflowUpdateFailedError
 from temporalio.common import WorkflowIDConflictPolicy
-from temporalio.service import RPCError, RPCStatusCode
+from temporalio.service import RPCStatusCode
 
 from activities.contracts.limits import (
     LIMITS,
@@ -21,6 +21,7 @@ from activities.contracts.limits import (
     LimitsAccess,
     limits_id,
 )
+from activities.errors import ignore_rpc_error
 from activities.tasks import describe
 from domain.agent.turns import LONGEST_CALL
 from domain.settings import Settings
@@ -163,11 +164,8 @@ class LimitsClient(LimitsAccess):
     async def _send(self, send: Callable[[WorkflowHandle[Any, Any]], Awaitable[_T]]) -> _T:
         """If the workflow does not run, start it with the state that its last history shows."""
         handle = self.client.get_workflow_handle(limits_id(self.settings.scope))
-        try:
+        with ignore_rpc_error(RPCStatusCode.NOT_FOUND):
             return await send(handle)
-        except RPCError as error:
-            if error.status is not RPCStatusCode.NOT_FOUND:
-                raise
         await self.client.start_workflow(
             LIMITS,
             await read_limits(self.client, self.settings.scope),

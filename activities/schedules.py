@@ -24,8 +24,9 @@ from temporalio.client import (
     ScheduleUpdateInput,
 )
 from temporalio.common import SearchAttributeKey, SearchAttributePair, TypedSearchAttributes
-from temporalio.service import RPCError, RPCStatusCode
+from temporalio.service import RPCStatusCode
 
+from activities.errors import ignore_rpc_error
 from domain.settings import Settings
 from domain.timing.cadence import Cadence, Calendar, Cron
 
@@ -95,22 +96,16 @@ async def ensure_schedule(client: Client, settings: Settings, recurring: Recurri
 
 async def remove_schedule(client: Client, scope: str, name: str) -> bool:
     """A run under way goes on. False if there was no such schedule."""
-    try:
+    with ignore_rpc_error(RPCStatusCode.NOT_FOUND):
         await schedule_handle(client, scope, name).delete()
-    except RPCError as error:
-        if error.status is RPCStatusCode.NOT_FOUND:
-            return False
-        raise
-    return True
+        return True
+    return False
 
 
 async def describe_schedule(client: Client, scope: str, name: str) -> ScheduleDescription | None:
-    try:
+    with ignore_rpc_error(RPCStatusCode.NOT_FOUND):
         return await schedule_handle(client, scope, name).describe()
-    except RPCError as error:
-        if error.status is RPCStatusCode.NOT_FOUND:
-            return None
-        raise
+    return None
 
 
 async def schedule_names(client: Client, scope: str, owner: str = "") -> AsyncIterator[str]:

@@ -19,6 +19,7 @@ from activities.contracts.github import (
 )
 from activities.github.ci import read_check_runs
 from activities.github.client import GitHubClient, Json, Query
+from activities.github.discussion import author_of
 from activities.github.errors import Refused
 from activities.github.issues import read_issue, ref_of
 from activities.queue.memory import QueueMemory
@@ -101,8 +102,7 @@ class PullRequestContextActivities(PullRequestContext):
 
     @activity.defn
     async def find_commands(self, settings: Settings) -> list[Trigger]:
-        since = await self._listening_since(settings)
-        if not since:
+        if not (since := await self._listening_since(settings)):
             return []
         floor = max(min(since.values()), datetime.now(UTC) - settings.slack.look_back)
         # A whole day keeps the address the same from pass to pass, so that GitHub can answer 304.
@@ -135,7 +135,9 @@ class PullRequestContextActivities(PullRequestContext):
         path = f"/repos/{ref.slug}/{'pulls' if thread else 'issues'}/{ref.number}/comments"
         me = plain_login(await self.client.login())
         for comment in await self.client.get_all(path):
-            if _login(comment) == me and answer.key in (read_marker(comment["body"]) or ()):
+            if plain_login(author_of(comment)) == me and answer.key in (
+                read_marker(comment["body"]) or ()
+            ):
                 return
         body = marked([answer.key], inert(redact(answer.text), 4000))
         await self.client.send(
@@ -191,14 +193,10 @@ class PullRequestContextActivities(PullRequestContext):
 
 def _is_a_command(comment: Json, since: Mapping[str, datetime]) -> bool:
     """Whoever may write can edit anybody's comment, so an edited one is nobody's word."""
-    listed = since.get(_login(comment))
+    listed = since.get(plain_login(author_of(comment)))
     fresh = listed is not None and datetime.fromisoformat(comment["created_at"]) >= listed
     unedited = comment["updated_at"] == comment["created_at"]
     return fresh and unedited and command_in(comment["body"] or "") is not None
-
-
-def _login(comment: Json) -> str:
-    return plain_login((comment.get("user") or {}).get("login", ""))
 
 
 async def _places(

@@ -33,13 +33,24 @@ _HIDDEN = "query ($ids: [ID!]!) { nodes(ids: $ids) { id ... on Minimizable { isM
 _MOST_IDS = 100
 
 
-async def read_discussion(client: GitHubClient, ref: PullRequestRef) -> Discussion:
-    me, owner_login = await client.login(), await client.owner()
-    repo = f"/repos/{ref.slug}"
+def variables_of(ref: PullRequestRef) -> Json:
+    """For a GraphQL query that takes `$owner`, `$name` and `$number`."""
     owner, name = ref.slug.split("/")
-    variables = {"owner": owner, "name": name, "number": ref.number}
+    return {"owner": owner, "name": name, "number": ref.number}
+
+
+def author_of(post: Json, deleted: str = "") -> str:
+    """The login behind a comment, a review or a pull request. A deleted account has none."""
+    return str((post.get("user") or {}).get("login", deleted))
+
+
+async def read_discussion(client: GitHubClient, ref: PullRequestRef) -> Discussion:
+    me, owner = await client.login(), await client.owner()
+    repo = f"/repos/{ref.slug}"
     threads, inline, comments = await asyncio.gather(
-        client.graphql_all(_THREADS, variables, "repository", "pullRequest", "reviewThreads"),
+        client.graphql_all(
+            _THREADS, variables_of(ref), "repository", "pullRequest", "reviewThreads"
+        ),
         client.get_all(f"{repo}/pulls/{ref.number}/comments"),
         client.get_all(f"{repo}/issues/{ref.number}/comments"),
     )
@@ -49,7 +60,7 @@ async def read_discussion(client: GitHubClient, ref: PullRequestRef) -> Discussi
     hidden = await find_hidden(client, [*inline, *comments, *reviews])
     hidden_reviews = {review["id"] for review in reviews if review["node_id"] in hidden}
     hidden |= {c["node_id"] for c in inline if c.get("pull_request_review_id") in hidden_reviews}
-    read = partial(_comment, me=me, owner=owner_login, hidden=hidden)
+    read = partial(_comment, me=me, owner=owner, hidden=hidden)
 
     drafts = {review["id"] for review in reviews if review["state"] == "PENDING"}
     published = [each for each in inline if each.get("pull_request_review_id") not in drafts]
@@ -123,15 +134,20 @@ async def trusted_authors(
     }
 
 
-def is_approved(reviews: Iterable[Json]) -> bool:
-    """`reviews` come oldest first. Anybody can approve a public pull request, which counts for nothing."""
-    verdicts = {
-        (review.get("user") or {}).get("login"): review["state"]
+def latest_verdicts(reviews: Iterable[Json]) -> dict[str, str]:
+    """By author. `reviews` come oldest first. A comment or a draft leaves a verdict as it was."""
+    return {
+        author_of(review, "ghost"): review["state"]
         for review in reviews
         if review["state"] not in ("COMMENTED", "PENDING")
-        and review.get("author_association") in _MAINTAINERS
     }
-    return "APPROVED" in verdicts.values() and "CHANGES_REQUESTED" not in verdicts.values()
+
+
+def is_approved(reviews: Iterable[Json]) -> bool:
+    """Anybody can approve a public pull request, which counts for nothing."""
+    counted = (each for each in reviews if each.get("author_association") in _MAINTAINERS)
+    states = latest_verdicts(counted).values()
+    return "APPROVED" in states and "CHANGES_REQUESTED" not in states
 
 
 async def may_write(client: GitHubClient, slug: str, login: str) -> bool | None:

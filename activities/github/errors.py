@@ -9,7 +9,7 @@ import httpx
 from githubkit.exception import GraphQLFailed, RateLimitExceeded, RequestError, RequestFailed
 
 from activities.contracts.base import Needs
-from activities.errors import Stop, TryAgain, proxy_hint
+from activities.errors import Stop, TryAgain, proxy_hint, retry_after
 from activities.rejected_tokens import TokenRejected
 from domain.tasks.reason import Code, Reason
 from domain.text.excerpt import clip
@@ -71,8 +71,7 @@ def _of_response(response: httpx.Response, request: str, *, has_token: bool) -> 
     if status == 429 or (status in (403, 422) and _THROTTLED.search(said)):
         return _rate_limited(_UNSTATED_WAIT, has_token=has_token)
     if status >= 500 or status == 408:
-        wait = response.headers.get("retry-after", "")
-        after = timedelta(seconds=int(wait)) if wait.isdecimal() else None
+        after = retry_after(response.headers)
         return TryAgain(f"GitHub answered {status} to {request}: {said}", after=after)
     if status == 401:
         rejected = Code.GITHUB_TOKEN_REJECTED.of(detail=said)
@@ -89,9 +88,7 @@ def _of_response(response: httpx.Response, request: str, *, has_token: bool) -> 
 
 def _advice(response: httpx.Response, *, has_token: bool) -> Reason | None:
     if response.status_code == 404:
-        if has_token:
-            return Code.CHECK_NAME_AND_ACCESS.of()
-        return Code.CHECK_NAME_OR_SET_TOKEN.of()
+        return (Code.CHECK_NAME_AND_ACCESS if has_token else Code.CHECK_NAME_OR_SET_TOKEN).of()
     if response.status_code != 403:
         return None
     if "x-github-sso" in response.headers:

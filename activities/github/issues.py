@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from activities.github.client import GitHubClient, Json
-from activities.github.discussion import find_hidden, trusted_authors
+from activities.github.discussion import find_hidden, trusted_authors, variables_of
 from activities.secrets import redact
 from domain.automate.issue import Issue, Listed, label_of
 from domain.feedback.discussion import Comment
@@ -76,8 +76,7 @@ async def _is_labelled_by_a_writer(client: GitHubClient, ref: PullRequestRef, sc
     if not telling or telling[-1]["event"] != "labeled":
         return False
     labelling = _said(telling[-1], "actor")
-    owner, name = ref.slug.split("/")
-    found = await client.graphql(_LAST_EDIT, {"owner": owner, "name": name, "number": ref.number})
+    found = await client.graphql(_LAST_EDIT, variables_of(ref))
     edited = found["repository"]["issue"]["lastEditedAt"]
     if edited and datetime.fromisoformat(edited) >= labelling.at:
         return False

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import AsyncIterator
-from datetime import timedelta
 from typing import Any
 
 import httpx
@@ -12,7 +11,7 @@ from notion_client.errors import HTTPResponseError, RequestTimeoutError
 from activities.board.tracker import Invalid, SavedAnyway
 from activities.contracts.base import Needs
 from activities.environment import Environment
-from activities.errors import Stop, TryAgain, proxy_hint
+from activities.errors import Stop, TryAgain, proxy_hint, retry_after
 from activities.rejected_tokens import TokenRejected
 from activities.repeat import require_current_attempt
 from domain.tasks.catalogue import say
@@ -82,8 +81,7 @@ def _sorted(error: HTTPResponseError) -> Stop | TryAgain:
     if saved := (error.additional_data or {}).get("committed_resource_id"):
         return SavedAnyway(say(cause), str(saved))
     if error.status in _PASSING or error.status >= 500:
-        wait = error.headers.get("Retry-After", "")
-        return TryAgain(say(cause), after=timedelta(seconds=int(wait)) if wait.isdigit() else None)
+        return TryAgain(say(cause), after=retry_after(error.headers))
     if error.status == 401:
         return TokenRejected(Needs.NOTION, cause)
     return {400: Invalid, 404: NotFound}.get(error.status, Stop)(cause)

@@ -160,14 +160,12 @@ def _column_for(role: str, chosen: str | None, columns: Iterable[Column]) -> Col
     if column is None and (chosen or role == "status"):
         have = ", ".join(each.name for each in by_name.values()) or "a title alone"
         raise Stop(Code.BOARD_LACKS_COLUMN.of(name=chosen or role, columns=have, role=role))
-    if column and column.type not in TYPES[role]:
-        if chosen or role in _NEVER_OVERLOOKED:
-            types = " or ".join(TYPES[role])
-            raise Stop(
-                Code.COLUMN_OF_WRONG_TYPE.of(name=column.name, type=column.type, types=types)
-            )
-        return None
-    return column
+    if column is None or column.type in TYPES[role]:
+        return column
+    if chosen or role in _NEVER_OVERLOOKED:
+        types = " or ".join(TYPES[role])
+        raise Stop(Code.COLUMN_OF_WRONG_TYPE.of(name=column.name, type=column.type, types=types))
+    return None
 
 
 def _text(cell: Json | None) -> str:

@@ -67,9 +67,8 @@ async def probe_notion(environment: Environment, settings: BoardSettings) -> str
 
 
 async def _database(notion: NotionClient, at: str) -> Json | None:
-    with suppress(
-        Invalid, NotFound
-    ):  # Then it is a page, or creating the board says what is wrong.
+    # If it is refused, it is a page, or creating the board says what is wrong.
+    with suppress(Invalid, NotFound):
         return await notion.send("GET", f"databases/{at}")
     return None
 

@@ -11,8 +11,9 @@ from filelock import FileLock, Timeout
 from temporalio.api.common.v1 import WorkflowExecution as ExecutionName
 from temporalio.api.workflowservice.v1 import DeleteWorkflowExecutionRequest
 from temporalio.client import Client, WorkflowExecution, WorkflowExecutionStatus
-from temporalio.service import RPCError, RPCStatusCode
+from temporalio.service import RPCStatusCode
 
+from activities.errors import ignore_rpc_error
 from activities.git.disk import work_folder
 from activities.git.worktree import remove_folder
 from activities.schedules import schedule_id
@@ -43,32 +44,25 @@ async def drop_idle_passes(
         f"'temporal-sys-scheduler:{schedule_id(settings.scope, '')}'",
     )
     dropped = 0
-    try:
+    # A shared cluster may not let us, and has a retention of its own.
+    with ignore_rpc_error(RPCStatusCode.PERMISSION_DENIED, RPCStatusCode.INVALID_ARGUMENT):
         for query in queries:
             async for run in client.list_workflows(f"{query} AND {closed}"):
                 dropped += await _drop_if_idle(client, run)
                 if dropped == _MOST_IN_A_SWEEP:
                     return dropped
-    except RPCError as error:
-        # A shared cluster may not let us, and has a retention of its own.
-        if error.status not in (RPCStatusCode.PERMISSION_DENIED, RPCStatusCode.INVALID_ARGUMENT):
-            raise
-        return dropped
-    await store.put(mark, before.isoformat().encode())
+        await store.put(mark, before.isoformat().encode())
     return dropped
 
 
 async def _drop_if_idle(client: Client, run: WorkflowExecution) -> bool:
-    try:
+    with ignore_rpc_error(RPCStatusCode.NOT_FOUND):
         if run.workflow_type in _PASSES and await _did_something(client, run):
             return False
         name = ExecutionName(workflow_id=run.id, run_id=run.run_id)
         await client.workflow_service.delete_workflow_execution(
             DeleteWorkflowExecutionRequest(namespace=client.namespace, workflow_execution=name)
         )
-    except RPCError as error:
-        if error.status is not RPCStatusCode.NOT_FOUND:
-            raise
     return True
 
 

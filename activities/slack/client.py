@@ -1,8 +1,7 @@
 """Slack's Web API, and the one place that sorts its errors."""
 
 import json
-from collections.abc import AsyncIterator, Mapping
-from datetime import timedelta
+from collections.abc import AsyncIterator
 from typing import Any, Literal
 
 import aiohttp
@@ -12,7 +11,7 @@ from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
 from activities.contracts.base import Needs
 from activities.environment import Environment
-from activities.errors import Stop, TryAgain, proxy_hint
+from activities.errors import Stop, TryAgain, proxy_hint, retry_after
 from activities.rejected_tokens import TokenRejected
 from domain.tasks.reason import Code, Reason
 
@@ -80,7 +79,8 @@ class SlackClient:
             arguments["cursor"] = cursor
 
     async def scopes(self, token: Token) -> set[str]:
-        listed = _header((await self._send("auth.test", token, {})).headers, "x-oauth-scopes")
+        headers = (await self._send("auth.test", token, {})).headers
+        listed = next((v for name, v in headers.items() if name.lower() == "x-oauth-scopes"), "")
         return set(listed.replace(",", " ").split())
 
     async def _send(self, method: str, token: Token | None, arguments: Json) -> AsyncSlackResponse:
@@ -116,9 +116,7 @@ def _sorted(answer: object, method: str, token: Token, arguments: Json) -> Stop 
     status = answer.status_code
     code = str(body.get("error") or f"HTTP {status}")
     if code in _PASSING or status in (408, 429) or status >= 500:
-        wait = _header(answer.headers, "retry-after")
-        after = timedelta(seconds=int(wait)) if wait.isdecimal() else None
-        return TryAgain(f"Slack answered {method} with {code}", after=after)
+        return TryAgain(f"Slack answered {method} with {code}", after=retry_after(answer.headers))
     cause = Code.SLACK_REFUSED.of(method=method, name=code)
     if cure := _CURES.get(code, None if body else Code.CHECK_SLACK_URL):
         advice = cure.of(
@@ -130,7 +128,3 @@ def _sorted(answer: object, method: str, token: Token, arguments: Json) -> Stop 
     if cure in (Code.RENEW_SLACK_TOKEN, Code.REINSTALL_SLACK_APP):
         return TokenRejected(Needs.SLACK, cause)
     return SlackRefused(cause, code)
-
-
-def _header(headers: Mapping[str, str], name: str) -> str:
-    return next((value for key, value in headers.items() if key.lower() == name), "")

@@ -9,7 +9,7 @@ from temporalio import activity
 
 from activities.errors import Stop
 from activities.repeat import require_current_attempt
-from activities.slack.client import Json, SlackClient, SlackRefused
+from activities.slack.client import Json, SlackClient, SlackRefused, Token
 from domain.settings.slack import is_channel_id, is_member_id
 from domain.slack.blocks import preview
 from domain.tasks.reason import Code
@@ -52,7 +52,9 @@ class SlackPlace:
             "chat.update", token="bot", channel=self.channel, ts=ts, **_content(blocks)
         )
 
-    async def messages(self, since: datetime | None = None) -> AsyncIterator[Json]:
+    async def messages(
+        self, since: datetime | None = None, token: Token | None = None
+    ) -> AsyncIterator[Json]:
         method = "conversations.replies" if self.thread else "conversations.history"
         query: Json = {
             "channel": self.channel,
@@ -62,16 +64,15 @@ class SlackPlace:
             "limit": 200,
         }
         try:
-            async for page in self.slack.pages(method, **query):
+            async for page in self.slack.pages(method, token=token, **query):
                 for message in page["messages"]:
                     yield message
         except SlackRefused as refusal:
             # Some workspaces show a channel's threads to a user's token alone.
-            if refusal.code != "not_allowed_token_type" or not self.slack.has("user"):
+            if token or refusal.code != "not_allowed_token_type" or not self.slack.has("user"):
                 raise
-            async for page in self.slack.pages(method, token="user", **query):
-                for message in page["messages"]:
-                    yield message
+            async for message in self.messages(since, "user"):
+                yield message
 
     async def _find(self, metadata: Json, since: datetime) -> str | None:
         try:

@@ -98,9 +98,8 @@ def last_run(name: str, history: Sequence[CiFacts]) -> Check | None:
             for check in current_checks(facts)
             if check.name == name and check.detail not in (*_NOT_RUN, "skipped")
         }
-        for state in (Verdict.FAILED, Verdict.PASSED):
-            if state in by_state:
-                return by_state[state]
+        if ended := by_state.get(Verdict.FAILED) or by_state.get(Verdict.PASSED):
+            return ended
     return None
 
 

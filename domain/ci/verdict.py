@@ -43,7 +43,10 @@ def judge(facts: CiFacts) -> CiLook:
         fingerprint=hashlib.sha256(ascii((verdict.value, identities)).encode()).hexdigest()[:16],
         closed=facts.closed,
         conflict_unknown=mergeable is None,
-        awaits_approval=any(_awaits_approval(check) for check in checks),
+        awaits_approval=any(
+            isinstance(check.source, WorkflowRun) and check.source.conclusion == "action_required"
+            for check in checks
+        ),
     )
 
 
@@ -84,11 +87,6 @@ def shows_ci(facts: CiFacts) -> bool:
         or (isinstance(check.source, CiCheckRun) and check.source.suite_id not in others)
         for check in current_checks(facts)
     )
-
-
-def _awaits_approval(check: Check) -> bool:
-    run = check.source
-    return isinstance(run, WorkflowRun) and run.conclusion == "action_required"
 
 
 def short_name(check: Check) -> str:
