@@ -167,13 +167,10 @@ def _once(hour: datetime, times: Iterable[datetime]) -> ScheduleCalendarSpec:
 
 
 def _calendar(calendar: Calendar) -> ScheduleCalendarSpec:
-    def each_of(values: Iterable[int]) -> list[ScheduleRange]:
-        return [ScheduleRange(value) for value in values]
-
     return ScheduleCalendarSpec(
-        minute=each_of(calendar.minutes),
-        hour=each_of(calendar.hours),
-        day_of_month=each_of(calendar.days),
-        month=each_of(calendar.months),
-        day_of_week=each_of(calendar.weekdays),
+        minute=list(map(ScheduleRange, calendar.minutes)),
+        hour=list(map(ScheduleRange, calendar.hours)),
+        day_of_month=list(map(ScheduleRange, calendar.days)),
+        month=list(map(ScheduleRange, calendar.months)),
+        day_of_week=list(map(ScheduleRange, calendar.weekdays)),
     )

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import TypeVar
 from urllib.parse import quote
 
@@ -38,17 +39,17 @@ FirstT = TypeVar("FirstT")
 SecondT = TypeVar("SecondT")
 
 
+@dataclass
 class CiActivities(Ci):
-    def __init__(self, client: GitHubClient, store: Store) -> None:
-        self._client = client
-        self._store = store
+    client: GitHubClient
+    store: Store
 
     @activity.defn
     async def look_at_ci(self, query: CiQuery) -> CiLook:
         glance = None
         if query.glance:
             slug = query.pull_request.slug
-            glance = await read_check_runs(self._client, slug, query.sha, query.ignored)
+            glance = await read_check_runs(self.client, slug, query.sha, query.ignored)
             if (look := judge(glance)).verdict is Verdict.PENDING:
                 return look
         return judge(await self._facts(query, glance))
@@ -56,13 +57,13 @@ class CiActivities(Ci):
     @activity.defn
     async def find_ci(self, query: CiQuery) -> CiSigns:
         ref = query.pull_request
-        listed = await self._client.get_all(f"/repos/{ref.slug}/pulls/{ref.number}/commits")
+        listed = await self.client.get_all(f"/repos/{ref.slug}/pulls/{ref.number}/commits")
         earlier = [commit["sha"] for commit in listed if commit["sha"] != query.sha][-_RECENT:]
         # A token that may not read CI leaves only the owner's word that there is none.
         with suppress(Refused):
-            if await _any_shows_ci(self._client, ref.slug, [*earlier, query.sha], query.ignored):
+            if await _any_shows_ci(self.client, ref.slug, [*earlier, query.sha], query.ignored):
                 return CiSigns.ON_THIS_PULL_REQUEST
-            signs = await read_ci_signs(self._client, ref.slug, query.ignored, ref.number)
+            signs = await read_ci_signs(self.client, ref.slug, query.ignored, ref.number)
             if signs is CiSigns.ELSEWHERE or not earlier:
                 return signs
         return CiSigns.NONE
@@ -77,8 +78,8 @@ class CiActivities(Ci):
     @activity.defn
     async def diagnose_ci(self, query: CiQuery) -> Diagnosis:
         slug = query.pull_request.slug
-        pull = await self._client.get(f"/repos/{slug}/pulls/{query.pull_request.number}")
-        facts = await read_commit_facts(self._client, slug, query.sha, query.ignored)
+        pull = await self.client.get(f"/repos/{slug}/pulls/{query.pull_request.number}")
+        facts = await read_commit_facts(self.client, slug, query.sha, query.ignored)
         facts = await self._with_timeouts(slug, facts)
         failed = failed_checks(facts)
         base = await self._base_history(slug, pull["base"]["ref"], failed)
@@ -107,8 +108,8 @@ class CiActivities(Ci):
         """Newest first, and only as far back as it takes: CI may still run on the tip."""
         history: list[CiFacts] = []
         query: Query = {"sha": base, "per_page": _BASE_COMMITS}
-        for commit in await self._client.get(f"/repos/{slug}/commits", query) if failed else ():
-            facts = await read_commit_facts(self._client, slug, commit["sha"])
+        for commit in await self.client.get(f"/repos/{slug}/commits", query) if failed else ():
+            facts = await read_commit_facts(self.client, slug, commit["sha"])
             history.append(await self._with_timeouts(slug, facts))
             if all(last_run(check.name, history) for check in failed):
                 break
@@ -131,7 +132,7 @@ class CiActivities(Ci):
 
     async def _annotations(self, slug: str, run: CiCheckRun) -> list[str]:
         path = f"/repos/{slug}/check-runs/{run.id}/annotations"
-        return list(map(_annotation, await self._client.get(path, {"per_page": 100})))
+        return list(map(_annotation, await self.client.get(path, {"per_page": 100})))
 
     async def _excerpts(self, slug: str, failed: list[Check]) -> list[str]:
         """One for each check. Beyond the first few they are empty."""
@@ -148,11 +149,11 @@ class CiActivities(Ci):
         sections = [f"{_heading(check)}\n{text}".rstrip() for check, text in said[:_FAILURES_NAMED]]
         if len(said) > _FAILURES_NAMED:
             sections.append(f"{len(said) - _FAILURES_NAMED} more checks did not pass.")
-        return await self._store.keep(query.store_prefix, "\n\n".join(sections))
+        return await self.store.keep(query.store_prefix, "\n\n".join(sections))
 
     async def _facts(self, query: CiQuery, glance: CiFacts | None = None) -> CiFacts:
         return await read_ci_facts(
-            self._client, query.pull_request, query.sha, query.required, query.ignored, glance
+            self.client, query.pull_request, query.sha, query.required, query.ignored, glance
         )
 
     async def _what_it_said(self, slug: str, check: Check) -> str:
@@ -165,7 +166,7 @@ class CiActivities(Ci):
         try:
             if source.is_actions_job:
                 path = f"/repos/{slug}/actions/jobs/{source.id}/logs"
-                said.append(await self._client.download_end(path, _LOG_BYTES))
+                said.append(await self.client.download_end(path, _LOG_BYTES))
             else:
                 said += await self._annotations(slug, source)
         except Refused as refusal:
@@ -248,13 +249,15 @@ async def read_commit_facts(
 
     `glance` has the check runs, if they were read just now.
     """
-    repo = f"/repos/{slug}"
+    path = f"/repos/{slug}/actions/runs"
 
     async def read_runs() -> CiFacts:
         facts = glance or await read_check_runs(client, slug, sha, ignored)
         # After the check runs, so that the run behind each of them is known.
-        runs = await _workflow_runs(client, repo, sha)
-        return facts.model_copy(update={"workflow_runs": tuple(map(_workflow_run, runs))})
+        with ignore_refusal(404):  # an Enterprise Server without Actions
+            runs = await client.get_all(path, {"head_sha": sha}, under="workflow_runs")
+            return facts.model_copy(update={"workflow_runs": tuple(map(_workflow_run, runs))})
+        return facts
 
     # The combined state is `pending` when there is no status at all, so only the list is used.
     facts, statuses = await _both(read_runs(), _reports(client, slug, sha, "status", "statuses"))
@@ -286,14 +289,6 @@ async def _both(first: Awaitable[FirstT], second: Awaitable[SecondT]) -> tuple[F
     if isinstance(other, BaseException):
         raise other
     return one, other
-
-
-async def _workflow_runs(client: GitHubClient, repo: str, sha: str) -> list[Json]:
-    with ignore_refusal(404):  # an Enterprise Server without Actions
-        return await client.get_all(
-            f"{repo}/actions/runs", {"head_sha": sha}, under="workflow_runs"
-        )
-    return []
 
 
 async def _required_checks(client: GitHubClient, repo: str, base: str) -> list[RequiredCheck]:

@@ -1,11 +1,15 @@
 """What earlier reviews left on a pull request, Toban's and other people's."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
 from activities.github.client import GitHubClient, Json
-from activities.github.discussion import read_discussion, trusted_authors
+from activities.github.discussion import (
+    author_of,
+    latest_verdicts,
+    read_discussion,
+    trusted_authors,
+)
 from activities.github.errors import Refused
 from domain.feedback.discussion import Discussion
 from domain.feedback.marker import read_marker
@@ -50,11 +54,12 @@ async def read_history(
     own = [post for post in posts if Mark.RUN.of(run) in keys_of([post.body])]
     earlier = [post for post in posts if post not in own]
     trusted = await _who_may_decline(client, ref.slug, author, discussion) if earlier else set()
+    verdicts = latest_verdicts(review for review in reviews if not _by_toban(review, me))
     return History(
         own,
         earlier,
         posted_findings((post.body for post in earlier), discussion, trusted),
-        _who_requests_changes(review for review in reviews if not _by_toban(review, me)),
+        tuple(login for login, state in verdicts.items() if state == "CHANGES_REQUESTED"),
         sum(not thread.resolved for thread in discussion.threads),
     )
 
@@ -70,20 +75,6 @@ async def _who_may_decline(
         return {author}
 
 
-def _author(review: Json) -> str:
-    return str((review.get("user") or {}).get("login", "ghost"))
-
-
 def _by_toban(review: Json, me: str) -> bool:
     marked = read_marker(review.get("body") or "") is not None
-    return marked and _author(review).casefold() == me.casefold()
-
-
-def _who_requests_changes(reviews: Iterable[Json]) -> tuple[str, ...]:
-    """`reviews` come oldest first. A comment or a draft leaves its author's verdict as it was."""
-    verdicts = {
-        _author(review): review["state"]
-        for review in reviews
-        if review["state"] not in ("COMMENTED", "PENDING")
-    }
-    return tuple(author for author, state in verdicts.items() if state == "CHANGES_REQUESTED")
+    return marked and author_of(review).casefold() == me.casefold()

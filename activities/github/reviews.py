@@ -34,12 +34,14 @@ class _Scene:
 
     result: ReviewResult
     standing: ApprovalFacts
-    earlier: list[Post]
-    own: list[Post]
-    """This task's, from any attempt."""
+    history: History
     findings: Sorted
     objections: list[str]
     """Why it is not approved."""
+
+    def unposted(self) -> list[Finding]:
+        posted = keys_of(post.body for post in self.history.own)
+        return [each for each in self.findings.new if Mark.FINDING.of(each.id) not in posted]
 
 
 @dataclass
@@ -60,37 +62,37 @@ class PublishActivities(Publishing):
     async def ensure_review(self, posting: Posting) -> Published:
         await let_earlier_write_show(self.write_lag)
         scene = await self._look(posting)
-        findings = scene.findings
+        findings, own, earlier = scene.findings, scene.history.own, scene.history.earlier
         verdict = verdict_keys(scene.result, approves=not scene.objections)
-        due = bool(findings.new) or not keys_of(p.body for p in scene.earlier).issuperset(verdict)
-        if due and not scene.own:
-            await self._post_review(posting, scene, findings)
-        elif due:
-            await self._post_the_rest(posting, scene, findings)
+        due = bool(findings.new) or not keys_of(post.body for post in earlier).issuperset(verdict)
+        room = posting.comment_cap - len(earlier) - len(own)
+        if due and own:
+            await self._comment(
+                posting, scene, _plan(posting, [], scene.unposted(), {}, room).bodies
+            )
+        elif due and room > 0:
+            await self._post_review(posting, scene, room)
         approved = await self._approval_stands(posting, scene)
-        posted = keys_of(post.body for post in scene.own)
-        held_back = sum(Mark.FINDING.of(each.id) not in posted for each in findings.new)
+        held_back = len(scene.unposted())
         slug, listed = posting.pull_request.ref.slug, posting.repo.review.false_alarms
         wanted = posting.repo.auto_approve.enabled
         return Published(
-            url=scene.own[0].url if scene.own else None,
+            url=own[0].url if own else None,
             posted=len(findings.new) - held_back,
             known=len(findings.known),
             declined=len(findings.declined),
             over_the_cap=held_back,
-            capped=bool(held_back) or (due and not scene.own),
+            capped=bool(held_back) or (due and not own),
             approved=approved,
             objections=tuple(scene.objections) if wanted and not approved else (),
             false_alarms=false_alarm_offer(findings.declined, slug, listed),
         )
 
-    async def _post_review(self, posting: Posting, scene: _Scene, findings: Sorted) -> None:
+    async def _post_review(self, posting: Posting, scene: _Scene, room: int) -> None:
         """GitHub refuses a review whole, and does not say reliably why. So each try asks for less."""
+        findings, standing = scene.findings, scene.standing
         files = await self.client.get_all(f"{_path(posting)}/files") if findings.new else []
         hunks = {file["filename"]: read_hunks(file.get("patch") or "") for file in files}
-        standing, room = scene.standing, posting.comment_cap - len(scene.earlier)
-        if room <= 0:
-            return
         moved = standing.tip not in (None, standing.commit)
         for approves, places in _tries(hunks, approve=not scene.objections):
             start = opening(scene.result, findings, moved=moved, approves=approves)
@@ -104,17 +106,14 @@ class PublishActivities(Publishing):
                 if approves and not places:
                     scene.objections.append(refusal.message)
             else:
-                scene.own += [review, *(Post(each.body, review.url) for each in planned.inline)]
+                scene.history.own += [
+                    review,
+                    *(Post(each.body, review.url) for each in planned.inline),
+                ]
                 planned.bodies.pop(0)
                 break
         # If no review was taken, as when the token's owner has one in draft, all of it goes here.
         await self._comment(posting, scene, planned.bodies)
-
-    async def _post_the_rest(self, posting: Posting, scene: _Scene, findings: Sorted) -> None:
-        posted = keys_of(post.body for post in scene.own)
-        rest = [each for each in findings.new if Mark.FINDING.of(each.id) not in posted]
-        room = posting.comment_cap - len(scene.earlier) - len(scene.own)
-        await self._comment(posting, scene, _plan(posting, [], rest, {}, room).bodies)
 
     async def _send_review(
         self, posting: Posting, commit: str, planned: PostingPlan, approves: bool
@@ -131,11 +130,11 @@ class PublishActivities(Publishing):
         ref = posting.pull_request.ref
         path = f"/repos/{ref.slug}/issues/{ref.number}/comments"
         for body in bodies:
-            scene.own.append(Post.of(await self.client.send("POST", path, {"body": body})))
+            scene.history.own.append(Post.of(await self.client.send("POST", path, {"body": body})))
 
     async def _approval_stands(self, posting: Posting, scene: _Scene) -> bool:
         """A push can land between the last look and the approval, which GitHub would let count."""
-        approval = next((post for post in scene.own if post.approval_id), None)
+        approval = next((post for post in scene.history.own if post.approval_id), None)
         if approval is None:
             return False
         if await self._tip(posting) in (None, scene.result.head):
@@ -161,8 +160,7 @@ class PublishActivities(Publishing):
         return _Scene(
             result,
             standing,
-            history.earlier,
-            history.own,
+            history,
             Sorted.of(result, [each.id for each in history.findings]),
             why_not_approve(posting.repo.auto_approve, standing, posting.clearances),
         )

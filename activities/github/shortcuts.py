@@ -1,9 +1,11 @@
 """Finding out whether a person will still look at a push before it reaches a shared branch."""
 
 import asyncio
+from itertools import compress
 from urllib.parse import quote
 
 from activities.github.client import GitHubClient, Json
+from activities.github.discussion import variables_of
 from activities.github.errors import Refused
 from domain.github.repository import PullRequestRef
 from domain.github.shortcuts import has_a_long_lived_name
@@ -18,25 +20,20 @@ query ($owner: String!, $name: String!, $number: Int!) {
 
 async def read_shortcuts(client: GitHubClient, ref: PullRequestRef) -> tuple[Code, ...]:
     pull = await client.get(f"/repos/{ref.slug}/pulls/{ref.number}")
-    found = {Code.SHORTCUT_AUTO_MERGE: bool(pull.get("auto_merge"))}
+    found = (Code.SHORTCUT_AUTO_MERGE,) if pull.get("auto_merge") else ()
+    questions = {
+        Code.SHORTCUT_MERGE_QUEUE: _is_queued(client, ref),
+        Code.SHORTCUT_PROTECTED_HEAD: _is_protected(client, pull["head"]),
+        Code.SHORTCUT_LONG_LIVED_HEAD: _is_long_lived(client, pull["head"]),
+    }
     try:
-        queued, protected, long_lived = await asyncio.gather(
-            _is_queued(client, ref),
-            _is_protected(client, pull["head"]),
-            _is_long_lived(client, pull["head"]),
-        )
+        return (*found, *compress(questions, await asyncio.gather(*questions.values())))
     except Refused:
-        found[Code.SHORTCUT_UNKNOWN] = True
-    else:
-        found[Code.SHORTCUT_MERGE_QUEUE] = queued
-        found[Code.SHORTCUT_PROTECTED_HEAD] = protected
-        found[Code.SHORTCUT_LONG_LIVED_HEAD] = long_lived
-    return tuple(shortcut for shortcut, holds in found.items() if holds)
+        return (*found, Code.SHORTCUT_UNKNOWN)
 
 
 async def _is_queued(client: GitHubClient, ref: PullRequestRef) -> bool:
-    owner, name = ref.slug.split("/")
-    found = await client.graphql(_QUEUED, {"owner": owner, "name": name, "number": ref.number})
+    found = await client.graphql(_QUEUED, variables_of(ref))
     return bool(found["repository"]["pullRequest"]["isInMergeQueue"])
 
 
