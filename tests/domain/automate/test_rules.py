@@ -11,10 +11,9 @@ from domain.automate.report import as_markdown
 from domain.automate.state import Candidate, Result, RunOutcome, choose
 from domain.github.repository import PullRequestRef
 from domain.settings import Settings
+from domain.tasks.reason import Code
 from domain.tasks.task import Kind, Phase, Status, Step, TaskRequest, TaskStatus
 from domain.value import BadInput
-
-CHECKS = "the checks still fail after 3 tries."
 
 
 def ref(number):
@@ -27,31 +26,29 @@ def issue(**fields):
 
 
 @pytest.mark.parametrize(
-    ("phase", "reason", "cause", "command"),
+    ("phase", "why", "cause", "command"),
     [
         (
             "verifying",
-            f"{CHECKS} unit: failed (integration.py)",
+            Code.CHECKS_FAILED.of(name="unit", detail="integration.py"),
             "validation_blocked",
             "toban retry t",
         ),
-        ("verifying", f"{CHECKS} integration: failed", "e2e_blocked", "toban retry t"),
-        ("awaiting_ci", "CI stays red: did not pass: lint", "validation_blocked", "toban retry t"),
-        ("awaiting_ci", "CI stays red: did not pass: E2E", "e2e_blocked", "toban retry t"),
-        ("editing", "the review blocks the change: x", "review_blocked", "toban retry t"),
+        ("verifying", Code.CHECKS_FAILED.of(name="integration"), "e2e_blocked", "toban retry t"),
+        ("awaiting_ci", Code.CI_STAYS_RED.of(name="lint"), "validation_blocked", "toban retry t"),
+        ("awaiting_ci", Code.CI_STAYS_RED.of(name="E2E"), "e2e_blocked", "toban retry t"),
+        ("editing", Code.REVIEW_BLOCKS.of(), "review_blocked", "toban retry t"),
         ("pushing", "GitHub answered 403", "pull_request_blocked", "toban retry t"),
-        ("pushing", "cancelled", "task_skipped", "toban retry t"),
-        ("editing", "the agent handed the task back: Which?", "needs_author", "again"),
-        ("judging", "high risk: payments", "refused", "toban retry t --allow-high-risk"),
+        ("pushing", Code.CANCELLED.of(), "task_skipped", "toban retry t"),
+        ("editing", Code.HANDED_BACK.of(), "needs_author", "again"),
+        ("judging", Code.HIGH_RISK.of(), "refused", "toban retry t --allow-high-risk"),
     ],
 )
-def test_a_skipped_task_is_a_stop_with_a_cause_and_a_command(phase, reason, cause, command):
+def test_a_skipped_task_is_a_stop_with_a_cause_and_a_command(phase, why, cause, command):
     steps = [Step(at=datetime.now(UTC), phase=each, note="") for each in (phase, Phase.DONE)]
-    status = TaskStatus(
-        id="t", kind=Kind.CHANGE, scope="s", status=Status.SKIPPED, reason=reason, steps=steps
-    )
-    halt = halt_of(status, "again")
-    assert (halt.cause, halt.reason, halt.command) == (cause, reason, command)
+    ending = {"status": Status.SKIPPED, "why": why, "reason": "in words"}
+    halt = halt_of(TaskStatus(id="t", kind=Kind.CHANGE, scope="s", steps=steps, **ending), "again")
+    assert (halt.cause, halt.reason, halt.command) == (cause, "in words", command)
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from domain.intake.decision import decide_on_watch, when_rerun_is_refused, when_
 from domain.intake.policy import COLLECT, FIX_ALL, watch_policy
 from domain.intake.snapshot import Snapshot, first_need
 from domain.settings import Settings
+from domain.tasks.reason import Code
 from domain.tasks.task import Kind, Status, TaskStatus
 from domain.watch.journal import Journal, Notice, WatchEvent
 
@@ -39,7 +40,7 @@ def red(*blames, attempt=1, runs=(7, 7), **fields):
     return seen("failed", diagnosis=Diagnosis(failures=failures), **fields)
 
 
-def task(status=Status.COMPLETED, *commits, reason="", **fields):
+def task(status=Status.COMPLETED, *commits, why=None, **fields):
     return [
         TaskStatus(
             id="t",
@@ -47,14 +48,14 @@ def task(status=Status.COMPLETED, *commits, reason="", **fields):
             scope="s",
             status=status,
             commits=commits,
-            reason=reason,
+            why=why,
             **fields,
         )
     ]
 
 
-def own(sha, reason=""):
-    return red(sha=sha, tasks=task(Status.SKIPPED, sha, reason=reason))
+def own(sha, why=None):
+    return red(sha=sha, tasks=task(Status.SKIPPED, sha, why=why))
 
 
 def on_watch(look, journal, tries, settings):
@@ -89,7 +90,7 @@ STORIES = {
         "fix_started fix_started green gave_up",
     ),
     "a cancelled task is not started again": (
-        [red(), own("b", "cancelled")],
+        [red(), own("b", Code.CANCELLED.of())],
         "fix_started gave_up",
     ),
     "a commit that another route's task was skipped on": (
@@ -209,4 +210,4 @@ def test_an_unreadable_pull_request_is_reported_once():
 def test_every_notice_has_words_and_slack_gets_them_in_its_language(event):
     notice = Notice(at=NOW, event=event, detail="{a}\nb")
     assert "{a} b" in notice.text()
-    assert notice.text("ja").isascii() != event.needs_the_owner
+    assert not notice.text("ja").isascii()
