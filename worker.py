@@ -16,41 +16,33 @@ from temporalio.worker import Worker
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
 from activities.agent.claude import Claude
-from activities.agent.claude_code.activities import ClaudeCodeActivities
 from activities.agent.meter import Meter
-from activities.agent.tools import ToolActivities
 from activities.agent.turns import ModelActivities
 from activities.board.activities import BoardActivities
 from activities.collect.slack import SlackHintActivities
 from activities.collect.wake import wake_for_event
 from activities.contracts.base import Contract, Needs, disk_queue
 from activities.environment import Environment
-from activities.git.activities import DiskActivities, WorktreeActivities
-from activities.git.commits import CommitActivities
+from activities.git.activities import (
+    WorktreeActivities,
+)
 from activities.git.disk import disk_id
-from activities.git.pull_request_diff import PullRequestDiffActivities
 from activities.git.worktrees import WorktreePool
 from activities.github.background import BackgroundActivities
 from activities.github.ci import CiActivities
 from activities.github.client import GitHubClient
-from activities.github.context import PullRequestContextActivities
 from activities.github.hints import GitHubFactActivities
-from activities.github.news import NewsActivities
-from activities.github.pull_requests import GitHubActivities
-from activities.github.reverts import RevertActivities
-from activities.github.review_bots import ReviewBotActivities
 from activities.github.reviews import PublishActivities
 from activities.github.watching import WatchActivities
+from activities.implementations import AllOfGitHub, AllRecords, AllTools
 from activities.interceptor import HEARTBEAT_EVERY, ActivityInterceptor
 from activities.limits import LimitsClient
 from activities.notion.board import NotionBoard
 from activities.notion.client import NotionClient
-from activities.outside_reviewer import OutsideReviewerActivities
 from activities.queue.backlog import BacklogActivities
 from activities.queue.dispatch import DispatchActivities
 from activities.queue.inbox import InboxActivities
 from activities.queue.leftovers import LeftoverActivities
-from activities.records import RecordActivities
 from activities.rejected_tokens import forget_rejections
 from activities.review.activities import ReviewActivities
 from activities.routines.probes import ProbeActivities
@@ -61,7 +53,6 @@ from activities.slack.clicks import Clicks
 from activities.slack.client import SlackClient
 from activities.slack.listener import Listener
 from activities.store import Store
-from activities.trust import DecisionActivities
 from domain.settings import Settings
 from workflows.alert_triage import AlertTriage
 from workflows.branch_update import BranchUpdate
@@ -147,20 +138,15 @@ async def _implement(
     meter = Meter(await closing.enter_async_context(aclosing(Claude(environment))), limits)
     built: list[Contract] = [
         limits,
+        AllRecords(store=store, scope=scope, todays_settings=file.read),
+        AllTools(pool=pool, meter=meter),
         BacklogActivities(store, scope),
-        ClaudeCodeActivities(pool, meter),
-        CommitActivities(pool),
-        DecisionActivities(store, scope, file.read),
         DispatchActivities(temporal, store, scope),
         InboxActivities(temporal, settings, store),
         LeftoverActivities(temporal, store, home),
-        OutsideReviewerActivities(pool),
         ProbeActivities(pool),
-        PullRequestDiffActivities(pool),
-        RecordActivities(store),
         ReviewActivities(pool),
         RoutineActivities(temporal, store, scope),
-        ToolActivities(pool),
         WorktreeActivities(pool),
     ]
     if Needs.MODEL in environment.held():
@@ -170,16 +156,18 @@ async def _implement(
             aclosing(GitHubClient(environment))
         )
         built += [
+            AllOfGitHub(
+                client=github,
+                store=store,
+                scope=scope,
+                write_lag=lag,
+                settings_saved_at=file.saved_at,
+                disk=disk_id(home),
+            ),
             BackgroundActivities(github, store),
             CiActivities(github, store),
-            PullRequestContextActivities(github, store, lag, file.saved_at),
-            DiskActivities(disk_id(home)),
-            GitHubActivities(github, store, lag),
             GitHubFactActivities(github, store, settings),
-            NewsActivities(github),
             PublishActivities(github, store, lag),
-            RevertActivities(github, store, scope),
-            ReviewBotActivities(github, store, lag),
             WatchActivities(github, temporal, store, settings),
         ]
     if Needs.SLACK in environment.held():

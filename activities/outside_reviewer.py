@@ -11,7 +11,7 @@ from pathlib import Path
 from temporalio import activity
 
 from activities.agent.messages import render
-from activities.contracts.outside_reviewer import OutsideAnswer, OutsideJob, OutsideReviewers
+from activities.contracts.agent import OutsideAnswer, OutsideJob
 from activities.git.disk import require_room
 from activities.git.runner import Git
 from activities.git.worktree import remove_folder
@@ -52,7 +52,7 @@ class _Failed(Exception):
 
 
 @dataclass
-class OutsideReviewerActivities(OutsideReviewers):
+class OutsideReviewerActivities:
     pool: WorktreePool
 
     @activity.defn
@@ -63,14 +63,14 @@ class OutsideReviewerActivities(OutsideReviewers):
         # A crashed attempt's folder goes with this one's.
         folder = self.pool.work / "outside-reviewers" / name
         try:
-            report = _report(job, await self._run(job, folder / str(info.attempt)))
+            report = _report(job, await self._review(job, folder / str(info.attempt)))
         except (_Failed, SandboxUnavailable) as failure:
             return OutsideAnswer(failure=str(failure), seconds=time.monotonic() - started)
         finally:
             await in_thread(remove_folder, folder)
         return OutsideAnswer(report=report, seconds=time.monotonic() - started)
 
-    async def _run(self, job: OutsideJob, folder: Path) -> Execution:
+    async def _review(self, job: OutsideJob, folder: Path) -> Execution:
         workspace = job.workspace
         variables = _exports(job.program.variables)
         await in_thread(folder.mkdir, 0o700, parents=True)

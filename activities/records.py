@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from temporalio import activity
 
 from activities.agent.transcript import Transcript, read_conversations
-from activities.contracts.records import Record, Records, RequestFacts, Selection, TranscriptCopy
+from activities.contracts.records import Record, RequestFacts, Selection, TranscriptCopy
 from activities.secrets import redact
 from activities.store import Store
 from domain.agent.turns import REPORT_TOOL
@@ -17,7 +17,7 @@ from domain.stored import Stored
 
 
 @dataclass
-class RecordActivities(Records):
+class RecordActivities:
     store: Store
 
     @activity.defn

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from temporalio import activity
 
-from activities.contracts.decisions import Decisions, ProposalJob, TrustedPush, TrustNote
+from activities.contracts.records import ProposalJob, TrustedPush, TrustNote
 from activities.git.disk import folder_name
 from activities.store import Store
 from domain.github.repository import Repository
@@ -78,7 +78,7 @@ class TrustBook:
 
 
 @dataclass
-class DecisionActivities(Decisions):
+class DecisionActivities:
     store: Store
     scope: str
     todays_settings: Callable[[], Settings]

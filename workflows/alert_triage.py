@@ -6,9 +6,9 @@ from datetime import timedelta
 from temporalio import workflow
 from temporalio.exceptions import ActivityError
 
-from activities.contracts.commits import Commits
 from activities.contracts.records import Record, Records
 from activities.contracts.slack import Slack, ThreadQuery
+from activities.contracts.worktrees import Worktrees
 from domain.agent.triage import TriageReport
 from domain.agent.turns import Access, Material
 from domain.slack.thread import SlackThread
@@ -82,7 +82,7 @@ async def _gather_sources(task: Task) -> _Sources:
         try:
             worktree = await open_worktree_at_base(task, await read_base(task), set_up=False)
             log = await worktree.call(
-                Commits.list_recent_commits, worktree.workspace, "List the commits"
+                Worktrees.list_recent_commits, worktree.workspace, "List the commits"
             )
         except ActivityError as error:
             sources.not_read[Code.LABEL_THE_REPOSITORY] = cause_of(error)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from temporalio import workflow
 from temporalio.exceptions import FailureError
 
-from activities.contracts.github import CommandAnswer, PullRequestContext
+from activities.contracts.github import CommandAnswer, GitHub
 from activities.contracts.records import Record, Records
 from activities.contracts.watch import Watching
 from domain.feedback.reply_text import unread_line
@@ -143,7 +143,7 @@ async def _answer_command(task: Task, asked_in: AskedIn, status: Status, why: Re
         key=f"command:{asked_in.comment_id}:{task.first_run_id}",
         text=f"{mark} {say(said, language)} {' '.join(task.status.commits)}{unread_line(language)}",
     )
-    await task.call(PullRequestContext.ensure_command_answered, answer, "Answer the command")
+    await task.call(GitHub.ensure_command_answered, answer, "Answer the command")
 
 
 def _count(ended: TaskStatus) -> None:

@@ -16,7 +16,7 @@ from activities.contracts.collect import (
     HintSettlement,
     SlackHints,
 )
-from activities.contracts.github import PullRequestContext
+from activities.contracts.github import GitHub
 from activities.contracts.inbox import Inbox
 from activities.contracts.watch import Rerun, Watching
 from domain.collect.event import Wake
@@ -110,7 +110,7 @@ class Look:
             watched = []
 
     async def _at_commands(self) -> None:
-        found = await self._attempt(PullRequestContext.find_commands, self._settings, "GitHub")
+        found = await self._attempt(GitHub.find_commands, self._settings, "GitHub")
         await self._hand_over(found or [])
 
     async def _at_watches(self) -> None:

@@ -12,7 +12,7 @@ from activities.agent.file_tools import use_file_tool
 from activities.agent.hidden_values import undo_written_placeholders
 from activities.agent.tool_definitions import TOOLS
 from activities.agent.transcript import Block, Entry, Transcript, tool_result
-from activities.contracts.agent import ToolRun, Tools, ToolsRan
+from activities.contracts.agent import ToolRun, ToolsRan
 from activities.git.disk import require_room
 from activities.git.open_worktree import OpenWorktree
 from activities.git.runner import GitError
@@ -39,7 +39,7 @@ class _HistoryQuery(Value):
 
 
 @dataclass
-class ToolActivities(Tools):
+class ToolActivities:
     pool: WorktreePool
 
     @activity.defn

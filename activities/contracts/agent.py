@@ -7,6 +7,7 @@ from temporalio import activity
 
 from activities.contracts.base import Contract, Needs
 from domain.agent.turns import Access, Next, Part, Role
+from domain.review.outside_reviewer import Program
 from domain.settings.tasks import AgentSettings
 from domain.tasks.budget import Payer, Refusal
 from domain.value import Value
@@ -77,6 +78,20 @@ class ToolsRan(Value):
     seconds: float
 
 
+class OutsideJob(Value):
+    workspace: Workspace
+    program: Program
+    brief: tuple[Part, ...]
+    report_schema: dict[str, Any]
+
+
+class OutsideAnswer(Value):
+    report: dict[str, Any] | None = None
+    failure: str = ""
+    """Why there is no report."""
+    seconds: float = 0.0
+
+
 class Model(Contract, ABC):
     needs = Needs.MODEL
 
@@ -94,11 +109,11 @@ class Tools(Contract, ABC):
     async def run_tools(self, run: ToolRun) -> ToolsRan:
         """Run the tool calls of the last reply, and append their results."""
 
-
-class ClaudeCode(Contract, ABC):
-    needs = Needs.DISK
-
     @activity.defn
     @abstractmethod
     async def run_claude_code(self, job: ClaudeCodeRun) -> ClaudeCodeResult:
         """Each entry is stored as it comes, and a later attempt goes on after the last."""
+
+    @activity.defn
+    @abstractmethod
+    async def run_outside_reviewer(self, job: OutsideJob) -> OutsideAnswer: ...

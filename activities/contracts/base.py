@@ -21,8 +21,9 @@ class Needs(StrEnum):
 class Contract:
     """A group of activities: abstract `@activity.defn` methods that take one value each.
 
-    An implementation subclasses its contract and repeats `@activity.defn`. A method's name is the
-    activity's type in stored histories, so it is unique across contracts and never changes.
+    An implementation subclasses its contract and repeats `@activity.defn`. A large one is put
+    together from parts in `activities/implementations.py`. A method's name is the activity's type
+    in histories, so it is unique across contracts.
     """
 
     needs: ClassVar[Needs]

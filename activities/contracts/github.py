@@ -1,17 +1,20 @@
-"""Pull requests and their feedback."""
+"""Pull requests, their feedback, and all else that needs GitHub's token."""
 
 from abc import ABC, abstractmethod
 
 from temporalio import activity
 
 from activities.contracts.base import Contract, Needs
+from activities.contracts.routines import NewsQuery
 from domain.feedback.items import OpenFeedback, Reply
 from domain.github.pull_request import Branch, PullRequest
-from domain.github.repository import PullRequestRef
+from domain.github.repository import PullRequestRef, Repository
+from domain.github.review_bots import Bot
 from domain.queue.trigger import Trigger
+from domain.routines.digest import RepositoryNews
 from domain.settings import Settings
 from domain.stored import Stored
-from domain.tasks.reason import Code
+from domain.tasks.reason import Code, Reason
 from domain.tasks.steering import AskedIn
 from domain.value import Value
 from domain.words import Language
@@ -87,26 +90,12 @@ class CommandAnswer(Value):
     text: str
 
 
-class PullRequestContext(Contract, ABC):
-    needs = Needs.GITHUB
-
-    @activity.defn
-    @abstractmethod
-    async def read_surroundings(self, query: SurroundingsQuery) -> Surroundings: ...
-
-    @activity.defn
-    @abstractmethod
-    async def find_own_version(self, query: PushQuery) -> str | None:
-        """The commit with which the owner has taken the work over."""
-
-    @activity.defn
-    @abstractmethod
-    async def find_commands(self, settings: Settings) -> list[Trigger]:
-        """New `/toban` comments. Each gets its 👀 here."""
-
-    @activity.defn
-    @abstractmethod
-    async def ensure_command_answered(self, answer: CommandAnswer) -> None: ...
+class BotReview(Value):
+    pull_request: PullRequestRef
+    sha: str
+    bot: Bot
+    comment_cap: int
+    """Codex is asked by a comment, which counts like any other of Toban's."""
 
 
 class GitHub(Contract, ABC):
@@ -149,3 +138,40 @@ class GitHub(Contract, ABC):
     @abstractmethod
     async def find_earlier_pull_request(self, change: ChangeName) -> PullRequest | None:
         """One that an earlier run of the task opened, if it is still open."""
+
+    @activity.defn
+    @abstractmethod
+    async def read_surroundings(self, query: SurroundingsQuery) -> Surroundings: ...
+
+    @activity.defn
+    @abstractmethod
+    async def find_own_version(self, query: PushQuery) -> str | None:
+        """The commit with which the owner has taken the work over."""
+
+    @activity.defn
+    @abstractmethod
+    async def find_commands(self, settings: Settings) -> list[Trigger]:
+        """New `/toban` comments. Each gets its 👀 here."""
+
+    @activity.defn
+    @abstractmethod
+    async def ensure_command_answered(self, answer: CommandAnswer) -> None: ...
+
+    @activity.defn
+    @abstractmethod
+    async def ensure_bot_asked(self, review: BotReview) -> None:
+        """Once for each head."""
+
+    @activity.defn
+    @abstractmethod
+    async def find_reverts(self, repository: Repository) -> list[Reason]:
+        """Note the pushes that were reverted, and return the suspensions that follow from them."""
+
+    @activity.defn
+    @abstractmethod
+    async def read_repository_news(self, query: NewsQuery) -> RepositoryNews: ...
+
+    @activity.defn
+    @abstractmethod
+    async def find_disk(self, source: str) -> str:
+        """The id of a disk that can hold a clone of `source`: that of whichever worker answers."""

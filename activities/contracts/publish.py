@@ -56,11 +56,3 @@ class Publishing(Contract, ABC):
     @activity.defn
     @abstractmethod
     async def ensure_review(self, posting: Posting) -> Published: ...
-
-
-class PullRequestDiffs(Contract, ABC):
-    needs = Needs.DISK
-
-    @activity.defn
-    @abstractmethod
-    async def keep_pull_request_diff(self, query: DiffQuery) -> Stored: ...

@@ -1,15 +1,19 @@
-"""Work on stored text, which a workflow cannot reach by itself."""
+"""Work on the store, which a workflow cannot reach by itself: texts, proposals and trust."""
 
 from abc import ABC, abstractmethod
+from datetime import datetime
 from typing import Any
 
 from temporalio import activity
 
 from activities.contracts.base import Contract, Needs
 from domain.feedback.items import OpenFeedback
-from domain.risk.level import Assessment
+from domain.github.repository import PullRequestRef, Repository
+from domain.risk.level import Assessment, ChangeClass
+from domain.risk.trust import TrustEntry
 from domain.settings.repository import RepoSettings
 from domain.stored import Stored
+from domain.tasks.proposal import Proposal
 from domain.value import Value
 
 
@@ -36,6 +40,30 @@ class TranscriptCopy(Value):
     report_schema: dict[str, Any]
 
 
+class ProposalJob(Value):
+    proposal: Proposal
+    repository: Repository | None
+    repo: RepoSettings
+    classes: tuple[ChangeClass, ...]
+    store_prefix: str
+
+
+class TrustedPush(Value):
+    """Watched for a revert."""
+
+    commit: str
+    pull_request: PullRequestRef | None
+    unasked: bool
+    classes: tuple[ChangeClass, ...]
+    at: datetime
+
+
+class TrustNote(Value):
+    repository: Repository
+    entry: TrustEntry | None = None
+    push: TrustedPush | None = None
+
+
 class Records(Contract, ABC):
     needs = Needs.NOTHING
 
@@ -57,3 +85,17 @@ class Records(Contract, ABC):
     @abstractmethod
     async def copy_transcript(self, copy: TranscriptCopy) -> int:
         """The last editor's of an earlier run. Returns its length: 0 if there is none that fits."""
+
+    @activity.defn
+    @abstractmethod
+    async def keep_proposal(self, job: ProposalJob) -> Stored:
+        """Adds the classes that have earned a proposal of trust."""
+
+    @activity.defn
+    @abstractmethod
+    async def read_trust(self, repository: Repository) -> list[ChangeClass]:
+        """By the settings file as it is now, without what is suspended or revoked."""
+
+    @activity.defn
+    @abstractmethod
+    async def note_trust(self, note: TrustNote) -> None: ...

@@ -108,14 +108,6 @@ class Routines(Contract, ABC):
         """Adds what Toban did. None if there is nothing to say."""
 
 
-class News(Contract, ABC):
-    needs = Needs.GITHUB
-
-    @activity.defn
-    @abstractmethod
-    async def read_repository_news(self, query: NewsQuery) -> RepositoryNews: ...
-
-
 class Probes(Contract, ABC):
     needs = Needs.DISK
 

@@ -6,6 +6,7 @@ from datetime import datetime
 from temporalio import activity
 
 from activities.contracts.base import Contract, Needs
+from activities.contracts.publish import DiffQuery
 from domain.feedback.items import FeedbackItem, Reply
 from domain.github.repository import PullRequestRef
 from domain.risk.level import Assessment
@@ -108,15 +109,6 @@ class Pushed(Value):
     """Toban's commit if it landed, and otherwise the branch's new tip."""
 
 
-class Disks(Contract, ABC):
-    needs = Needs.GITHUB
-
-    @activity.defn
-    @abstractmethod
-    async def find_disk(self, source: str) -> str:
-        """The id of a disk that can hold a clone of `source`: that of whichever worker answers."""
-
-
 class Worktrees(Contract, ABC):
     needs = Needs.DISK
 
@@ -161,3 +153,12 @@ class Worktrees(Contract, ABC):
     @abstractmethod
     async def read_stray_edits(self, workspace: Workspace) -> str:
         """As a patch: how the files on disk differ from the workspace's."""
+
+    @activity.defn
+    @abstractmethod
+    async def list_recent_commits(self, workspace: Workspace) -> Stored:
+        """Newest first, each with its time, author, subject and files."""
+
+    @activity.defn
+    @abstractmethod
+    async def keep_pull_request_diff(self, query: DiffQuery) -> Stored: ...

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from temporalio import activity
 
+from activities.contracts.publish import DiffQuery
 from activities.contracts.worktrees import (
     Applied,
     Checked,
     CheckJob,
-    Disks,
     Inspection,
     MergePlan,
     MergeQuery,
@@ -38,20 +38,20 @@ from activities.threads import in_thread
 from domain.risk.level import highest, needs_a_person
 from domain.stored import Stored
 from domain.tasks.reason import Code, Reason
+from domain.text.excerpt import clip
 from domain.worktree.merging import adds_a_conflict
 from domain.worktree.workspace import Workspace
 
+_LONGEST_LOG = 20_000
+# Along the first parent, a commit's time is when it reached the branch.
+_LOG = (
+    *("log", "--max-count=30", "--first-parent", "--format=%n%h %cI %an: %s"),
+    *("--stat=160", "--stat-count=12", "--stat-graph-width=1", "--no-ext-diff"),
+)
+
+
 _SECRETS_NAMED = 10
 _LONGEST_IN_A_REPORT = 100_000
-
-
-@dataclass
-class DiskActivities(Disks):
-    disk: str
-
-    @activity.defn
-    async def find_disk(self, source: str) -> str:
-        return self.disk
 
 
 @dataclass
@@ -147,6 +147,21 @@ class WorktreeActivities(Worktrees):
         account = await github.author() if github and not is_local else NOBODY
         async with self.pool.open(push.workspace) as opened:
             return await commit_and_push(opened, push, account)
+
+    @activity.defn
+    async def list_recent_commits(self, workspace: Workspace) -> Stored:
+        async with self.pool.open(workspace) as opened:
+            log = await in_thread(opened.worktree.clone.git.text, *_LOG, workspace.commit)
+        prefix = f"{workspace.store_prefix}/commits"
+        return await self.pool.store.keep(prefix, clip(redact(log), _LONGEST_LOG))
+
+    @activity.defn
+    async def keep_pull_request_diff(self, query: DiffQuery) -> Stored:
+        clone = await self.pool.clone(query.source)
+        await in_thread(clone.fetch, query.commit)
+        options = ("--find-renames", "--no-ext-diff")
+        diff = await in_thread(clone.git.run, "diff", *options, query.merge_base, query.commit)
+        return await self.pool.store.keep(f"{query.store_prefix}/diffs", diff)
 
     @activity.defn
     async def remove_worktree(self, workspace: Workspace) -> None:

@@ -10,13 +10,7 @@ from urllib.parse import quote, unquote
 
 from temporalio import activity
 
-from activities.contracts.github import (
-    CommandAnswer,
-    PullRequestContext,
-    PushQuery,
-    Surroundings,
-    SurroundingsQuery,
-)
+from activities.contracts.github import CommandAnswer, PushQuery, Surroundings, SurroundingsQuery
 from activities.github.ci import read_check_runs
 from activities.github.client import GitHubClient, Json, Query
 from activities.github.discussion import author_of
@@ -54,7 +48,7 @@ _SPEAKS_OF_AN_ISSUE = re.compile(
 
 
 @dataclass
-class PullRequestContextActivities(PullRequestContext):
+class PullRequestContextActivities:
     client: GitHubClient
     store: Store
     write_lag: timedelta

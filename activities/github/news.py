@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from temporalio import activity
 
-from activities.contracts.routines import News, NewsQuery
+from activities.contracts.routines import NewsQuery
 from activities.github.client import GitHubClient, Json
 from activities.secrets import redact
 from domain.routines.digest import (
@@ -35,7 +35,7 @@ query ($search: String!, $cursor: String) {
 
 
 @dataclass
-class NewsActivities(News):
+class NewsActivities:
     client: GitHubClient
 
     @activity.defn

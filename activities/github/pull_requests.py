@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from datetime import timedelta
 
 from temporalio import activity
@@ -9,7 +10,6 @@ from temporalio import activity
 from activities.contracts.github import (
     ChangeName,
     FeedbackQuery,
-    GitHub,
     NewPullRequest,
     Replies,
     ReviewRequest,
@@ -42,30 +42,30 @@ _LONGEST_TITLE = 256
 _RESOLVE = "mutation ($id: ID!) { resolveReviewThread(input: {threadId: $id}) { thread { id } } }"
 
 
-class GitHubActivities(GitHub):
-    def __init__(self, client: GitHubClient, store: Store, write_lag: timedelta) -> None:
-        self._client = client
-        self._store = store
-        self._write_lag = write_lag
-        self._may_push_until: dict[str, float] = {}
+@dataclass
+class GitHubActivities:
+    client: GitHubClient
+    store: Store
+    write_lag: timedelta
+    _may_push_until: dict[str, float] = field(default_factory=dict, init=False)
 
     @activity.defn
     async def read_default_branch(self, slug: str) -> Branch:
-        repo = await self._client.get(f"/repos/{slug}")
+        repo = await self.client.get(f"/repos/{slug}")
         return _branch(repo, repo["default_branch"])
 
     @activity.defn
     async def read_pull_request(self, ref: PullRequestRef) -> PullRequest:
-        return await self._described(ref.slug, await self._client.get(_path(ref)))
+        return await self._described(ref.slug, await self.client.get(_path(ref)))
 
     @activity.defn
     async def read_shortcuts(self, ref: PullRequestRef) -> tuple[Code, ...]:
-        return await read_shortcuts(self._client, ref)
+        return await read_shortcuts(self.client, ref)
 
     @activity.defn
     async def read_feedback(self, query: FeedbackQuery) -> OpenFeedback:
         return await read_open_feedback(
-            self._client, self._store, query.pull_request, query.allow, query.store_prefix
+            self.client, self.store, query.pull_request, query.allow, query.store_prefix
         )
 
     @activity.defn
@@ -75,12 +75,12 @@ class GitHubActivities(GitHub):
         for reply in replies.replies:
             if reply.outcome is Outcome.NOTHING_ASKED:
                 for key in reply.item.keys:
-                    await self._store.put(f"{nothing_asked_in(ref)}/{key}", b"")
+                    await self.store.put(f"{nothing_asked_in(ref)}/{key}", b"")
             else:
                 spoken.append(reply.model_copy(update={"text": redact(reply.text)}))
         if not spoken:
             return []
-        await let_earlier_write_show(self._write_lag)
+        await let_earlier_write_show(self.write_lag)
         edited = await self._post_missing(replies, spoken)
         spoken = [each for each in spoken if each.item.place not in edited]
         fixed = [each for each in spoken if each.outcome is Outcome.FIXED and each.item.thread_id]
@@ -90,16 +90,16 @@ class GitHubActivities(GitHub):
 
     @activity.defn
     async def request_reviews(self, request: ReviewRequest) -> tuple[str, ...]:
-        await let_earlier_write_show(self._write_lag)
+        await let_earlier_write_show(self.write_lag)
         path = _path(request.pull_request)
-        pull = await self._client.get(path)
+        pull = await self.client.get(path)
         waiting = {user["login"].casefold() for user in pull.get("requested_reviewers") or ()}
         asked = []
         # One at a time, since a single login that cannot review fails a whole request.
         for login in dict.fromkeys(each for each in request.reviewers if each != _login(pull)):
             try:
                 if login.casefold() not in waiting:
-                    await self._client.send(
+                    await self.client.send(
                         "POST", f"{path}/requested_reviewers", {"reviewers": [login]}
                     )
             except Refused as refusal:
@@ -110,11 +110,11 @@ class GitHubActivities(GitHub):
 
     @activity.defn
     async def ensure_pull_request(self, new: NewPullRequest) -> PullRequest:
-        await let_earlier_write_show(self._write_lag)
+        await let_earlier_write_show(self.write_lag)
         slug = new.base.slug
         if existing := await self._open_from(slug, new.head):
             return existing
-        await self._store.put(_branch_of(slug, new.label), new.head.encode())
+        await self.store.put(_branch_of(slug, new.label), new.head.encode())
         path = f"/repos/{slug}/pulls"
         wanted = {
             "base": new.base.name,
@@ -124,7 +124,7 @@ class GitHubActivities(GitHub):
             "draft": new.draft,
         }
         try:
-            return await self._described(slug, await self._client.send("POST", path, wanted))
+            return await self._described(slug, await self.client.send("POST", path, wanted))
         except Refused as refusal:
             if "already exists" in refusal.message:
                 raise TryAgain(f"the pull request from {new.head} is not listed yet") from None
@@ -132,18 +132,18 @@ class GitHubActivities(GitHub):
 
     @activity.defn
     async def find_earlier_pull_request(self, change: ChangeName) -> PullRequest | None:
-        branch = await self._store.get(_branch_of(change.slug, change.label))
+        branch = await self.store.get(_branch_of(change.slug, change.label))
         return await self._open_from(change.slug, branch.decode()) if branch else None
 
     async def _open_from(self, slug: str, branch: str) -> PullRequest | None:
         query = {"head": f"{slug.partition('/')[0]}:{branch}"}
-        if not (found := await self._client.get(f"/repos/{slug}/pulls", query)):
+        if not (found := await self.client.get(f"/repos/{slug}/pulls", query)):
             return None
         return await self.read_pull_request(PullRequestRef(slug=slug, number=found[0]["number"]))
 
     async def _post_missing(self, posting: Replies, replies: Sequence[Reply]) -> list[str]:
         ref = posting.pull_request
-        discussion = await read_versioned_discussion(self._client, self._store, ref)
+        discussion = await read_versioned_discussion(self.client, self.store, ref)
         answered = discussion.answered_keys()
         missing = [reply for reply in replies if reply.item.key not in answered]
         edited = [each.item.place for each in missing if discussion.has_changed(each.item)]
@@ -161,7 +161,7 @@ class GitHubActivities(GitHub):
             body = conversation_reply(
                 for_conversation, posting.commits, posting.note, posting.language
             )
-            await self._client.send("POST", path, {"body": body})
+            await self.client.send("POST", path, {"body": body})
         return edited
 
     async def _answer_in_thread(
@@ -174,7 +174,7 @@ class GitHubActivities(GitHub):
         path = f"{_path(posting.pull_request)}/comments/{thread.comments[0].id}/replies"
         # It was deleted just now, or the token's owner has a review in draft.
         with ignore_refusal(404, 422):
-            await self._client.send(
+            await self.client.send(
                 "POST",
                 path,
                 {"body": thread_reply(reply, posting.commits, posting.note, posting.language)},
@@ -183,12 +183,12 @@ class GitHubActivities(GitHub):
         return False
 
     async def _resolve(self, ref: PullRequestRef, fixed: Sequence[Reply]) -> None:
-        discussion = await read_discussion(self._client, ref)
+        discussion = await read_discussion(self.client, ref)
         for reply in fixed:
             thread = discussion.thread_of(reply.item)
             if thread and not thread.resolved and not has_follow_up(thread, reply.item):
                 try:
-                    await self._client.graphql(_RESOLVE, {"id": thread.id})
+                    await self.client.graphql(_RESOLVE, {"id": thread.id})
                 except Refused as refusal:
                     activity.logger.warning("%s stays open: %s", reply.item.url, refusal.message)
 
@@ -214,13 +214,13 @@ class GitHubActivities(GitHub):
         )
 
     async def _is_by_an_outsider(self, slug: str, pull: Json) -> bool:
-        own = (await self._client.login(), await self._client.owner())
+        own = (await self.client.login(), await self.client.owner())
         if (author := _login(pull)).casefold() in map(str.casefold, own):
             return False
         if not author or pull["user"]["type"] == "Bot":
             return True
         try:
-            return not await may_write(self._client, slug, author)
+            return not await may_write(self.client, slug, author)
         except Refused:
             return True
 
@@ -232,14 +232,14 @@ class GitHubActivities(GitHub):
         if head.slug != base.slug:
             return bool(pull.get("maintainer_can_modify")) and await self._has_push_role(base.slug)
         # An App has no role in a repository, so only the push can tell.
-        return (await self._client.login()).endswith("[bot]")
+        return (await self.client.login()).endswith("[bot]")
 
     async def _has_push_role(self, slug: str) -> bool:
         """A yes is kept for a while: if the role is taken away, the push itself says so."""
         if time.monotonic() < self._may_push_until.get(slug, 0):
             return True
         with ignore_refusal(404):  # a private fork
-            if (await self._client.get(f"/repos/{slug}")).get("permissions", {}).get("push"):
+            if (await self.client.get(f"/repos/{slug}")).get("permissions", {}).get("push"):
                 self._may_push_until[slug] = time.monotonic() + _ROLE_SECONDS
                 return True
         return False

@@ -7,7 +7,6 @@ from datetime import UTC, datetime, timedelta
 
 from temporalio import activity
 
-from activities.contracts.decisions import Reverts
 from activities.github.client import GitHubClient
 from activities.github.errors import Refused
 from activities.store import Store
@@ -19,7 +18,7 @@ _WATCHED_FOR = timedelta(days=30)
 
 
 @dataclass
-class RevertActivities(Reverts):
+class RevertActivities:
     client: GitHubClient
     store: Store
     scope: str

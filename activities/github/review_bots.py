@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from temporalio import activity
 
-from activities.contracts.review_bots import BotReview, ReviewBots
+from activities.contracts.github import BotReview
 from activities.errors import Stop
 from activities.github.client import GitHubClient, Json
 from activities.github.discussion import read_discussion
@@ -18,7 +18,7 @@ from domain.tasks.reason import Code
 
 
 @dataclass
-class ReviewBotActivities(ReviewBots):
+class ReviewBotActivities:
     client: GitHubClient
     store: Store
     write_lag: timedelta

@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 from temporalio.testing import ActivityEnvironment
 
-from activities.contracts.outside_reviewer import OutsideJob
+from activities.contracts.agent import OutsideJob
 from activities.git.worktrees import WorktreePool
 from activities.outside_reviewer import OutsideReviewerActivities
 from activities.store import Store

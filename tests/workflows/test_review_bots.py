@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from activities.contracts.review_bots import BotReview
+from activities.contracts.github import BotReview
 from activities.environment import Environment
 from activities.errors import Stop
 from activities.github.client import GitHubClient

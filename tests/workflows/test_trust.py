@@ -4,7 +4,7 @@ import asyncio
 from contextlib import aclosing
 from datetime import UTC, datetime
 
-from activities.contracts.decisions import TrustedPush
+from activities.contracts.records import TrustedPush
 from activities.environment import Environment
 from activities.github.client import GitHubClient
 from activities.github.reverts import RevertActivities

@@ -7,7 +7,6 @@ from activities.contracts.routines import (
     BranchMergedQuery,
     DayQuery,
     DigestJob,
-    News,
     NewsQuery,
     Patrol,
     Probes,
@@ -155,7 +154,7 @@ async def _digest(run: RoutineRun) -> Reason:
     labels = routine.settings.priority_labels
     news = [
         await task.call(
-            News.read_repository_news,
+            GitHub.read_repository_news,
             NewsQuery(slug=slug, day=day, priority_labels=labels),
             f"Read {slug}",
         )

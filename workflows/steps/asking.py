@@ -6,7 +6,7 @@ from typing import Literal
 
 from temporalio import workflow
 
-from activities.contracts.decisions import Decisions, ProposalJob
+from activities.contracts.records import ProposalJob, Records
 from domain.feedback.items import Outcome, Reply, digest_of
 from domain.risk.level import Assessment
 from domain.slack.card import CardEnding, CardOutcome
@@ -113,4 +113,4 @@ async def _keep(task: Task, proposal: Proposal, judged: Assessment) -> Stored:
         classes=judged.classes,
         store_prefix=task.status.store_prefix,
     )
-    return await task.call(Decisions.keep_proposal, job, "Keep what is to be decided")
+    return await task.call(Records.keep_proposal, job, "Keep what is to be decided")

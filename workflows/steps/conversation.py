@@ -6,16 +6,7 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import ValidationError
 
-from activities.contracts.agent import (
-    ClaudeCode,
-    ClaudeCodeRun,
-    Model,
-    Position,
-    ToolRun,
-    Tools,
-    Turn,
-    Turned,
-)
+from activities.contracts.agent import ClaudeCodeRun, Model, Position, ToolRun, Tools, Turn, Turned
 from activities.contracts.records import Records, TranscriptCopy
 from domain.agent.reports import Report
 from domain.agent.turns import (
@@ -200,7 +191,7 @@ class Conversation(Generic[ReportT]):
             turns=min(_RUN_TURNS, limits.max_turns - used.turns),
             seconds=min(_RUN_SECONDS, limits.max_time.total_seconds() - used.seconds),
         )
-        done = await worktree.call(ClaudeCode.run_claude_code, job, f"{self._name}: Claude Code")
+        done = await worktree.call(Tools.run_claude_code, job, f"{self._name}: Claude Code")
         if self._role.access is Access.WRITE:
             worktree.save(done.checkpoint)
         return done.turned

@@ -8,8 +8,8 @@ from typing import Self
 from temporalio import workflow
 from temporalio.exceptions import ActivityError
 
-from activities.contracts.decisions import TrustedPush
 from activities.contracts.github import PushQuery
+from activities.contracts.records import TrustedPush
 from activities.contracts.worktrees import Push, Pushed, RemoteBranch, Worktrees
 from domain.agent.turns import Material, Prompt
 from domain.ci import CiResult, Verdict

@@ -9,7 +9,7 @@ from typing import Literal
 from temporalio import workflow
 from temporalio.exceptions import ActivityError
 
-from activities.contracts.github import PullRequestContext, PushQuery
+from activities.contracts.github import GitHub, PushQuery
 from domain.agent.reports import ChangeReport
 from domain.agent.turns import Material, Prompt
 from domain.feedback.items import Outcome, digest_of
@@ -175,7 +175,5 @@ async def _until_taken_over(worktree: TaskWorktree, on: PushQuery) -> str:
             continue  # A clean merge has no version of its own to be replaced.
         query = on.model_copy(update={"patch": None if was_checked_out else task.status.patch})
         with suppress(ActivityError):
-            if commit := await task.call(
-                PullRequestContext.find_own_version, query, "Look for a push", BRIEF
-            ):
+            if commit := await task.call(GitHub.find_own_version, query, "Look for a push", BRIEF):
                 return commit

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pydantic import ValidationError
 
-from activities.contracts.outside_reviewer import OutsideJob, OutsideReviewers
+from activities.contracts.agent import OutsideJob, Tools
 from domain.agent.turns import Part
 from domain.review.outside_reviewer import Program
 from domain.tasks.reason import Code
@@ -28,7 +28,7 @@ async def ask_outside_reviewer(
         brief=tuple(brief),
         report_schema=report_type.model_json_schema(),
     )
-    answer = await worktree.call(OutsideReviewers.run_outside_reviewer, job, f"Ask {name}")
+    answer = await worktree.call(Tools.run_outside_reviewer, job, f"Ask {name}")
     task.used = task.used.plus(seconds=answer.seconds)
     if answer.report is None:
         raise AgentFailed(Code.FAILED, detail=answer.failure)

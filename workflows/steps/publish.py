@@ -5,14 +5,9 @@ import hashlib
 from temporalio import workflow
 from temporalio.exceptions import FailureError
 
-from activities.contracts.publish import (
-    Approvable,
-    DiffQuery,
-    Posting,
-    Publishing,
-    PullRequestDiffs,
-)
+from activities.contracts.publish import Approvable, DiffQuery, Posting, Publishing
 from activities.contracts.queue import TICKET_MEMO
+from activities.contracts.worktrees import Worktrees
 from domain.agent.turns import Material
 from domain.github.pull_request import PullRequest
 from domain.publish.approval import Clearances, risk_objections
@@ -110,7 +105,7 @@ async def _judge(task: Task, pr: PullRequest, found: Approvable) -> Assessment |
         commit=found.commit,
         store_prefix=task.status.store_prefix,
     )
-    diff = await worktree.call(PullRequestDiffs.keep_pull_request_diff, query, "Read the diff")
+    diff = await worktree.call(Worktrees.keep_pull_request_diff, query, "Read the diff")
     try:
         return highest(found.floor, await ask_for_risk(task, Material(tag="diff", content=diff)))
     except (AgentFailed, CapReached):

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable
 
-from activities.contracts.github import GitHub, PullRequestContext, SurroundingsQuery
+from activities.contracts.github import GitHub, SurroundingsQuery
 from domain.agent.turns import Material
 from domain.github.pull_request import Branch, PullRequest
 from domain.github.repository import PullRequestRef, plain_login
@@ -92,9 +92,7 @@ async def read_surroundings(task: Task, pr: PullRequest, *asked: str | Stored) -
         ignored_checks=task.repo.ignored_checks,
         store_prefix=task.status.store_prefix,
     )
-    found = await task.call(
-        PullRequestContext.read_surroundings, query, "Read the linked issues and CI"
-    )
+    found = await task.call(GitHub.read_surroundings, query, "Read the linked issues and CI")
     task.read_outsiders |= found.by_outsiders
     parts: dict[str, str | Stored | None] = {"linked_issues": found.issues, "ci_state": found.ci}
     return [Material(tag=tag, content=content) for tag, content in parts.items() if content]

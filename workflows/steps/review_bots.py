@@ -2,7 +2,7 @@
 
 from temporalio.exceptions import ActivityError
 
-from activities.contracts.review_bots import BotReview, ReviewBots
+from activities.contracts.github import BotReview, GitHub
 from domain.github.repository import PullRequestRef
 from workflows.calls import cause_of
 from workflows.task import Task
@@ -14,7 +14,7 @@ async def ask_review_bots(task: Task, ref: PullRequestRef, commit: str) -> None:
     for bot in task.request.github_reviewers:
         review = BotReview(pull_request=ref, sha=commit, bot=bot, comment_cap=cap)
         try:
-            await task.call(ReviewBots.ensure_bot_asked, review, f"Ask {bot} for a review")
+            await task.call(GitHub.ensure_bot_asked, review, f"Ask {bot} for a review")
         except ActivityError as error:
             task.stop_if_cancelled()
             task.report.append(f"{bot.title()} could not be asked for a review: {cause_of(error)}")

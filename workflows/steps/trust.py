@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from temporalio import workflow
 from temporalio.exceptions import ActivityError
 
-from activities.contracts.decisions import Decisions, Reverts, TrustedPush, TrustNote
+from activities.contracts.github import GitHub
+from activities.contracts.records import Records, TrustedPush, TrustNote
 from domain.github.repository import Repository
 from domain.risk.level import Assessment, ChangeClass
 from domain.risk.trust import TrustEntry, TrustEvent, to_be_trusted
@@ -26,7 +27,7 @@ async def trusted_classes(task: Task, judged: Assessment) -> tuple[ChangeClass, 
     try:
         if not repository.path:
             await look_for_reverts(repository, task.settings)
-        today = await task.call(Decisions.read_trust, repository, "Read today's trust", BRIEF)
+        today = await task.call(Records.read_trust, repository, "Read today's trust", BRIEF)
     except ActivityError as error:
         task.stop_if_cancelled()
         task.report.append(f"Asked, because the trust record could not be read: {cause_of(error)}")
@@ -35,7 +36,7 @@ async def trusted_classes(task: Task, judged: Assessment) -> tuple[ChangeClass, 
 
 
 async def look_for_reverts(repository: Repository, settings: Settings) -> None:
-    for why in await call(Reverts.find_reverts, repository, settings, "Look for reverts", BRIEF):
+    for why in await call(GitHub.find_reverts, repository, settings, "Look for reverts", BRIEF):
         await _tell_of_suspension(why, settings)
 
 
@@ -52,7 +53,7 @@ async def record(
     )
     note = TrustNote(repository=repository, entry=entry, push=push)
     # Not `task.call`: what was pushed is noted even if the task is cancelled meanwhile.
-    await call(Decisions.note_trust, note, task.settings, "Add to the trust record")
+    await call(Records.note_trust, note, task.settings, "Add to the trust record")
 
 
 async def suspend(task: Task, classes: Sequence[ChangeClass], commit: str) -> None:

@@ -8,7 +8,8 @@ from temporalio import workflow
 from temporalio.exceptions import ActivityError
 
 from activities.contracts.base import disk_queue
-from activities.contracts.worktrees import Disks, Prepared, Push, RemoteBranch, TipQuery, Worktrees
+from activities.contracts.github import GitHub
+from activities.contracts.worktrees import Prepared, Push, RemoteBranch, TipQuery, Worktrees
 from domain.agent.turns import Material
 from domain.tasks.reason import Code, Reason
 from domain.tasks.steering import Unpushed
@@ -151,7 +152,7 @@ class TaskWorktree:
             pickup=None if self._local_disk else self._pickup_time,
         )
         while True:
-            self._disk = self._disk or await task.call(Disks.find_disk, self.source, "Find a disk")
+            self._disk = self._disk or await task.call(GitHub.find_disk, self.source, "Find a disk")
             try:
                 return await task.call(
                     activity, argument, summary, retries, self._queue(self._disk)

@@ -14,7 +14,7 @@ from temporalio import activity
 from activities.agent.meter import Meter, cancel_was_requested, with_lost_attempts
 from activities.agent.transcript import Entry, Transcript
 from activities.agent.turns import summarize
-from activities.contracts.agent import ClaudeCode, ClaudeCodeResult, ClaudeCodeRun
+from activities.contracts.agent import ClaudeCodeResult, ClaudeCodeRun
 from activities.errors import Stop
 from activities.git.disk import folder_name
 from activities.git.worktrees import WorktreePool
@@ -29,7 +29,7 @@ def is_installed() -> bool:
 
 
 @dataclass
-class ClaudeCodeActivities(ClaudeCode):
+class ClaudeCodeActivities:
     pool: WorktreePool
     meter: Meter
 
