@@ -11,7 +11,7 @@ from activities.github.access import GitHubAccess
 from activities.queue.inbox import latest_run
 from activities.queue.memory import QueueMemory
 from activities.queue.messages import execute, is_paused
-from activities.tasks import request_of, status_of
+from activities.tasks import request_of, status_of, with_steps
 from domain.automate.halts import Cause, Halt, asks_its_author, halt_of
 from domain.automate.invocation import Invocation
 from domain.automate.issue import Listed, covering
@@ -80,6 +80,7 @@ class Runner:
         if listed.standing is CandidateState.COMPLETED:
             return listed
         status = await status_of(self._session.client, listed.id)
+        status = status and await with_steps(self._session.client, status)
         if status and not status.status.ended:
             return self._as_it_stands(listed, status, work)
         if work is None:
