@@ -12,6 +12,7 @@ from activities.github.errors import Refused
 from activities.store import Store
 from activities.trust import TrustBook
 from domain.github.repository import Repository
+from domain.tasks.catalogue import say
 from domain.tasks.reason import Code, Reason
 
 _WATCHED_FOR = timedelta(days=30)
@@ -46,8 +47,13 @@ class RevertActivities:
         for push in pushes:
             if push.commit.startswith(reverted):
                 await book.note_revert(push, now)
-                detail = f"{push.commit[:10]} in {repository.name} was reverted"
-                why = Reason(code=Code.TRUST_SUSPENDED, name=", ".join(push.classes), detail=detail)
+                cause = Code.WAS_REVERTED.of(commit=push.commit, name=repository.name)
+                why = Reason(
+                    code=Code.TRUST_SUSPENDED,
+                    name=", ".join(push.classes),
+                    detail=say(cause),
+                    cause=cause,
+                )
                 suspensions += [why] * push.unasked
             elif push.pull_request in closed:
                 # It gets no more commits, so a look costs only what the open ones cost.

@@ -24,6 +24,8 @@ from domain.publish.text import Sorted, false_alarm_offer, opening
 from domain.review.finding import Finding
 from domain.review.posted import recognise
 from domain.review.result import FileClass, ReviewResult
+from domain.tasks.catalogue import say
+from domain.tasks.reason import Code, Reason
 
 _UNPROCESSABLE = 422
 
@@ -36,7 +38,7 @@ class _Scene:
     standing: ApprovalFacts
     history: History
     findings: Sorted
-    objections: list[str]
+    objections: list[Reason]
     """Why it is not approved."""
 
     def unposted(self) -> list[Finding]:
@@ -104,7 +106,7 @@ class PublishActivities(Publishing):
                     raise
                 activity.logger.warning("The review was refused: %s", refusal.message)
                 if approves and not places:
-                    scene.objections.append(refusal.message)
+                    scene.objections.append(refusal.why)
             else:
                 scene.history.own += [
                     review,
@@ -139,12 +141,14 @@ class PublishActivities(Publishing):
             return False
         if await self._tip(posting) in (None, scene.result.head):
             return True
-        why = "the head moved while the approval was posted"
+        why = Code.MOVED_DURING_APPROVAL.of()
         path = f"{_path(posting)}/reviews/{approval.approval_id}/dismissals"
         try:
-            await self.client.send("PUT", path, {"message": f"Withdrawn: {why}."})
+            await self.client.send("PUT", path, {"message": f"Withdrawn: {say(why)}."})
         except Refused as refusal:
-            raise Stop(f"{why}, so dismiss {approval.url} yourself ({refusal.message})") from None
+            raise Stop(
+                Code.DISMISS_IT_YOURSELF.of(cause=why, url=approval.url, detail=refusal.message)
+            ) from None
         scene.objections = [why]
         return False
 

@@ -7,7 +7,7 @@ from domain.github.repository import plain_login
 from domain.publish.evidence import shows_screenshots, shows_test_results
 from domain.risk.level import Assessment, Risk
 from domain.settings.publish import AutoApproveSettings
-from domain.tasks.catalogue import say_all
+from domain.tasks.reason import Code, Reason
 from domain.value import Value
 
 
@@ -45,77 +45,77 @@ class Clearances(Value):
 
     risk: Assessment | None = None
     ci: CiResult | None = None
-    failure: str = ""
+    failure: Reason | None = None
     """Why they could not be learned."""
 
 
 def why_not_approve(
     settings: AutoApproveSettings, standing: ApprovalFacts, clearances: Clearances
-) -> list[str]:
+) -> list[Reason]:
     """Empty when it approves."""
     return (
         first_objections(settings, standing)
-        or ([f"a check for approval failed: {clearances.failure}"] if clearances.failure else [])
+        or ([Code.APPROVAL_CHECK_FAILED.of(cause=clearances.failure)] if clearances.failure else [])
         or risk_objections(settings, clearances.risk)
         or _ci_objections(standing.commit, clearances.ci)
     )
 
 
-def first_objections(settings: AutoApproveSettings, standing: ApprovalFacts) -> list[str]:
+def first_objections(settings: AutoApproveSettings, standing: ApprovalFacts) -> list[Reason]:
     if not settings.enabled:
-        return ["approval is off"]
+        return [Code.APPROVAL_IS_OFF.of()]
     return [*_of_review(standing), *_of_pull_request(settings, standing)]
 
 
-def risk_objections(settings: AutoApproveSettings, judged: Assessment | None) -> list[str]:
+def risk_objections(settings: AutoApproveSettings, judged: Assessment | None) -> list[Reason]:
     if judged is None:
-        return ["its risk is unknown"]
+        return [Code.RISK_NOT_JUDGED.of()]
     if judged.doubts:
-        return [f"it may be sensitive: {say_all(judged.doubts[:3])}"]
+        return [Code.MAY_BE_SENSITIVE.of(cause=judged.doubts[:3])]
     if judged.risk.rank > Risk(settings.max_risk).rank:
-        return [f"its risk is {judged.risk}: {say_all(judged.reasons[:3])}"]
+        return [Code.RISK_OVER_LIMIT.of(risk=judged.risk, cause=judged.reasons[:3])]
     return []
 
 
-def _ci_objections(commit: str, ci: CiResult | None) -> list[str]:
+def _ci_objections(commit: str, ci: CiResult | None) -> list[Reason]:
     if ci is None or ci.sha != commit:
-        return ["there is no verdict of CI on the reviewed commit"]
-    return [] if ci.verdict is Verdict.PASSED else [f"CI did not pass: {ci.reason}"]
+        return [Code.NO_CI_VERDICT.of()]
+    return [] if ci.verdict is Verdict.PASSED else [Code.CI_NOT_PASSED.of(cause=ci.why)]
 
 
-def _of_review(standing: ApprovalFacts) -> Iterator[str]:
+def _of_review(standing: ApprovalFacts) -> Iterator[Reason]:
     if not standing.whole:
-        yield "the review was a partial one"
+        yield Code.REVIEW_WAS_PARTIAL.of()
     if not standing.complete:
-        yield "the review is incomplete"
+        yield Code.REVIEW_NOT_FINISHED.of()
     if standing.unread_source:
-        yield f"nobody read {', '.join(standing.unread_source[:5])}"
+        yield Code.SOURCE_UNREAD.of(paths=", ".join(standing.unread_source[:5]))
     if standing.to_fix:
-        yield "there is something to fix"
+        yield Code.SOMETHING_TO_FIX.of()
     elif standing.objected_before:
         # Otherwise, asking again and again would in the end get a review that misses it.
-        yield "an earlier review of this commit found something to fix"
+        yield Code.OBJECTED_BEFORE.of()
     if standing.approved_before:
-        yield "this commit was approved before"
+        yield Code.APPROVED_BEFORE.of()
 
 
-def _of_pull_request(settings: AutoApproveSettings, standing: ApprovalFacts) -> Iterator[str]:
+def _of_pull_request(settings: AutoApproveSettings, standing: ApprovalFacts) -> Iterator[Reason]:
     if not standing.ready:
-        yield "it is a draft, or no longer open"
+        yield Code.NOT_READY.of()
     if standing.changes_requested_by:
         # If the token is theirs, an approval would even take the place of their request.
-        yield f"{', '.join(standing.changes_requested_by)} requested changes"
+        yield Code.CHANGES_REQUESTED.of(name=", ".join(standing.changes_requested_by))
     if standing.auto_merge and standing.open_remarks:
-        yield "auto-merge is on, so an approval would merge it with remarks still open"
+        yield Code.WOULD_AUTO_MERGE.of()
     if standing.tip != standing.commit:
-        yield "the head has moved since the review" if standing.tip else "the head branch is gone"
+        yield Code.MOVED_SINCE_REVIEW.of() if standing.tip else Code.HEAD_IS_GONE.of()
     owners = (standing.token_user, standing.owner)
     if plain_login(standing.author) in map(plain_login, owners):
-        yield "it is the owner's own pull request"
+        yield Code.OWN_PULL_REQUEST.of()
     elif standing.owner.endswith("[bot]"):
-        yield "the token is an App's, and TOBAN_GITHUB_OWNER does not say who the owner is"
+        yield Code.OWNER_UNKNOWN.of()
     if "test_results" in settings.evidence and not shows_test_results(standing.description):
-        yield "the description shows no passing test results"
+        yield Code.NO_TEST_RESULTS.of()
     needs_pictures = "screenshots" in settings.evidence and standing.touches_frontend
     if needs_pictures and not shows_screenshots(standing.description):
-        yield "the description shows no screenshot"
+        yield Code.NO_SCREENSHOT.of()

@@ -1,5 +1,8 @@
 """What came of posting a review."""
 
+from functools import reduce
+
+from domain.tasks.reason import Code, Reason
 from domain.value import Value
 
 
@@ -14,20 +17,22 @@ class Published(Value):
     capped: bool = False
     """The cap on comments held back the review, or some of its findings."""
     approved: bool = False
-    objections: tuple[str, ...] = ()
+    objections: tuple[Reason, ...] = ()
     """Why it was not approved, where approval is switched on."""
     false_alarms: str = ""
     """Markdown that offers the declined findings for the settings."""
 
-    def __str__(self) -> str:
+    @property
+    def outcome(self) -> Reason:
         counts = {
-            "new": self.posted,
-            "posted before": self.known,
-            "declined": self.declined,
-            "held back by the cap on comments": self.over_the_cap,
+            Code.COUNT_NEW: self.posted,
+            Code.COUNT_KNOWN: self.known,
+            Code.COUNT_DECLINED: self.declined,
+            Code.COUNT_HELD_BACK: self.over_the_cap,
         }
-        tally = ", ".join(f"{count} {what}" for what, count in counts.items() if count)
-        verb = (
-            "approved" if self.approved else "posted the review" if self.url else "posted nothing"
-        )
-        return f"{verb} ({tally})" if tally else verb
+        posted = Code.REVIEW_POSTED if self.url else Code.NOTHING_POSTED
+        done = (Code.REVIEW_APPROVED if self.approved else posted).of()
+        if not (tally := [what.of(count=count) for what, count in counts.items() if count]):
+            return done
+        listed = reduce(lambda first, second: Code.WITH_COMMA.of(cause=first, next=second), tally)
+        return Code.POSTED_WITH_COUNTS.of(cause=done, counts=listed)

@@ -12,8 +12,7 @@ from domain.review.options import ReviewOptions
 from domain.review.reports import FixerReport
 from domain.review.result import Loop, LoopEnding
 from domain.risk.level import Assessment, Risk
-from domain.tasks.catalogue import say_all
-from domain.tasks.reason import Code, Reason
+from domain.tasks.reason import Code, Reason, verbatim
 from domain.tasks.task import Kind, TaskRequest, TaskStatus
 from workflows.calls import reason_of
 from workflows.lifecycle import TaskWorkflow
@@ -50,53 +49,57 @@ async def review_change(task: Task) -> Reason:
     standing = await panel.review()
     first, loop = await _write(panel, standing), FixLoop(panel, standing)
     try:
-        outcome = await _fix(subject, panel, loop) if options.fix else first.summary
+        outcome = await _fix(subject, panel, loop) if options.fix else (verbatim(first.summary),)
         if standing.tally.failures and not options.fix:
-            raise Skip(Code.REVIEW_INCOMPLETE, detail=_joined(outcome, standing.tally.failures))
+            raise Skip(
+                Code.REVIEW_INCOMPLETE, detail=_joined(first.summary, standing.tally.failures)
+            )
     except (Skip, FailureError) as error:  # What was found is worth posting all the same.
         task.stop_if_cancelled()
         why = error.why if isinstance(error, Skip) else reason_of(error)
         posted = await _post(subject, panel, first, loop.standing)
         raise Skip(why.model_copy(update={"then": Code.VERBATIM.of(detail=posted)})) from None
     posted = await _post(subject, panel, first, loop.standing)
-    return Code.REVIEWED.of(detail=outcome, then=posted)
+    return Code.REVIEWED.of(cause=outcome, then=posted)
 
 
-async def _fix(subject: ReviewSubject, panel: Panel, loop: FixLoop) -> str:
+async def _fix(subject: ReviewSubject, panel: Panel, loop: FixLoop) -> tuple[Reason, ...]:
     task, standing, asked = subject.worktree.task, loop.standing, Assessment(risk=Risk.LOW)
     if subject.destination and not before_fix(standing.tally, 1, (), task.repo.review):
         asked = await judge_request(task, standing.fixable, standing.tally.paths)
     record = await loop.run()
     await _write(panel, loop.standing, record)
-    outcome = record.ending.label
+    outcome: tuple[Reason, ...] = (record.ending.why,)
     if loop.fixer:
         try:
-            outcome = _joined(outcome, await _hand_over(subject, loop.fixer, asked))
+            outcome += await _hand_over(subject, loop.fixer, asked)
         except (Skip, FailureError):
             await _write(panel, loop.standing, record)  # There may have been a push.
             raise
         await _write(panel, loop.standing, record)
     if not record.ending.converged:
-        raise Skip(Code.LOOP_STOPPED, detail=outcome)
+        raise Skip(Code.LOOP_STOPPED.of(cause=outcome))
     if record.ending is LoopEnding.NEEDS_DECISION:
         task.todo.insert(0, Reason(code=Code.FINDINGS_TO_DECIDE))
     return outcome
 
 
-async def _hand_over(subject: ReviewSubject, fixer: Editor[FixerReport], asked: Assessment) -> str:
+async def _hand_over(
+    subject: ReviewSubject, fixer: Editor[FixerReport], asked: Assessment
+) -> tuple[Reason, ...]:
     """The fixes that counted go through the gate, whatever ended the loop."""
     worktree, task = subject.worktree, subject.worktree.task
     if subject.destination:
         await deliver(fixer, subject.destination, asked)
         describe_work(fixer)
-        return "the fixes are pushed" if task.status.commits else "nothing was pushed"
+        return (Code.FIXES_PUSHED.of() if task.status.commits else Code.NOTHING_PUSHED.of(),)
     describe_work(fixer)
     if not worktree.workspace.checkpoint:
-        return ""
+        return ()
     judged = await judge_diff(worktree, asked, fixer.checks)
     task.todo.append(Reason(code=Code.TAKE_PATCH))
-    patch = f"the fixes are a patch of {judged.risk} risk ({say_all(judged.reasons[:3])})"
-    return _joined(subject.why_a_patch, patch)
+    patch = Code.FIXES_ARE_A_PATCH.of(risk=judged.risk, cause=judged.reasons[:3])
+    return (subject.why_a_patch, patch) if subject.why_a_patch else (patch,)
 
 
 async def _write(panel: Panel, standing: ReviewProgress, loop: Loop | None = None) -> WrittenReview:
@@ -111,11 +114,11 @@ async def _write(panel: Panel, standing: ReviewProgress, loop: Loop | None = Non
 
 async def _post(
     subject: ReviewSubject, panel: Panel, first: WrittenReview, latest: ReviewProgress
-) -> str:
+) -> Reason | None:
     """A posted review is about the pull request's own lines, which only a push changes."""
     task, written = subject.worktree.task, first
     if not (subject.pull_request and task.request.review and task.request.review.post):
-        return ""
+        return None
     if task.status.commits:
         pushed = subject.worktree.workspace.model_copy(update={"checkpoint": None})
         written = await panel.write(latest, files=pushed)

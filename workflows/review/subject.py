@@ -6,7 +6,6 @@ from activities.contracts.review import Background, BackgroundQuery, Backgrounds
 from domain.agent.turns import Material
 from domain.github.pull_request import PullRequest
 from domain.review.options import ReviewOptions
-from domain.tasks.catalogue import say
 from domain.tasks.reason import Code, Reason
 from domain.tasks.task import Phase
 from workflows.steps.deliver import Destination
@@ -22,7 +21,7 @@ class ReviewSubject:
     pull_request: PullRequest | None = None
     destination: Destination | None = None
     """Where fixes are pushed. Without one they become a patch."""
-    why_a_patch: str = ""
+    why_a_patch: Reason | None = None
     background: Background | None = None
     from_a_fork: bool = False
 
@@ -60,7 +59,7 @@ async def _open_pull_request(
     obstacle = (
         pr.why_not_writable() if background.own else Reason(code=Code.OTHERS_BRANCH, name=pr.author)
     )
-    subject.why_a_patch = say(obstacle) if obstacle else ""
+    subject.why_a_patch = obstacle
     if options.fix and pr.head and not (obstacle or options.head or task.request.dry_run):
         subject.destination = Destination.of(pr, pr.head)
         task.enter(Phase.QUEUED, Code.WAITING_FOR_BRANCH.of(name=pr.head.name))

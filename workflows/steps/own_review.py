@@ -29,9 +29,8 @@ async def review_own_change(editor: Editor[WorkT]) -> None:
     record = await loop.run()
     task.report.append((await panel.write(loop.standing, record, spent_before=spent)).markdown)
     if record.ending is not LoopEnding.CLEAN:
-        raise Skip(
-            Code.REVIEW_BLOCKS, detail=": ".join(filter(None, (record.ending.label, record.detail)))
-        )
+        why = Code.WITH_COLON.of(cause=record.ending.why, detail=record.detail)
+        raise Skip(Code.REVIEW_BLOCKS.of(cause=why if record.detail else record.ending.why))
     if loop.fixer:
         editor.checks = loop.fixer.checks
 

@@ -15,11 +15,12 @@ from domain.review.options import Profile, ReviewOptions
 from domain.review.panel import profile_of
 from domain.risk.level import Assessment, highest, needs_a_person
 from domain.stored import Stored
+from domain.tasks.catalogue import say
 from domain.tasks.proposal import Proposal
 from domain.tasks.reason import Code, Reason
 from domain.tasks.task import Phase
 from domain.text.markdown import inert
-from workflows.calls import cause_of
+from workflows.calls import reason_of
 from workflows.steps.asking import ask_a_person
 from workflows.steps.budget import CapReached as CapReached
 from workflows.steps.ci import wait_for_ci
@@ -30,10 +31,10 @@ from workflows.steps.worktree import TaskWorktree
 from workflows.task import Skip, Task
 
 
-async def publish_review(task: Task, pr: PullRequest, result: Stored) -> str:
+async def publish_review(task: Task, pr: PullRequest, result: Stored) -> Reason:
     """Post a stored `ReviewResult` as one review, and say in a few words what came of it."""
     if task.request.dry_run:
-        return "dry run: nothing posted"
+        return Code.DRY_RUN_NOT_POSTED.of()
     if task.approvals.carried and (carried := task.request.carried):
         result = carried.status.result or result  # The very review that the owner was shown.
     cap = task.settings.budget.pr_comments
@@ -54,7 +55,7 @@ async def publish_review(task: Task, pr: PullRequest, result: Stored) -> str:
         digest = hashlib.sha256(result.key.encode()).hexdigest()[:16]
         verdict = await ask_a_person(task, "review", digest, held, Proposal(review=result))
         if not verdict or not verdict.approved:
-            return "not posted, as you decided"
+            return Code.DECLINED_TO_POST.of()
         posting = posting.model_copy(update={"drop": verdict.decision.drop, "read": True})
     if task.repo.auto_approve.enabled:
         posting = posting.model_copy(update={"clearances": await _clearances(task, posting)})
@@ -63,15 +64,19 @@ async def publish_review(task: Task, pr: PullRequest, result: Stored) -> str:
     if published.url:
         task.report.append(f"Posted: {published.url}")
     if published.objections:
-        task.report.append(inert(f"Not approved: {'; '.join(published.objections)}.", 4000))
+        task.report.append(
+            inert(say(Code.NOT_APPROVED, task.settings.language, cause=published.objections), 4000)
+        )
     if published.false_alarms:
         task.report.append(published.false_alarms)
         task.todo.append(Reason(code=Code.FALSE_ALARMS))
     if published.capped:
         raise Skip(
-            Reason(code=Code.REVIEW_CAPPED, name=str(pr.ref), detail=str(published), count=cap)
+            Code.REVIEW_CAPPED.of(
+                name=pr.ref, detail=say(published.outcome), cause=published.outcome, count=cap
+            )
         )
-    return str(published)
+    return published.outcome
 
 
 async def _clearances(task: Task, posting: Posting) -> Clearances:
@@ -80,7 +85,7 @@ async def _clearances(task: Task, posting: Posting) -> Clearances:
         return await _check_risk_and_ci(task, posting)
     except FailureError as failure:
         task.stop_if_cancelled()
-        return Clearances(failure=cause_of(failure))
+        return Clearances(failure=reason_of(failure))
 
 
 async def _check_risk_and_ci(task: Task, posting: Posting) -> Clearances:

@@ -18,6 +18,8 @@ from domain.review.finding import Grade
 from domain.review.result import FailedReviewer, Unread
 from domain.risk.level import Assessment, Risk
 from domain.settings.repository import RepoSettings
+from domain.tasks.catalogue import say
+from domain.tasks.reason import Code
 from tests.support.reviews import finding, review
 
 REVIEWS = r".*/pulls/\d+/reviews$"
@@ -182,21 +184,21 @@ async def test_a_clean_review_approves_once_and_a_dismissal_stands(scene):
 
     scene.pull.reviews[-1].dismiss()
     again = await post(scene, nitpick, run="3", repo=APPROVING)
-    assert (again.url, again.objections) == (None, ("this commit was approved before",))
+    assert (again.url, again.objections) == (None, (Code.APPROVED_BEFORE.of(),))
 
 
 async def test_a_review_with_gaps_or_a_second_try_does_not_approve(scene):
     failed = await post(
         scene, repo=APPROVING, failed_reviewers=[FailedReviewer(name="code", reason="cut off")]
     )
-    assert failed.objections == ("the review is incomplete",)
+    assert failed.objections == (Code.REVIEW_NOT_FINISHED.of(),)
     assert "incomplete" in scene.pull.reviews[0].body
     assert "No findings" not in scene.pull.reviews[0].body
     unread = [Unread(path="old.py", reason="is not UTF-8", source=True)]
     assert not (await post(scene, run="2", repo=APPROVING, unread=unread)).approved
     await post(scene, finding("a"), run="3", repo=APPROVING)
 
-    assert "an earlier review" in (await post(scene, run="4", repo=APPROVING)).objections[0]
+    assert Code.OBJECTED_BEFORE is (await post(scene, run="4", repo=APPROVING)).objections[0].code
     assert {each.state for each in scene.pull.reviews} == {"COMMENTED"}
 
 
@@ -217,7 +219,7 @@ async def test_a_push_during_the_review_bars_approval_although_the_api_trails_it
 
     [posted] = scene.pull.reviews
     assert (posted.state, posted.commit) == ("COMMENTED", reviewed)
-    assert published.objections == ("the head has moved since the review",)
+    assert published.objections == (Code.MOVED_SINCE_REVIEW.of(),)
     assert "has moved on" in posted.body
 
 
@@ -237,7 +239,7 @@ async def test_a_refused_approval_becomes_a_comment(scene):
 
     [posted] = scene.pull.reviews
     assert (posted.state, published.approved) == ("COMMENTED", False)
-    assert "422" in published.objections[0]
+    assert "422" in say(published.objections[0])
     assert "approval" not in posted.body
 
 
@@ -248,7 +250,10 @@ async def test_a_request_for_changes_bars_approval_until_it_is_lifted(scene):
     scene.pull.review("mika", "REQUEST_CHANGES", "No.")
 
     barred = await post(scene, repo=APPROVING)
-    assert (barred.approved, barred.objections) == (False, (f"{owner}, mika requested changes",))
+    assert (barred.approved, barred.objections) == (
+        False,
+        (Code.CHANGES_REQUESTED.of(name=f"{owner}, mika"),),
+    )
 
     request.dismiss()
     scene.pull.review("mika", "APPROVE")
@@ -276,7 +281,7 @@ async def test_a_declined_finding_under_another_id_is_not_posted_and_bars_approv
     published = await post(scene, finding("a", 3, id="other"), run="2", repo=APPROVING)
 
     assert (published.posted, published.declined) == (0, 1)
-    assert published.objections == ("there is something to fix",)
+    assert published.objections == (Code.SOMETHING_TO_FIX.of(),)
 
 
 async def test_an_unvalidated_finding_is_only_listed_and_binds_no_later_review(scene):

@@ -7,6 +7,7 @@ from domain.publish.approval import ApprovalFacts, Clearances, why_not_approve
 from domain.publish.evidence import shows_screenshots, shows_test_results
 from domain.risk.level import Assessment, Risk
 from domain.settings.publish import AutoApproveSettings
+from domain.tasks.reason import Code
 
 CLEAN = {
     "commit": "a1",
@@ -46,7 +47,7 @@ def objections(**changed):
 def test_approval_is_off_by_default():
     cleared = Clearances(risk=risk(Risk.LOW), ci=ci())
     assert why_not_approve(AutoApproveSettings(), ApprovalFacts(**CLEAN), cleared) == [
-        "approval is off"
+        Code.APPROVAL_IS_OFF.of()
     ]
 
 
@@ -69,34 +70,34 @@ def test_a_clean_green_low_risk_pull_request_is_approved(changed):
 @pytest.mark.parametrize(
     ("changed", "objection"),
     [
-        ({"whole": False}, "partial"),
-        ({"complete": False}, "incomplete"),
-        ({"unread_source": ("big.py",)}, "nobody read big.py"),
-        ({"to_fix": 1}, "something to fix"),
-        ({"objected_before": True}, "an earlier review"),
-        ({"approved_before": True}, "approved before"),
-        ({"auto_merge": True, "open_remarks": 1}, "auto-merge"),
-        ({"changes_requested_by": ("mika",)}, "mika requested changes"),
-        ({"risk": None, "ci": None, "failure": "403"}, "failed: 403"),
-        ({"ready": False}, "draft"),
-        ({"tip": "b2"}, "has moved"),
-        ({"tip": None}, "is gone"),
-        ({"author": "Owner"}, "owner's own"),
-        ({"token_user": "toban[bot]", "owner": " @Pat"}, "owner's own"),
-        ({"token_user": "toban[bot]", "owner": "toban[bot]"}, "TOBAN_GITHUB_OWNER"),
-        ({"risk": None}, "unknown"),
-        ({"risk": risk(Risk.MEDIUM)}, "risk is medium"),
-        ({"risk": risk(Risk.HIGH), "max_risk": "medium"}, "risk is high"),
-        ({"ci": None}, "no verdict"),
-        ({"ci": ci(sha="older")}, "no verdict"),
-        *(({"ci": ci(each)}, "did not pass") for each in Verdict if each is not Verdict.PASSED),
-        ({"evidence": ["test_results"]}, "test results"),
-        ({"evidence": ["screenshots"]}, "screenshot"),
+        ({"whole": False}, Code.REVIEW_WAS_PARTIAL),
+        ({"complete": False}, Code.REVIEW_NOT_FINISHED),
+        ({"unread_source": ("big.py",)}, Code.SOURCE_UNREAD),
+        ({"to_fix": 1}, Code.SOMETHING_TO_FIX),
+        ({"objected_before": True}, Code.OBJECTED_BEFORE),
+        ({"approved_before": True}, Code.APPROVED_BEFORE),
+        ({"auto_merge": True, "open_remarks": 1}, Code.WOULD_AUTO_MERGE),
+        ({"changes_requested_by": ("mika",)}, Code.CHANGES_REQUESTED),
+        ({"risk": None, "ci": None, "failure": "403"}, Code.APPROVAL_CHECK_FAILED),
+        ({"ready": False}, Code.NOT_READY),
+        ({"tip": "b2"}, Code.MOVED_SINCE_REVIEW),
+        ({"tip": None}, Code.HEAD_IS_GONE),
+        ({"author": "Owner"}, Code.OWN_PULL_REQUEST),
+        ({"token_user": "toban[bot]", "owner": " @Pat"}, Code.OWN_PULL_REQUEST),
+        ({"token_user": "toban[bot]", "owner": "toban[bot]"}, Code.OWNER_UNKNOWN),
+        ({"risk": None}, Code.RISK_NOT_JUDGED),
+        ({"risk": risk(Risk.MEDIUM)}, Code.RISK_OVER_LIMIT),
+        ({"risk": risk(Risk.HIGH), "max_risk": "medium"}, Code.RISK_OVER_LIMIT),
+        ({"ci": None}, Code.NO_CI_VERDICT),
+        ({"ci": ci(sha="older")}, Code.NO_CI_VERDICT),
+        *(({"ci": ci(each)}, Code.CI_NOT_PASSED) for each in Verdict if each is not Verdict.PASSED),
+        ({"evidence": ["test_results"]}, Code.NO_TEST_RESULTS),
+        ({"evidence": ["screenshots"]}, Code.NO_SCREENSHOT),
     ],
 )
 def test_any_one_fact_bars_approval(changed, objection):
     [given] = objections(**changed)
-    assert objection in given
+    assert given.code is objection
 
 
 @pytest.mark.parametrize(
