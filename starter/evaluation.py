@@ -2,8 +2,10 @@
 
 import asyncio
 import hashlib
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from importlib.metadata import version
+from typing import TypeVar
 
 from temporalio.client import WorkflowFailureError
 from temporalio.common import WorkflowIDConflictPolicy
@@ -29,6 +31,8 @@ from domain.value import Value
 from starter import output
 from starter.session import Session
 from workflows.calls import cause_of
+
+_V = TypeVar("_V", bound=Value)
 
 
 class Failed(Value):
@@ -61,20 +65,24 @@ class Evaluation:
         return await asyncio.gather(*map(one, cases))
 
     async def _score(self, case: Case) -> Scored:
-        request, store = self._request(case), self.session.store
+        request = self._request(case)
         labels = _digest(*(each.comment for each in case.comments))
         folder = f"evaluations/{case.pull_request.slug}/{request.label}"
-        if kept := await store.get(f"{folder}/review"):
-            result = ReviewResult.model_validate_json(kept)
-        else:
-            result = await self._review(request)
-            await store.put(f"{folder}/review", result.model_dump_json().encode())
-        if kept := await store.get(f"{folder}/judgement-{labels}"):
-            judgement = Judgement.model_validate_json(kept)
-        else:
-            judgement = await self._judge(case, request, result, f"{folder}/{labels}")
-            await store.put(f"{folder}/judgement-{labels}", judgement.model_dump_json().encode())
+        result = await self._once(f"{folder}/review", ReviewResult, lambda: self._review(request))
+        judgement = await self._once(
+            f"{folder}/judgement-{labels}",
+            Judgement,
+            lambda: self._judge(case, request, result, f"{folder}/{labels}"),
+        )
         return score_case(case, result, judgement)
+
+    async def _once(self, key: str, kind: type[_V], make: Callable[[], Awaitable[_V]]) -> _V:
+        """What the store has under the key. If it has nothing, it is made and stored."""
+        if kept := await self.session.store.get(key):
+            return kind.model_validate_json(kept)
+        made = await make()
+        await self.session.store.put(key, made.model_dump_json().encode())
+        return made
 
     def _request(self, case: Case) -> TaskRequest:
         """Its key changes with whatever shapes a review, so results of two set-ups never mix."""
@@ -111,13 +119,12 @@ class Evaluation:
         if not status.result:
             return None
         result = ReviewResult.model_validate_json(await self.session.store.read(status.result))
-        disproved = [
-            f for f in result.findings if f.proof and f.proof.outcome is ProofOutcome.NOT_REPRODUCED
-        ]
-        result = result.model_copy(
-            update={"findings": tuple(f for f in result.findings if f not in disproved)}
+        standing = tuple(
+            each
+            for each in result.findings
+            if not (each.proof and each.proof.outcome is ProofOutcome.NOT_REPRODUCED)
         )
-        return None if result.failed_reviewers else result
+        return None if result.failed_reviewers else result.model_copy(update={"findings": standing})
 
     async def _judge(
         self, case: Case, task: TaskRequest, result: ReviewResult, name: str

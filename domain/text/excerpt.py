@@ -15,7 +15,7 @@ _FAILURE = re.compile(
 _HINT = re.compile(r"error|fail|fatal|assert|exception|expected|timed out|:\d+:\d+:", re.IGNORECASE)
 _LONGEST_LINE = 400
 _GAP = "[… {} lines left out …]"
-_NEAR = (1, -1, 2, -2, 3, -3)
+_NEAR = (0, 1, -1, 2, -2, 3, -3)
 _FAR = tuple(side * distance for distance in range(4, 20) for side in (-1, 1))
 _MOST_FAILURES = 200
 
@@ -77,21 +77,17 @@ def _by_importance(lines: list[str], limit: int) -> Iterator[int]:
         yield index
         if (room := room - len(lines[index]) - 1) <= 0:
             break
-    failures = _distinct(lines, _FAILURE)
+    failures, hints = _distinct(lines, _FAILURE), _distinct(lines, _HINT)
     # A few failures with their surroundings say more than many without.
-    yield from _around(failures[:4], (0,))
-    yield from _around(failures[:4], _NEAR)
-    yield from _around(failures, (0,))
-    yield from _around(failures, _NEAR)
-    hints = _distinct(lines, _HINT)
-    yield from _around(hints[:6], (0,))
-    yield from _around(failures, _FAR)
-    yield from _around(hints, (0, *_NEAR))
+    for indexes, offsets in (
+        (failures[:4], _NEAR),
+        (failures, _NEAR),
+        (hints[:6], (0,)),
+        (failures, _FAR),
+        (hints, _NEAR),
+    ):
+        yield from (index + offset for offset in offsets for index in indexes)
     yield from backwards
-
-
-def _around(indexes: list[int], offsets: tuple[int, ...]) -> Iterator[int]:
-    return (index + offset for offset in offsets for index in indexes)
 
 
 def _distinct(lines: list[str], pattern: re.Pattern[str]) -> list[int]:

@@ -54,9 +54,9 @@ class Execution(Value):
 
     @property
     def ran(self) -> bool:
-        if self.exit_code == 0:
-            return True
-        return self.exit_code not in _NO_VERDICT and not _DID_NOT_RUN.search(self.output)
+        return self.exit_code == 0 or not (
+            self.exit_code in _NO_VERDICT or _DID_NOT_RUN.search(self.output)
+        )
 
     @property
     def passed_in_part(self) -> bool:

@@ -56,13 +56,10 @@ def differences(after: str, before: str) -> list[str]:
 
 
 def _total(output: str, words: str) -> int:
-    total = 0
-    for line in lines_of(output):
-        counts = (found for form in _COUNTS for found in form.finditer(line))
-        total += sum(
-            int(each["count"]) for each in counts if re.fullmatch(words, each["word"].lower())
-        )
-    return total
+    counts = (
+        found for line in lines_of(output) for form in _COUNTS for found in form.finditer(line)
+    )
+    return sum(int(each["count"]) for each in counts if re.fullmatch(words, each["word"].lower()))
 
 
 def _gist(line: str, *, numbers: bool = True) -> str:

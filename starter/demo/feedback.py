@@ -8,7 +8,6 @@ from simulator import Simulator
 from simulator.github.pull_request import PullRequest
 from simulator.model import call
 from simulator.slack import bots
-from simulator.slack.workspace import Message
 from starter import output
 from starter.demo.stage import DemoStage, edit, eventually, report
 
@@ -35,18 +34,16 @@ _NOTIFY = bots.ReviewNotify("en")
 
 
 class FeedbackScene:
-    def __init__(self) -> None:
-        self.settings = ""
-        self.pulls: list[PullRequest] = []
-        self._threads: list[Message] = []
+    settings = ""
 
     def arrange(self, sim: Simulator) -> None:
-        self._arrange_github(sim)
         slack = sim.slack
         channel, app = slack.channel("reviews"), slack.app("review-notify")
-        for pull in self.pulls:
-            request = _NOTIFY.request(pull.url, pull.title, slack.me)
-            self._threads.append(slack.post(channel, app, request, ago=3600))
+        self._pulls = _open_pull_requests(sim)
+        self._threads = [
+            slack.post(channel, app, _NOTIFY.request(pull.url, pull.title, slack.me), ago=3600)
+            for pull in self._pulls
+        ]
         self._board = sim.notion.board(_COLUMNS)
         self.settings = (
             f'[repos."{_SLUG}"]\nchecks.unit = "{_CHECK}"\n'
@@ -58,18 +55,18 @@ class FeedbackScene:
         slack = stage.sim.slack
         await eventually(slack.sockets.connected.is_set)
         output.progress("In the simulated Slack, in the threads of your pull requests:")
-        for pull, thread in zip(self.pulls, self._threads, strict=True):
+        for pull, thread in zip(self._pulls, self._threads, strict=True):
             slack.post(thread, thread.author, announcement := _NOTIFY.commented("mika"))
             output.progress(f"{_name(pull):<16}{announcement}: {pull.threads[0].comments[0].body}")
         output.progress("")
         await asyncio.gather(
             *(
                 stage.watch(f"{Kind.REVIEW_FIX}/{_SLUG}/{pull.number}", _name(pull))
-                for pull in self.pulls
+                for pull in self._pulls
             )
         )
         output.progress("\nOn the simulated GitHub:")
-        for pull in self.pulls:
+        for pull in self._pulls:
             replies = [
                 " ".join(r.body.partition("-->")[2].split()) for r in pull.threads[0].replies
             ]
@@ -89,39 +86,36 @@ class FeedbackScene:
                 f"${row['cost'] or 0:<6.2f}{row['title']}"
             )
 
-    def _arrange_github(self, sim: Simulator) -> None:
-        repo = sim.github.create_repo(_SLUG, _FILES, ci=_CHECK)
-        sim.github.add_user("mika")
-        repo.add_collaborator("mika", "write")
 
-        typo = {
-            "stock.py": "def restock(count):\n    # Shelves recieve ten at a time.\n    return count + 10\n"
-        }
-        low = repo.open_pull("restock", typo, title="Restock the shelves")
-        low.comment_on_line("mika", "stock.py", 2, "Typo: recieve")
-        _script_fix(
-            sim, low, "stock.py", "recieve", "receive", "Fix a typo", "Corrected the spelling."
-        )
+def _open_pull_requests(sim: Simulator) -> list[PullRequest]:
+    repo = sim.github.create_repo(_SLUG, _FILES, ci=_CHECK)
+    sim.github.add_user("mika")
+    repo.add_collaborator("mika", "write")
 
-        slip = {
-            "basket.py": "def average_weight(weights):\n    return sum(weights) / len(weights)\n"
-        }
-        medium = repo.open_pull("average", slip, title="Show a basket's average weight")
-        medium.comment_on_line("mika", "basket.py", 2, "空のかごだとゼロ除算になります。")
-        _script_fix(
-            sim,
-            medium,
-            "basket.py",
-            "    return sum",
-            "    if not weights:\n        return 0\n    return sum",
-            "Give an empty basket an average of zero",
-            "かごが空のときは 0 を返すようにしました。",
-        )
+    typo = {
+        "stock.py": "def restock(count):\n    # Shelves recieve ten at a time.\n    return count + 10\n"
+    }
+    low = repo.open_pull("restock", typo, title="Restock the shelves")
+    low.comment_on_line("mika", "stock.py", 2, "Typo: recieve")
+    _script_fix(sim, low, "stock.py", "recieve", "receive", "Fix a typo", "Corrected the spelling.")
 
-        money = {"payments/refund.py": "def refund(order):\n    return order.total\n"}
-        high = repo.open_pull("refund", money, title="Refund cancelled orders")
-        high.comment_on_line("mika", "payments/refund.py", 2, "Subtract the shipping fee first.")
-        self.pulls = [low, medium, high]
+    slip = {"basket.py": "def average_weight(weights):\n    return sum(weights) / len(weights)\n"}
+    medium = repo.open_pull("average", slip, title="Show a basket's average weight")
+    medium.comment_on_line("mika", "basket.py", 2, "空のかごだとゼロ除算になります。")
+    _script_fix(
+        sim,
+        medium,
+        "basket.py",
+        "    return sum",
+        "    if not weights:\n        return 0\n    return sum",
+        "Give an empty basket an average of zero",
+        "かごが空のときは 0 を返すようにしました。",
+    )
+
+    money = {"payments/refund.py": "def refund(order):\n    return order.total\n"}
+    high = repo.open_pull("refund", money, title="Refund cancelled orders")
+    high.comment_on_line("mika", "payments/refund.py", 2, "Subtract the shipping fee first.")
+    return [low, medium, high]
 
 
 def _name(pull: PullRequest) -> str:

@@ -6,13 +6,14 @@ import shlex
 import subprocess
 import sys
 import tempfile
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from inspect import isawaitable
 from pathlib import Path
 from typing import Any, Protocol
+from unittest.mock import patch
 
 from activities.git.worktree import remove_folder
 from activities.sandbox import Sandbox, SandboxUnavailable
@@ -38,7 +39,6 @@ poll = "0.5s"
 settle = "1s"
 """
 _PATIENCE_SECONDS = 180
-_NO_SANDBOX = '[sandbox]\nkind = "none"'
 
 
 class Scene(Protocol):
@@ -116,7 +116,7 @@ async def open_stage(scenes: Sequence[Scene], *, stay: bool) -> AsyncIterator[De
         root = Path(tempfile.mkdtemp(prefix="toban-demo-"))
         stack.callback(remove_folder, root)
         environment = _environment(root, temporal)
-        stack.enter_context(_only(environment))
+        stack.enter_context(patch.dict(os.environ, environment, clear=True))
         sim = stack.enter_context(Simulator(root / "services"))
         environment |= sim.environment()
         os.environ.update(environment)
@@ -161,18 +161,6 @@ def _environment(root: Path, temporal: Path) -> dict[str, str]:
     }
 
 
-@contextmanager
-def _only(environment: dict[str, str]) -> Iterator[None]:
-    before = dict(os.environ)
-    os.environ.clear()
-    os.environ.update(environment)
-    try:
-        yield
-    finally:
-        os.environ.clear()
-        os.environ.update(before)
-
-
 async def _sandbox_table(root: Path) -> str:
     scratch = root / "trial"
     scratch.mkdir()
@@ -183,7 +171,7 @@ async def _sandbox_table(root: Path) -> str:
     except SandboxUnavailable as error:
         output.progress(str(error))
     output.progress('The demo runs its own sample checks with no sandbox (kind = "none").\n')
-    return _NO_SANDBOX
+    return '[sandbox]\nkind = "none"'
 
 
 def _write_launcher(root: Path, environment: dict[str, str]) -> Path:

@@ -7,18 +7,26 @@ import signal
 import subprocess
 import time
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import AsyncFileLock
 
-POLL_SECONDS = 0.03
+_POLL_SECONDS = 0.03
 _LOG_BYTES = 10_000_000
 # The process writes its own id, so the id is there even if its starter is killed at once.
 _NOTE_PID_THEN_RUN = ("/bin/sh", "-c", 'echo $$ > "$0" && exec "$@"')
 # This shell ends at once, which leaves the starter no child to wait for.
 _IN_THE_BACKGROUND = ("/bin/sh", "-c", '"$@" &', "sh")
+
+
+async def polling(seconds: float, pause: float = _POLL_SECONDS) -> AsyncIterator[None]:
+    """Yields at once, and again after each pause, until the time is up."""
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        yield
+        await asyncio.sleep(pause)
 
 
 def private_folder(folder: Path) -> Path:
@@ -65,18 +73,15 @@ class Daemon:
     def _pid_file(self) -> Path:
         return self.folder / f"{self.name}.pid"
 
-    @asynccontextmanager
-    async def in_turn(self) -> AsyncIterator[None]:
-        """Start and stop inside this, so that racing commands take turns."""
-        lock = private_folder(self.folder) / f"{self.name}.lock"
-        async with AsyncFileLock(lock):
-            yield
+    def in_turn(self) -> AsyncFileLock:
+        """Start and stop inside this lock, so that racing commands take turns."""
+        return AsyncFileLock(private_folder(self.folder) / f"{self.name}.lock")
 
     async def pid(self) -> int | None:
         while is_held(self._pid_file):
             if (written := self._pid_file.read_text()).endswith("\n"):
                 return int(written)
-            await asyncio.sleep(POLL_SECONDS)
+            await asyncio.sleep(_POLL_SECONDS)
         return None
 
     def start(
@@ -109,11 +114,9 @@ class Daemon:
         for order, seconds in ((signal.SIGTERM, patience), (signal.SIGKILL, 5)):
             with suppress(ProcessLookupError):
                 os.kill(pid, order)
-            deadline = time.monotonic() + seconds
-            while time.monotonic() < deadline:
+            async for _ in polling(seconds):
                 if not is_held(self._pid_file):
                     return True
-                await asyncio.sleep(POLL_SECONDS)
         raise TimeoutError(f"the {self.name} (process {pid}) does not stop")
 
     def last_words(self) -> str:

@@ -1,9 +1,7 @@
 """The embedded Temporal server: the real one, with a database file, one per home."""
 
-import asyncio
 import os
 import socket
-import time
 from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
@@ -17,7 +15,7 @@ from activities.errors import Stop
 from activities.ports import family, listening_ports
 from domain.tasks.search_attributes import Attribute
 from domain.value import Value
-from starter.server.daemon import POLL_SECONDS, Daemon, private_folder
+from starter.server.daemon import Daemon, polling, private_folder
 from starter.server.gate import LOOPBACK, socket_table
 from starter.server.namespace import ensure_search_attributes, keep_history
 from starter.server.privacy import behind_gate, namespace_maker, refuse_a_shared_machine
@@ -170,8 +168,9 @@ class EmbeddedServer:
 
     async def _prepare(self, ports: Ports) -> bool:
         """Wait until it answers, and set up its namespace. False if it ended instead."""
-        deadline = time.monotonic() + _START_SECONDS
-        while pid := await self.pid():
+        async for _ in polling(_START_SECONDS):
+            if not (pid := await self.pid()):
+                return False
             # Whatever answers on the port could be somebody else's server.
             if {ports.grpc, ports.ui} <= listening_ports(family(pid)):
                 with suppress(RuntimeError, RPCError):
@@ -182,11 +181,8 @@ class EmbeddedServer:
                     self._never_used_file.unlink(missing_ok=True)
                     self._ready_file.touch()
                     return True
-            if time.monotonic() > deadline:
-                await self._daemon.stop(patience=1)
-                raise Stop(f"the embedded Temporal server does not answer; see {self.log}")
-            await asyncio.sleep(POLL_SECONDS)
-        return False
+        await self._daemon.stop(patience=1)
+        raise Stop(f"the embedded Temporal server does not answer; see {self.log}")
 
 
 def _reserve(port: int) -> socket.socket:

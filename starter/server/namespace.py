@@ -1,7 +1,5 @@
 """What Toban needs of a Temporal namespace."""
 
-import asyncio
-import time
 from datetime import timedelta
 
 from temporalio.api.enums.v1 import IndexedValueType
@@ -15,6 +13,7 @@ from temporalio.service import RPCError, RPCStatusCode
 
 from activities.errors import Stop
 from domain.tasks.search_attributes import Attribute
+from starter.server.daemon import polling
 
 _ANSWER = timedelta(seconds=10)
 _SPREAD_SECONDS = 60
@@ -36,11 +35,10 @@ async def ensure_search_attributes(client: Client) -> None:
         # Another command may have won the race to register them.
         if error.status != RPCStatusCode.ALREADY_EXISTS:
             raise Stop(_how_to_register(client, error.message)) from None
-    deadline = time.monotonic() + _SPREAD_SECONDS
-    while not await _can_search(client):
-        if time.monotonic() > deadline:
-            raise Stop(_how_to_register(client, "they cannot be searched as keywords"))
-        await asyncio.sleep(0.2)
+    async for _ in polling(_SPREAD_SECONDS, pause=0.2):
+        if await _can_search(client):
+            return
+    raise Stop(_how_to_register(client, "they cannot be searched as keywords"))
 
 
 async def _can_search(client: Client) -> bool:

@@ -1,11 +1,9 @@
 """The worker that `toban up` leaves running: one per home and scope."""
 
-import asyncio
 import hashlib
 import os
 import signal
 import sys
-import time
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
@@ -19,7 +17,7 @@ from activities.errors import Stop
 from domain.format import FORMAT
 from domain.value import Value
 from starter.options import CONFIG_VARIABLE
-from starter.server.daemon import POLL_SECONDS, Daemon
+from starter.server.daemon import Daemon, polling
 from starter.service.standing import StandingWorker, standing_workers, workers_folder
 from starter.session import Session
 
@@ -29,9 +27,11 @@ _START_SECONDS = 120
 _STOP_SECONDS = 30
 _ALSO_READ = ("TEMPORAL_", "AWS_", KEYS_VARIABLE)
 
+_State = Literal["started", "restarted", "running"]
+
 
 class BackgroundWorker(Value):
-    state: Literal["started", "restarted", "running"]
+    state: _State
     pid: int
     log: Path
     inbox_url: str | None = Field(exclude=True)
@@ -51,19 +51,14 @@ def fingerprint(session: Session) -> str:
 async def ensure_background_worker(session: Session, settings_file: Path) -> BackgroundWorker:
     home = session.environment.toban_home
     daemon = Daemon(workers_folder(home), f"worker-{session.settings.scope}")
+    state: _State = "running"
     async with daemon.in_turn():
-        running = await _announcement(daemon, session)
-        if running and running.fingerprint == fingerprint(session):
-            return BackgroundWorker(
-                state="running", pid=running.pid, log=daemon.log, inbox_url=running.inbox_url
-            )
-        replaced = await daemon.stop()
-        daemon.start(_COMMAND, _environment(home, settings_file))
-        started = await _wait_until_ready(daemon, session)
-    state: Literal["started", "restarted"] = "restarted" if replaced else "started"
-    return BackgroundWorker(
-        state=state, pid=started.pid, log=daemon.log, inbox_url=started.inbox_url
-    )
+        worker = await _announcement(daemon, session)
+        if not worker or worker.fingerprint != fingerprint(session):
+            state = "restarted" if await daemon.stop() else "started"
+            daemon.start(_COMMAND, _environment(home, settings_file))
+            worker = await _wait_until_ready(daemon, session)
+    return BackgroundWorker(state=state, pid=worker.pid, log=daemon.log, inbox_url=worker.inbox_url)
 
 
 async def stop_background_workers(home: Path) -> int:
@@ -88,9 +83,9 @@ async def stop_workers_of(home: Path, address: str) -> int:
         for process in found:
             with suppress(psutil.NoSuchProcess):
                 process.send_signal(order)
-        deadline = time.monotonic() + seconds
-        while any(map(_is_alive, found)) and time.monotonic() < deadline:  # noqa: ASYNC110
-            await asyncio.sleep(POLL_SECONDS)
+        async for _ in polling(seconds):
+            if not any(map(_is_alive, found)):
+                break
     return len(found)
 
 
@@ -112,10 +107,10 @@ async def _announcement(daemon: Daemon, session: Session) -> StandingWorker | No
 
 
 async def _wait_until_ready(daemon: Daemon, session: Session) -> StandingWorker:
-    deadline = time.monotonic() + _START_SECONDS
-    while await daemon.pid() and time.monotonic() < deadline:
+    async for _ in polling(_START_SECONDS):
+        if not await daemon.pid():
+            break
         if ready := await _announcement(daemon, session):
             return ready
-        await asyncio.sleep(POLL_SECONDS)
     await daemon.stop(patience=1)
     raise Stop(f"the worker did not start: {daemon.last_words()}")

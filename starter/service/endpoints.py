@@ -4,8 +4,8 @@ import hashlib
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 
 from aiohttp import web
 from temporalio.common import WorkflowIDConflictPolicy
@@ -24,10 +24,12 @@ async def serving_endpoints(session: Session) -> AsyncIterator[None]:
     if not (address := session.settings.operations.listen):
         yield
         return
-    endpoints = _Endpoints(session)
     app = web.Application(client_max_size=_LARGEST_DELIVERY)
     app.add_routes(
-        [web.get("/healthz", endpoints.health), web.post("/webhooks/github", endpoints.github)]
+        [
+            web.get("/healthz", partial(_health, session)),
+            web.post("/webhooks/github", partial(_webhook, session)),
+        ]
     )
     runner = web.AppRunner(app, access_log=None)
     await runner.setup()
@@ -39,52 +41,46 @@ async def serving_endpoints(session: Session) -> AsyncIterator[None]:
         await runner.cleanup()
 
 
-@dataclass
-class _Endpoints:
-    session: Session
+async def _health(session: Session, _: web.Request) -> web.Response:
+    with suppress(RPCError):
+        if await session.client.service_client.check_health(timeout=_HEALTH_PATIENCE):
+            return web.json_response({"healthy": True})
+    return web.json_response({"healthy": False, "reason": "Temporal does not answer"}, status=503)
 
-    async def health(self, _: web.Request) -> web.Response:
-        with suppress(RPCError):
-            if await self.session.client.service_client.check_health(timeout=_HEALTH_PATIENCE):
-                return web.json_response({"healthy": True})
-        return web.json_response(
-            {"healthy": False, "reason": "Temporal does not answer"}, status=503
+
+async def _webhook(session: Session, request: web.Request) -> web.Response:
+    if not (secret := session.environment.github_webhook_secret):
+        raise web.HTTPNotFound(text="GITHUB_WEBHOOK_SECRET is not set")
+    body = await request.read()
+    if not is_signed(
+        body, request.headers.get("X-Hub-Signature-256", ""), secret.get_secret_value()
+    ):
+        raise web.HTTPUnauthorized(text="the signature does not match")
+    try:
+        delivery = Delivery.model_validate_json(body)
+        hint = delivery.hint(request.headers.get("X-GitHub-Event", ""), time.time())
+    except ValueError:
+        raise web.HTTPBadRequest(
+            text="not GitHub's JSON; set the content type to application/json"
+        ) from None
+    if delivery.commit:
+        await _wake_ci_waits(session, delivery.commit)
+    if hint or delivery.is_a_command:
+        settings = session.settings
+        await session.client.start_workflow(
+            LOOK,
+            LookRequest(settings=settings, at="webhook", hints=(hint,) if hint else ()),
+            id=f"toban/{settings.scope}/webhook/{hashlib.sha256(body).hexdigest()[:16]}",
+            task_queue=settings.task_queue,
+            id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
         )
+    return web.Response(status=202)
 
-    async def github(self, request: web.Request) -> web.Response:
-        if not (secret := self.session.environment.github_webhook_secret):
-            raise web.HTTPNotFound(text="GITHUB_WEBHOOK_SECRET is not set")
-        body = await request.read()
-        if not is_signed(
-            body, request.headers.get("X-Hub-Signature-256", ""), secret.get_secret_value()
-        ):
-            raise web.HTTPUnauthorized(text="the signature does not match")
-        try:
-            delivery = Delivery.model_validate_json(body)
-            hint = delivery.hint(request.headers.get("X-GitHub-Event", ""), time.time())
-        except ValueError:
-            raise web.HTTPBadRequest(
-                text="not GitHub's JSON; set the content type to application/json"
-            ) from None
-        if delivery.commit:
-            await self._wake_ci_waits(delivery.commit)
-        if hint or delivery.is_a_command:
-            settings = self.session.settings
-            await self.session.client.start_workflow(
-                LOOK,
-                LookRequest(settings=settings, at="webhook", hints=(hint,) if hint else ()),
-                id=f"toban/{settings.scope}/webhook/{hashlib.sha256(body).hexdigest()[:16]}",
-                task_queue=settings.task_queue,
-                id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
-            )
-        return web.Response(status=202)
 
-    async def _wake_ci_waits(self, commit: str) -> None:
-        client, queue = self.session.client, self.session.settings.task_queue
-        query = (
-            f"WorkflowType = 'ci_wait' AND ExecutionStatus = 'Running' AND TaskQueue = '{queue}'"
-        )
-        async for wait in client.list_workflows(query):
-            if commit[:10] in wait.id:
-                with suppress(RPCError):  # It has just ended.
-                    await client.get_workflow_handle(wait.id).signal("wake")
+async def _wake_ci_waits(session: Session, commit: str) -> None:
+    client, queue = session.client, session.settings.task_queue
+    query = f"WorkflowType = 'ci_wait' AND ExecutionStatus = 'Running' AND TaskQueue = '{queue}'"
+    async for wait in client.list_workflows(query):
+        if commit[:10] in wait.id:
+            with suppress(RPCError):  # It has just ended.
+                await client.get_workflow_handle(wait.id).signal("wake")

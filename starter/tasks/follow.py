@@ -41,18 +41,18 @@ async def see_through(
     decided: TaskStatus | None = None,
 ) -> None:
     """`decided` is the task as it stood when its approval request was answered."""
-
     await session.ensure_worker()
     # A decision cannot be made twice, so repeating that command would not go on.
     again = f"`{command_for('retry', decided)}`" if decided else "this command again"
     output.progress(f"{handle.id}  (safe to interrupt: run {again} to go on)")
 
-    needs_a_person = (lambda _: False) if wait else asks_after(decided)
-    status = await follow(handle, until=needs_a_person, seen=decided.steps if decided else ())
+    status = await follow(
+        handle, until=None if wait else asks_after(decided), seen=decided.steps if decided else ()
+    )
     while status.followed_by:
         output.progress(f"{status.id}: {status.reason}\n\n{status.followed_by}")
         following = session.client.get_workflow_handle(status.followed_by)
-        status = await follow(following, until=(lambda _: False) if wait else asks_after(None))
+        status = await follow(following, until=None if wait else asks_after(None))
     await conclude(session, status, as_json=as_json)
 
 
@@ -76,7 +76,7 @@ async def conclude(session: Session, status: TaskStatus, *, as_json: bool) -> No
 async def follow(
     handle: TaskHandle,
     *,
-    until: Callable[[TaskStatus], bool] = lambda _: False,
+    until: Callable[[TaskStatus], bool] | None = None,
     show: Callable[[str], None] = output.progress,
     seen: Iterable[Step] = (),
 ) -> TaskStatus:
@@ -99,7 +99,9 @@ async def follow(
             for trouble in set(_troubles(description)) - troubles:
                 troubles.add(trouble)
                 show(f"{'':10}{'retrying':<17}  {trouble}")
-            is_over = description.status is not WorkflowExecutionStatus.RUNNING or until(status)
+            is_over = description.status is not WorkflowExecutionStatus.RUNNING or (
+                until and until(status)
+            )
             if is_over and (showing.done() or set(status.steps) <= set(steps)):
                 return status.model_copy(update={"steps": tuple(steps[-STEPS_KEPT:])})
             await asyncio.sleep(_POLL_SECONDS / 10 if is_over else _POLL_SECONDS)
@@ -109,9 +111,8 @@ async def follow(
 
 
 def _troubles(description: WorkflowExecutionDescription) -> list[str]:
-    pending = description.raw_description.pending_activities
     return [
         f"{each.activity_type.name}: {each.last_failure.message}"
-        for each in pending
+        for each in description.raw_description.pending_activities
         if each.attempt > 1
     ]

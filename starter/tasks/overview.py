@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import defaultdict
+from collections.abc import Container
 from datetime import UTC, datetime, time
 from typing import Any, Literal
 
@@ -20,6 +21,7 @@ from domain.tasks.reason import Code
 from domain.tasks.search_attributes import Attribute
 from domain.tasks.task import Kind, Status, TaskStatus
 from domain.tasks.task_text import command_for
+from domain.text.excerpt import one_line
 from domain.value import BadInput, Value
 from starter.service.standing import live_pollers
 from starter.session import Session
@@ -38,9 +40,8 @@ class Run(Value):
 
     @property
     def headline(self) -> str:
-        task = self.task
-        latest = task.steps[-1].note if task.steps else "Queued"
-        return " ".join((task.reason or latest).split())
+        latest = self.task.steps[-1].note if self.task.steps else "Queued"
+        return one_line(self.task.reason or latest)
 
     def as_json(self) -> dict[str, Any]:
         return present.summary(self.task) | {"since": self.since, "command": self.command}
@@ -79,11 +80,9 @@ async def read_overview(session: Session) -> Overview:
         for own in runs.values()
         for task in needing_the_owner([each.task for each in own])
         for run in own
-        if run.task is task and (not task.status.ended or _key(session, task) not in dismissed)
+        if run.task is task and not await _is_settled(session, task, dismissed)
     ]
-    needs_you = [run for run in needs_you if not await _is_moot(session, run.task)]
-    latest = [own[0] for own in runs.values()]
-    open_runs = [run for run in latest if not run.task.status.ended]
+    open_runs = [latest for latest, *_ in runs.values() if not latest.task.status.ended]
     if spent >= settings.budget.day_dollars or any(
         r.task.code is Code.DAY_CAP_REACHED for r in open_runs
     ):
@@ -137,39 +136,42 @@ async def _runs(session: Session, midnight: datetime) -> dict[str, list[Run]]:
     return by_task
 
 
-async def _is_moot(session: Session, task: TaskStatus) -> bool:
-    if not (task.status.ended and task.pr_url):
+async def _is_settled(session: Session, task: TaskStatus, dismissed: Container[str]) -> bool:
+    """Whether it has ended, and was dismissed or has lost its pull request."""
+    if not task.status.ended:
         return False
+    if _key(session, task) in dismissed:
+        return True
     book = WatchBook(session.store, session.settings)
-    return (await book.journal(PullRequestRef.parse(task.pr_url))).closed
+    return bool(task.pr_url and (await book.journal(PullRequestRef.parse(task.pr_url))).closed)
 
 
 async def read_problems(session: Session) -> list[Trouble]:
-    problems = []
-    if not await _has_a_worker(session):
+    client, settings, problems = session.client, session.settings, []
+    is_served_here = session.works or await session.has_worker()
+    if not (is_served_here or await live_pollers(client, settings.task_queue)):
         text = "No worker runs, so nothing moves."
         problems.append(Trouble(code="no_worker", text=text, command="toban up"))
-    if (await read_limits(session.client, session.settings.scope)).paused:
+    if (await read_limits(client, settings.scope)).paused:
         problems.append(Trouble(code="paused", text="New work is paused.", command="toban resume"))
     problems += (
         Trouble(code="token_rejected", text=text, command="toban doctor")
         for text in rejected_tokens(session.environment.toban_home)
     )
-    names = [name async for name in schedule_names(session.client, session.settings.scope)]
-    for name, why in zip(
-        names, await asyncio.gather(*(_why_failing(session, n) for n in names)), strict=True
-    ):
-        owner, _, own_name = name.partition("/")
-        command = f"toban schedule show {own_name}" if owner == "routine" else "toban doctor"
-        if why:
-            text = f"The schedule {name} fails: {' '.join(why.split())[:300]}"
-            problems.append(Trouble(code="schedule_failing", text=text, command=command))
-    return problems
+    names = [name async for name in schedule_names(client, settings.scope)]
+    failures = await asyncio.gather(*(_why_failing(session, name) for name in names))
+    return problems + [
+        _failing(name, why) for name, why in zip(names, failures, strict=True) if why
+    ]
 
 
-async def _has_a_worker(session: Session) -> bool:
-    is_near = session.works or await session.has_worker()
-    return is_near or bool(await live_pollers(session.client, session.settings.task_queue))
+def _failing(schedule: str, why: str) -> Trouble:
+    owner, _, name = schedule.partition("/")
+    return Trouble(
+        code="schedule_failing",
+        text=f"The schedule {schedule} fails: {one_line(why)[:300]}",
+        command=f"toban schedule show {name}" if owner == "routine" else "toban doctor",
+    )
 
 
 async def _why_failing(session: Session, name: str) -> str | None:

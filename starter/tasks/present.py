@@ -15,6 +15,7 @@ from domain.tasks.catalogue import say
 from domain.tasks.reason import Code
 from domain.tasks.task import Step, TaskStatus
 from domain.tasks.task_text import facts
+from domain.text.excerpt import one_line
 from starter import output
 
 _PIPED_WIDTH = 240
@@ -81,8 +82,7 @@ def table(tasks: list[TaskStatus], width: int) -> str:
     rows = [("TASK", "STATUS", "RISK", "COST", "NOTE")]
     for task in tasks:
         note = task.reason or (task.steps[-1].note if task.steps else "")
-        cells = (task.status, task.risk or "", f"${task.cost:.2f}", " ".join(note.split()))
-        rows.append((task.id, *cells))
+        rows.append((task.id, task.status, task.risk or "", f"${task.cost:.2f}", one_line(note)))
     texts = [list(map(output.defuse, row)) for row in rows]
     *widths, _ = (max(map(cell_len, column)) for column in zip(*texts, strict=True))
     room = width - sum(widths) - len(_GAP) * len(widths)
@@ -97,7 +97,7 @@ def table(tasks: list[TaskStatus], width: int) -> str:
 
 
 def step_line(step: Step) -> str:
-    return f"{step.at.astimezone():%H:%M:%S}  {step.phase:<17}  {' '.join(step.note.split())}"
+    return f"{step.at.astimezone():%H:%M:%S}  {step.phase:<17}  {one_line(step.note)}"
 
 
 def print_diff(patch: str, stream: TextIO | None = None) -> None:

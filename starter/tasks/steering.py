@@ -79,9 +79,10 @@ async def tell(session: Session, status: TaskStatus, text: str) -> TaskHandle:
     if not status.status.ended and await _signal_if_open(handle, told):
         return handle
     ended = await status_of(session.client, status.id) or status
-    again = await request_again(session, ended, go_on=True, told=told.text)
-    keeps_leave = {"allow_high_risk": request.allow_high_risk}
-    return await start_or_tell(session, again.model_copy(update=keeps_leave), told.text)
+    again = await request_again(
+        session, ended, allow_high_risk=request.allow_high_risk, go_on=True, told=told.text
+    )
+    return await start_or_tell(session, again, told.text)
 
 
 async def request_again(
@@ -97,8 +98,7 @@ async def request_again(
     await _require_a_worker_that_can(session, request)
     resume = None
     if go_on or told:
-        has_files = await session.store.text_if_kept(status.patch) is not None or not status.patch
-        if not has_files:
+        if status.patch and await session.store.text_if_kept(status.patch) is None:
             raise BadInput(
                 f"the stored files of {status.id} were deleted; "
                 f"`{command_for('retry', status)}` starts afresh"

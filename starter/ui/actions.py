@@ -1,6 +1,6 @@
 """What the page's buttons do: each the same as the command of its name."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from aiohttp import web
 
@@ -15,36 +15,33 @@ from starter.tasks import steering
 from starter.tasks.overview import dismiss
 
 
-@dataclass(frozen=True)
-class Actions:
-    session: Session
+async def act(session: Session, request: web.Request) -> web.Response:
+    form = {
+        name: str(value).replace("\r\n", "\n") for name, value in (await request.post()).items()
+    }
+    words = labels(session.settings.language)
+    try:
+        await _carry_out(session, form)
+    except steering.Stale:
+        return web.json_response({"message": words["stale"], "stale": True}, status=409)
+    except Exception as error:
+        if (cause := explain(error)) is None:
+            raise
+        return web.json_response({"message": cause}, status=400)
+    return web.json_response({"message": words["sent"]})
 
-    async def act(self, request: web.Request) -> web.Response:
-        form = {
-            name: str(value).replace("\r\n", "\n") for name, value in (await request.post()).items()
-        }
-        words = labels(self.session.settings.language)
-        try:
-            await self._carry_out(form)
-        except steering.Stale:
-            return web.json_response({"message": words["stale"], "stale": True}, status=409)
-        except Exception as error:
-            if (cause := explain(error)) is None:
-                raise
-            return web.json_response({"message": cause}, status=400)
-        return web.json_response({"message": words["sent"]})
 
-    async def _carry_out(self, form: dict[str, str]) -> None:
-        session = replace(self.session, settings=load_settings(self.session.config))
-        if session.settings.scope != self.session.settings.scope:
-            raise BadInput("the settings name another scope now; open the page anew")
-        if (action := form.get("action")) in ("pause", "resume"):
-            await steering.set_paused(session, paused=action == "pause")
-            return
-        status = await status_of(session.client, form.get("id", ""))
-        if status is None or status.scope != session.settings.scope:
-            raise BadInput("there is no such task")
-        await _steer(session, status, form)
+async def _carry_out(opened: Session, form: dict[str, str]) -> None:
+    session = replace(opened, settings=load_settings(opened.config))
+    if session.settings.scope != opened.settings.scope:
+        raise BadInput("the settings name another scope now; open the page anew")
+    if (action := form.get("action")) in ("pause", "resume"):
+        await steering.set_paused(session, paused=action == "pause")
+        return
+    status = await status_of(session.client, form.get("id", ""))
+    if status is None or status.scope != session.settings.scope:
+        raise BadInput("there is no such task")
+    await _steer(session, status, form)
 
 
 async def _steer(session: Session, status: TaskStatus, form: dict[str, str]) -> None:

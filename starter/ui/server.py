@@ -9,6 +9,7 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from urllib.parse import urljoin
 
@@ -16,13 +17,12 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from starter.server.daemon import private_folder
-from starter.server.gate import comes_from, socket_table
+from starter.server.gate import LOOPBACK, comes_from, socket_table
 from starter.server.privacy import can_tell_callers
 from starter.session import Session
-from starter.ui.actions import Actions
+from starter.ui.actions import act
 from starter.ui.pages import Pages
 
-_HOST = "127.0.0.1"
 _COOKIE = "toban"
 _TICKET_SECONDS = 120
 _HEADERS = {
@@ -40,9 +40,9 @@ _HEADERS = {
 @asynccontextmanager
 async def serving_page(session: Session, port: int = 0) -> AsyncIterator[str]:
     """Yields the address, with its secret."""
-    listening = socket.create_server((_HOST, port))
+    listening = socket.create_server((LOOPBACK, port))
     door = _Door(listening.getsockname()[1])
-    pages, actions = Pages(session, door.base), Actions(session)
+    pages = Pages(session, door.base)
     app = web.Application(middlewares=[door.admit])
     app.on_response_prepare.append(_add_headers)
     app.add_routes(
@@ -52,7 +52,7 @@ async def serving_page(session: Session, port: int = 0) -> AsyncIterator[str]:
             web.get(f"{door.base}/transcript", pages.transcript),
             web.get(f"{door.base}/pull-request", pages.pull_request),
             web.get(f"{door.base}/trust", pages.trust),
-            web.post(f"{door.base}/act", actions.act),
+            web.post(f"{door.base}/act", partial(act, session)),
             web.static(f"{door.base}/static", Path(__file__).with_name("static")),
         ]
     )
@@ -63,7 +63,7 @@ async def serving_page(session: Session, port: int = 0) -> AsyncIterator[str]:
     listed.write_text(json.dumps([door.port]))
     try:
         await web.SockSite(runner, listening).start()
-        yield f"http://{_HOST}:{door.port}{door.base}/?secret={door.secret}"
+        yield f"http://{LOOPBACK}:{door.port}{door.base}/?secret={door.secret}"
     finally:
         listed.unlink(missing_ok=True)
         await runner.cleanup()
@@ -91,24 +91,25 @@ class _Door:
 
     @web.middleware
     async def admit(self, request: web.Request, handler: Handler) -> web.StreamResponse:
-        if request.host not in (f"{_HOST}:{self.port}", f"localhost:{self.port}"):
+        if request.host not in (f"{LOOPBACK}:{self.port}", f"localhost:{self.port}"):
             raise web.HTTPForbidden(text="This page answers only to its own address.")
         origin, reads = request.headers.get("Origin"), request.method in ("GET", "HEAD")
         if origin != f"http://{request.host}" and (origin or not reads):
             raise web.HTTPForbidden(text="This page takes requests from itself only.")
-        if reads and (self._is_secret(request.query.get("secret", "")) or self._redeem(request)):
+        if reads and (
+            _matches(request.query.get("secret", ""), self.secret) or self._redeem(request)
+        ):
             entered = web.Response(status=303, headers={"Location": f"{self.base}/"})
             entered.set_cookie(
                 _COOKIE, self.secret, path=self.base, httponly=True, samesite="Strict"
             )
             return entered
-        if not self._is_secret(request.cookies.get(_COOKIE, "")):
+        if not _matches(request.cookies.get(_COOKIE, ""), self.secret):
             raise web.HTTPForbidden(text="Open the address that `toban ui` or `toban up` prints.")
         return await handler(request)
 
     def _redeem(self, request: web.Request) -> bool:
-        given = request.query.get("ticket", "").encode(errors="replace")
-        is_right = secrets.compare_digest(given, _ticket(self.secret).encode())
+        is_right = _matches(request.query.get("ticket", ""), _ticket(self.secret))
         if not is_right or time.monotonic() >= self.ticket_ends:
             return False
         if can_tell_callers():  # Another account could be quicker than the browser.
@@ -119,8 +120,9 @@ class _Door:
         self.ticket_ends = 0
         return True
 
-    def _is_secret(self, given: str) -> bool:
-        return secrets.compare_digest(given.encode(errors="replace"), self.secret.encode())
+
+def _matches(given: str, secret: str) -> bool:
+    return secrets.compare_digest(given.encode(errors="replace"), secret.encode())
 
 
 async def _add_headers(_: web.Request, response: web.StreamResponse) -> None:
