@@ -16,7 +16,7 @@ from activities.contracts.github import (
 )
 from activities.errors import Stop, TryAgain
 from activities.github.client import GitHubClient, Json
-from activities.github.discussion import may_write, read_discussion
+from activities.github.discussion import author_of, may_write, read_discussion
 from activities.github.errors import Refused, ignore_refusal
 from activities.github.feedback import (
     nothing_asked_in,
@@ -96,7 +96,7 @@ class GitHubActivities:
         waiting = {user["login"].casefold() for user in pull.get("requested_reviewers") or ()}
         asked = []
         # One at a time, since a single login that cannot review fails a whole request.
-        for login in dict.fromkeys(each for each in request.reviewers if each != _login(pull)):
+        for login in dict.fromkeys(each for each in request.reviewers if each != author_of(pull)):
             try:
                 if login.casefold() not in waiting:
                     await self.client.send(
@@ -201,7 +201,7 @@ class GitHubActivities:
             url=pull["html_url"],
             title=redact(pull["title"]),
             body=clip(redact(pull["body"] or ""), _BODY_KEPT),
-            author=_login(pull),
+            author=author_of(pull),
             by_outsider=await self._is_by_an_outsider(slug, pull),
             state="merged" if pull.get("merged_at") else pull["state"],
             draft=pull.get("draft", False),
@@ -215,7 +215,7 @@ class GitHubActivities:
 
     async def _is_by_an_outsider(self, slug: str, pull: Json) -> bool:
         own = (await self.client.login(), await self.client.owner())
-        if (author := _login(pull)).casefold() in map(str.casefold, own):
+        if (author := author_of(pull)).casefold() in map(str.casefold, own):
             return False
         if not author or pull["user"]["type"] == "Bot":
             return True
@@ -255,7 +255,3 @@ def _branch_of(slug: str, label: str) -> str:
 
 def _branch(repo: Json, name: str) -> Branch:
     return Branch(slug=repo["full_name"].lower(), clone_url=repo["clone_url"], name=name)
-
-
-def _login(pull: Json) -> str:
-    return str((pull.get("user") or {}).get("login", ""))
