@@ -64,20 +64,23 @@ def standing_workers(home: Path) -> list[StandingWorker]:
     return alive
 
 
-async def live_pollers(client: Client, task_queue: str) -> list[str]:
-    """Other processes that take work from the queue, each as `pid@host`."""
+async def live_pollers(client: Client, task_queue: str, *, own_too: bool = False) -> list[str]:
+    """The processes that take work from the queue, as `pid@host`. This one only with `own_too`."""
     request = DescribeTaskQueueRequest(
         namespace=client.namespace,
         task_queue=TaskQueue(name=task_queue),
         task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_ACTIVITY,
     )
     pollers = (await client.workflow_service.describe_task_queue(request)).pollers
-    return [each.identity for each in pollers if _is_alive(each)]
+    own = f"{os.getpid()}@{socket.gethostname()}"
+    return [
+        each.identity for each in pollers if _is_alive(each) and (own_too or each.identity != own)
+    ]
 
 
 def _is_alive(poller: PollerInfo) -> bool:
     """Temporal lists a worker for minutes after its end."""
     pid, _, host = poller.identity.partition("@")
     if host == socket.gethostname():
-        return pid.isdigit() and int(pid) != os.getpid() and psutil.pid_exists(int(pid))
+        return pid.isdigit() and psutil.pid_exists(int(pid))
     return datetime.now(UTC) - poller.last_access_time.ToDatetime(UTC) < _LONGEST_POLL

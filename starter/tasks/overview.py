@@ -149,7 +149,7 @@ async def _is_settled(session: Session, task: TaskStatus, dismissed: Container[s
 async def read_problems(session: Session) -> list[Trouble]:
     client, settings, problems = session.client, session.settings, []
     is_served_here = session.works or await session.has_worker()
-    if not (is_served_here or await live_pollers(client, settings.task_queue)):
+    if not (is_served_here or await live_pollers(client, settings.task_queue, own_too=True)):
         text = "No worker runs, so nothing moves."
         problems.append(Trouble(code="no_worker", text=text, command="toban up"))
     if (await read_limits(client, settings.scope)).paused:
