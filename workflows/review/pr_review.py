@@ -58,7 +58,7 @@ async def review_change(task: Task) -> Reason:
         task.stop_if_cancelled()
         why = error.why if isinstance(error, Skip) else reason_of(error)
         posted = await _post(subject, panel, first, loop.standing)
-        raise Skip(why.model_copy(update={"then": Code.VERBATIM.of(detail=posted)})) from None
+        raise Skip(why.model_copy(update={"then": posted})) from None
     posted = await _post(subject, panel, first, loop.standing)
     return Code.REVIEWED.of(cause=outcome, then=posted)
 
