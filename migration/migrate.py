@@ -29,6 +29,7 @@ async def migrate(installation: Installation) -> int:
     client, settings = installation.client, installation.settings
     for step in STEPS:
         await step(installation)
+    await asyncio.sleep(_LISTING_LAG_SECONDS)
     while running := await _old_runs(installation, "Running"):
         for each in running:
             await _end(client, each)

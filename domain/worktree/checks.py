@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from enum import StrEnum
 
 from domain.stored import Stored
+from domain.tasks.catalogue import say
+from domain.tasks.reason import Code, Reason
 from domain.value import Value
 from domain.worktree.output import differences, failed_count, lines_of, new_failures, passed_count
 
@@ -87,9 +89,13 @@ class CheckRun(Value):
     log: Stored | None = None
     passed_in_part: bool = False
 
+    @property
+    def result(self) -> Reason:
+        said = Code(f"check_{self.outcome}").of(name=self.name)
+        return Code.CHECK_WITH_DETAIL.of(cause=said, detail=self.detail) if self.detail else said
+
     def __str__(self) -> str:
-        detail = f" ({self.detail})" if self.detail else ""
-        return f"{self.name}: {self.outcome.replace('_', ' ')}{detail}"
+        return say(self.result)
 
 
 def blame(after: Execution, before: Execution, command: str = "") -> CheckOutcome:
@@ -121,12 +127,12 @@ def doubt(after: Execution, before: Execution, command: str) -> str | None:
     return None
 
 
-def why_unverified(runs: Sequence[CheckRun]) -> str | None:
+def why_unverified(runs: Sequence[CheckRun]) -> Reason | None:
     unknown = (CheckOutcome.COULD_NOT_RUN, CheckOutcome.UNCLEAR)
-    if blocked := [str(run) for run in runs if run.outcome in unknown]:
-        return f"unverified: {'; '.join(blocked)}"
+    if blocked := tuple(run.result for run in runs if run.outcome in unknown):
+        return Code.UNVERIFIED.of(cause=blocked)
     if not (checks := [run for run in runs if run.name not in (AUTOFIX, MERGE)]):
-        return "unverified: the repository's settings name no checks"
+        return Code.NO_CHECKS_NAMED.of()
     if not any(run.outcome is CheckOutcome.PASSED or run.passed_in_part for run in checks):
-        return f"unverified: nothing passes. {'; '.join(map(str, checks))}"
+        return Code.NOTHING_PASSES.of(cause=tuple(run.result for run in checks))
     return None

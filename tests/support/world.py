@@ -182,7 +182,13 @@ class World:
         """The task's status once the condition holds, or once the task has ended."""
         async with asyncio.timeout(120):
             while True:
-                status = await read_status(await handle.describe())
+                described = await handle.describe()
+                # An error in workflow code is tried again for ever.
+                if described.raw_description.pending_workflow_task.attempt > 1:
+                    for event in (await handle.fetch_history()).events:
+                        failure = event.workflow_task_failed_event_attributes.failure
+                        assert not failure.stack_trace, f"{failure.message}\n{failure.stack_trace}"
+                status = await read_status(described)
                 if condition(status) or status.status.ended:
                     return status
                 await asyncio.sleep(0.1)

@@ -162,7 +162,7 @@ async def verify(worktree: TaskWorktree) -> list[CheckRun]:
             worktree.save(checked.checkpoint)
         runs.append(checked.run)
         if checked.run.outcome is not CheckOutcome.PASSED:
-            task.enter(Phase.VERIFYING, Code.VERBATIM.of(detail=checked.run))
+            task.enter(Phase.VERIFYING, checked.run.result)
         if checked.run.outcome is CheckOutcome.FAILED:
             break
     return runs

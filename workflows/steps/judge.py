@@ -106,7 +106,7 @@ async def ask_for_risk(task: Task, *subject: Material) -> Assessment:
 
 def _needs_a_person(task: Task, checks: Sequence[CheckRun]) -> Iterator[Reason]:
     if (unverified := why_unverified(checks)) and not task.repo.leave_checks_to_ci:
-        yield verbatim(unverified)
+        yield unverified
     # The model's opinion can differ from one asking to the next, so it must not undo these.
     if task.approvals.ever_rejected:
         yield Code.EARLIER_DIFF_REJECTED.of()

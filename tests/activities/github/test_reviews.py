@@ -78,7 +78,7 @@ async def test_findings_on_the_diff_are_inline_and_the_others_in_the_body(scene)
     assert re.findall(r"Reason (\w+)", posted.body) == ["off", "across", "gone"]
     assert "suggestion" not in posted.body
     assert len(scene.github.calls("POST", REVIEWS)) == 1
-    assert str(published) == "posted the review (5 new)"
+    assert say(published.outcome) == "posted the review (5 new)"
 
 
 async def test_a_review_that_is_stored_and_then_answered_with_502_exists_once(scene):
@@ -119,7 +119,7 @@ async def test_later_reviews_post_only_what_is_new_and_declined_stays_declined(s
     pull = scene.pull
     first = [finding("kept", 1), finding("no", 2), finding("body", 70)]
     await post(scene, *first)
-    assert str(await post(scene, *first, run="2")) == "posted nothing (3 posted before)"
+    assert say((await post(scene, *first, run="2")).outcome) == "posted nothing (3 posted before)"
     pull.threads[0].reply("rey", "False alarm.")  # who cannot write
     pull.threads[1].reply("pat", "This is intentional.")
     pull.push("pat", {"cart.py": "import os\ntotal = 0\nrate = 1\n"})
@@ -127,7 +127,7 @@ async def test_later_reviews_post_only_what_is_new_and_declined_stays_declined(s
 
     published = await post(scene, *moved, run="3", repo={"review": {"false_alarms": ['"Old"']}})
 
-    assert str(published) == "posted the review (1 new, 2 posted before, 1 declined)"
+    assert say(published.outcome) == "posted the review (1 new, 2 posted before, 1 declined)"
     assert [times_posted(pull, name) for name in ("kept", "no", "body", "new")] == [1] * 4
     assert "Title no" not in pull.reviews[-1].body
     snippet = tomllib.loads(re.search(r"```toml\n(.*)```", published.false_alarms, re.DOTALL)[1])
@@ -270,7 +270,7 @@ async def test_another_or_a_graver_finding_is_posted_although_its_id_was_decline
     assert (await post(scene, finding("a", 2), run="3")).posted == 1
     again = await post(scene, other, finding("a", 2), run="4")
 
-    assert str(again) == "posted nothing (2 posted before)"
+    assert say(again.outcome) == "posted nothing (2 posted before)"
 
 
 async def test_a_declined_finding_under_another_id_is_not_posted_and_bars_approval(scene):

@@ -4,6 +4,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from domain.routines.digest import DigestItem, RepositoryNews, review_state, write, yesterday
+from domain.tasks.reason import verbatim
 from domain.tasks.task import TaskStatus
 
 DAY = date(2026, 3, 8)
@@ -59,7 +60,7 @@ def test_a_busy_day_is_still_short_and_titles_stay_text():
         urgent_count=9,
     )
     ended = [task(title=f"Task {n}", cost=0.5) for n in range(20)] + [task("routine")] * 288
-    ended += [task("routine", "skipped", title="Look", reason="no log")] * 3
+    ended += [task("routine", "skipped", title="Look", why=verbatim("no log"), reason="no log")] * 3
 
     text = write(DAY, [news] * 3, ended, [task(status="in_progress", title="Round")], "en")
 
