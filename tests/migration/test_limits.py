@@ -60,12 +60,14 @@ def test_a_call_that_the_ledger_had_expired_is_charged_to_its_own_day():
 
 @pytest.mark.parametrize("terminated", [False, True])
 async def test_the_pause_and_the_spend_are_migrated_and_the_leases_dropped(world, terminated):
+    scope = f"{world.scope}-old"  # The world's own is marked as migrated.
+    world.configure(scope=scope)
     for name, state, signal, value in (
         ("coordinator", COORDINATOR, "set_paused", True),
         ("ledger", LEDGER, "reset", {"pull_request": "a/b#2"}),
     ):
         old = await world.client.start_workflow(
-            name, state, id=f"{name}/{world.scope}", task_queue=world.settings.task_queue
+            name, state, id=f"{name}/{scope}", task_queue=world.settings.task_queue
         )
         await old.signal(signal, value)
         if terminated:
@@ -73,5 +75,5 @@ async def test_the_pause_and_the_spend_are_migrated_and_the_leases_dropped(world
 
     await migrate(Installation(world.client, world.store, world.settings))
 
-    state = await read_limits(world.client, world.scope)
+    state = await read_limits(world.client, scope)
     assert (state.paused, state.held, state.pushes) == (True, {}, {"a/b#1": 2})
