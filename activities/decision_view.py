@@ -13,6 +13,8 @@ async def read_decision(store: Store, status: TaskStatus, request: ApprovalReque
     proposal = Proposal.model_validate_json(kept) if kept else Proposal()
     review = await store.text_if_kept(proposal.review)
     patch = status.patch if request.subject == "diff" else None
+    if proposal.files:  # The task may be working on a further version.
+        patch = proposal.files.checkpoint.patch if proposal.files.checkpoint else None
     diff = await store.text_if_kept(patch)
     exchanges = [
         Exchange(
@@ -24,7 +26,7 @@ async def read_decision(store: Store, status: TaskStatus, request: ApprovalReque
             outcome=each.outcome,
             reply=each.text,
         )
-        for each in proposal.replies
+        for each in proposal.spoken
     ]
     return DecisionView(
         request=request,

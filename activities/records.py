@@ -5,12 +5,10 @@ from dataclasses import dataclass
 from temporalio import activity
 
 from activities.agent.transcript import Transcript, read_conversations
-from activities.contracts.records import Record, RequestFacts, Selection, TranscriptCopy
+from activities.contracts.records import Record, RequestFacts, TranscriptCopy
 from activities.secrets import redact
 from activities.store import Store
 from domain.agent.turns import REPORT_TOOL
-from domain.feedback.feedback_text import numbered
-from domain.feedback.items import OpenFeedback
 from domain.risk.level import Assessment
 from domain.risk.request import assess_request
 from domain.stored import Stored
@@ -27,22 +25,6 @@ class RecordActivities:
     @activity.defn
     async def assess_request(self, facts: RequestFacts) -> Assessment:
         return assess_request(await self.store.read_text(facts.text), facts.paths, facts.repo)
-
-    @activity.defn
-    async def select_feedback(self, selection: Selection) -> OpenFeedback:
-        feedback, read = selection.feedback, self.store.read_text
-        chosen = [item for item in feedback.items if item.id in selection.ids]
-        sections = [await read(item.section or "") for item in chosen]
-        words = "\n\n".join([await read(item.words or "") for item in chosen])
-        text = numbered(sections, await read(feedback.conversation or ""))
-        items = (item.model_copy(update={"id": f"F{n}"}) for n, item in enumerate(chosen, start=1))
-        return feedback.model_copy(
-            update={
-                "items": tuple(items),
-                "text": await self.store.keep(selection.store_prefix, text),
-                "words": await self.store.keep(selection.store_prefix, words),
-            }
-        )
 
     @activity.defn
     async def copy_transcript(self, copy: TranscriptCopy) -> int:

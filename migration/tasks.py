@@ -17,7 +17,7 @@ from domain.tasks.task import (
 )
 from migration.history import Event, Installation, OldRun, Restart
 from migration.statuses import upgraded
-from migration.work import READINGS, WorkReader, turn_in
+from migration.work import WorkReader, begins_a_round, turn_in
 from workflows.approval import Approvals, verdict_of
 
 _TOLD: TypeAdapter[Told | str] = TypeAdapter(Told | str)
@@ -54,7 +54,7 @@ async def read_task(run: OldRun, _: Installation) -> Restart:
         request=owner.request,
         verdict=owner.request and owner.approvals.verdict,
         was_rejected=owner.approvals.ever_rejected,
-        card=next(reversed(cards), carried.card) if status.approval else None,
+        cards=(*carried.cards, *cards)[-len(status.approval.versions) :] if status.approval else (),
         cancelled=carried.cancelled or any(event.kind == "cancel" for event in run.events),
     )
     memo = run.memo | {STATUS_MEMO: status.as_memo()}
@@ -101,7 +101,7 @@ class _OwnersWords:
             self.unheard = [told for told in self.unheard if told.text not in heard]
             if turn.position.transcript.endswith("-editor") and self.approvals.verdict:
                 self.request = None
-        elif event.name in ("ensure_pushed", *READINGS) and self.approvals.verdict:
+        elif (event.name == "ensure_pushed" or begins_a_round(event)) and self.approvals.verdict:
             self.request, self.approvals.ever_rejected = None, False
 
     def _see(self, request: ApprovalRequest | None) -> None:

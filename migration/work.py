@@ -9,7 +9,6 @@ from domain.worktree.checks import CheckRun
 from domain.worktree.workspace import Files
 from migration.history import Event
 
-READINGS = ("read_feedback", "select_feedback")
 _OWN_AGENTS = ("editor", "triage", "routine")
 
 
@@ -22,13 +21,19 @@ def turn_in(event: Event) -> Turn | None:
     return None
 
 
+def begins_a_round(event: Event) -> bool:
+    """The first formats also began one for each group of requests. A round that is read again has ids."""
+    is_first_reading = event.name == "read_feedback" and event.inputs[0].get("ids") is None
+    return event.finished and (is_first_reading or event.name == "select_feedback")
+
+
 class WorkReader:
     """Takes the activities in order. `work` is what an earlier migration carried over."""
 
     def __init__(self, work: Work) -> None:
         self.work = work
         self._opened = self._files = work.opened
-        self._reading = work.feedback
+        self._reading, self._is_sorted = work.feedback, work.is_sorted
         self._editor: str | None = None
 
     def read(self, event: Event, *, is_approved: bool) -> None:
@@ -40,10 +45,13 @@ class WorkReader:
             self._files = files
         if turn := turn_in(event):
             self._note_turn(turn, event.result)
-        elif event.name in READINGS and event.finished:
+        elif begins_a_round(event):
             self._reading, self._editor = _feedback(event.result), None
             others = {key: turn for key, turn in self.work.turns.items() if turn.question}
             self.work = Work(used=self.work.used, turns=others)
+            self._is_sorted = "done" not in event.inputs[0]
+        elif event.name == "read_feedback" and event.finished:
+            self._reading = _feedback(event.result)
         elif event.name == "prepare_worktree":
             self._opened = self._files
             self._note_files(has_begun=self._reading is None)
@@ -90,7 +98,7 @@ class WorkReader:
 
     def _note_files(self, *, has_begun: bool = True) -> None:
         if has_begun:
-            self._set(opened=self._opened, feedback=self._reading)
+            self._set(opened=self._opened, feedback=self._reading, is_sorted=self._is_sorted)
         if key := self._editor:
             turn = self.work.turns[key].model_copy(update={"files": self._files})
             self._set(turns=self.work.turns | {key: turn})
@@ -112,4 +120,5 @@ def _files_in(event: Event, given: dict[str, Any]) -> Files | None:
 def _feedback(stored: dict[str, Any]) -> OpenFeedback:
     """Format v1 kept the words of all items together."""
     whole = {"words": stored.get("words"), "section": stored.get("text")}
-    return OpenFeedback.model_validate(stored | {"items": [whole | i for i in stored["items"]]})
+    items = [whole | item for item in stored["items"]]
+    return OpenFeedback.model_validate(stored | {"items": items})

@@ -23,28 +23,40 @@ class Approvals:
         self.carried = carried.request if carried else None
         """A request from before a migration, which the task has yet to come back to."""
         self._open = None if self.verdict else self.carried
+        self.decided = self.asked
+        """The number of the version that the verdict is about."""
 
     def ask(self, request: ApprovalRequest) -> ApprovalRequest:
-        self.asked += 1
-        return self.open(request.model_copy(update={"number": self.asked}))
+        """If one is open, this is a further version of it."""
+        if earlier := self._open:
+            request = request.but(earlier=earlier.versions, expires_at=earlier.expires_at)
+        return self.open(request.but(number=self.asked + 1))
 
     def open(self, request: ApprovalRequest) -> ApprovalRequest:
         self.verdict, self._open, self.asked = None, request, request.number
         return request
 
     def go_on_asking(self, request: ApprovalRequest) -> ApprovalRequest | None:
-        """The carried request keeps its time and its verdict, if it is about the same thing."""
+        """The open or carried request, if this is about the same. It keeps its time and its verdict."""
         carried, self.carried = self.carried, None
         was_refused = self.verdict and not self.verdict.approved
-        if not carried or not (carried.digest == request.digest or was_refused):
-            return None
-        request = request.model_copy(
-            update=carried.model_dump(include={"number", "expires_at", "asked_at"})
-        )
-        return request if self.verdict else self.open(request)
+        if carried and (carried.digest == request.digest or was_refused):
+            # The owner may have been shown it under the digests of an older format.
+            kept = carried.model_dump(include={"number", "expires_at", "asked_at"})
+            request = request.but(
+                replies_digest=carried.replies_digest or request.replies_digest, **kept
+            )
+            return request if self.verdict else self.open(request)
+        shown = None if carried else self._open
+        is_same = shown and shown.versions[-1] == request.but(number=shown.number).versions[-1]
+        return shown if is_same else None
 
     def withdraw(self) -> None:
         self._open = None
+
+    @property
+    def is_open(self) -> bool:
+        return self._open is not None
 
     def send_back(self, told: Told, now: datetime) -> bool:
         """False if nothing waits that an agent could revise."""
@@ -58,11 +70,6 @@ class Approvals:
     def hear(self, verdict: OwnersVerdict, now: datetime) -> None:
         if self._open is None or now > self._open.expires_at:
             return
-        if verdict.decision.digest is not None:
-            counts = verdict.decision.digest.strip().lower() == self._open.digest
-        else:
-            # From the second request on, a bare approval could be meant for an earlier diff.
-            counts = self._open.number == 1 or not verdict.approved
-        if counts and verdict.decision.replies_digest in (None, self._open.replies_digest):
-            self.verdict, self._open = verdict, None
+        if version := self._open.version_meant(verdict.decision, approved=verdict.approved):
+            self.verdict, self.decided, self._open = verdict, version.number, None
             self.ever_rejected |= not verdict.approved

@@ -5,15 +5,26 @@ from temporalio import workflow
 from activities.contracts.worktrees import MergeQuery, Worktrees
 from domain.agent.reports import MergeReport
 from domain.agent.turns import Material, Prompt
+from domain.github.pull_request import Branch, PullRequest
 from domain.risk.level import Assessment, Risk
 from domain.tasks.reason import Code, Reason
 from domain.tasks.task import Kind, Phase, TaskRequest, TaskStatus
 from workflows.lifecycle import TaskWorkflow
-from workflows.steps.deliver import Destination, deliver, describe_work, dry_run_ending
+from workflows.steps.deliver import deliver, describe_work, dry_run_ending
+from workflows.steps.destination import Destination
 from workflows.steps.editor import Editor
-from workflows.steps.pull_request import describe, fetch_tips, instruction_of, lock_branch
+from workflows.steps.gate import MergeIsStale
+from workflows.steps.pull_request import (
+    describe,
+    fetch_tips,
+    instruction_of,
+    lock_branch,
+    read_writable,
+)
 from workflows.steps.worktree import TaskWorktree
 from workflows.task import Skip, Task
+
+_MERGES = 3
 
 
 @workflow.defn(name=Kind.BRANCH_UPDATE.value)
@@ -25,6 +36,19 @@ class BranchUpdate(TaskWorkflow):
 
 async def update_branch(task: Task) -> Reason:
     pr, head = await lock_branch(task)
+    changes: tuple[Reason, ...] = ()
+    for _ in range(_MERGES):
+        try:
+            return await _merge(task, pr, head, changes)
+        except MergeIsStale as stale:
+            changes = stale.changes
+            task.update(patch=None, unpushed=None)
+            pr, head = await read_writable(task)
+    raise Skip(Code.BRANCH_KEPT_MOVING, head.name)
+
+
+async def _merge(task: Task, pr: PullRequest, head: Branch, changes: tuple[Reason, ...]) -> Reason:
+    """`changes` are why an earlier merge of this task did not hold."""
     worktree = TaskWorktree(task, pr.base.clone_url, pr.base.name)
     begun = task.earlier.opened and task.earlier.opened.merge
     ours, theirs = (begun.ours, begun.theirs) if begun else await fetch_tips(worktree, pr, head)
@@ -48,6 +72,7 @@ async def update_branch(task: Task) -> Reason:
         Prompt(name="branch_update"),
         find_flaw=_stop_if_they_disagree,
     )
+    editor.changes = changes
     message = f"Merge {pr.base.name} into {head.name}"
     if not plan.needs_agent and not task.request.instruction:
         made = ", ".join(plan.merge.conflicts)

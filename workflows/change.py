@@ -4,20 +4,19 @@ from functools import partial
 
 from temporalio import workflow
 
-from activities.contracts.github import ChangeName, GitHub, NewPullRequest
+from activities.contracts.github import ChangeName, GitHub
 from activities.contracts.worktrees import RemoteBranch
 from domain.agent.reports import ChangeReport
 from domain.agent.turns import Material, Part, Prompt
 from domain.automate.issue import issue_number
-from domain.feedback.reply_text import unread_line
-from domain.github.pull_request import Branch
-from domain.github.repository import PullRequestRef
+from domain.github.pull_request import Branch, NewPullRequest
 from domain.stored import Stored
 from domain.tasks.reason import Code, Reason
-from domain.tasks.task import Kind, Phase, TaskRequest, TaskStatus
+from domain.tasks.task import Kind, TaskRequest, TaskStatus
 from workflows.lifecycle import TaskWorkflow
 from workflows.steps.base_branch import open_worktree_at_base, read_base
-from workflows.steps.deliver import Destination, deliver, describe_work, dry_run_ending
+from workflows.steps.deliver import deliver, describe_work, dry_run_ending
+from workflows.steps.destination import Destination
 from workflows.steps.editor import Editor
 from workflows.steps.judge import judge_request
 from workflows.task import Skip, Task
@@ -55,7 +54,7 @@ async def make_change(task: Task) -> Reason:
     name = f"toban/{task.request.label}-{task.first_run_id[-4:]}"
     destination = Destination(RemoteBranch(url=worktree.source, name=name))
     if base:
-        destination.open_pull_request = partial(_open_pull_request, editor, base, name)
+        destination.new_pull_request = partial(_new_pull_request, editor, base, name)
     await deliver(editor, destination, asked)
     describe_work(editor)
     if task.request.dry_run:
@@ -91,22 +90,15 @@ def _stop_if_given_up(report: ChangeReport) -> None:
         raise Skip(Code.HANDED_BACK, detail=report.summary)
 
 
-async def _open_pull_request(
-    editor: Editor[ChangeReport], base: Branch, head: str, read: bool
-) -> PullRequestRef:
+def _new_pull_request(editor: Editor[ChangeReport], base: Branch, head: str) -> NewPullRequest:
     task, report = editor.worktree.task, editor.report
-    task.enter(Phase.PUSHING, Code.OPENING_PULL_REQUEST, branch=head)
     checks = "\n".join(f"- {run}" for run in editor.checks)
     closes = f"Closes #{number}" if (number := issue_number(task.request)) else ""
-    new = NewPullRequest(
+    return NewPullRequest(
         base=base,
         label=task.request.label,
         head=head,
         draft=task.request.draft or task.repo.draft,
         title=report.title.strip() or task.status.title,
         body="\n\n".join(filter(None, (report.description.strip(), closes, checks))),
-        footer="" if read else unread_line(task.settings.language),
     )
-    pr = await task.call(GitHub.ensure_pull_request, new, "Open the pull request")
-    task.update(pr_url=pr.url)
-    return pr.ref

@@ -9,7 +9,8 @@ from domain.ci.blame import Blame
 from domain.tasks.reason import Code, Reason
 from domain.tasks.task import Kind, Phase, TaskRequest, TaskStatus
 from workflows.lifecycle import TaskWorkflow
-from workflows.steps.deliver import Destination, deliver, describe_work, dry_run_ending
+from workflows.steps.deliver import deliver, describe_work, dry_run_ending
+from workflows.steps.destination import Destination
 from workflows.steps.editor import Editor
 from workflows.steps.judge import judge_request
 from workflows.steps.pull_request import (

@@ -45,7 +45,12 @@ class TaskWorkflow:
 
     @workflow.signal
     def checked_out(self) -> None:
-        self.task.checked_out = True
+        self.task.checked_out = self.task.should_look = True
+
+    @workflow.signal
+    def look_again(self) -> None:
+        """A hint that the pull request has news, for a task that waits for approval."""
+        self.task.should_look = True
 
     @workflow.signal
     def held_up(self, why: Reason) -> None:
@@ -120,6 +125,9 @@ async def _finish(task: Task, status: Status, why: Reason) -> None:
     )
     if task.request.then and not stuck:
         await _despite_failure(_go_on(task))
+    if task.left_out:
+        links = " ".join(each.item.url for each in task.left_out[:10])
+        task.todo.append(Code.REQUESTS_LEFT_OUT.of(detail=links))
     if unheard := task.status.unheard:
         task.todo.append(Reason(code=Code.UNHEARD, detail=" ".join(t.text for t in unheard)[:500]))
     task.explain(why, *(_after_a_skip(task, why) if skipped else task.todo))

@@ -2,16 +2,19 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 from temporalio import workflow
 from temporalio.common import SearchAttributeKey
 
 from domain.agent.turns import Material, Part, Prompt
+from domain.feedback.items import FeedbackItem, Reply
+from domain.risk.level import Assessment
 from domain.settings.repository import RepoSettings
 from domain.tasks.carried import LastTurn, Work, question_of
 from domain.tasks.catalogue import say
+from domain.tasks.proposal import LeftOut
 from domain.tasks.reason import Code, Reason
 from domain.tasks.steering import Told
 from domain.tasks.task import STATUS_MEMO, STEPS_KEPT, Phase, Status, Step, TaskRequest
@@ -48,8 +51,17 @@ class Task:
         self.report: list[str] = []
         """Paragraphs of Markdown, stored when the task ends."""
         self.todo: list[Reason] = []
-        self.card = request.carried and request.carried.card
-        """The workflow id of the open approval request's message in Slack."""
+        self.cards = list(request.carried.cards) if request.carried else []
+        """The workflow ids of the open approval request's messages in Slack."""
+        self.replies: list[Reply] = []
+        """Those that are posted."""
+        self.left_out: list[LeftOut] = []
+        self.own_replies: dict[str, str] = {}
+        """The places whose reply the owner has decided on, with their own text if they gave one."""
+        self.opinions: dict[str, Assessment] = {}
+        """The model's, by the digest of the change."""
+        self.should_look = False
+        """Something may have happened on the pull request while it waits."""
         self.described_by_outsider = False
         """An outsider wrote the pull request's description, which every agent is given."""
         self.checked_out = False
@@ -120,6 +132,16 @@ class Task:
         said = [Material(tag="owner_comment", content=each.text) for each in self.status.unheard]
         self.update(unheard=())
         return [*said, Prompt(name="told")] if said else []
+
+    def note_replies(self, replies: Sequence[Reply]) -> None:
+        self.replies += replies
+        for each in replies:
+            self.report.append(f"{each.item.url} ({each.outcome}): {each.text}")
+            self.own_replies.pop(each.item.place, None)
+
+    @property
+    def dealt_with(self) -> list[FeedbackItem]:
+        return [*(each.item for each in self.replies), *(each.item for each in self.left_out)]
 
     def explain(self, why: Reason | None, *todo: Reason) -> None:
         self.status = explained(self.status, why, *todo)

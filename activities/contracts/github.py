@@ -7,13 +7,14 @@ from temporalio import activity
 from activities.contracts.base import Contract, Needs
 from activities.contracts.routines import NewsQuery
 from domain.feedback.items import OpenFeedback, Reply
-from domain.github.pull_request import Branch, PullRequest
+from domain.github.pull_request import Branch, NewPullRequest, PullRequest
 from domain.github.repository import PullRequestRef, Repository
 from domain.github.review_bots import Bot
 from domain.queue.trigger import Trigger
 from domain.routines.digest import RepositoryNews
 from domain.settings import Settings
 from domain.stored import Stored
+from domain.tasks.facts import Facts, Present
 from domain.tasks.reason import Code, Reason
 from domain.tasks.steering import AskedIn
 from domain.value import Value
@@ -24,6 +25,19 @@ class FeedbackQuery(Value):
     pull_request: PullRequestRef
     allow: tuple[str, ...]
     store_prefix: str
+    ids: dict[str, str] | None = None
+    """When a round is read again: the ids that its requests have, by their place."""
+    done: tuple[str, ...] = ()
+    """The keys of requests to leave out. A reply that was just posted may not show yet."""
+
+
+class PresentQuery(Value):
+    pull_request: PullRequestRef
+    facts: Facts
+    allow: tuple[str, ...] | None
+    """Whose feedback counts besides the writers'. None if the feedback does not matter."""
+    merges: bool
+    before_a_push: bool
 
 
 class Replies(Value):
@@ -49,16 +63,6 @@ class ChangeName(Value):
     """The same in every run of a task."""
 
 
-class NewPullRequest(Value):
-    base: Branch
-    label: str
-    head: str
-    title: str
-    body: str
-    footer: str = ""
-    draft: bool = False
-
-
 class SurroundingsQuery(Value):
     pull_request: PullRequest
     asked: tuple[str | Stored, ...]
@@ -77,11 +81,11 @@ class Surroundings(Value):
 
 class PushQuery(Value):
     pull_request: PullRequestRef
-    head: Branch
     since: str
     """The commit that the task built on."""
+    tip: str
     patch: Stored | None
-    """If given, a push counts only if it is the owner's and touches one of these files."""
+    """If given, a push counts only if it touches one of these files."""
 
 
 class CommandAnswer(Value):
@@ -119,7 +123,7 @@ class GitHub(Contract, ABC):
 
     @activity.defn
     @abstractmethod
-    async def ensure_replies(self, replies: Replies) -> list[str] | None:
+    async def ensure_replies(self, replies: Replies) -> list[str]:
         """Answer each thread in place, and everything else in one conversation comment.
 
         Returns the `place` of those left open, because they were edited, hidden or answered by hand.
@@ -145,8 +149,12 @@ class GitHub(Contract, ABC):
 
     @activity.defn
     @abstractmethod
-    async def find_own_version(self, query: PushQuery) -> str | None:
-        """The commit with which the owner has taken the work over."""
+    async def is_own_version(self, query: PushQuery) -> bool:
+        """Whether the owner has taken the work over with this push."""
+
+    @activity.defn
+    @abstractmethod
+    async def read_present(self, query: PresentQuery) -> Present: ...
 
     @activity.defn
     @abstractmethod

@@ -7,7 +7,6 @@ from typing import Any
 from temporalio import activity
 
 from activities.contracts.base import Contract, Needs
-from domain.feedback.items import OpenFeedback
 from domain.github.repository import PullRequestRef, Repository
 from domain.risk.level import Assessment, ChangeClass
 from domain.risk.trust import TrustEntry
@@ -26,12 +25,6 @@ class RequestFacts(Value):
     text: str | Stored
     paths: tuple[str, ...]
     repo: RepoSettings
-
-
-class Selection(Value):
-    feedback: OpenFeedback
-    ids: tuple[str, ...]
-    store_prefix: str
 
 
 class TranscriptCopy(Value):
@@ -75,11 +68,6 @@ class Records(Contract, ABC):
     @abstractmethod
     async def assess_request(self, facts: RequestFacts) -> Assessment:
         """The rules' floor. As an activity it is recorded, so new rules never upset a replay."""
-
-    @activity.defn
-    @abstractmethod
-    async def select_feedback(self, selection: Selection) -> OpenFeedback:
-        """Some of the items, numbered anew from F1."""
 
     @activity.defn
     @abstractmethod

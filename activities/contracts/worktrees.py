@@ -13,6 +13,7 @@ from domain.risk.level import Assessment
 from domain.settings.repository import RepoSettings
 from domain.settings.tasks import GitSettings
 from domain.stored import Stored
+from domain.tasks.proposal import ProposedCommit
 from domain.value import Value
 from domain.worktree.checks import CheckRun
 from domain.worktree.workspace import Checkpoint, Merge, Workspace
@@ -86,6 +87,8 @@ class Inspection(Value):
     secrets: tuple[str, ...]
     """Where the change adds something that looks like one."""
     files: int
+    beyond_suggestions: Assessment | None = None
+    """The floor of what was changed after verified suggestions, if there are any."""
 
 
 class Push(Value):
@@ -93,10 +96,9 @@ class Push(Value):
     branch: RemoteBranch
     create: bool
     """Whether the branch is Toban's own and may not exist yet."""
-    message: str
+    commits: tuple[ProposedCommit, ...]
     at: datetime
     git: GitSettings
-    co_authors: tuple[str, ...] = ()
     pull_request: PullRequestRef | None = None
     replies: tuple[Reply, ...] = ()
     """Kept with the commit, in case the task ends before it has posted them."""
@@ -107,6 +109,8 @@ class Pushed(Value):
     """False when somebody else pushed first."""
     commit: str
     """Toban's commit if it landed, and otherwise the branch's new tip."""
+    earlier: tuple[str, ...] = ()
+    """Toban's commits before that one, in the same push."""
 
 
 class Worktrees(Contract, ABC):
@@ -148,6 +152,11 @@ class Worktrees(Contract, ABC):
     @activity.defn
     @abstractmethod
     async def apply_suggestions(self, job: SuggestionJob) -> Applied: ...
+
+    @activity.defn
+    @abstractmethod
+    async def find_undone_suggestions(self, job: SuggestionJob) -> list[str]:
+        """The ids of those that were applied, and that the files no longer hold."""
 
     @activity.defn
     @abstractmethod

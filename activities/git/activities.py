@@ -28,7 +28,7 @@ from activities.git.merges import plan_merge
 from activities.git.push import NOBODY, commit_and_push, find_pushed
 from activities.git.resolution import assess_merge
 from activities.git.rules import Instructions, read_rules, read_template
-from activities.git.suggestions import apply_suggestions
+from activities.git.suggestions import apply_suggestions, find_undone
 from activities.git.worktree import Worktree
 from activities.git.worktrees import WorktreePool
 from activities.review.context import describe_change
@@ -114,6 +114,20 @@ class WorktreeActivities(Worktrees):
             return await apply_suggestions(opened, job.items)
 
     @activity.defn
+    async def find_undone_suggestions(self, job: SuggestionJob) -> list[str]:
+        await self._bring_back_suggestions(job.workspace)
+        async with self.pool.open(job.workspace) as opened:
+            return await in_thread(find_undone, opened, job.items)
+
+    async def _bring_back_suggestions(self, workspace: Workspace) -> None:
+        """Another disk has never seen their tree. Opening it there makes it from its patch."""
+        if suggested := workspace.suggested:
+            git = (await self.pool.clone(workspace.source)).git
+            if not await in_thread(git.succeeds, "cat-file", "-e", suggested.checkpoint.tree):
+                async with self.pool.open(workspace.but(checkpoint=suggested.checkpoint)):
+                    pass
+
+    @activity.defn
     async def read_stray_edits(self, workspace: Workspace) -> str:
         if not self.pool.holds(workspace):
             return ""
@@ -138,6 +152,7 @@ class WorktreeActivities(Worktrees):
 
     @activity.defn
     async def inspect_change(self, workspace: Workspace) -> Inspection:
+        await self._bring_back_suggestions(workspace)
         async with self.pool.open(workspace) as opened:
             return await in_thread(_inspect, opened.worktree, workspace)
 
@@ -145,6 +160,7 @@ class WorktreeActivities(Worktrees):
     async def ensure_pushed(self, push: Push) -> Pushed:
         github, is_local = self.pool.github, Path(push.workspace.source).is_absolute()
         account = await github.author() if github and not is_local else NOBODY
+        await self._bring_back_suggestions(push.workspace)
         async with self.pool.open(push.workspace) as opened:
             return await commit_and_push(opened, push, account)
 
@@ -187,6 +203,12 @@ def _inspect(worktree: Worktree, workspace: Workspace) -> Inspection:
             floor = highest(floor, needs_a_person(Code.ADDS_CONFLICT_MARKERS.of(path=change.path)))
     if merge:
         floor = assess_merge(git, workspace, merge, changes, floor)
+    beyond = None
+    if (suggested := workspace.suggested) and suggested.verified:
+        beyond = assess_diff(git, suggested.checkpoint.tree, workspace.head, workspace.repo)
     return Inspection(
-        floor=floor, secrets=tuple(find_secrets(changes)[:_SECRETS_NAMED]), files=len(changes)
+        beyond_suggestions=beyond,
+        floor=floor,
+        secrets=tuple(find_secrets(changes)[:_SECRETS_NAMED]),
+        files=len(changes),
     )

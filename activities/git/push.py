@@ -18,6 +18,7 @@ from activities.secrets import redact
 from activities.store import Store
 from activities.threads import in_thread
 from domain.feedback.items import Draft
+from domain.tasks.proposal import ProposedCommit
 from domain.tasks.reason import Code
 from domain.tasks.task import pushed_by
 
@@ -29,17 +30,19 @@ async def commit_and_push(opened: OpenWorktree, push: Push, account: tuple[str, 
     clone, workspace, store = opened.worktree.clone, push.workspace, opened.store
     if not workspace.has_change:
         raise Stop(Code.NOTHING_TO_PUSH.of())
-    # A signature differs each time. Storing the first commit gives every attempt the same one.
-    agreed = await store.put_once(
-        _commit_key(push), await in_thread(_make_commit, clone, push, account)
-    )
-    commit = await in_thread(_import, clone, agreed)
+    made: list[str] = []
+    for number, wanted in enumerate(push.commits, 1):
+        # A signature differs each time. Storing the first commit gives every attempt the same one.
+        own = await in_thread(_make_commit, clone, push, wanted, made[-1:], account)
+        agreed = await store.put_once(_commit_key(push, number), own)
+        made.append(await in_thread(_import, clone, agreed))
+    *earlier, commit = made
     if found := await in_thread(_look, clone, push, commit):
-        return found
+        return found.but(earlier=tuple(earlier)) if found.landed else found
     # Before the push, so that whoever finds the commit also finds what is to be said about it.
     if ref := push.pull_request:
         for reply in push.replies:
-            draft = Draft(commit=commit, outcome=reply.outcome, text=reply.text, read=reply.read)
+            draft = Draft(commit=commit, **reply.model_dump(exclude={"item"}))
             await store.put(draft_key(ref, reply.item), draft.model_dump_json().encode())
     # The attempt cannot be given up sooner than this.
     patience = activity.info().heartbeat_timeout if activity.in_activity() else None
@@ -55,12 +58,12 @@ async def commit_and_push(opened: OpenWorktree, push: Push, account: tuple[str, 
         await asyncio.shield(pushing)
     await pushing
     await in_thread(clone.adopt, commit)
-    return Pushed(landed=True, commit=commit)
+    return Pushed(landed=True, commit=commit, earlier=tuple(earlier))
 
 
 async def find_pushed(clone: Clone, store: Store, push: Push) -> str | None:
     """After an attempt whose end nobody saw."""
-    if not (agreed := await store.get(_commit_key(push))):
+    if not (agreed := await store.get(_commit_key(push, len(push.commits)))):
         return None
     with suppress(Stop):
         found = await in_thread(_look, clone, push, await in_thread(_import, clone, agreed))
@@ -68,11 +71,15 @@ async def find_pushed(clone: Clone, store: Store, push: Push) -> str | None:
     return None
 
 
-def _commit_key(push: Push) -> str:
-    return f"{push.workspace.store_prefix}/commits/{push.workspace.digest}"
+def _commit_key(push: Push, number: int) -> str:
+    key = f"{push.workspace.store_prefix}/commits/{push.workspace.digest}"
+    return key if number == len(push.commits) else f"{key}.{number}"
 
 
-def _make_commit(clone: Clone, push: Push, account: tuple[str, str]) -> bytes:
+def _make_commit(
+    clone: Clone, push: Push, wanted: ProposedCommit, after: list[str], account: tuple[str, str]
+) -> bytes:
+    """`after` is the commit before it in the same push, if there is one."""
     workspace, merge = push.workspace, push.workspace.merge
     name, email = push.git.author_name or account[0], push.git.author_email or account[1]
     author = {"NAME": name, "EMAIL": email, "DATE": f"{int(push.at.timestamp())} +0000"}
@@ -81,15 +88,21 @@ def _make_commit(clone: Clone, push: Push, account: tuple[str, str]) -> bytes:
         for who in ("AUTHOR", "COMMITTER")
         for key, value in author.items()
     }
-    trailers = [f"Co-authored-by: {each}" for each in push.co_authors]
+    trailers = [f"Co-authored-by: {each}" for each in wanted.co_authors]
     trailers += [f"Signed-off-by: {name} <{email}>"] * workspace.repo.sign_off
-    message = "\n\n".join(filter(None, (redact(push.message).strip(), "\n".join(trailers))))
-    parents = ("-p", merge.ours, "-p", merge.theirs) if merge else ("-p", workspace.commit)
+    message = "\n\n".join(filter(None, (redact(wanted.message).strip(), "\n".join(trailers))))
+    parents = after or ([merge.ours, merge.theirs] if merge else [workspace.commit])
+    tree = wanted.checkpoint.tree if wanted.checkpoint else f"{workspace.commit}^{{tree}}"
     signing = [f"--gpg-sign={push.git.signing_key}"] if push.git.signing_key else []
     try:
         commit = clone.git.text(
             *("-c", f"gpg.format={push.git.signing_format}"),
-            *("commit-tree", *signing, *parents, f"{workspace.head}^{{tree}}"),
+            *(
+                "commit-tree",
+                *signing,
+                *(word for parent in parents for word in ("-p", parent)),
+                tree,
+            ),
             stdin=f"{message}\n".replace("\0", "").encode(errors="replace"),
             env=env,
         )

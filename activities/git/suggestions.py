@@ -9,7 +9,7 @@ from activities.git.changes import read_files
 from activities.git.open_worktree import OpenWorktree
 from activities.threads import in_thread
 from domain.feedback.items import FeedbackItem
-from domain.feedback.suggestions import Edit, apply_edits, follow, overlap
+from domain.feedback.suggestions import Edit, apply_edits, follow, overlap, still_holds
 
 
 async def apply_suggestions(opened: OpenWorktree, items: Sequence[FeedbackItem]) -> Applied:
@@ -31,6 +31,22 @@ async def apply_suggestions(opened: OpenWorktree, items: Sequence[FeedbackItem])
                 file.write_bytes(after.encode(errors="surrogateescape"))
                 applied += alone
     return Applied(ids=tuple(applied), checkpoint=await opened.save() if applied else None)
+
+
+def find_undone(opened: OpenWorktree, items: Sequence[FeedbackItem]) -> list[str]:
+    git, files = opened.worktree.clone.git, opened.workspace
+    sides = (
+        files.commit,
+        files.suggested.checkpoint.tree if files.suggested else files.commit,
+        files.head,
+    )
+    paths = [item.path for item in items if item.path]
+    texts = [read_files(git, side, paths) for side in sides]
+    return [
+        item.id
+        for item in items
+        if item.path and not still_holds(*(each.get(item.path) or "" for each in texts))
+    ]
 
 
 async def _fitted(opened: OpenWorktree, item: FeedbackItem, path: str) -> Edit | None:

@@ -6,11 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from itertools import product
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
 from temporalio import activity
 
-from activities.contracts.github import CommandAnswer, PushQuery, Surroundings, SurroundingsQuery
+from activities.contracts.github import CommandAnswer, Surroundings, SurroundingsQuery
 from activities.github.ci import read_check_runs
 from activities.github.client import GitHubClient, Json, Query
 from activities.github.discussion import author_of
@@ -76,22 +76,6 @@ class PullRequestContextActivities:
             issues=await self.store.keep(query.store_prefix, text) if text else None,
             by_outsiders=by_outsiders,
             ci=await self._ci(pr, query.ignored_checks),
-        )
-
-    @activity.defn
-    async def find_own_version(self, query: PushQuery) -> str | None:
-        repo = f"/repos/{query.head.slug}"
-        tip = (await self.client.get(f"{repo}/branches/{quote(query.head.name)}"))["commit"]["sha"]
-        if tip == query.since or not query.patch:
-            return None if tip == query.since else str(tip)
-        compared = await self.client.get(f"{repo}/compare/{query.since}...{tip}")
-        authors = {
-            plain_login((each["author"] or {}).get("login", "")) for each in compared["commits"]
-        }
-        patch = await self.store.read_text(query.patch)
-        same_files = any(f" b/{file['filename']}\n" in patch for file in compared["files"])
-        return (
-            str(tip) if same_files and plain_login(await self.client.owner()) in authors else None
         )
 
     @activity.defn

@@ -1,7 +1,8 @@
 """Reading a pull request's open feedback."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import count
 
 from activities.github.client import GitHubClient, Json
 from activities.github.discussion import AuthorAccess, access_of, may_write, read_discussion
@@ -12,7 +13,6 @@ from domain.feedback.discussion import Comment, Discussion, Request, open_reques
 from domain.feedback.feedback_text import (
     earlier_conversation,
     earlier_rounds,
-    numbered,
     sections_of,
     words_of,
 )
@@ -29,25 +29,43 @@ query ($id: ID!) { node(id: $id) { ... on PullRequestReviewThread {
 """
 
 
+async def read_requests(
+    client: GitHubClient, store: Store, ref: PullRequestRef, allow: Sequence[str]
+) -> tuple[Discussion, dict[str, AuthorAccess], list[Request]]:
+    discussion = await read_versioned_discussion(client, store, ref)
+    allowed = (*allow, *await asked_logins(store, ref))
+    access = await access_of(client, ref.slug, discussion.voices(), allowed)
+    nothing_asked = {key.rpartition("/")[2] for key in await store.keys(nothing_asked_in(ref))}
+    return discussion, access, list(open_requests(discussion, _trusted(access), nothing_asked))
+
+
+def _trusted(access: Mapping[str, AuthorAccess]) -> set[str]:
+    return {login for login, level in access.items() if level is not AuthorAccess.OUTSIDER}
+
+
 async def read_open_feedback(
     client: GitHubClient,
     store: Store,
     ref: PullRequestRef,
     allow: Sequence[str],
     store_prefix: str | None = None,
+    ids: Mapping[str, str] | None = None,
+    done: Collection[str] = (),
 ) -> OpenFeedback:
     """Without a `store_prefix` it is only listed, and none of its text is kept."""
-    discussion = await read_versioned_discussion(client, store, ref)
-    voices = discussion.voices()
-    allowed = (*allow, *await asked_logins(store, ref))
-    access = await access_of(client, ref.slug, voices, allowed)
-    trusted = {login for login, level in access.items() if level is not AuthorAccess.OUTSIDER}
-    nothing_asked = {key.rpartition("/")[2] for key in await store.keys(nothing_asked_in(ref))}
-    requests = list(open_requests(discussion, trusted, nothing_asked))
+    discussion, access, requests = await read_requests(client, store, ref, allow)
+    trusted, ids = _trusted(access), ids or {}
+    requests = [each for each in requests if each.unanswered[-1].key not in done]
+    # Those that the round has already must not give way to newer ones.
+    requests.sort(key=lambda request: request.as_item(0).place not in ids)
     sections = sections_of(requests, trusted)
     shown = requests[: len(sections)]
+    numbers = count(len(ids) + 1)
+    places = (request.as_item(0) for request in shown)
+    named = [item.but(id=ids.get(item.place) or f"F{next(numbers)}") for item in places]
+    sections = [f"## {item.id}: {text}" for item, text in zip(named, sections, strict=True)]
     listed = OpenFeedback(
-        items=tuple(request.as_item(number) for number, request in enumerate(shown, start=1)),
+        items=tuple(named),
         ignored_authors=tuple(sorted(set(access) - trusted - {""})[:_IGNORED_NAMED]),
         left_to_owner=tuple(
             thread.comments[0].url
@@ -68,7 +86,9 @@ async def read_open_feedback(
     ]
     texts = {
         "items": await reader.with_drafts(items),
-        "text": await store.keep(store_prefix, numbered(sections, conversation)),
+        "text": await store.keep(
+            store_prefix, "\n\n".join(filter(None, [*sections, conversation]))
+        ),
         "words": await store.keep(store_prefix, words_of(shown)),
         "conversation": await store.keep(store_prefix, conversation) if conversation else None,
         "earlier_rounds": await store.keep(store_prefix, rounds) if rounds else None,

@@ -10,7 +10,8 @@ from temporalio import activity
 from activities.contracts.github import (
     ChangeName,
     FeedbackQuery,
-    NewPullRequest,
+    PresentQuery,
+    PushQuery,
     Replies,
     ReviewRequest,
 )
@@ -23,6 +24,7 @@ from activities.github.feedback import (
     read_open_feedback,
     read_versioned_discussion,
 )
+from activities.github.present import is_own_version, read_present
 from activities.github.shortcuts import read_shortcuts
 from activities.repeat import let_earlier_write_show
 from activities.secrets import redact
@@ -30,8 +32,9 @@ from activities.store import Store
 from domain.feedback.discussion import Discussion, has_follow_up
 from domain.feedback.items import OpenFeedback, Outcome, Reply
 from domain.feedback.reply_text import LONGEST_BODY, conversation_reply, past_the_cap, thread_reply
-from domain.github.pull_request import Branch, PullRequest
+from domain.github.pull_request import Branch, NewPullRequest, PullRequest
 from domain.github.repository import PullRequestRef
+from domain.tasks.facts import Present
 from domain.tasks.reason import Code
 from domain.text.excerpt import clip
 from domain.text.markdown import inert
@@ -65,11 +68,27 @@ class GitHubActivities:
     @activity.defn
     async def read_feedback(self, query: FeedbackQuery) -> OpenFeedback:
         return await read_open_feedback(
-            self.client, self.store, query.pull_request, query.allow, query.store_prefix
+            self.client,
+            self.store,
+            query.pull_request,
+            query.allow,
+            query.store_prefix,
+            query.ids,
+            query.done,
         )
 
     @activity.defn
-    async def ensure_replies(self, replies: Replies) -> list[str] | None:
+    async def read_present(self, query: PresentQuery) -> Present:
+        pr = await self.read_pull_request(query.pull_request)
+        return await read_present(self.client, self.store, pr, query)
+
+    @activity.defn
+    async def is_own_version(self, query: PushQuery) -> bool:
+        pr = await self.read_pull_request(query.pull_request)
+        return await is_own_version(self.client, self.store, pr, query)
+
+    @activity.defn
+    async def ensure_replies(self, replies: Replies) -> list[str]:
         ref = replies.pull_request
         spoken = []
         for reply in replies.replies:

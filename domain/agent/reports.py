@@ -6,7 +6,7 @@ from typing import Self
 
 from pydantic import ConfigDict
 
-from domain.feedback.items import FeedbackItem, Outcome, Reply
+from domain.feedback.items import FeedbackItem, Outcome
 from domain.risk.level import Risk
 from domain.text.orders import without_orders, without_orders_or_mentions
 from domain.value import Value
@@ -27,15 +27,27 @@ class RiskReport(Report):
     """For a request: true if it only asks something, and wants no change."""
 
 
+class RequestRisk(RiskReport):
+    id: str
+    """Such as F1."""
+
+
+class RoundReport(RiskReport):
+    """Its own fields are about the riskiest request, and hold for any that is not listed."""
+
+    requests: tuple[RequestRisk, ...] = ()
+    """One for each id."""
+
+    def about(self, request_id: str) -> RiskReport:
+        return next((each for each in self.requests if each.id == request_id), self)
+
+
 class WorkReport(Report):
     summary: str
     """For the owner, in two or three sentences: what you did, and what you could not do or check."""
     commit_message: str
     """For the edits that are not pushed yet: an imperative subject of at most 72 characters, then
     a blank line and the reason. Empty if you changed nothing."""
-
-    def replies(self, items: Sequence[FeedbackItem]) -> tuple[Reply, ...]:
-        return ()
 
     def without_orders(self, may_close: Collection[int]) -> Self:
         message = self.commit_message.strip() or self.summary
@@ -74,6 +86,8 @@ class Answer(Report):
     outcome: Outcome
     reply: str
     """What the reviewer will read, in the language that they wrote in."""
+    rests_on_edit: bool = False
+    """For `answered`: true if the reply speaks of something that your edits change."""
 
 
 class FixReport(WorkReport):
@@ -81,12 +95,18 @@ class FixReport(WorkReport):
     """Exactly one for each piece of feedback."""
 
     def flaw(
-        self, items: Sequence[FeedbackItem], *, changed: bool, has_other_cause: bool
+        self,
+        items: Sequence[FeedbackItem],
+        *,
+        may_answer: Collection[str] = (),
+        changed: bool,
+        has_other_cause: bool,
     ) -> str | None:
-        """Why these answers cannot be posted, if they cannot."""
-        if Counter(answer.id for answer in self.answers) != Counter(item.id for item in items):
-            return f"Give exactly one answer for each of {', '.join(item.id for item in items)}."
-        outcomes = {answer.outcome for answer in self.answers}
+        """Why these answers cannot be posted, if they cannot. Each of `items` needs one."""
+        given, needed = Counter(answer.id for answer in self.answers), [item.id for item in items]
+        if any(given[name] != 1 for name in needed) or given.keys() - {*needed, *may_answer}:
+            return f"Give exactly one answer for each of {', '.join(needed)}."
+        outcomes = {answer.outcome for answer in self.answers if answer.id in needed}
         if Outcome.FIXED in outcomes and not changed:
             return "An answer says fixed, but no file has changed."
         if changed and Outcome.FIXED not in outcomes and not has_other_cause:
@@ -96,10 +116,3 @@ class FixReport(WorkReport):
         ):
             return "A reply is empty."
         return None
-
-    def replies(self, items: Sequence[FeedbackItem]) -> tuple[Reply, ...]:
-        answers = {answer.id: answer for answer in self.answers}
-        return tuple(
-            Reply(item=item, outcome=answers[item.id].outcome, text=answers[item.id].reply)
-            for item in items
-        )

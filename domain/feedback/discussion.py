@@ -134,6 +134,7 @@ class Request(Value):
             kind=newest.kind,
             key=newest.key,
             earlier_keys=tuple(comment.key for comment in earlier),
+            bots_keys=tuple(comment.key for comment in self.unanswered if comment.by_bot),
             author=newest.author,
             url=newest.url,
             at=newest.at,

@@ -29,11 +29,6 @@ def sections_of(requests: Sequence[Request], trusted: Collection[str]) -> list[s
     return sections
 
 
-def numbered(sections: Sequence[str], conversation: str) -> str:
-    parts = (f"## F{number}: {text}" for number, text in enumerate(sections, start=1))
-    return "\n\n".join(filter(None, [*parts, conversation]))
-
-
 def earlier_rounds(
     requests: Sequence[Request], discussion: Discussion, trusted: Collection[str]
 ) -> str:

@@ -38,6 +38,7 @@ class Draft(Value):
     outcome: Outcome
     text: str
     read: bool = False
+    own: bool = False
 
 
 class FeedbackItem(Value):
@@ -57,6 +58,8 @@ class FeedbackItem(Value):
     first_comment_id: int | None = None
     earlier_keys: tuple[str, ...] = ()
     """The thread's other unanswered comments, which the same reply marks as handled."""
+    bots_keys: tuple[str, ...] = ()
+    """Those of its keys that name a bot's comment."""
     words: Stored | None = None
     section: Stored | None = None
     """With `words`, its part of the same in `OpenFeedback`."""
@@ -75,6 +78,11 @@ class FeedbackItem(Value):
     @property
     def keys(self) -> tuple[str, ...]:
         return (*self.earlier_keys, self.key)
+
+    @property
+    def peoples_keys(self) -> tuple[str, ...]:
+        """A bot that keeps talking in a thread must not keep a decision from holding."""
+        return tuple(key for key in self.keys if key not in self.bots_keys)
 
 
 class OpenFeedback(Value):
@@ -107,6 +115,8 @@ class Reply(Value):
     text: str
     read: bool = False
     """The owner has read it, and approved it."""
+    own: bool = False
+    """The owner wrote the text, so its mentions work."""
 
 
 def digest_of(replies: Iterable[Reply]) -> str | None:

@@ -7,6 +7,7 @@ from domain.feedback.marker import marked
 from domain.github.repository import PullRequestRef
 from domain.tasks.catalogue import say
 from domain.tasks.reason import Code, Reason
+from domain.text.excerpt import clip
 from domain.text.markdown import inert
 from domain.words import Language
 
@@ -47,7 +48,7 @@ def _comment(
         )
 
     room = (LONGEST_BODY - len(with_texts(["…"] * len(replies)))) // len(replies)
-    return with_texts([inert(reply.text, room) for reply in replies])
+    return with_texts([(clip if each.own else inert)(each.text, room) for each in replies])
 
 
 def _section(reply: Reply, text: str, commits: Sequence[str], note: str, *, link: bool) -> str:

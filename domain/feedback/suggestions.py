@@ -1,6 +1,7 @@
 """Applying GitHub's suggestion blocks by code."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -51,3 +52,10 @@ def apply_edits(text: str, edits: Iterable[Edit]) -> str:
             new = new.removesuffix("\n").removesuffix("\r")
         lines[edit.first - 1 : edit.last] = [new]
     return mark + "".join(lines)
+
+
+def still_holds(before: str, suggested: str, now: str) -> bool:
+    """Whether the lines that suggestions added are still there, and those they removed still gone."""
+    old, wanted, found = (Counter(text.splitlines()) for text in (before, suggested, now))
+    kept = all(found[line] >= wanted[line] for line in wanted - old if line.strip())
+    return kept and all(found[line] <= wanted[line] for line in old - wanted if line.strip())

@@ -13,6 +13,16 @@ class Branch(Value):
     name: str
 
 
+class NewPullRequest(Value):
+    base: Branch
+    label: str
+    head: str
+    title: str
+    body: str
+    footer: str = ""
+    draft: bool = False
+
+
 class PullRequest(Value):
     ref: PullRequestRef
     url: str

@@ -6,7 +6,7 @@ from enum import StrEnum
 from itertools import takewhile
 from typing import Literal
 
-from domain.risk.level import Assessment, ChangeClass, Risk
+from domain.risk.level import Assessment, ChangeClass, Risk, in_order
 from domain.settings.repository import RepoSettings
 from domain.value import Value
 
@@ -53,10 +53,11 @@ def to_be_trusted(judged: Assessment) -> tuple[ChangeClass, ...]:
     return tuple(each for each in judged.classes if each is not ChangeClass.COSMETIC)
 
 
-def as_suggestion(floor: Assessment) -> Assessment:
-    if floor.risk is not Risk.MEDIUM or ChangeClass.GUARDED in floor.classes:
+def as_suggestion(floor: Assessment, beyond: Assessment | None) -> Assessment:
+    """`beyond` is the floor of what was changed after verified suggestions. None if there are none."""
+    if beyond is None or floor.risk is not Risk.MEDIUM or ChangeClass.GUARDED in floor.classes:
         return floor
-    return floor.model_copy(update={"classes": (ChangeClass.SUGGESTION,)})
+    return floor.but(classes=in_order((ChangeClass.SUGGESTION, *beyond.classes)))
 
 
 def records(entries: Sequence[TrustEntry], repo: RepoSettings) -> list[ClassRecord]:

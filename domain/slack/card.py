@@ -34,6 +34,7 @@ class CardEnding(StrEnum):
     CANCELLED = "cancelled"
     ENDED = "ended"
     WITHDRAWN = "withdrawn"
+    OUTDATED = "outdated"
 
 
 class CardOutcome(Value):

@@ -10,7 +10,7 @@ _IDLE = (Code.NO_FEEDBACK, Code.FEEDBACK_IGNORED, Code.UP_TO_DATE, Code.CI_GREEN
 _OVER = (Code.CLOSED, Code.MERGED, Code.SCOPE_CHANGED, Code.RISK_RAISED, Code.ALERT_RECOVERED)
 # Worth a message when they happen, but no decision.
 _FOR_INFORMATION = (
-    *(Code.OPENED, Code.BRANCH_LEFT, Code.FALSE_ALARMS),
+    *(Code.OPENED, Code.BRANCH_LEFT, Code.FALSE_ALARMS, Code.APPROVAL_WAS_DISMISSED),
     *(Code.NEEDS_UPDATE, Code.NEEDS_CI_FIX),
 )
 

@@ -46,6 +46,13 @@ class Work(Value):
     replies: tuple[Reply, ...] = ()
     """As the owner approved them."""
 
+    is_sorted: bool = False
+    """The requests of `feedback` were judged one by one, as the first formats did."""
+
+    def without_its_files(self) -> "Work":
+        """Once the task has gone beyond them."""
+        return Work(turns={key: turn for key, turn in self.turns.items() if turn.question})
+
     @property
     def has_agent(self) -> bool:
         return any(turn.question is None for turn in self.turns.values())

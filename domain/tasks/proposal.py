@@ -1,18 +1,66 @@
-"""All that an approval lets out, besides the diff."""
+"""All that a task would write outside. Every screen shows this value, and one step carries it out."""
 
-from domain.feedback.items import Reply
+import hashlib
+
+from domain.feedback.items import FeedbackItem, Outcome, Reply
+from domain.github.pull_request import NewPullRequest
 from domain.risk.level import ChangeClass
 from domain.stored import Stored
+from domain.tasks.facts import Facts
+from domain.tasks.reason import Reason
 from domain.value import Value
 from domain.worktree.checks import CheckRun
+from domain.worktree.workspace import Checkpoint, Files
+
+
+class ProposedCommit(Value):
+    message: str
+    checkpoint: Checkpoint | None
+    """The files after it. None for a merge that needed no edit."""
+    co_authors: tuple[str, ...] = ()
+
+
+class LeftOut(Value):
+    """A request of high risk. Toban neither works on it nor answers it."""
+
+    item: FeedbackItem
+    why: tuple[Reason, ...]
 
 
 class Proposal(Value):
     summary: str = ""
+    files: Files | None = None
+    """Its checkpoint's patch is the whole diff."""
+    commits: tuple[ProposedCommit, ...] = ()
     commit_message: str = ""
-    description: str = ""
-    """Of a pull request that would be opened."""
+    """Of the last commit."""
+    branch: str = ""
     checks: tuple[CheckRun, ...] = ()
+    new_pull_request: NewPullRequest | None = None
+    description: str = ""
+    """The title and the body of `new_pull_request`."""
     replies: tuple[Reply, ...] = ()
+    resolves_threads: bool = False
+    """Those with a reply that says `fixed`."""
+    reviewers: tuple[str, ...] = ()
+    """Who is asked for another review. So is an approver whose approval the push dismisses."""
+    left_out: tuple[LeftOut, ...] = ()
     review: Stored | None = None
+    facts: Facts | None = None
+    changes: tuple[Reason, ...] = ()
+    """What has happened since the owner was last asked."""
     earned_trust: tuple[ChangeClass, ...] = ()
+
+    @property
+    def spoken(self) -> tuple[Reply, ...]:
+        return tuple(each for each in self.replies if each.outcome is not Outcome.NOTHING_ASKED)
+
+    @property
+    def words_digest(self) -> str:
+        """Names all that an approval lets out beside the diff, and what the push would cost."""
+        replies = [(each.item.key, each.outcome.value, each.text) for each in self.spoken]
+        costs = self.facts and (self.facts.base, self.facts.shortcuts, self.facts.approvers)
+        messages = [each.message for each in self.commits]
+        left_out = [each.item.key for each in self.left_out]
+        said = (replies, messages, self.description, self.reviewers, left_out, costs, self.review)
+        return hashlib.sha256(ascii(said).encode()).hexdigest()[:16]

@@ -4,7 +4,7 @@ from domain.github.repository import PullRequestRef
 from domain.risk.level import Risk
 from domain.stored import Stored
 from domain.value import Value
-from domain.worktree.workspace import Checkpoint, Merge
+from domain.worktree.workspace import Checkpoint, Merge, Suggested
 
 
 class Told(Value):
@@ -23,6 +23,7 @@ class Unpushed(Value):
     commit: str
     checkpoint: Checkpoint | None = None
     merge: Merge | None = None
+    suggested: Suggested | None = None
 
 
 class Resume(Value):

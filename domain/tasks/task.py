@@ -152,6 +152,14 @@ class Step(Value):
         return say(self.what)[:300]
 
 
+class Version(Value):
+    """An earlier form of an open request, to which feedback has been added since."""
+
+    number: int
+    digest: str
+    replies_digest: str | None
+
+
 class ApprovalRequest(Value):
     digest: str
     """Names the diff. An approval holds for this digest alone."""
@@ -160,9 +168,12 @@ class ApprovalRequest(Value):
     why: tuple[Reason, ...] = Field(validation_alias=AliasChoices("why", "reasons"))
     expires_at: datetime
     subject: Literal["diff", "replies", "review"] = "diff"
+    risk: Risk = Risk.MEDIUM
     classes: tuple[ChangeClass, ...] = ()
     replies_digest: str | None = None
-    """Names the replies that would be posted."""
+    """Names the replies that would be posted, and all else that it lets out beside the diff."""
+    earlier: tuple[Version, ...] = ()
+    """An approval of one of these still holds."""
     proposal: Stored | None = None
     asked_at: datetime | None = None
 
@@ -171,6 +182,23 @@ class ApprovalRequest(Value):
     def reasons(self) -> tuple[str, ...]:
         """In English, for those who read the status as it is."""
         return tuple(map(say, self.why))
+
+    @property
+    def versions(self) -> tuple[Version, ...]:
+        own = Version(number=self.number, digest=self.digest, replies_digest=self.replies_digest)
+        return (*self.earlier, own)
+
+    def version_meant(self, decision: "Decision", *, approved: bool) -> Version | None:
+        """In doubt an approval is of the oldest, which lets out the least."""
+        digest = decision.digest and decision.digest.strip().lower()
+        for each in self.versions:
+            # From the second request on, a bare approval could be meant for an earlier diff.
+            is_named = (
+                each.digest == digest if digest is not None else each.number == 1 or not approved
+            )
+            if is_named and decision.replies_digest in (None, each.replies_digest):
+                return each if approved else self.versions[-1]
+        return None
 
 
 class Decision(Value):
@@ -222,6 +250,8 @@ class TaskStatus(Value):
     """What was pushed."""
     patch: Stored | None = None
     """The latest change, pushed or not."""
+    pushed_patches: tuple[Stored, ...] = ()
+    """The diff of each push, oldest first."""
     unpushed: Unpushed | None = None
     trusted: tuple[ChangeClass, ...] = ()
     """The classes that let a push through unasked."""
@@ -277,8 +307,8 @@ class CarriedOver(Value):
     """The one that waits, or whose `verdict` it has not acted on."""
     verdict: OwnersVerdict | None = None
     was_rejected: bool = False
-    card: str | None = None
-    """The workflow id of the request's message in Slack."""
+    cards: tuple[str, ...] = ()
+    """The workflow ids of the request's messages in Slack."""
     cancelled: bool = False
 
 

@@ -25,6 +25,21 @@ class Merge(Value):
     """The paths."""
 
 
+class Suggested(Value):
+    """Reviewers' suggestions, as code applied them. They get a commit of their own."""
+
+    checkpoint: Checkpoint
+    keys: tuple[str, ...]
+    """Of their comments."""
+    co_authors: tuple[str, ...]
+    verified: bool
+    """People with write access wrote all of them."""
+
+    @property
+    def message(self) -> str:
+        return f"Apply suggestion{'s' * (len(self.keys) > 1)} from the review"
+
+
 class Files(Value):
     """What a worktree holds."""
 
@@ -34,6 +49,7 @@ class Files(Value):
     checkpoint: Checkpoint | None = None
     """None while the files equal the commit's."""
     merge: Merge | None = None
+    suggested: Suggested | None = None
 
     @property
     def has_change(self) -> bool:

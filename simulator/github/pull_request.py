@@ -237,6 +237,10 @@ class PullRequest(Issue):
         self._stale_head = _StaleHead(self.head_sha, lag.head_reads, until)
         self.head_sha, self.updated_at = sha, now()
         self.base_sha = self.repo.branches.get(self.base, self.base_sha)
+        if any(rule.dismisses_stale for rule in self.repo.rules(self.base)):
+            for review in self.reviews:
+                if review.state == "APPROVED":
+                    review.dismiss()
         self.publish_head()
 
     def publish_head(self) -> None:

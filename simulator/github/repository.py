@@ -48,6 +48,8 @@ class Protection:
     id: int = field(repr=False)
     strict: bool = False
     """A branch must have all of the base before it is merged."""
+    dismisses_stale: bool = False
+    """A push to a pull request into this branch dismisses its approvals."""
 
 
 class Repository:
@@ -118,11 +120,21 @@ class Repository:
         allow_pushes: bool = False,
         ruleset: bool = False,
         strict: bool = False,
+        dismisses_stale: bool = False,
     ) -> None:
         """Classic protection shows on the branch, a ruleset under `rules/branches` only."""
         checks, rule_id = tuple(required_checks), self.world.next_id()
         self.protections.append(
-            Protection(pattern, checks, required_approvals, allow_pushes, ruleset, rule_id, strict)
+            Protection(
+                pattern,
+                checks,
+                required_approvals,
+                allow_pushes,
+                ruleset,
+                rule_id,
+                strict,
+                dismisses_stale,
+            )
         )
 
     def commit(

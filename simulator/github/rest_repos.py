@@ -216,7 +216,7 @@ def _rules(protection: Protection) -> list[Json]:
     if protection.required_approvals or not protection.allow_pushes:
         reviews = {
             "required_approving_review_count": protection.required_approvals,
-            "dismiss_stale_reviews_on_push": False,
+            "dismiss_stale_reviews_on_push": protection.dismisses_stale,
             "require_code_owner_review": False,
             "require_last_push_approval": False,
             "required_review_thread_resolution": False,

@@ -23,7 +23,7 @@ _SHORTEST_NOTE = 8
 _GAP = "  "
 _INTERNAL: dict[str, Any] = {
     **dict.fromkeys(("patch", "report", "result", "steps", "store_prefix"), True),
-    **dict.fromkeys(("why", "todo", "unpushed", "unheard"), True),
+    **dict.fromkeys(("why", "todo", "unpushed", "unheard", "pushed_patches"), True),
     "approval": {"proposal", "why"},
 }
 _OF_A_DECISION: dict[str, Any] = {

@@ -45,9 +45,9 @@ async def decide(
             f"{status.id} is not waiting for approval: it is {status.status} ({status.phase})"
         )
     see = f"see it with `{command_for('show', status)}`"
-    if decision.digest != request.digest:
+    if decision.digest not in [each.digest for each in request.versions]:
         raise Stale(f"the diff that waits ({request.digest}) is not the one that you read; {see}")
-    if decision.replies_digest not in (None, request.replies_digest):
+    if not request.version_meant(decision, approved=signal == "approve"):
         raise Stale(f"the replies that wait are not those that you read; {see}")
     if decision.replies or decision.drop:
         view = await read_decision(session.store, status, request)

@@ -8,7 +8,7 @@ from domain.github.pull_request import PullRequest
 from domain.review.options import ReviewOptions
 from domain.tasks.reason import Code, Reason
 from domain.tasks.task import Phase
-from workflows.steps.deliver import Destination
+from workflows.steps.destination import Destination
 from workflows.steps.pull_request import read_pull_request
 from workflows.steps.worktree import TaskWorktree
 from workflows.task import Skip, Task

@@ -1,59 +1,76 @@
-"""Judging each request by itself, so that the easy ones need not wait for the hard ones."""
+"""Reading a round's requests, and judging each of them, all in one call of the model."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 
-from activities.contracts.records import Records, Selection
+from activities.contracts.github import FeedbackQuery, GitHub
+from domain.agent.reports import RoundReport
 from domain.agent.turns import Material
 from domain.feedback.items import FeedbackItem, OpenFeedback
+from domain.feedback.reply_text import past_the_cap
+from domain.github.repository import PullRequestRef
 from domain.risk.level import Assessment, Risk
 from domain.tasks.reason import Code
 from domain.tasks.task import Phase
 from workflows.calls import together
-from workflows.steps.judge import weigh_request
+from workflows.steps.judge import floor_of, is_judged_before, opinion_on, raised_by
 from workflows.steps.pull_request import instruction_of
-from workflows.task import Task
+from workflows.task import Skip, Task
 
 
-@dataclass(frozen=True)
-class Judged:
-    item: FeedbackItem
-    asked: Assessment
-    question: bool
+async def read_feedback(
+    task: Task, ref: PullRequestRef, known: Iterable[FeedbackItem] | None = None
+) -> OpenFeedback:
+    """Without what the task has dealt with. The `known` requests of a round keep their ids."""
+    task.enter(Phase.READING, Code.READING_FEEDBACK)
+    query = FeedbackQuery(
+        pull_request=ref,
+        allow=task.repo.allow_feedback_from,
+        store_prefix=task.status.store_prefix,
+        ids=None if known is None else {item.place: item.id for item in known},
+        done=tuple(item.key for item in task.dealt_with),
+    )
+    feedback = await task.call(GitHub.read_feedback, query, "Read the open feedback")
+    read = (*task.status.worked_on, *(key for item in feedback.items for key in item.keys))
+    task.update(worked_on=tuple(dict.fromkeys(read)))
+    task.read_outsiders |= any(item.unverified for item in feedback.items)
+    for url in feedback.left_to_owner:
+        note = (
+            f"{url} is left to you, who answered it by hand. Write `/toban` there to hand it over."
+        )
+        task.report += [] if note in task.report else [note]
+    cap = task.settings.budget.pr_comments
+    if feedback.items and feedback.own_comments + len(feedback.items) > cap:
+        raise Skip(past_the_cap(ref, cap))
+    return feedback
 
-    @property
-    def is_easy(self) -> bool:
-        return self.question or (self.asked.risk is Risk.LOW and self.item.about == "wording")
+
+def materials_for(feedback: OpenFeedback, items: Sequence[FeedbackItem]) -> list[Material]:
+    parts = [feedback.text]
+    if len(items) < len(feedback.items):
+        parts = [*(item.section for item in items), feedback.conversation]
+    return [Material(tag="feedback", content=part) for part in parts if part]
 
 
-async def judge_each(task: Task, feedback: OpenFeedback) -> list[Judged]:
+async def sort_requests(
+    task: Task, feedback: OpenFeedback, items: Sequence[FeedbackItem], *, first: bool
+) -> dict[str, Assessment]:
+    """By id. The rules alone judge suggestions and plain questions, which the diff's judge sees."""
     await task.take_slot()
     task.enter(Phase.JUDGING, Code.JUDGING_REQUEST)
-    return await together(_judge(task, item) for item in feedback.items)
-
-
-async def _judge(task: Task, item: FeedbackItem) -> Judged:
-    asked, question = await weigh_request(
-        task,
-        item.words or "",
-        [item.path] if item.path else [],
-        [Material(tag="feedback", content=item.section or ""), *instruction_of(task)],
-        by_rules_alone=bool(item.suggestion) or item.about == "question",
+    floors = await together(
+        floor_of(task, item.words or "", [item.path] if item.path else [], first=first)
+        for item in items
     )
-    return Judged(item, asked, question or item.about == "question")
-
-
-def in_groups(judged: Sequence[Judged], *, apart: bool) -> list[list[Judged]]:
-    """Each group is one commit, the cheapest first. Questions alone are no commit of their own."""
-    easy = [each for each in judged if each.is_easy]
-    if not apart or all(each.question for each in easy):
-        return [list(judged)] if judged else []
-    return [group for group in (easy, [each for each in judged if not each.is_easy]) if group]
-
-
-async def select(task: Task, feedback: OpenFeedback, items: Sequence[FeedbackItem]) -> OpenFeedback:
-    if len(items) == len(feedback.items):
-        return feedback
-    ids = tuple(item.id for item in items)
-    selection = Selection(feedback=feedback, ids=ids, store_prefix=task.status.store_prefix)
-    return await task.call(Records.select_feedback, selection, "Set some requests apart")
+    judged = {item.id: floor for item, floor in zip(items, floors, strict=True)}
+    unclear = [
+        item
+        for item in items
+        if judged[item.id].risk is not Risk.HIGH
+        and not item.suggestion
+        and item.about != "question"
+    ]
+    if unclear and not (first and is_judged_before(task)):
+        subject = (*materials_for(feedback, unclear), *instruction_of(task))
+        report = await opinion_on(task, RoundReport, *subject)
+        judged |= {item.id: raised_by(report.about(item.id), judged[item.id]) for item in unclear}
+    return judged

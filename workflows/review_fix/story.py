@@ -1,39 +1,47 @@
-"""A round of feedback, from reading it to asking for the next review."""
+"""Rounds of feedback, from reading them to asking for the next review."""
 
+import asyncio
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from temporalio import workflow
 from temporalio.exceptions import ActivityError
 
-from activities.contracts.github import FeedbackQuery, GitHub
 from activities.contracts.queue import TICKET_MEMO
 from activities.contracts.watch import Watching
 from domain.agent.reports import WorkReport
-from domain.agent.turns import Prompt
-from domain.feedback.items import OpenFeedback, Outcome
-from domain.feedback.reply_text import past_the_cap
+from domain.agent.turns import Material, Prompt
+from domain.ci import Verdict
+from domain.feedback.items import FeedbackItem, OpenFeedback, Outcome, Reply
 from domain.github.pull_request import Branch, PullRequest
+from domain.risk.level import Assessment, Risk, highest
+from domain.tasks.facts import Facts
+from domain.tasks.proposal import Proposal
 from domain.tasks.reason import Code, Reason
-from domain.tasks.task import Kind, Phase, TaskRequest, TaskStatus
+from domain.tasks.task import Kind, TaskRequest, TaskStatus
 from workflows.calls import BRIEF
 from workflows.lifecycle import TaskWorkflow
-from workflows.review_fix.answering import Answering
-from workflows.review_fix.sorting import select
-from workflows.steps.deliver import Destination, deliver, describe_work, dry_run_ending
+from workflows.review_fix.round import Round, leave_out_high
+from workflows.review_fix.sorting import read_feedback, sort_requests
+from workflows.steps.carry_out import answer
+from workflows.steps.ci import wait_for_any_ci
+from workflows.steps.deliver import deliver, describe_work, dry_run_ending
+from workflows.steps.destination import Destination
 from workflows.steps.editor import Editor
-from workflows.steps.judge import judge_request
+from workflows.steps.gate import TakenOver
+from workflows.steps.judge import UNJUDGED, judge_request
 from workflows.steps.pull_request import (
     describe,
     instruction_of,
     lock_branch,
     open_worktree_at_head,
     read_surroundings,
+    read_writable,
 )
 from workflows.task import Skip, Task
 
-_READINGS = 3
+_ROUNDS = 3
 
 
 @workflow.defn(name=Kind.REVIEW_FIX.value)
@@ -45,36 +53,128 @@ class ReviewFix(TaskWorkflow):
 
 async def fix_feedback(task: Task) -> Reason:
     pr, head = await lock_branch(task)
-    feedback = task.earlier.feedback or await _read_feedback(task, pr)
+    feedback = task.earlier.feedback or await read_feedback(task, pr.ref)
     if not feedback.items:
         if task.request.instruction or (task.resume and task.resume.told):
             return await _follow_instruction(task, pr, head)
         return await _nothing_to_do(task, feedback)
-    answering = Answering(task, pr, head)
-    await answering.take(feedback)
-    if begun := task.earlier.feedback:  # Before a migration it may have had more to do.
-        feedback, done = await _read_feedback(task, pr), {item.key for item in begun.items}
-        await answering.take(
-            await select(task, feedback, [i for i in feedback.items if i.key not in done])
-        )
-        feedback = feedback.model_copy(
-            update={"reviewers": (*begun.reviewers, *feedback.reviewers)}
-        )
-    # A comment that was edited meanwhile has not been answered. It is read again.
-    for _ in range(_READINGS - 1):
-        if edited := answering.take_edited():
-            again = await _read_feedback(task, pr)
-            await answering.take(
-                await select(task, again, [i for i in again.items if i.place in edited])
-            )
-    if task.request.dry_run:
+    for number in range(1, _ROUNDS + 1):
+        # Before a migration it may have had more to do than the requests that it had begun on.
+        has_more = await _do_round(task, pr, head, feedback, first=number == 1)
+        has_more |= feedback is task.earlier.feedback
+        task.earlier = task.earlier.without_its_files()
+        if not has_more or not (feedback := await read_feedback(task, pr.ref)).items:
+            break
+        pr, head = await read_writable(task)
+    else:
+        unread = {key for item in feedback.items for key in item.keys}
+        task.update(worked_on=tuple(key for key in task.status.worked_on if key not in unread))
+        feedback = feedback.but(left_for_later=feedback.left_for_later + len(feedback.items))
+    if task.request.dry_run and task.replies:
         return dry_run_ending(task)
-    await answering.ask_for_reviews(feedback.reviewers)
-    task.todo += _what_is_left(answering, feedback)
-    if answering.handed_back:
-        raise answering.refusal()
-    counts = Counter(reply.outcome for reply in answering.replies)
+    task.todo += _what_is_left(task, pr, feedback)
+    if task.left_out:
+        task.update(risk=Risk.HIGH)
+        reasons = dict.fromkeys(reason for each in task.left_out for reason in each.why)
+        raise Skip(Code.HIGH_RISK.of(cause=tuple(reasons)))
+    if not task.replies:
+        return Reason(code=Code.NO_FEEDBACK)
+    counts = Counter(reply.outcome for reply in task.replies)
     return Reason(code=Code.ANSWERED, outcomes={k: counts[k] for k in Outcome if counts[k]})
+
+
+async def _do_round(
+    task: Task, pr: PullRequest, head: Branch, feedback: OpenFeedback, *, first: bool
+) -> bool:
+    """Returns whether feedback is known to be left for another."""
+    items = list(feedback.items)
+    if not task.request.dry_run and any(item.draft for item in items):
+        await _post_drafts(task, pr, feedback)
+        items = [item for item in items if not item.draft]
+    if not items:
+        return False
+    try:
+        sorting = _sort(task, pr, feedback, items, first=first)
+        worktree, (items, asked, around) = await open_worktree_at_head(task, pr, head, sorting)
+    except _AllLeftOut:
+        return False
+    editor, to = Round(worktree, pr, feedback, items, around), Destination.of(pr, head)
+    if feedback is task.earlier.feedback:
+        editor.cited = task.status.commits
+    if not (task.resume or task.earlier.has_agent):
+        await editor.apply_suggestions()
+    try:
+        await deliver(editor, to, asked)
+    except TakenOver as taken:
+        await _offer_replies(editor, to, taken.commit)
+        raise
+    describe_work(editor)
+    if task.request.dry_run:
+        task.note_replies(editor.replies)
+        return False
+    return editor.has_more or any(each.item not in task.dealt_with for each in editor.replies)
+
+
+class _AllLeftOut(Exception):
+    """No request is left for a worktree to be made for."""
+
+
+async def _sort(
+    task: Task,
+    pr: PullRequest,
+    feedback: OpenFeedback,
+    items: Sequence[FeedbackItem],
+    *,
+    first: bool,
+) -> tuple[list[FeedbackItem], Assessment, list[Material]]:
+    """The requests that Toban may work on, their risk, and what lies around them."""
+    reading = asyncio.create_task(
+        read_surroundings(task, pr, feedback.words or "", task.request.instruction)
+    )
+    try:
+        judged = await sort_requests(task, feedback, items, first=first)
+    finally:
+        await asyncio.gather(reading, return_exceptions=True)
+    if not (items := leave_out_high(task, items, judged)):
+        raise _AllLeftOut
+    asked, around = highest(*(judged[item.id] for item in items)), reading.result()
+    task.update(risk=asked.risk)
+    if feedback.earlier_rounds:
+        around.append(Material(tag="earlier_rounds", content=feedback.earlier_rounds))
+    return items, asked, around
+
+
+async def _post_drafts(task: Task, pr: PullRequest, feedback: OpenFeedback) -> None:
+    """An earlier run pushed for these, and ended before it could answer."""
+    drafts, note = [(item, item.draft) for item in feedback.items if item.draft], None
+    commits = tuple(dict.fromkeys(draft.commit for _, draft in drafts))
+    result = await wait_for_any_ci(task, pr.ref, pr.head_sha)
+    if result and result.verdict is not Verdict.PASSED:
+        note = Reason(code=Code.CI_UNFINISHED, name=result.reason, cause=result.why)
+    waiting = {
+        i.author for i in feedback.items if not i.draft or i.draft.outcome is Outcome.FOR_OWNER
+    }
+    proposal = Proposal(
+        replies=tuple(
+            Reply(item=item, **draft.model_dump(exclude={"commit"})) for item, draft in drafts
+        ),
+        resolves_threads=task.repo.resolve_threads,
+        reviewers=tuple(login for login in feedback.reviewers if login not in waiting),
+        facts=Facts(head=commits[-1], base=pr.base.name, base_tip=""),
+    )
+    await answer(task, pr.ref, proposal, commits, note)
+    if note:
+        raise Skip(note)
+
+
+async def _offer_replies(editor: Round, to: Destination, commit: str) -> None:
+    await editor.worktree.task.leases.release_all()
+    await editor.follow_takeover(await editor.worktree.tip(to.branch.url, to.branch.name, commit))
+    try:
+        await deliver(editor, to, UNJUDGED)
+    except Skip as ending:
+        if ending.why.code is not Code.REJECTED:
+            raise
 
 
 async def _follow_instruction(task: Task, pr: PullRequest, head: Branch) -> Reason:
@@ -98,28 +198,6 @@ async def _follow_instruction(task: Task, pr: PullRequest, head: Branch) -> Reas
     return Reason(code=code, detail=editor.report.summary)
 
 
-async def _read_feedback(task: Task, pr: PullRequest) -> OpenFeedback:
-    task.enter(Phase.READING, Code.READING_FEEDBACK)
-    query = FeedbackQuery(
-        pull_request=pr.ref,
-        allow=task.repo.allow_feedback_from,
-        store_prefix=task.status.store_prefix,
-    )
-    feedback = await task.call(GitHub.read_feedback, query, "Read the open feedback")
-    read = (*task.status.worked_on, *(key for item in feedback.items for key in item.keys))
-    task.update(worked_on=tuple(dict.fromkeys(read)))
-    task.read_outsiders |= any(item.unverified for item in feedback.items)
-    for url in feedback.left_to_owner:
-        note = (
-            f"{url} is left to you, who answered it by hand. Write `/toban` there to hand it over."
-        )
-        task.report += [] if note in task.report else [note]
-    cap = task.settings.budget.pr_comments
-    if feedback.items and feedback.own_comments + len(feedback.items) > cap:
-        raise Skip(past_the_cap(pr.ref, cap))
-    return feedback
-
-
 async def _nothing_to_do(task: Task, feedback: OpenFeedback) -> Reason:
     ignored = ", ".join(feedback.ignored_authors)
     why = Reason(code=Code.FEEDBACK_IGNORED if ignored else Code.NO_FEEDBACK, name=ignored)
@@ -132,13 +210,10 @@ async def _nothing_to_do(task: Task, feedback: OpenFeedback) -> Reason:
     return why
 
 
-def _what_is_left(answering: Answering, feedback: OpenFeedback) -> Iterator[Reason]:
-    pr = answering.pr
-    if for_owner := [r.item.url for r in answering.replies if r.outcome is Outcome.FOR_OWNER]:
+def _what_is_left(task: Task, pr: PullRequest, feedback: OpenFeedback) -> Iterator[Reason]:
+    if for_owner := [r.item.url for r in task.replies if r.outcome is Outcome.FOR_OWNER]:
         yield Reason(code=Code.FOR_OWNER, detail=" ".join(for_owner[:10]))
     if feedback.left_for_later:
         yield Reason(code=Code.MORE_FEEDBACK, name=str(pr.ref), count=feedback.left_for_later)
-    if answering.edited:
-        yield Reason(code=Code.FEEDBACK_EDITED, name=str(pr.ref))
     if pr.mergeable is False:
         yield Reason(code=Code.NEEDS_UPDATE, name=str(pr.ref), detail=pr.base.name)

@@ -1,84 +1,97 @@
 """Waiting for a person's decision."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Literal
 
 from temporalio import workflow
 
 from activities.contracts.records import ProposalJob, Records
-from domain.feedback.items import Outcome, Reply, digest_of
 from domain.risk.level import Assessment
 from domain.slack.card import CardEnding, CardOutcome
 from domain.stored import Stored
 from domain.tasks.proposal import Proposal
 from domain.tasks.reason import Code, Reason
-from domain.tasks.task import ApprovalRequest, Decision, OwnersVerdict, Phase
+from domain.tasks.task import ApprovalRequest, OwnersVerdict, Phase
 from domain.timing.duration import format_duration
-from workflows.steps.notify import settle_card, tell_owner
+from workflows.steps.notify import remind_owner, settle_cards, show_request, tell_owner
 from workflows.task import Skip, Task
+
+Subject = Literal["diff", "replies", "review"]
 
 
 async def ask_a_person(
-    task: Task,
-    subject: Literal["diff", "replies", "review"],
-    digest: str,
-    judged: Assessment,
-    proposal: Proposal,
-    unless: Callable[[], bool] = lambda: False,
+    task: Task, subject: Subject, digest: str, judged: Assessment, proposal: Proposal
 ) -> OwnersVerdict | None:
-    """None if `unless` came true first. An unanswered request ends the task."""
-    limits = task.settings.approval
+    await open_request(task, subject, digest, judged, proposal)
+    return await wait_for_verdict(task)
+
+
+async def open_request(
+    task: Task, subject: Subject, digest: str, judged: Assessment, proposal: Proposal
+) -> ApprovalRequest:
+    """If one is open already, this is a further version of it, and both can be approved."""
     await task.leases.release_slot()
     wanted = ApprovalRequest(
         digest=digest,
         number=0,
         why=judged.reasons,
         subject=subject,
+        risk=judged.risk,
         classes=judged.classes,
-        replies_digest=digest_of(proposal.replies),
+        replies_digest=proposal.words_digest,
         proposal=await _keep(task, proposal, judged),
         asked_at=workflow.now(),
-        expires_at=workflow.now() + limits.expire_after,
+        expires_at=workflow.now() + task.settings.approval.expire_after,
     )
-    is_shown = bool(request := task.approvals.go_on_asking(wanted))
-    if not request:
-        task.update(approval=None)
-        await settle_card(task, CardOutcome(ending=CardEnding.ENDED))
-        request = task.approvals.ask(wanted)
-    waiting = Reason(code=Code.AWAITING_APPROVAL, name=digest)
+    was_carried = bool(task.approvals.carried)
+    request = task.approvals.go_on_asking(wanted)
+    if was_carried and not request:
+        await withdraw_request(task, is_taken_over=False)
+    is_new = not request
+    request = request or task.approvals.ask(wanted)
+    waiting = Reason(code=Code.AWAITING_APPROVAL, name=request.digest)
     task.update(approval=request)
     task.explain(waiting, waiting)
     # What was said in the moment before is about this diff too.
     for told in task.status.unheard[:1]:
         if task.approvals.send_back(told, workflow.now()):
             task.update(unheard=task.status.unheard[1:])
+    if not task.approvals.verdict:
+        task.enter(Phase.AWAITING_APPROVAL, _waiting_for(request))
+        if is_new or not task.cards:
+            await show_request(task, request)
+    return request
+
+
+async def wait_for_verdict(
+    task: Task, unless: Callable[[], bool] = lambda: False
+) -> OwnersVerdict | None:
+    """None if `unless` came true first; the request stays open then. Its expiry ends the task."""
+    limits, request = task.settings.approval, task.status.approval
 
     def is_settled() -> bool:
         return task.approvals.verdict is not None or unless()
 
-    note = Code(f"asking_about_{subject}").of(risk=judged.risk.label)
-    while not is_settled() and (left := request.expires_at - workflow.now()).total_seconds() > 0:
-        task.enter(Phase.AWAITING_APPROVAL, note)
-        if not (is_shown and task.card):
-            await tell_owner(task)
-        is_shown = False
+    if request and not is_settled() and task.status.phase is not Phase.AWAITING_APPROVAL:
+        await task.leases.release_slot()
+        task.enter(Phase.AWAITING_APPROVAL, _waiting_for(request))
+    while request and not is_settled() and workflow.now() < request.expires_at:
         task.stop_if_cancelled()
         with suppress(TimeoutError):
             await workflow.wait_condition(
                 is_settled,
-                timeout=min(left, limits.remind_every),
+                timeout=min(request.expires_at - workflow.now(), limits.remind_every),
                 timeout_summary="Waiting for approval",
             )
-        note = Code.REMINDING.of()
-    task.approvals.withdraw()
-    task.update(approval=None)
-    task.explain(None)
-    if not (verdict := task.approvals.verdict):
-        if not unless():
-            raise Skip(Code.APPROVAL_EXPIRED, format_duration(limits.expire_after))
-        await settle_card(task, CardOutcome(ending=CardEnding.WITHDRAWN))
+        if not is_settled() and workflow.now() < request.expires_at:
+            task.enter(Phase.AWAITING_APPROVAL, Code.REMINDING)
+            await remind_owner(task)
+    if not (verdict := task.approvals.verdict) and unless():
         return None
+    _close(task)
+    if not verdict:
+        raise Skip(Code.APPROVAL_EXPIRED, format_duration(limits.expire_after))
     if by := verdict.decision.by:
         said = (Code.WAS_APPROVED_BY if verdict.approved else Code.WAS_REJECTED_BY).of(name=by)
     else:
@@ -88,21 +101,24 @@ async def ask_a_person(
     return verdict
 
 
+async def withdraw_request(task: Task, *, is_taken_over: bool) -> None:
+    _close(task)
+    ending = CardEnding.WITHDRAWN if is_taken_over else CardEnding.OUTDATED
+    await settle_cards(task, CardOutcome(ending=ending))
+
+
 def rejection(verdict: OwnersVerdict) -> Skip:
     return Skip(Code.REJECTED, verdict.decision.by or "a signal")
 
 
-def as_approved(replies: Iterable[Reply], decision: Decision) -> tuple[Reply, ...]:
-    """With the owner's own text, where they gave one."""
-    own = {name: text for name, text in decision.replies.items() if text.strip()}
-    return tuple(
-        each.model_copy(update={"text": own.get(each.item.id, each.text), "read": True})
-        for each in replies
-    )
+def _close(task: Task) -> None:
+    task.approvals.withdraw()
+    task.update(approval=None)
+    task.explain(None)
 
 
-def spoken(replies: Iterable[Reply]) -> tuple[Reply, ...]:
-    return tuple(each for each in replies if each.outcome is not Outcome.NOTHING_ASKED)
+def _waiting_for(request: ApprovalRequest) -> Reason:
+    return Code(f"asking_about_{request.subject}").of(risk=request.risk.label)
 
 
 async def _keep(task: Task, proposal: Proposal, judged: Assessment) -> Stored:

@@ -94,6 +94,11 @@ class Conversation(Generic[ReportT]):
     def tell(self, *parts: Part) -> None:
         self._unsent.extend(parts)
 
+    def forget_unsent(self) -> None:
+        """Its first message stays, since nothing makes sense without that."""
+        if self._position.length:
+            self._unsent = []
+
     async def ask(self, find_flaw: Callable[[ReportT], str | None] = lambda _: None) -> ReportT:
         """A report that is malformed, or that `find_flaw` objects to, goes back to the agent."""
         await wait_while_paused(self._task)

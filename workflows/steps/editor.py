@@ -1,18 +1,20 @@
 """Editing until the repository's checks have nothing new to say."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Iterator
 from typing import Generic, TypeVar
 
 from activities.contracts.worktrees import CheckJob, Worktrees
 from domain.agent.reports import WorkReport
 from domain.agent.turns import Access, Material, Part, Prompt
 from domain.automate.issue import issues_given
-from domain.feedback.items import FeedbackItem, Reply
+from domain.feedback.items import Reply
+from domain.risk.level import Assessment, Risk
+from domain.tasks.facts import Facts, Present
+from domain.tasks.proposal import Proposal, ProposedCommit
 from domain.tasks.reason import Code, Reason
 from domain.tasks.steering import Resume
-from domain.tasks.task import Phase
+from domain.tasks.task import OwnersVerdict, Phase
 from domain.worktree.checks import AUTOFIX, MERGE, CheckOutcome, CheckRun
-from domain.worktree.workspace import Checkpoint
 from workflows.steps.conversation import Conversation
 from workflows.steps.worktree import TaskWorktree
 from workflows.task import Skip
@@ -41,15 +43,17 @@ class Editor(Generic[WorkT]):
         report_type: type[WorkT],
         *brief: Part,
         find_flaw: Callable[[WorkT], str | None] = lambda _: None,
-        items: Sequence[FeedbackItem] = (),
     ) -> None:
-        self.items = items
-        approved = (each for each in worktree.task.earlier.replies if each.item in items)
-        self.approved_replies = {(each.item.id, each.outcome): each for each in approved}
-        self.on_report: Callable[[], Awaitable[None]] = _nothing
         self.by_code = self._adopted = False
-        self.suggested: Checkpoint | None = None
-        """The files as verified suggestions made them."""
+        self.asked = Assessment(risk=Risk.LOW)
+        """The risk of the requests that have joined since it began."""
+        self.cited: tuple[str, ...] = ()
+        """The commits that its replies name."""
+        self.changes: tuple[Reason, ...] = ()
+        """What has happened since the owner was last asked."""
+        self.has_more = False
+        """Feedback is left for another round."""
+        self._for_later: list[Part] = []
         self.worktree = worktree
         self.checks: list[CheckRun] = []
         self._find_flaw = find_flaw
@@ -85,11 +89,82 @@ class Editor(Generic[WorkT]):
         unheard = bool(self.worktree.task.status.unheard)
         return unheard if self.by_code else self._conversation.has_news
 
+    def tell_later(self, *parts: Part) -> None:
+        """Only if it is asked again for another reason."""
+        self._for_later += parts
+
+    def propose(self) -> Proposal:
+        worktree, files, commits = self.worktree, self.worktree.files, self._commits()
+        facts = Facts(
+            head=files.branch_tip,
+            base=worktree.base_branch or "",
+            base_tip=files.merge.theirs if files.merge else files.rules_commit,
+        )
+        return Proposal(
+            summary=self.report.summary,
+            files=files,
+            commits=commits,
+            commit_message=commits[-1].message if commits else "",
+            checks=tuple(self.checks),
+            facts=facts,
+            changes=self.changes,
+        )
+
+    def _commits(self) -> tuple[ProposedCommit, ...]:
+        files, suggested = self.worktree.workspace, self.worktree.workspace.suggested
+        if not files.has_change:
+            return ()
+        own = ProposedCommit(message=self.report.commit_message, checkpoint=files.checkpoint)
+        if not suggested:
+            return (own,)
+        first = ProposedCommit(
+            message=suggested.message,
+            checkpoint=suggested.checkpoint,
+            co_authors=suggested.co_authors,
+        )
+        if self.by_code or suggested.checkpoint == files.checkpoint:
+            return (first.but(checkpoint=files.checkpoint),)
+        return first, own
+
+    async def start_over(self, tip: str) -> None:
+        """On top of somebody's push."""
+        change = self.worktree.workspace.checkpoint
+        await self.worktree.open(tip, self.worktree.workspace.rules_commit)
+        earlier = Material(tag="your_earlier_diff", content=change.patch if change else "None.")
+        self.tell(earlier, Prompt(name="branch_moved"))
+
+    def go_back_to(self, proposal: Proposal) -> None:
+        """To an earlier version, which the owner has approved or still may."""
+        if proposal.files:
+            self.worktree.restore(proposal.files)
+        self.checks = list(proposal.checks)
+        self.report = self.report.but(
+            summary=proposal.summary, commit_message=proposal.commit_message
+        )
+        self._conversation.forget_unsent()
+        self.tell_later(Prompt(name="went_back"))
+
+    # An editor that answers feedback does more in these.
+
     @property
     def replies(self) -> tuple[Reply, ...]:
-        """As the owner approved them, where they did."""
-        drafted = self.report.replies(self.items)
-        return tuple(self.approved_replies.get((r.item.id, r.outcome), r) for r in drafted)
+        return ()
+
+    def reasons_to_ask(self) -> Iterator[Reason]:
+        return iter(())
+
+    def has_not_read(self, now: Present) -> bool:
+        return False
+
+    def note_decision(self, verdict: OwnersVerdict, decided: Proposal) -> None:
+        pass
+
+    async def catch_up(self) -> None:
+        pass
+
+    async def on_report(self) -> bool:
+        """False if the agent has to report again."""
+        return True
 
     async def work(self) -> None:
         """Act on all that it was told since it last worked, if anything."""
@@ -104,17 +179,23 @@ class Editor(Generic[WorkT]):
             return
         self.by_code = False
         task.read_outsiders |= task.described_by_outsider
+        self._conversation.tell(*self._for_later)
+        self._for_later = []
         for attempt in range(1, _TRIES + 1):
             task.enter(
                 Phase.EDITING,
                 Code.EDITING if attempt == 1 else Code.EDITING_AGAIN.of(count=attempt),
             )
-            report = await self._conversation.ask(self._find_flaw)
-            self.report = report.without_orders(issues_given(task.request))
-            await self.on_report()
+            await self._ask()
+            while not await self.on_report():
+                await self._ask()
             if await self._verify():
                 return
         raise ChecksFailed(self.checks[-1])
+
+    async def _ask(self) -> None:
+        report = await self._conversation.ask(self._find_flaw)
+        self.report = report.without_orders(issues_given(self.worktree.task.request))
 
     async def _verify(self) -> bool:
         if (earlier := self.worktree.task.earlier).checked == self.worktree.workspace.digest:
@@ -131,16 +212,13 @@ class Editor(Generic[WorkT]):
         await self._conversation.go_on_from(resume.store_prefix)
         work, patch = resume.unpushed, resume.patch
         if work and work.commit == self.worktree.workspace.commit:
-            self.worktree.save(work.checkpoint)
+            files = self.worktree.files.but(checkpoint=work.checkpoint, suggested=work.suggested)
+            self.worktree.restore(files)
         elif patch := (work.checkpoint.patch if work and work.checkpoint else patch):
             self.tell(Material(tag="your_earlier_diff", content=patch), Prompt(name="branch_moved"))
         if resume.told:
             self.tell(Material(tag="owner_comment", content=resume.told))
         self.tell(Prompt(name="resumed"))
-
-
-async def _nothing() -> None:
-    pass
 
 
 async def verify(worktree: TaskWorktree) -> list[CheckRun]:

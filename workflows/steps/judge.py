@@ -1,6 +1,7 @@
 """Judging risk. Rules set a floor, the model can only raise it, and high ends the task."""
 
 from collections.abc import Iterator, Sequence
+from typing import TypeVar
 
 from activities.contracts.records import Records, RequestFacts
 from activities.contracts.worktrees import Worktrees
@@ -17,6 +18,7 @@ from workflows.steps.conversation import AgentFailed, Conversation
 from workflows.steps.worktree import TaskWorktree
 from workflows.task import Skip, Task
 
+RiskT = TypeVar("RiskT", bound=RiskReport)
 UNJUDGED = Assessment(risk=Risk.LOW)
 
 
@@ -30,35 +32,48 @@ async def judge_request(
     """Before money is spent on editing. Only the model reads the `evidence`."""
     await task.take_slot()
     task.enter(Phase.JUDGING, Code.JUDGING_REQUEST)
-    judged, _ = await weigh_request(task, request, paths, evidence)
+    judged = await floor_of(task, request, paths)
+    if judged.risk is not Risk.HIGH and not is_judged_before(task):
+        subject = (Material(tag="request", content=request), *evidence)
+        judged = raised_by(await opinion_on(task, RiskReport, *subject), judged)
     return refuse_high(task, judged)
 
 
-async def weigh_request(
-    task: Task,
-    request: str | Stored,
-    paths: Sequence[str],
-    evidence: Sequence[Material],
-    *,
-    by_rules_alone: bool = False,
-) -> tuple[Assessment, bool]:
-    """With whether the model takes it for a question."""
+async def floor_of(
+    task: Task, request: str | Stored, paths: Sequence[str], *, first: bool = True
+) -> Assessment:
+    """By the rules. `first` is false for a request that came after the task began."""
     facts = RequestFacts(text=request, paths=tuple(paths), repo=task.repo)
     floor = await task.call(Records.assess_request, facts, "Apply the risk rules")
     if (least := task.request.min_risk) is not Risk.LOW:
         given = Assessment(risk=least, reasons=(Code.LEVEL_ASKED_FOR.of(),), objection=True)
         floor = highest(floor, given)
-    # An earlier run has paid for the model's opinion. What is new is judged in the diff.
-    if (resume := task.request.resume) and resume.risk in (Risk.LOW, Risk.MEDIUM):
-        return highest(
-            floor, Assessment(risk=resume.risk, reasons=(Code.LEVEL_OF_EARLIER_RUN.of(),))
-        ), False
-    if floor.risk is Risk.HIGH or by_rules_alone:
-        return floor, False
-    report = await _opinion(task, Material(tag="request", content=request), *evidence)
-    if report.question and report.risk is Risk.HIGH:
-        return floor, True
-    return highest(floor, _assessment(report)), report.question
+    if first and (earlier := _earlier_level(task)):
+        floor = highest(floor, Assessment(risk=earlier, reasons=(Code.LEVEL_OF_EARLIER_RUN.of(),)))
+    return floor
+
+
+def is_judged_before(task: Task) -> bool:
+    """An earlier run has paid for the model's opinion. What is new is judged in the diff."""
+    return _earlier_level(task) is not None
+
+
+def _earlier_level(task: Task) -> Risk | None:
+    resume, carried = task.request.resume, task.request.carried
+    if carried and task.earlier.is_sorted:
+        return carried.status.risk
+    if resume and (resume.risk is not Risk.HIGH or task.request.allow_high_risk):
+        return resume.risk
+    return None
+
+
+def raised_by(report: RiskReport, floor: Assessment) -> Assessment:
+    """A question changes nothing, so it is never high."""
+    return (
+        floor
+        if report.question and report.risk is Risk.HIGH
+        else highest(floor, _assessment(report))
+    )
 
 
 async def judge_diff(
@@ -67,7 +82,6 @@ async def judge_diff(
     checks: Sequence[CheckRun],
     *,
     by_code: bool = False,
-    suggested: bool = False,
 ) -> Assessment:
     """A diff is never lower than its request. The model is not yet asked about what code made."""
     task = worktree.task
@@ -77,7 +91,7 @@ async def judge_diff(
     )
     if found.secrets:
         raise Skip(Code.SECRET_ADDED, detail="; ".join(found.secrets))
-    judged = highest(as_suggestion(found.floor) if suggested else found.floor, asked)
+    judged = highest(as_suggestion(found.floor, found.beyond_suggestions), asked)
     if reasons := tuple(_needs_a_person(task, checks)):
         judged = highest(judged, needs_a_person(*reasons))
     # Only checks that passed stand behind trust, whatever else may be left to CI.
@@ -87,10 +101,13 @@ async def judge_diff(
 
 
 async def with_models_opinion(worktree: TaskWorktree, judged: Assessment) -> Assessment:
-    if (change := worktree.workspace.checkpoint) and judged.risk is not Risk.HIGH:
-        report = await _opinion(worktree.task, Material(tag="diff", content=change.patch))
-        judged = highest(judged, _assessment(report))
-    return refuse_high(worktree.task, judged)
+    task, files = worktree.task, worktree.workspace
+    if files.checkpoint and judged.risk is not Risk.HIGH:
+        if files.digest not in task.opinions:
+            diff = Material(tag="diff", content=files.checkpoint.patch)
+            task.opinions[files.digest] = _assessment(await opinion_on(task, RiskReport, diff))
+        judged = highest(judged, task.opinions[files.digest])
+    return refuse_high(task, judged)
 
 
 def refuse_high(task: Task, judged: Assessment) -> Assessment:
@@ -101,7 +118,7 @@ def refuse_high(task: Task, judged: Assessment) -> Assessment:
 
 
 async def ask_for_risk(task: Task, *subject: Material) -> Assessment:
-    return _assessment(await _ask(task, subject))
+    return _assessment(await _ask(task, RiskReport, subject))
 
 
 def _needs_a_person(task: Task, checks: Sequence[CheckRun]) -> Iterator[Reason]:
@@ -116,19 +133,19 @@ def _needs_a_person(task: Task, checks: Sequence[CheckRun]) -> Iterator[Reason]:
         yield Code.READ_OUTSIDERS.of()
 
 
-async def _opinion(task: Task, *subject: Material) -> RiskReport:
+async def opinion_on(task: Task, form: type[RiskT], *subject: Material) -> RiskT:
     try:
-        return await _ask(task, subject)
+        return await _ask(task, form, subject)
     except AgentFailed as failure:
-        return RiskReport(
+        return form(
             risk=Risk.MEDIUM,
             reason=say(Code.RISK_UNKNOWN, task.settings.language, cause=failure),
             objection=True,
         )
 
 
-async def _ask(task: Task, subject: Sequence[Material]) -> RiskReport:
-    judge = Conversation(task, "risk", "risk", RiskReport)
+async def _ask(task: Task, form: type[RiskT], subject: Sequence[Material]) -> RiskT:
+    judge = Conversation(task, "risk", "risk", form)
     judge.tell(*subject)
     return await judge.ask()
 

@@ -52,25 +52,36 @@ async def post_to_slack(
         await asyncio.shield(start)
 
 
-async def tell_owner(task: Task) -> None:
-    """Called when a task asks for approval, reminds, hears the verdict, and when it has ended."""
-    status, settings = task.status, task.settings
-    workflow.logger.info("%s: %s. %s", status.id, status.steps[-1].note, status.next_step)
-    if not status.approval:
-        await settle_card(task, _outcome(task))
-    elif task.card:
-        await _signal_card(task.card, "remind")
-    elif settings.slack.owner or settings.slack.approvers:
+async def show_request(task: Task, request: ApprovalRequest) -> None:
+    _log(task)
+    if task.settings.slack.owner or task.settings.slack.approvers:
         # A task's cancellation must not reach the card, which has yet to show it.
-        await asyncio.shield(_open_card(task, status.approval))
-    if status.status.ended and (notice := ending_notice(status, settings.language)):
-        await post_to_slack(settings, f"ended/{_run_name(task)}", notice)
+        await asyncio.shield(_open_card(task, request))
 
 
-async def settle_card(task: Task, outcome: CardOutcome) -> None:
-    card, task.card = task.card, None
-    if card:
+async def remind_owner(task: Task) -> None:
+    _log(task)
+    for card in task.cards[-1:]:
+        await _signal_card(card, "remind")
+
+
+async def tell_owner(task: Task) -> None:
+    """Called when a task has heard the verdict, and when it has ended."""
+    _log(task)
+    await settle_cards(task, _outcome(task))
+    if task.status.status.ended and (notice := ending_notice(task.status, task.settings.language)):
+        await post_to_slack(task.settings, f"ended/{_run_name(task)}", notice)
+
+
+async def settle_cards(task: Task, outcome: CardOutcome) -> None:
+    cards, task.cards = task.cards, []
+    for card in cards:
         await _signal_card(card, "settle", outcome)
+
+
+def _log(task: Task) -> None:
+    status = task.status
+    workflow.logger.info("%s: %s. %s", status.id, status.steps[-1].note, status.next_step)
 
 
 async def _signal_card(card: str, name: str, *arguments: object) -> None:
@@ -90,7 +101,7 @@ async def _open_card(task: Task, request: ApprovalRequest) -> None:
         request=request,
         language=settings.language,
     )
-    task.card = card.id
+    task.cards.append(card.id)
     await workflow.start_child_workflow(
         ApprovalCard.run,
         CardRequest(card=card, settings=settings),

@@ -9,7 +9,7 @@ from temporalio.exceptions import ActivityError
 
 from activities.contracts.base import disk_queue
 from activities.contracts.github import GitHub
-from activities.contracts.worktrees import Prepared, Push, RemoteBranch, TipQuery, Worktrees
+from activities.contracts.worktrees import Prepared, Push, Pushed, RemoteBranch, TipQuery, Worktrees
 from domain.agent.turns import Material
 from domain.tasks.reason import Code, Reason
 from domain.tasks.steering import Unpushed
@@ -90,7 +90,11 @@ class TaskWorktree:
         space = self.workspace
         if checkpoint or space.has_change:
             work = Unpushed(
-                source=self.source, commit=space.commit, checkpoint=checkpoint, merge=space.merge
+                source=self.source,
+                commit=space.commit,
+                checkpoint=checkpoint,
+                merge=space.merge,
+                suggested=space.suggested,
             )
             self.task.update(
                 patch=checkpoint.patch if checkpoint else None,
@@ -102,11 +106,22 @@ class TaskWorktree:
         self.workspace = self.workspace.model_copy(update=dict(files))
         self.save(files.checkpoint)
 
-    def continue_from(self, own_commit: str) -> None:
-        self.workspace = self.workspace.model_copy(
-            update={"commit": own_commit, "checkpoint": None, "merge": None}
+    @property
+    def files(self) -> Files:
+        return Files(**{name: getattr(self.workspace, name) for name in Files.model_fields})
+
+    def note_pushed(self, pushed: Pushed) -> None:
+        status, change = self.task.status, self.workspace.checkpoint
+        commits = (*status.commits, *pushed.earlier, pushed.commit)
+        patches = (*status.pushed_patches, *([change.patch] if change else []))
+        self.task.update(
+            commits=tuple(dict.fromkeys(commits)),
+            pushed_patches=tuple(dict.fromkeys(patches)),
+            unpushed=None,
         )
-        self.task.update(unpushed=None)
+        self.workspace = self.workspace.but(
+            commit=pushed.commit, checkpoint=None, merge=None, suggested=None
+        )
 
     async def note_if_pushed(self, push: Push) -> None:
         """The task ends without having heard how its push went."""

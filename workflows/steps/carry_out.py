@@ -1,0 +1,130 @@
+"""Carrying out a proposal that has passed the gate. Nothing here decides what is written."""
+
+import asyncio
+from collections.abc import Sequence
+
+from temporalio import workflow
+from temporalio.exceptions import ActivityError
+
+from activities.contracts.github import GitHub, Replies, ReviewRequest
+from activities.contracts.records import TrustedPush
+from activities.contracts.worktrees import Push, Pushed, Worktrees
+from domain.feedback.items import Reply
+from domain.feedback.reply_text import unread_line
+from domain.github.pull_request import NewPullRequest
+from domain.github.repository import PullRequestRef
+from domain.risk.level import in_order
+from domain.risk.trust import TrustEvent
+from domain.tasks.catalogue import say
+from domain.tasks.facts import NextStep, Pending, compare
+from domain.tasks.proposal import Proposal
+from domain.tasks.reason import Code, Reason
+from domain.tasks.task import Phase
+from workflows.steps.budget import reserve_push
+from workflows.steps.destination import Destination, read_present
+from workflows.steps.gate import Clearance
+from workflows.steps.trust import record
+from workflows.steps.worktree import TaskWorktree
+from workflows.task import Skip, Task
+
+
+async def push(worktree: TaskWorktree, to: Destination, cleared: Clearance) -> Pushed:
+    task, proposal = worktree.task, cleared.proposal
+    unasked, names = cleared.by == "trust", ", ".join(cleared.classes)
+    step = Code.PUSHING_UNASKED if unasked else Code.PUSHING
+    task.enter(Phase.PUSHING, step.of(name=to.branch.name, classes=names))
+    if to.pull_request and cleared.by != "earlier_run":
+        await reserve_push(task, to.pull_request)
+    order = Push(
+        workspace=worktree.workspace,
+        branch=to.branch,
+        create=to.pull_request is None,
+        commits=proposal.commits,
+        at=workflow.now(),
+        git=task.settings.git,
+        pull_request=to.pull_request,
+        replies=proposal.replies,
+    )
+    try:
+        pushed = await worktree.call(Worktrees.ensure_pushed, order, f"Push to {to.branch.name}")
+    except (ActivityError, asyncio.CancelledError):
+        task.tidy_ups.append(lambda: worktree.note_if_pushed(order))
+        raise
+    if not pushed.landed:
+        return pushed
+    worktree.note_pushed(pushed)
+    if unasked:
+        task.update(trusted=in_order((*task.status.trusted, *cleared.classes)))
+        task.report.append(f"Pushed {pushed.commit[:10]} unasked, because you trust: {names}.")
+    watched = TrustedPush(
+        commit=pushed.commit,
+        pull_request=to.pull_request,
+        unasked=unasked,
+        classes=cleared.classes,
+        at=order.at,
+    )
+    await record(task, TrustEvent.UNASKED if unasked else None, cleared.classes, watched)
+    return pushed
+
+
+async def open_pull_request(task: Task, new: NewPullRequest, *, read: bool) -> PullRequestRef:
+    task.enter(Phase.PUSHING, Code.OPENING_PULL_REQUEST, branch=new.head)
+    new = new.but(footer="" if read else unread_line(task.settings.language))
+    pr = await task.call(GitHub.ensure_pull_request, new, "Open the pull request")
+    task.update(pr_url=pr.url)
+    return pr.ref
+
+
+async def answer(
+    task: Task,
+    ref: PullRequestRef,
+    proposal: Proposal,
+    commits: Sequence[str],
+    not_green: Reason | None = None,
+) -> None:
+    """The replies and the requests for review. `commits` are those that the replies cite."""
+    replies, lost = proposal.replies, list[str]()
+    if commits and proposal.facts:
+        facts = proposal.facts.but(head=commits[-1])
+        now = await read_present(task, ref, facts, Pending.CLAIMS)
+        found = compare(facts, now, Pending.CLAIMS)
+        if found.next_step is NextStep.END:
+            raise Skip(found.changes[0])
+        replies = tuple(each for each in replies if each.item.place not in found.stale)
+        lost = [login for login in facts.approvers if login not in now.approvers]
+    posted = await post_replies(task, ref, proposal.but(replies=replies), commits, not_green)
+    if lost:
+        task.todo.append(Code.APPROVAL_WAS_DISMISSED.of(name=", ".join(lost)))
+    waiting = {each.item.author for each in proposal.replies if each not in posted}
+    reviewers = [login for login in (*proposal.reviewers, *lost) if login not in waiting]
+    if reviewers and not not_green:
+        request = ReviewRequest(pull_request=ref, reviewers=tuple(reviewers))
+        if asked := await task.call(GitHub.request_reviews, request, "Ask for another review"):
+            task.report.append(f"Asked for another review: {', '.join(asked)}")
+
+
+async def post_replies(
+    task: Task,
+    ref: PullRequestRef,
+    proposal: Proposal,
+    commits: Sequence[str] = (),
+    not_green: Reason | None = None,
+) -> list[Reply]:
+    """Returns those that were posted. A comment that has just changed gets none."""
+    if not proposal.replies:
+        return []
+    task.enter(Phase.REPLYING, Code.ANSWERING_REVIEWERS)
+    note = say(not_green, task.settings.language) if not_green else ""
+    posting = Replies(
+        pull_request=ref,
+        replies=proposal.replies,
+        commits=tuple(commits),
+        resolve_threads=proposal.resolves_threads and not not_green,
+        comment_cap=task.settings.budget.pr_comments,
+        note=note[:1].upper() + note[1:],
+        language=task.settings.language,
+    )
+    changed = await task.call(GitHub.ensure_replies, posting, "Reply to the feedback")
+    posted = [each for each in proposal.replies if each.item.place not in changed]
+    task.note_replies(posted)
+    return posted

@@ -1,0 +1,42 @@
+"""Where a task's work goes, and how things stand there."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+from activities.contracts.github import GitHub, PresentQuery
+from activities.contracts.worktrees import RemoteBranch
+from domain.github.pull_request import Branch, NewPullRequest, PullRequest
+from domain.github.repository import PullRequestRef
+from domain.tasks.facts import Facts, Pending, Present
+from workflows.calls import USUAL, RetrySettings
+from workflows.task import Task
+
+
+@dataclass
+class Destination:
+    branch: RemoteBranch
+    pull_request: PullRequestRef | None = None
+    """None for a branch that Toban creates."""
+    new_pull_request: Callable[[], NewPullRequest] | None = None
+    """Describes the one to open after the first push to a new branch."""
+    red_on_base: tuple[str, ...] = ()
+    """Checks that fail on the base branch too, which are not sent back to the agent."""
+
+    @classmethod
+    def of(cls, pr: PullRequest, head: Branch, red_on_base: tuple[str, ...] = ()) -> Self:
+        branch = RemoteBranch(url=head.clone_url, name=head.name)
+        return cls(branch, pr.ref, red_on_base=red_on_base)
+
+
+async def read_present(
+    task: Task, ref: PullRequestRef, facts: Facts, pending: Pending, retries: RetrySettings = USUAL
+) -> Present:
+    query = PresentQuery(
+        pull_request=ref,
+        facts=facts,
+        allow=task.repo.allow_feedback_from if facts.remarks else None,
+        merges=pending is Pending.MERGE,
+        before_a_push=pending is not Pending.CLAIMS,
+    )
+    return await task.call(GitHub.read_present, query, "See how things stand now", retries)
