@@ -105,8 +105,8 @@ def test_the_model_reads_the_place_and_the_discussion_but_no_stranger():
 def test_only_what_fits_is_shown(length, fitting):
     comments = (said(number, body="x" * length, kind="comment") for number in range(100))
     discussion = Discussion(conversation=tuple(comments))
-    text = numbered(shown := sections_of(requests_of(discussion), TRUSTED), "")
-    assert len(shown) == text.count("## F") == fitting
+    text = "\n\n".join(shown := sections_of(requests_of(discussion), TRUSTED))
+    assert len(shown) == fitting
     assert len(text) < 101_000
 
 

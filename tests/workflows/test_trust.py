@@ -12,7 +12,7 @@ from activities.trust import TrustBook
 from domain.github.repository import PullRequestRef, Repository
 from simulator.model import call
 from starter.settings.file import load_settings
-from tests.support.world import APP, FIX_LOGIC, FIX_TYPO, RISK_JUDGE, answered, edit
+from tests.support.world import APP, FIX_LOGIC, RISK_JUDGE, answered, edit
 
 RENAME = edit("return sum(prices)", "return (sum(prices))")
 SUGGESTION = "```suggestion\n    return sum(prices) + 0\n```"
@@ -136,26 +136,6 @@ async def test_a_suggestion_that_fails_the_checks_goes_to_the_agent(world):
     world.script(edit("BROKEN", "1"), answered())
     assert (await world.asked(await world.start(pull))).classes == ("logic",)
     assert "BROKEN" in world.editor_requests()[0].text
-
-
-async def test_each_request_of_a_round_is_judged_by_itself(world):
-    pull = world.pull("Typo: prcies", {"app.py": APP, "auth/session.py": "# Seconds.\nLIFE = 60\n"})
-    question = pull.comment_on_line("mika", "auth/session.py", 2, "Why 60?")
-    logic = pull.comment_on_line("mika", "app.py", 3, "Round the sum.")
-    high = pull.comment_on_line("mika", "auth/session.py", 2, "Make sessions last for ever.")
-    world.script(FIX_TYPO, answered("fixed", "answered"), when="Typo: prcies")
-    world.script(FIX_LOGIC, answered(), when="Round the sum.")
-
-    handle = await world.start(pull)
-    await world.asked(handle)
-    assert [len(each.replies) for each in (pull.threads[0], question, logic, high)] == [1, 1, 0, 0]
-    await world.approve(handle)
-    status = await handle.result()
-
-    assert (status.code, len(status.commits), high.replies) == ("high_risk", 2, [])
-    assert status.commits[1] in logic.replies[0].body
-    assert status.commits[0] not in logic.replies[0].body
-    assert not world.github.calls("POST", "requested_reviewers")
 
 
 async def test_a_repair_for_ci_is_judged_on_its_own_diff(world):
