@@ -25,7 +25,8 @@ async def read_present(
 ) -> Present:
     then, obstacle = query.facts, pr.why_not_writable()
     if not pr.head or pr.why_closed():
-        return Present(**dict(then), obstacle=obstacle)
+        kept_head = await _holds(client, pr.base.slug, pr.head_sha, then.head)
+        return Present(**dict(then), obstacle=obstacle, kept_head=kept_head)
     head, remarks, shortcuts, (approvers, dismisses) = await asyncio.gather(
         _tip(client, pr.head.slug, pr.head.name),
         _remarks(client, store, query),

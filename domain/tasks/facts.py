@@ -71,7 +71,9 @@ class Comparison(NamedTuple):
 def compare(then: Facts, now: Present, pending: Pending) -> Comparison:
     """Feedback in new places changes nothing: it has no bearing on what was proposed."""
     pushes = pending in (Pending.PUSH, Pending.MERGE)
-    if now.obstacle and (pushes or now.obstacle.code in (Code.CLOSED, Code.MERGED)):
+    # A fix that has been merged is still worth its reply.
+    endings = (Code.CLOSED,) if pending is Pending.CLAIMS else (Code.CLOSED, Code.MERGED)
+    if now.obstacle and (pushes or now.obstacle.code in endings):
         return Comparison(NextStep.END, (now.obstacle,))
     stale = {
         place: _what_became_of(remark, now.remarks.get(place))

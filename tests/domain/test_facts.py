@@ -22,6 +22,8 @@ def remarks(*keys, place="t"):
         *((pending, {"obstacle": Code.CLOSED.of()}, END, Code.CLOSED) for pending in Pending),
         (PUSH, {"obstacle": Code.NO_PUSH_ACCESS.of()}, END, Code.NO_PUSH_ACCESS),
         (ANSWERS, {"obstacle": Code.NO_PUSH_ACCESS.of()}, GO_ON, None),
+        (ANSWERS, {"obstacle": Code.MERGED.of()}, END, Code.MERGED),
+        (CLAIMS, {"obstacle": Code.MERGED.of()}, GO_ON, None),
         (PUSH, {"head": "other"}, REDO, Code.BRANCH_MOVED),
         (ANSWERS, {"head": "other"}, GO_ON, None),
         (CLAIMS, {"head": "on top"}, GO_ON, None),

@@ -49,7 +49,7 @@ async def test_mixed_comments_cost_two_judgements_one_decision_and_one_push(worl
     high = [{"id": "F5", "risk": "high", "reason": "It is money."}]
     low = [{"id": name, "risk": "low", "reason": "Small."} for name in ("F1", "F3")]
     sorted_ = call("report", risk="high", reason="Money.", requests=high + low)
-    world.model.on(RISK_JUDGE, "<feedback>", then=sorted_)
+    world.model.on(RISK_JUDGE, "## F1", then=sorted_)
     world.script(FIX_TYPO + FIX_LOGIC, report(F1="fixed", F3="fixed", F4="answered"))
     handle = await world.start(pull)
 
@@ -229,3 +229,15 @@ async def test_a_merge_is_made_again_when_its_base_is_no_longer_the_same(world, 
     await world.approve(handle, 2)
     await handle.result()
     assert (len(world.pushes()), "mistake.csv" in world.repo.paths("feature")) == (1, False)
+
+
+async def test_a_question_about_a_sensitive_file_is_answered_and_a_request_there_left_out(world):
+    pull = world.pull("Round it.", {"app.py": APP, "auth/session.py": "# Seconds.\nLIFE = 60\n"})
+    pull.comment_on_line("mika", "auth/session.py", 2, "Why 60?")
+    pull.comment_on_line("mika", "auth/session.py", 2, "Make sessions last for ever.")
+    world.script(FIX_LOGIC, answered("fixed", "answered"))
+    await world.approve(handle := await world.start(pull))
+
+    assert (await handle.result()).code is Code.HIGH_RISK
+    assert [len(each.replies) for each in pull.threads] == [1, 1, 0]
+    assert not world.github.calls("POST", "requested_reviewers")

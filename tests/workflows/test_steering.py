@@ -192,9 +192,10 @@ async def test_a_comment_edited_during_the_task_is_read_again_before_the_reply(w
         pull.threads[0].comments[0].edit("Typo: prcies. And say Sum.")
         return FIX_TYPO
 
-    world.script(edit_meanwhile, answered())
-    world.script(edit("Add up", "Sum"), answered(), when="And say Sum.")
+    world.script(edit_meanwhile, answered(), edit("Add up", "Sum"), answered())
     await world.finish(pull)
+    assert "And say Sum." in world.editor_requests()[2].last_user_text
+    assert len(world.pushes()) == 1
     assert ("# Sum the prices." in pull.read("app.py"), len(pull.threads[0].replies)) == (True, 1)
 
 

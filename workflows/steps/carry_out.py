@@ -91,6 +91,7 @@ async def answer(
         if found.next_step is NextStep.END:
             raise Skip(found.changes[0])
         replies = tuple(each for each in replies if each.item.place not in found.stale)
+        proposal = proposal.but(reviewers=()) if now.obstacle else proposal
         lost = [login for login in facts.approvers if login not in now.approvers]
     posted = await post_replies(task, ref, proposal.but(replies=replies), commits, not_green)
     if lost:

@@ -77,7 +77,7 @@ class _Delivery:
                 await self._gate.start_over(pushed.commit)
                 continue
             self.pushed = self._with_first_approvers(cleared.proposal)
-            editor.cited += (*pushed.earlier, pushed.commit)
+            editor.cited = tuple(dict.fromkeys((*editor.cited, *pushed.earlier, pushed.commit)))
             if new := cleared.proposal.new_pull_request:
                 read = cleared.by == "person"
                 to.pull_request = await open_pull_request(self._task, new, read=read)

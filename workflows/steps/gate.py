@@ -151,6 +151,8 @@ class Gate:
     ) -> Assessment:
         """Facts about the merge come first, and are named at any level of risk."""
         carried, facts = self._task.approvals.carried, proposal.facts
+        if not (proposal.commits or proposal.spoken):
+            return UNJUDGED
         reasons = [*self._editor.reasons_to_ask(), *(carried.why if carried else ())]
         if reasons or carried or joining or self._must_ask:
             judged = highest(judged, needs_a_person(*reasons))
