@@ -28,6 +28,8 @@ from temporalio.service import RPCStatusCode
 
 from activities.errors import ignore_rpc_error
 from domain.settings import Settings
+from domain.tasks.in_temporal import static_summary
+from domain.tasks.task import TaskRequest
 from domain.timing.cadence import Cadence, Calendar, Cron
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
@@ -127,6 +129,9 @@ def _schedule(settings: Settings, recurring: Recurring) -> Schedule:
             id=recurring.workflow_id or schedule_id(settings.scope, recurring.name),
             task_queue=settings.task_queue,
             memo=recurring.memo,
+            static_summary=static_summary(recurring.argument)
+            if isinstance(recurring.argument, TaskRequest)
+            else None,
             typed_search_attributes=TypedSearchAttributes(attributes),
         ),
         spec=_spec(recurring),

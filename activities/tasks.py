@@ -22,6 +22,7 @@ from temporalio.service import RPCError, RPCStatusCode
 
 from activities.contracts.queue import TICKET_MEMO
 from activities.encryption import data_converter
+from domain.tasks.in_temporal import static_summary
 from domain.tasks.reason import Code, Reason
 from domain.tasks.search_attributes import Attribute
 from domain.tasks.task import STATUS_MEMO, STEPS_KEPT, Phase, Status, Step, TaskRequest, TaskStatus
@@ -48,6 +49,7 @@ async def start_task(
         id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
         memo={STATUS_MEMO: pending.as_memo()} | ({TICKET_MEMO: ticket} if ticket else {}),
         search_attributes=keywords(pending.attributes()),
+        static_summary=static_summary(request),
     )
     return client.get_workflow_handle(
         started.id, run_id=started.result_run_id, result_type=TaskStatus

@@ -15,6 +15,8 @@ from temporalio.service import RPCError, RPCStatusCode
 
 from activities.tasks import describe, keywords
 from domain.format import FORMAT
+from domain.tasks.in_temporal import static_summary
+from domain.tasks.task import TaskRequest
 from migration.history import Installation, OldRun, read_run
 from migration.mark import FORMAT_MEMO, format_of, mark_id, needs_migration
 from migration.readers import READERS, STEPS, as_it_began
@@ -81,6 +83,9 @@ async def _restart(run: OldRun, installation: Installation) -> bool:
             execution_timeout=run.time_limit,
             memo={**restart.memo, FORMAT_MEMO: FORMAT},
             search_attributes=keywords(restart.attributes),
+            static_summary=static_summary(restart.argument)
+            if isinstance(restart.argument, TaskRequest)
+            else None,
         )
     return True
 

@@ -1,18 +1,12 @@
 """What commands print: results on standard output, progress on standard error, never markup."""
 
 import json
-import re
 import sys
 from typing import TextIO
 
-# Controls that a terminal obeys, and those that reorder text and so can disguise a diff.
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+from domain.text.excerpt import defuse as defuse
+
 _UNWRAPPED = 1000
-
-
-def defuse(text: str) -> str:
-    """Spell out control characters, except tabs and line ends. Use it on text given to Rich too."""
-    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def say(text: str = "") -> None:

@@ -14,11 +14,12 @@ from domain.risk.level import Assessment
 from domain.settings.repository import RepoSettings
 from domain.tasks.carried import LastTurn, Work, question_of
 from domain.tasks.catalogue import say
+from domain.tasks.in_temporal import current_details
 from domain.tasks.proposal import LeftOut
 from domain.tasks.reason import Code, Reason
 from domain.tasks.steering import Told
 from domain.tasks.task import STATUS_MEMO, STEPS_KEPT, Phase, Status, Step, TaskRequest
-from domain.tasks.task_text import describe_for_ui, explained
+from domain.tasks.task_text import explained
 from workflows.approval import Approvals
 from workflows.calls import USUAL, ContractT, InputT, ResultT, RetrySettings, call
 from workflows.leases import HeldLeases
@@ -53,6 +54,8 @@ class Task:
         self.todo: list[Reason] = []
         self.cards = list(request.carried.cards) if request.carried else []
         """The workflow ids of the open approval request's messages in Slack."""
+        self.excerpt = ""
+        """Of the proposal that waits, for Temporal's UI."""
         self.replies: list[Reply] = []
         """Those that are posted."""
         self.left_out: list[LeftOut] = []
@@ -107,7 +110,10 @@ class Task:
         self.update(phase=phase, steps=(*self.status.steps, step)[-STEPS_KEPT:], **fields)
         # The memo can be read while no worker runs, which a query cannot.
         workflow.upsert_memo({STATUS_MEMO: self.status.as_memo()})
-        workflow.set_current_details(describe_for_ui(self.status))
+        language, namespace = self.settings.language, workflow.info().namespace
+        workflow.set_current_details(
+            current_details(self.status, language, namespace, self.excerpt)
+        )
         indexed = workflow.info().typed_search_attributes
         keys = {SearchAttributeKey.for_keyword(n): v for n, v in self.status.attributes().items()}
         if changed := [key.value_set(v) for key, v in keys.items() if v != indexed.get(key)]:

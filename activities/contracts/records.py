@@ -13,7 +13,9 @@ from domain.risk.trust import TrustEntry
 from domain.settings.repository import RepoSettings
 from domain.stored import Stored
 from domain.tasks.proposal import Proposal
+from domain.tasks.task import ApprovalRequest
 from domain.value import Value
+from domain.words import Language
 
 
 class Record(Value):
@@ -37,8 +39,16 @@ class ProposalJob(Value):
     proposal: Proposal
     repository: Repository | None
     repo: RepoSettings
-    classes: tuple[ChangeClass, ...]
+    request: ApprovalRequest
+    task_id: str
+    language: Language
     store_prefix: str
+
+
+class KeptProposal(Value):
+    stored: Stored
+    excerpt: str
+    """For the task's Current Details in Temporal."""
 
 
 class TrustedPush(Value):
@@ -76,7 +86,7 @@ class Records(Contract, ABC):
 
     @activity.defn
     @abstractmethod
-    async def keep_proposal(self, job: ProposalJob) -> Stored:
+    async def keep_proposal(self, job: ProposalJob) -> KeptProposal:
         """Adds the classes that have earned a proposal of trust."""
 
     @activity.defn

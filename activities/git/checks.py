@@ -10,6 +10,7 @@ from domain.text.excerpt import excerpt
 from domain.worktree.checks import (
     AUTOFIX,
     MERGE,
+    AutoEdit,
     CheckOutcome,
     CheckRun,
     Execution,
@@ -27,12 +28,14 @@ async def check(opened: OpenWorktree, name: str, command: str) -> Checked:
     if failed_setup := opened.failed_setup:
         return Checked(run=failed_setup, checkpoint=checkpoint)
     after = await opened.execute(command)
+    run = CheckRun(name=name, command=command, outcome=CheckOutcome.PASSED)
     if name == AUTOFIX and checkpoint:
         touched = await in_thread(
             opened.worktree.changed_paths, opened.workspace.commit, checkpoint.tree
         )
-        checkpoint = await opened.save(only=set(touched))
-    run = CheckRun(name=name, command=command, outcome=CheckOutcome.PASSED)
+        unfixed, checkpoint = checkpoint.tree, await opened.save(only=set(touched))
+        if checkpoint and checkpoint.tree != unfixed:
+            run = run.but(edits=(await _edit_between(opened, unfixed, checkpoint.tree),))
     if after.exit_code != 0:
         before = (
             await _without_the_change(opened, command) if opened.workspace.has_change else after
@@ -46,6 +49,13 @@ async def check(opened: OpenWorktree, name: str, command: str) -> Checked:
         verdict = {"outcome": outcome, "detail": detail, "log": log}
         run = run.model_copy(update=verdict | {"passed_in_part": after.passed_in_part})
     return Checked(run=run, checkpoint=checkpoint)
+
+
+async def _edit_between(opened: OpenWorktree, before: str, after: str) -> AutoEdit:
+    options = ("--no-renames", "--no-ext-diff", "--no-textconv", "--unified=0")
+    diff = await in_thread(opened.worktree.clone.git.run, "diff", *options, before, after)
+    patch = await opened.store.keep(f"{opened.workspace.store_prefix}/autofixes", diff)
+    return AutoEdit(commit=opened.workspace.commit, patch=patch)
 
 
 async def _without_the_change(opened: OpenWorktree, command: str) -> Execution:

@@ -16,7 +16,7 @@ from domain.feedback.feedback_text import (
     sections_of,
     words_of,
 )
-from domain.feedback.items import Draft, FeedbackItem, OpenFeedback, Suggestion
+from domain.feedback.items import COMMENTS, Draft, FeedbackItem, OpenFeedback, Suggestion
 from domain.feedback.suggestions import suggested_lines
 from domain.github.repository import PullRequestRef
 from domain.risk.request import what_it_is_about
@@ -133,6 +133,7 @@ class _Reader:
         fields = {
             "words": await self.store.keep(self.prefix, words),
             "section": await self.store.keep(self.prefix, section),
+            "comments": await self.store.keep(self.prefix, COMMENTS.dump_json(request.said())),
             "about": what_it_is_about(words, item.path),
             "unverified": any(
                 self.access[c.author] is AuthorAccess.UNVERIFIED for c in request.unanswered

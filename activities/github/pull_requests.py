@@ -7,6 +7,7 @@ from datetime import timedelta
 
 from temporalio import activity
 
+from activities.as_posted import title_and_body, without_secrets
 from activities.contracts.github import (
     ChangeName,
     FeedbackQuery,
@@ -31,17 +32,15 @@ from activities.secrets import redact
 from activities.store import Store
 from domain.feedback.discussion import Discussion, has_follow_up
 from domain.feedback.items import OpenFeedback, Outcome, Reply
-from domain.feedback.reply_text import LONGEST_BODY, conversation_reply, past_the_cap, thread_reply
+from domain.feedback.reply_text import conversation_reply, past_the_cap, thread_reply
 from domain.github.pull_request import Branch, NewPullRequest, PullRequest
 from domain.github.repository import PullRequestRef
 from domain.tasks.facts import Present
 from domain.tasks.reason import Code
 from domain.text.excerpt import clip
-from domain.text.markdown import inert
 
 _BODY_KEPT = 4000
 _ROLE_SECONDS = 60
-_LONGEST_TITLE = 256
 _RESOLVE = "mutation ($id: ID!) { resolveReviewThread(input: {threadId: $id}) { thread { id } } }"
 
 
@@ -96,7 +95,7 @@ class GitHubActivities:
                 for key in reply.item.keys:
                     await self.store.put(f"{nothing_asked_in(ref)}/{key}", b"")
             else:
-                spoken.append(reply.model_copy(update={"text": redact(reply.text)}))
+                spoken.append(without_secrets(reply))
         if not spoken:
             return []
         await let_earlier_write_show(self.write_lag)
@@ -138,8 +137,7 @@ class GitHubActivities:
         wanted = {
             "base": new.base.name,
             "head": new.head,
-            "title": clip(" ".join(redact(new.title).split()), _LONGEST_TITLE) or new.head,
-            "body": inert(redact(new.body), LONGEST_BODY - len(new.footer)) + new.footer,
+            **title_and_body(new),
             "draft": new.draft,
         }
         try:

@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator
 from datetime import datetime
 from typing import Literal
 
-from domain.feedback.items import FeedbackItem
-from domain.feedback.marker import read_marker
+from domain.feedback.items import FeedbackItem, Said
+from domain.feedback.marker import read_marker, without_marker
 from domain.github.repository import plain_login
 from domain.value import Value
 
@@ -127,6 +127,18 @@ class Request(Value):
     unanswered: tuple[Comment, ...]
     thread: Thread | None = None
 
+    def said(self) -> tuple[Said, ...]:
+        """The whole thread, since a follow-up makes little sense alone."""
+        return tuple(
+            Said(
+                author=each.author,
+                text=without_marker(each.body) if each.by_toban else each.body,
+                earlier=each not in self.unanswered,
+            )
+            for each in (self.thread.comments if self.thread else self.unanswered)
+            if not each.hidden
+        )
+
     def as_item(self, number: int) -> FeedbackItem:
         *earlier, newest = self.unanswered
         return FeedbackItem(
@@ -139,6 +151,7 @@ class Request(Value):
             url=newest.url,
             at=newest.at,
             path=self.thread.path if self.thread else None,
+            line=self.thread.line if self.thread else None,
             thread_id=self.thread.id if self.thread else None,
             first_comment_id=self.thread.comments[0].id if self.thread else None,
         )

@@ -6,6 +6,8 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Literal
 
+from pydantic import TypeAdapter
+
 from domain.stored import Stored
 from domain.value import Value
 
@@ -41,6 +43,18 @@ class Draft(Value):
     own: bool = False
 
 
+class Said(Value):
+    """One comment, for the owner to read."""
+
+    author: str
+    text: str
+    earlier: bool = False
+    """It is in the same thread, and the reply is not to it."""
+
+
+COMMENTS = TypeAdapter(tuple[Said, ...])
+
+
 class FeedbackItem(Value):
     """One thing to answer. Its words are in the store."""
 
@@ -54,6 +68,7 @@ class FeedbackItem(Value):
     at: datetime | None = None
     """When its newest comment was written."""
     path: str | None = None
+    line: int | None = None
     thread_id: str | None = None
     first_comment_id: int | None = None
     earlier_keys: tuple[str, ...] = ()
@@ -63,6 +78,8 @@ class FeedbackItem(Value):
     words: Stored | None = None
     section: Stored | None = None
     """With `words`, its part of the same in `OpenFeedback`."""
+    comments: Stored | None = None
+    """Who said what in its place, as the JSON of `COMMENTS`."""
     about: Literal["question", "wording", "other"] = "other"
     """As far as rules can tell."""
     unverified: bool = False

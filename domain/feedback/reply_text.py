@@ -48,7 +48,12 @@ def _comment(
         )
 
     room = (LONGEST_BODY - len(with_texts(["…"] * len(replies)))) // len(replies)
-    return with_texts([(clip if each.own else inert)(each.text, room) for each in replies])
+    return with_texts([words_to_post(each, room) for each in replies])
+
+
+def words_to_post(reply: Reply, room: int) -> str:
+    """Only the owner's own words may mention somebody."""
+    return (clip if reply.own else inert)(reply.text, room)
 
 
 def _section(reply: Reply, text: str, commits: Sequence[str], note: str, *, link: bool) -> str:

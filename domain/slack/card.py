@@ -5,13 +5,14 @@ from enum import StrEnum
 
 from domain.slack.blocks import Json, code_block, literal, rich_texts
 from domain.slack.notices import code, reason_text, summary
-from domain.tasks.catalogue import say, say_all
+from domain.tasks.catalogue import say
 from domain.tasks.decision_view import DecisionView
 from domain.tasks.reason import Code
 from domain.tasks.task import ApprovalRequest, Decision, TaskStatus
-from domain.tasks.task_text import command_for
+from domain.tasks.task_text import command_for, why_asked
 from domain.text.excerpt import clip
 from domain.text.markdown import fenced
+from domain.text.sections import Section, fit
 from domain.value import Value
 from domain.words import Language
 
@@ -70,16 +71,16 @@ class Card(Value):
     def blocks(
         self,
         diff: str | None,
-        sections: Sequence[tuple[str, str]] = (),
+        sections: Sequence[Section] = (),
         view: DecisionView | None = None,
     ) -> list[Json]:
         """Of the view, only ids and places are shown. Its texts come as `diff` and `sections`."""
-        is_clean_merge = self.status.unpushed and not self.status.patch
-        needs_diff = self.request.subject == "diff" and not is_clean_merge
+        # A clean merge has no diff.
+        needs_diff = self.request.subject == "diff" and (not view or view.files_deleted)
         shown, caveat = self._fit(diff) if needs_diff or diff else ("", "")
         said, cut = self._fit_sections(sections)
         caveat = "\n".join(filter(None, (caveat, cut)))
-        blocks = rich_texts(self._head()) + rich_texts(said)
+        blocks = rich_texts(self._head(view)) + rich_texts(said)
         blocks += [code_block(shown)] if shown.strip() else []
         blocks += rich_texts(caveat)
         if self.outcome:
@@ -92,9 +93,11 @@ class Card(Value):
     def _expires(self) -> str:
         return f"{self.request.expires_at:%Y-%m-%d %H:%M} UTC"
 
-    def _head(self) -> str:
+    def _head(self, view: DecisionView | None) -> str:
+        reason, details = why_asked(self.request, self.language, view.named_apart if view else ())
         facts = {
-            Code.LABEL_REASON: reason_text(say_all(self.request.why, self.language)),
+            Code.LABEL_REASON: reason_text(reason),
+            Code.LABEL_MORE_REASONS: reason_text(details),
             Code.LABEL_CLASSES: literal(", ".join(self.request.classes)),
             Code.LABEL_COST: f"${self.status.cost:.2f}",
             Code.LABEL_DIGEST: code(self.request.digest),
@@ -120,14 +123,13 @@ class Card(Value):
             command=command,
         )
 
-    def _fit_sections(self, sections: Sequence[tuple[str, str]]) -> tuple[str, str]:
-        parts, room = list[str](), _SECTIONS_LENGTH
-        for label, text in sections:
-            if (room := room - len(label) - len(text)) < 0:
-                command = code(command_for("show", self.status))
-                return "\n\n".join(parts), say(Code.LABEL_REST_CUT, self.language, command=command)
-            parts.append(f"**{literal(label)}**\n{fenced(text)}")
-        return "\n\n".join(parts), ""
+    def _fit_sections(self, sections: Sequence[Section]) -> tuple[str, str]:
+        kept = fit(sections, _SECTIONS_LENGTH, f" {say(Code.LABEL_CUT_HERE, self.language)}")
+        said = "\n\n".join(f"**{literal(label)}**\n{fenced(text)}" for label, text in kept)
+        if kept == list(sections):
+            return said, ""
+        command = code(command_for("show", self.status))
+        return said, say(Code.LABEL_REST_CUT, self.language, command=command)
 
     def _commands(self) -> str:
         digest = f"--digest {self.request.digest}"

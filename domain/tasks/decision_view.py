@@ -1,64 +1,153 @@
-"""A decision, whole: what the terminal, Slack and the page all show."""
+"""A decision, whole: what the terminal, Slack, the page and Temporal all show."""
 
-from domain.feedback.items import Outcome
+from collections.abc import Iterator
+
+from pydantic import Field
+
+from domain.feedback.items import Outcome, Said
 from domain.review.finding import Finding
-from domain.tasks.catalogue import say
+from domain.tasks.catalogue import say, say_all
 from domain.tasks.proposal import Proposal
-from domain.tasks.reason import Code
+from domain.tasks.reason import Code, Reason
 from domain.tasks.task import ApprovalRequest
+from domain.text.sections import Section
 from domain.value import Value
 from domain.words import Language
 
 
-class Exchange(Value):
-    """A request beside its reply."""
+class ShownRequest(Value):
+    """What reviewers said in one place."""
 
     id: str
     author: str
     url: str
     path: str | None
+    line: int | None = None
     asked: str
+    """The comments that wait for an answer, as one text."""
+    comments: tuple[Said, ...] = ()
+    left_out_for: tuple[Reason, ...] = ()
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.line}" if self.path and self.line else self.path or ""
+
+    def discussion(self, language: Language) -> list[Section]:
+        """Each comment under its author. A task of an older format kept only `asked`."""
+        return [
+            (
+                say(
+                    Code.LABEL_SAID_EARLIER if each.earlier else Code.LABEL_ASKED,
+                    language,
+                    author=each.author or "ghost",  # GitHub's name for a deleted account
+                ),
+                each.text.strip(),
+            )
+            for each in self.comments or (Said(author=self.author, text=self.asked),)
+        ]
+
+    def sections(self, language: Language, *last: Section) -> list[Section]:
+        where = f" ({self.place})" if self.place else ""
+        said = [(f"{label}{where}", text) for label, text in self.discussion(language)]
+        return [(f"{self.id} {label}", text) for label, text in (*said, *last)]
+
+
+class Exchange(ShownRequest):
+    """A request beside its reply."""
+
     outcome: Outcome
     reply: str
+    """As it will be posted."""
+    own: bool = False
+    resolves: bool = False
+
+    def heading(self, language: Language) -> str:
+        return say(Code.LABEL_OWN_WORDS if self.own else Code.LABEL_REPLY, language)
+
+    def effect(self, language: Language) -> str:
+        codes = [Code(f"label_outcome_{self.outcome}")] + [Code.LABEL_RESOLVES] * self.resolves
+        return ", ".join(say(each, language) for each in codes)
 
 
 class DecisionView(Value):
     request: ApprovalRequest
     repository: str | None
     proposal: Proposal
-    exchanges: tuple[Exchange, ...]
-    findings: tuple[Finding, ...]
-    diff: str | None
-    cost: float
-    files_deleted: bool
+    """Its messages and its description are as they will be written."""
+    exchanges: tuple[Exchange, ...] = ()
+    needing_no_reply: tuple[ShownRequest, ...] = ()
+    left_out: tuple[ShownRequest, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    diff: str | None = None
+    autofixed: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    """The lines of the diff that `lint_fix` wrote, by file."""
+    files_deleted: bool = False
+
+    @property
+    def approvers_at_stake(self) -> tuple[str, ...]:
+        facts = self.proposal.facts
+        return facts.approvers if facts and self.proposal.commits else ()
+
+    @property
+    def named_apart(self) -> tuple[Reason, ...]:
+        """The reasons for asking that have a label of their own."""
+        costs = (each for each in self.request.why if each.code is Code.PUSH_COSTS_APPROVAL)
+        return (*self.proposal.changes, *(costs if self.approvers_at_stake else ()))
+
+    def cautions(self, language: Language) -> dict[str, str]:
+        """What to know before reading on, in plain text under its label."""
+        facts, names = self.proposal.facts, ", ".join(self.approvers_at_stake)
+        cost = Code.LABEL_DISMISSES if facts and facts.push_dismisses else Code.LABEL_MAY_DISMISS
+        cautions = {
+            Code.LABEL_NOT_READ: say(Code.LABEL_FILES_DELETED, language) * self.files_deleted,
+            Code.LABEL_SINCE_ASKED: "\n".join(say(c, language) for c in self.proposal.changes),
+            Code.LABEL_APPROVALS: names and say(cost, language, name=names),
+        }
+        return {say(label, language): text for label, text in cautions.items() if text}
 
     def notes(self, language: Language) -> dict[str, str]:
         """What accompanies the diff, in plain text under its label."""
+        notes = self._notes(language)
+        return {say(label, language): text.strip() for label, text in notes if text.strip()}
+
+    def _notes(self, language: Language) -> Iterator[tuple[Reason | Code, str]]:
         proposal = self.proposal
+        yield Code.LABEL_SUMMARY, proposal.summary
+        for number, commit in enumerate(proposal.commits, 1):
+            trailers = "\n".join(f"Co-authored-by: {each}" for each in commit.co_authors)
+            label = Code.LABEL_COMMIT.of(number=number, total=len(proposal.commits))
+            yield label, f"{commit.message.strip()}\n\n{trailers}"
+        if proposal.commits:
+            yield Code.LABEL_PUSHES_TO, proposal.branch
+        else:
+            yield Code.LABEL_COMMIT_MESSAGE, proposal.commit_message
+        if new := proposal.new_pull_request:
+            opens = Code.LABEL_NEW_DRAFT if new.draft else Code.LABEL_NEW_PULL_REQUEST
+            yield opens.of(name=new.base.name), proposal.description
+        else:
+            yield Code.LABEL_DESCRIPTION, proposal.description
+        yield Code.LABEL_REVIEW_AGAIN, ", ".join(proposal.reviewers)
+        yield Code.LABEL_CHECKS, "\n".join(say(run.result, language) for run in proposal.checks)
+        edits = (line for path, lines in self.autofixed.items() for line in (path, *lines))
+        yield Code.LABEL_AUTOFIXED, "\n".join(edits)
         offers = (
             say(Code.LABEL_TRUST_OFFER, language, name=name, repository=self.repository)
             for name in proposal.earned_trust
         )
-        notes = {
-            Code.LABEL_SUMMARY: proposal.summary,
-            Code.LABEL_COMMIT_MESSAGE: proposal.commit_message,
-            Code.LABEL_DESCRIPTION: proposal.description,
-            Code.LABEL_CHECKS: "\n".join(map(str, proposal.checks)),
-            Code.LABEL_TRUST: "\n".join(offers),
-            Code.LABEL_NOT_READ: say(Code.LABEL_FILES_DELETED, language)
-            if self.files_deleted
-            else "",
-        }
-        return {say(label, language): text.strip() for label, text in notes.items() if text.strip()}
+        yield Code.LABEL_TRUST, "\n".join(offers)
 
-    def sections(self, language: Language) -> list[tuple[str, str]]:
+    def sections(self, language: Language) -> list[Section]:
         """All but the diff and the one-line facts, for a medium with one column."""
-        sections = []
-        for each in self.exchanges:
-            where = f" ({each.path})" if each.path else ""
-            asked = say(Code.LABEL_ASKED, language, author=each.author)
-            sections.append((f"{each.id} {asked}{where}", each.asked.strip()))
-            sections.append((f"{each.id} {say(Code.LABEL_REPLY, language)}", each.reply.strip()))
+        sections = list(self.cautions(language).items())
+        for request in self.left_out:
+            why = f"{request.url}\n{say_all(request.left_out_for, language)}"
+            sections += request.sections(language, (say(Code.LABEL_LEFT_OUT, language), why))
+        for exchange in self.exchanges:
+            label = f"{exchange.heading(language)} ({exchange.effect(language)})"
+            sections += exchange.sections(language, (label, exchange.reply.strip()))
+        for request in self.needing_no_reply:
+            label = say(Code.LABEL_OUTCOME_NOTHING_ASKED, language)
+            sections += request.sections(language, (label, request.url))
         sections += (
             (
                 f"{each.id} {each.grade.label}, {each.place}",

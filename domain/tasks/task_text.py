@@ -1,13 +1,18 @@
 """A task's status in words."""
 
+import re
 import shlex
+from collections.abc import Collection
 
-from domain.tasks.catalogue import advise, say
+from domain.tasks.catalogue import advise, say, say_all
 from domain.tasks.reason import Code, Reason
-from domain.tasks.task import TaskStatus
+from domain.tasks.task import ApprovalRequest, TaskStatus
+from domain.text.excerpt import clip, one_line
 from domain.words import Language
 
 _VERBS = ("show", "approve", "retry", "tell", "checkout")
+_SENTENCE_END = re.compile(r"(?<=[.!?]) (?=[A-Z])|(?<=。)")
+_LONGEST_SENTENCE = 240
 
 
 def command_for(verb: str, status: TaskStatus, options: str = "") -> str:
@@ -29,30 +34,37 @@ def explained(status: TaskStatus, why: Reason | None, *todo: Reason) -> TaskStat
     return status.model_copy(update={"reason": reason, "next_step": next_step_of(status)})
 
 
-def facts(status: TaskStatus) -> dict[str, str]:
+def why_asked(
+    request: ApprovalRequest, language: Language, named_apart: Collection[Reason] = ()
+) -> tuple[str, str]:
+    """One sentence, and then the details. The gate puts the weightiest reason first."""
+    reasons = [each for each in request.why if each not in named_apart] or request.why[:1]
+    whole = one_line(say(reasons[0] if reasons else Code.LABEL_NOT_UNASKED, language))
+    sentence = clip(_SENTENCE_END.split(whole)[0], _LONGEST_SENTENCE)
+    return sentence, say_all(reasons[1:] if sentence == whole else reasons, language)
+
+
+def facts(
+    status: TaskStatus, language: Language = "en", named_apart: Collection[Reason] = ()
+) -> dict[str, str]:
     """What is worth showing, under its label."""
-    approval = status.approval
+    approval, state = status.approval, status.status
+    reason, details = why_asked(approval, language, named_apart) if approval else ("", "")
+    ending = say(status.why, language) if status.why and status.reason else status.reason
     shown = {
-        "Title": status.title,
-        "Status": status.status if status.status.ended else f"{status.status} ({status.phase})",
-        "Pull request": status.pr_url,
-        "Branch": status.branch,
-        "Risk": status.risk,
-        "Classes": approval and ", ".join(approval.classes),
-        "Trusted": ", ".join(status.trusted),
-        "Commits": " ".join(commit[:10] for commit in status.commits),
-        "Cost": f"${status.cost:.4f}",
-        "Reason": status.reason or (approval and "; ".join(approval.reasons)),
-        "Digest": approval and approval.digest,
-        "Expires": approval and f"{approval.expires_at:%Y-%m-%d %H:%M} UTC",
-        "Next": status.next_step,
+        Code.LABEL_TITLE: status.title,
+        Code.LABEL_STATUS: state if state.ended else f"{state} ({status.phase})",
+        Code.LABEL_PULL_REQUEST: status.pr_url,
+        Code.LABEL_BRANCH: status.branch,
+        Code.LABEL_RISK: status.risk and say(status.risk.label, language),
+        Code.LABEL_CLASSES: approval and ", ".join(approval.classes),
+        Code.LABEL_UNASKED_FOR: ", ".join(status.trusted),
+        Code.LABEL_COMMITS: " ".join(commit[:10] for commit in status.commits),
+        Code.LABEL_COST: f"${status.cost:.4f}",
+        Code.LABEL_REASON: ending or reason,
+        Code.LABEL_MORE_REASONS: details,
+        Code.LABEL_DIGEST: approval and approval.digest,
+        Code.LABEL_EXPIRES: approval and f"{approval.expires_at:%Y-%m-%d %H:%M} UTC",
+        Code.LABEL_NEXT: next_step_of(status, language) or status.next_step,
     }
-    return {label: " ".join(text.split()) for label, text in shown.items() if text}
-
-
-def describe_for_ui(status: TaskStatus) -> str:
-    """An indented block: Temporal's UI renders Markdown, and other people wrote some of this."""
-    lines = facts(status) | (
-        {"Now": " ".join(status.steps[-1].note.split())} if status.steps else {}
-    )
-    return "\n".join(f"    {label + ':':<14}{text[:600]}" for label, text in lines.items())
+    return {say(label, language): one_line(text) for label, text in shown.items() if text}

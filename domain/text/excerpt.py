@@ -7,6 +7,8 @@ from itertools import chain
 _TERMINAL_CODES = re.compile(
     r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\(B)|[\0\ufeff]"
 )
+# Controls that a terminal obeys, and those that reorder text and so can disguise a diff.
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _ACTIONS_TIMESTAMP = re.compile(r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z ?", re.MULTILINE)
 _FAILURE = re.compile(
     r"(?:Error|Exception)\b(?::|$)|\berror(?:\[\w+\]| [A-Z]+\d+)?:|##\[error\]|\bFAIL(?:ED|URE)?\b"
@@ -27,6 +29,11 @@ def clip(text: str, limit: int) -> str:
 
 def one_line(text: str) -> str:
     return " ".join(text.split())
+
+
+def defuse(text: str) -> str:
+    """Spell out control characters, except tabs and line ends. Use it on text given to Rich too."""
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def without_colours(text: str) -> str:

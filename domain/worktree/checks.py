@@ -81,6 +81,14 @@ class Execution(Value):
         return f"{self.ending}: {last_line}" if last_line else self.ending
 
 
+class AutoEdit(Value):
+    """What one run of `lint_fix` did to the change."""
+
+    commit: str
+    """Which the change builds on."""
+    patch: Stored
+
+
 class CheckRun(Value):
     name: str
     command: str
@@ -88,6 +96,8 @@ class CheckRun(Value):
     detail: str = ""
     log: Stored | None = None
     passed_in_part: bool = False
+    edits: tuple[AutoEdit, ...] = ()
+    """Of `lint_fix`: this run's, after those of its earlier runs on the same change."""
 
     @property
     def result(self) -> Reason:
@@ -96,6 +106,14 @@ class CheckRun(Value):
 
     def __str__(self) -> str:
         return say(self.result)
+
+
+def with_earlier_edits(
+    runs: Sequence[CheckRun], earlier: Sequence[CheckRun], commit: str
+) -> list[CheckRun]:
+    """A later run of `lint_fix` finds nothing left to do, but its edits are still in the diff."""
+    kept = tuple(edit for run in earlier for edit in run.edits if edit.commit == commit)
+    return [run.but(edits=kept + run.edits) if run.name == AUTOFIX else run for run in runs]
 
 
 def blame(after: Execution, before: Execution, command: str = "") -> CheckOutcome:

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from activities.agent.transcript import read_conversations
+from activities.decision_view import patches_to_apply
 from activities.limits import spent_today
 from activities.tasks import list_statuses
 from domain.tasks.attention import is_idle
@@ -82,20 +83,21 @@ async def show(
         document["earlier"] = earlier and await present.document(earlier, store)
         output.print_json(document | ({"transcript": conversations} if transcript else {}))
     elif patch:
-        if not status.patch:
+        if not (patches := await patches_to_apply(store, status)):
             raise BadInput(f"{status.id} has made no change")
+        change = b"".join([await store.read(each) for each in patches])
         if sys.stdout.isatty():
-            present.print_diff(await store.read_text(status.patch))
+            present.print_diff(change.decode(errors="replace"))
         else:
-            sys.stdout.buffer.write(await store.read(status.patch))
+            sys.stdout.buffer.write(change)
     else:
         for name, entries in conversations.items():
             present.print_conversation(name, entries)
         output.say("".join(f"{present.step_line(step)}\n" for step in status.steps))
-        await present.print_task(status, store, diff=True)
+        await present.print_task(status, store, diff=True, language=session.settings.language)
         if earlier and earlier is not status:
             output.say("\nThe last run that had something to do:\n")
-            await present.print_task(earlier, store, diff=True)
+            await present.print_task(earlier, store, diff=True, language=session.settings.language)
     remember_shown(session.environment.toban_home, status)
 
 

@@ -67,7 +67,10 @@ async def conclude(session: Session, status: TaskStatus, *, as_json: bool) -> No
     else:
         output.say()
         await present.print_task(
-            status, session.store, diff=not status.commits or bool(status.approval)
+            status,
+            session.store,
+            diff=not status.commits or bool(status.approval),
+            language=session.settings.language,
         )
     remember_shown(session.environment.toban_home, status)
     raise typer.Exit(_EXIT_CODES.get(status.status, _OPEN))

@@ -9,17 +9,19 @@ from typing import Any, TextIO
 from rich.cells import cell_len, set_cell_size
 
 from activities.agent.transcript import Block, Entry
-from activities.decision_view import read_decision
+from activities.decision_view import patches_to_apply, read_changes, read_decision
 from activities.store import Store
-from domain.tasks.catalogue import say
+from domain.tasks.catalogue import say, say_all
 from domain.tasks.reason import Code
-from domain.tasks.task import Step, TaskStatus
-from domain.tasks.task_text import facts
+from domain.tasks.task import ApprovalRequest, Step, TaskStatus
+from domain.tasks.task_text import facts, why_asked
 from domain.text.excerpt import one_line
+from domain.words import Language
 from starter import output
 
 _PIPED_WIDTH = 240
 _SHORTEST_NOTE = 8
+_LABEL_WIDTH = 12
 _GAP = "  "
 _INTERNAL: dict[str, Any] = {
     **dict.fromkeys(("patch", "report", "result", "steps", "store_prefix"), True),
@@ -27,9 +29,13 @@ _INTERNAL: dict[str, Any] = {
     "approval": {"proposal", "why"},
 }
 _OF_A_DECISION: dict[str, Any] = {
-    "exchanges": True,
-    "findings": True,
-    "proposal": {"summary", "commit_message", "description", "checks", "earned_trust"},
+    **dict.fromkeys(("exchanges", "needing_no_reply", "left_out", "findings", "autofixed"), True),
+    "proposal": {
+        **dict.fromkeys(("summary", "commit_message", "description", "checks"), True),
+        **dict.fromkeys(("earned_trust", "branch", "reviewers"), True),
+        "commits": {"__all__": {"message", "co_authors"}},
+        "new_pull_request": {"base": {"name"}, "head": True, "draft": True},
+    },
 }
 _DIFF_STYLES = (
     (("diff ", "index ", "--- ", "+++ "), "bold"),
@@ -41,14 +47,27 @@ _DIFF_STYLES = (
 
 async def document(status: TaskStatus, store: Store) -> dict[str, Any]:
     """The JSON of one task: its status, with the diff and the report in full."""
+    diffs = [await store.text_if_kept(each) for each in await patches_to_apply(store, status)]
     return summary(status) | {
         "steps": [step.model_dump(mode="json", exclude={"what"}) for step in status.steps],
-        "diff": await store.text_if_kept(status.patch),
+        "diff": "".join(filter(None, diffs)) or None,
+        "pushed_diffs": [await store.text_if_kept(each) for each in status.pushed_patches],
         "report": await store.text_if_kept(status.report),
-        "decision": status.approval
-        and (await read_decision(store, status, status.approval)).model_dump(
-            mode="json", include=_OF_A_DECISION
-        ),
+        "decision": status.approval and await _decision(status, status.approval, store),
+    }
+
+
+async def _decision(status: TaskStatus, request: ApprovalRequest, store: Store) -> dict[str, Any]:
+    view = await read_decision(store, status, request)
+    shown = view.model_dump(mode="json", include=_OF_A_DECISION)
+    for each, left_out in zip(shown["left_out"], view.left_out, strict=True):
+        each["left_out_for"] = say_all(left_out.left_out_for)
+    approvers, known = view.approvers_at_stake, view.proposal.facts
+    return shown | {
+        "reason": why_asked(request, "en", view.named_apart)[0],
+        "changes": [say(each) for each in view.proposal.changes],
+        "dismisses": approvers if known and known.push_dismisses else (),
+        "may_dismiss": () if known and known.push_dismisses else approvers,
     }
 
 
@@ -56,20 +75,29 @@ def summary(status: TaskStatus) -> dict[str, Any]:
     return status.model_dump(mode="json", exclude=_INTERNAL)
 
 
-async def print_task(status: TaskStatus, store: Store, *, diff: bool) -> None:
-    patch, report = [await store.text_if_kept(each) for each in (status.patch, status.report)]
-    if diff and patch and (not status.approval or status.approval.subject == "diff"):
-        print_diff(patch)
-        output.say()
-    if status.approval:
-        for label, text in (await read_decision(store, status, status.approval)).sections("en"):
-            output.say(f"{label}:\n{textwrap.indent(text, '    ')}\n")
-    elif (status.patch and patch is None) or (status.report and report is None):
-        output.say(f"{say(Code.LABEL_FILES_DELETED, 'en')}\n")
+async def print_task(
+    status: TaskStatus, store: Store, *, diff: bool, language: Language = "en"
+) -> None:
+    view = status.approval and await read_decision(store, status, status.approval)
+    changes = [] if view else await read_changes(store, status)
+    report = await store.text_if_kept(status.report)
+    for heading, patch in changes if diff else ():
+        if patch and len(changes) > 1:
+            output.say(f"{say(heading, language)}:")
+        if patch:
+            print_diff(f"{patch}\n")
+    if view:
+        if diff and view.diff:
+            print_diff(f"{view.diff}\n")
+        for label, text in view.sections(language):
+            output.say(f"{one_line(label)}:\n{textwrap.indent(text, '    ')}\n")
+    elif any(patch is None for _, patch in changes) or (status.report and report is None):
+        output.say(f"{say(Code.LABEL_FILES_DELETED, language)}\n")
     if report:
         output.say(f"{report}\n")
-    for label, text in {"Task": status.id, **facts(status)}.items():
-        output.say(f"{label + ':':<14}{text}")
+    lines = facts(status, language, view.named_apart if view else ())
+    for label, text in {say(Code.LABEL_TASK, language): status.id, **lines}.items():
+        output.say(f"{label}: {' ' * (_LABEL_WIDTH - cell_len(label))}{text}")
 
 
 def print_table(tasks: list[TaskStatus]) -> None:

@@ -23,7 +23,9 @@ async def walk(session: Session, waiting: list[TaskStatus]) -> list[TaskStatus]:
         if not (status and status.approval):
             continue
         output.say(f"\n=== {number} of {len(waiting)}\n")
-        await present.print_task(status, session.store, diff=True)
+        await present.print_task(
+            status, session.store, diff=True, language=session.settings.language
+        )
         key, decision = await _ask(session, status, status.approval)
         if key == "q":
             break

@@ -11,6 +11,7 @@ from pygments.lexers.special import TextLexer
 from pygments.token import Token, is_token_subtype
 from pygments.util import ClassNotFound
 
+from domain.worktree.autofix import path_in
 from starter.output import defuse
 
 _STYLES = {
@@ -24,6 +25,7 @@ _STYLES = {
 # A lexer can take very long over a minified line.
 _LONGEST_LEXED_LINE = 1000
 _KINDS = {"+": "add", "-": "del"}
+_SIGNS = {kind: sign for sign, kind in _KINDS.items()}
 
 Runs = list[tuple[str, str]]
 
@@ -35,10 +37,17 @@ class Line:
     new: int | None
     runs: Runs
 
+    @property
+    def signed(self) -> str:
+        """As the patch has it, if it is added or deleted."""
+        return _SIGNS.get(self.kind, " ") + "".join(text for _, text in self.runs)
+
 
 @dataclass(frozen=True)
 class DiffFile:
     path: str
+    target: str
+    """Its path alone, where `path` names both sides of a rename."""
     notes: list[str]
     """What git says besides the lines: a new mode, a rename, binary content."""
     lines: list[Line]
@@ -63,6 +72,7 @@ def _file(text: str) -> DiffFile:
         lexer = TextLexer(stripnl=False)
     return DiffFile(
         path=path,
+        target=path_in(head),
         notes=[note for note in notes if not note.startswith(("index ", "--- ", "+++ "))],
         lines=[line for hunk in hunks for line in _lines(hunk, lexer)],
     )

@@ -12,7 +12,7 @@ import jinja2
 from aiohttp import web
 
 from activities.agent.transcript import read_conversations
-from activities.decision_view import read_decision
+from activities.decision_view import read_changes, read_decision
 from activities.tasks import status_of, with_steps
 from activities.trust import TrustBook
 from activities.watch.mine import MyPullRequests
@@ -20,7 +20,7 @@ from domain.github.repository import PullRequestRef
 from domain.tasks.catalogue import say_all
 from domain.tasks.search_attributes import Attribute
 from domain.tasks.task import TaskStatus
-from domain.tasks.task_text import next_step_of
+from domain.tasks.task_text import next_step_of, why_asked
 from domain.value import BadInput
 from domain.words import labels
 from starter.output import defuse
@@ -50,7 +50,7 @@ class Pages:
             task=status,
             is_latest=is_latest,
             view=view,
-            diff=view.diff if view else await store.text_if_kept(status.patch),
+            patches=[] if view else await read_changes(store, status),
             report=await store.text_if_kept(status.report),
             temporal=self._in_temporal(status),
             problems=await read_problems(self.session),
@@ -128,6 +128,7 @@ class Pages:
             files_of=files_of,
             block_text=present.block_text,
             say=lambda *reasons: say_all(filter(None, reasons), language),
+            why_asked=lambda request, apart=(): why_asked(request, language, apart),
             next_step=lambda task: next_step_of(task, language),
         )
         templates.filters.update(moment=_moment, web_address=_web_address)

@@ -6,10 +6,9 @@ from typing import Literal
 
 from temporalio import workflow
 
-from activities.contracts.records import ProposalJob, Records
+from activities.contracts.records import KeptProposal, ProposalJob, Records
 from domain.risk.level import Assessment
 from domain.slack.card import CardEnding, CardOutcome
-from domain.stored import Stored
 from domain.tasks.proposal import Proposal
 from domain.tasks.reason import Code, Reason
 from domain.tasks.task import ApprovalRequest, OwnersVerdict, Phase
@@ -40,10 +39,11 @@ async def open_request(
         risk=judged.risk,
         classes=judged.classes,
         replies_digest=proposal.words_digest,
-        proposal=await _keep(task, proposal, judged),
         asked_at=workflow.now(),
         expires_at=workflow.now() + task.settings.approval.expire_after,
     )
+    kept = await _keep(task, proposal, wanted)
+    wanted = wanted.but(proposal=kept.stored)
     was_carried = bool(task.approvals.carried)
     request = task.approvals.go_on_asking(wanted)
     if was_carried and not request:
@@ -52,6 +52,7 @@ async def open_request(
     request = request or task.approvals.ask(wanted)
     waiting = Reason(code=Code.AWAITING_APPROVAL, name=request.digest)
     task.update(approval=request)
+    task.excerpt = kept.excerpt
     task.explain(waiting, waiting)
     # What was said in the moment before is about this diff too.
     for told in task.status.unheard[:1]:
@@ -121,12 +122,14 @@ def _waiting_for(request: ApprovalRequest) -> Reason:
     return Code(f"asking_about_{request.subject}").of(risk=request.risk.label)
 
 
-async def _keep(task: Task, proposal: Proposal, judged: Assessment) -> Stored:
+async def _keep(task: Task, proposal: Proposal, request: ApprovalRequest) -> KeptProposal:
     job = ProposalJob(
         proposal=proposal,
         repository=task.request.repository,
         repo=task.repo,
-        classes=judged.classes,
+        request=request,
+        task_id=task.status.id,
+        language=task.settings.language,
         store_prefix=task.status.store_prefix,
     )
     return await task.call(Records.keep_proposal, job, "Keep what is to be decided")

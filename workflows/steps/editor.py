@@ -14,7 +14,7 @@ from domain.tasks.proposal import Proposal, ProposedCommit
 from domain.tasks.reason import Code, Reason
 from domain.tasks.steering import Resume
 from domain.tasks.task import OwnersVerdict, Phase
-from domain.worktree.checks import AUTOFIX, MERGE, CheckOutcome, CheckRun
+from domain.worktree.checks import AUTOFIX, MERGE, CheckOutcome, CheckRun, with_earlier_edits
 from workflows.steps.conversation import Conversation
 from workflows.steps.worktree import TaskWorktree
 from workflows.task import Skip
@@ -201,7 +201,8 @@ class Editor(Generic[WorkT]):
         if (earlier := self.worktree.task.earlier).checked == self.worktree.workspace.digest:
             self.checks = list(earlier.checks)
             return True
-        self.checks = await verify(self.worktree)
+        runs = await verify(self.worktree)
+        self.checks = with_earlier_edits(runs, self.checks, self.worktree.workspace.commit)
         if not self.checks or (last := self.checks[-1]).outcome is not CheckOutcome.FAILED:
             return True
         failure = Material(tag="failed_check", content=last.log or last.detail)
