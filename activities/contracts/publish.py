@@ -11,6 +11,8 @@ from domain.publish.outcome import Published
 from domain.risk.level import Assessment
 from domain.settings.repository import RepoSettings
 from domain.stored import Stored
+from domain.tasks.facts import Present
+from domain.tasks.reason import Reason
 from domain.value import Value
 from domain.words import Language
 
@@ -25,11 +27,30 @@ class Posting(Value):
     whole: bool
     """Whether the full panel was asked about all that the pull request changes."""
     clearances: Clearances = Clearances()
+    objections: tuple[Reason, ...] = ()
+    """What the task knows against an approval."""
+    read: bool = False
+    """It goes out only once the owner has read it."""
+    language: Language = "en"
+    store_prefix: str
+
+
+class Drafted(Value):
+    """What a workflow needs to know of a `Draft`. The texts stay in the store."""
+
+    draft: Stored
+    facts: Present
+    findings: tuple[str, ...]
+    """The ids that the owner can drop."""
+    is_empty: bool
+    """There is nothing to post."""
+
+
+class ReviewOrder(Value):
+    posting: Posting
+    draft: Stored
     drop: tuple[str, ...] = ()
     """The ids of findings that the owner does not want posted."""
-    read: bool = False
-    """The owner has read the review, and approved it."""
-    language: Language = "en"
 
 
 class Approvable(Value):
@@ -55,4 +76,10 @@ class Publishing(Contract, ABC):
 
     @activity.defn
     @abstractmethod
-    async def ensure_review(self, posting: Posting) -> Published: ...
+    async def draft_review(self, posting: Posting) -> Drafted:
+        """What would be posted now, and the facts that it rests on. It writes nothing on GitHub."""
+
+    @activity.defn
+    @abstractmethod
+    async def ensure_review(self, order: ReviewOrder) -> Published:
+        """Posts the draft, and never more than that."""

@@ -11,6 +11,7 @@ from domain.review.loop import Tally
 from domain.review.panel import Seat, Size
 from domain.review.reports import FixAnswer, ProofTest, ReviewerReport, ValidatorVerdict
 from domain.review.result import FailedReviewer, FileClass, Loop
+from domain.review.revision import ReviserReport
 from domain.settings.tasks import AgentSettings
 from domain.stored import Stored
 from domain.value import Value
@@ -152,6 +153,27 @@ class WrittenReview(Value):
     summary: str
 
 
+class RevisionJob(Value):
+    workspace: Workspace
+    result: Stored
+    rules: Stored | None
+    drop: tuple[str, ...] = ()
+    """The ids of findings that go, and that the report cannot bring back."""
+    report: ReviserReport | None = None
+
+
+class RevisedReview(WrittenReview):
+    head: str
+    complete: bool
+    brief: Stored
+    """The review as the reviser reads it."""
+    findings: int
+    dropped: dict[str, str]
+    """The places and titles of the findings that `drop` took out, by id."""
+    weakened: bool
+    """A finding that had to be fixed is gone, or is graded lower than that."""
+
+
 class Backgrounds(Contract, ABC):
     needs = Needs.GITHUB
 
@@ -192,6 +214,11 @@ class Reviews(Contract, ABC):
     @activity.defn
     @abstractmethod
     async def inspect_fix(self, job: FixJob) -> FixFacts: ...
+
+    @activity.defn
+    @abstractmethod
+    async def revise_review(self, job: RevisionJob) -> RevisedReview:
+        """With nothing to drop and no report, it only reads the review."""
 
     @activity.defn
     @abstractmethod

@@ -1,13 +1,12 @@
 """Posting a review: once, with only what is new, and losing nothing that GitHub refuses."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 from urllib.parse import quote
 
 from temporalio import activity
 
-from activities.contracts.publish import Approvable, Posting, Publishing
+from activities.contracts.publish import Approvable, Drafted, Posting, Publishing, ReviewOrder
 from activities.errors import Stop
 from activities.github.client import GitHubClient, Json
 from activities.github.errors import Refused
@@ -15,17 +14,20 @@ from activities.github.review_history import History, Post, read_history
 from activities.repeat import let_earlier_write_show
 from activities.review.secrets import without_secrets
 from activities.store import Store
+from domain.feedback.marker import marked
 from domain.feedback.reply_text import unread_line
 from domain.publish.approval import ApprovalFacts, first_objections, why_not_approve
-from domain.publish.history import Mark, keys_of, verdict_keys
+from domain.publish.draft import Draft
+from domain.publish.history import Mark, keys_of
 from domain.publish.outcome import Published
-from domain.publish.plan import Block, Inline, PostingPlan, plan, read_hunks
-from domain.publish.text import Sorted, false_alarm_offer, opening
-from domain.review.finding import Finding
+from domain.publish.plan import Block, lay_out, read_hunks
+from domain.publish.text import false_alarm_offer, new_findings
+from domain.review.finding import Place
 from domain.review.posted import recognise
 from domain.review.result import FileClass, ReviewResult
 from domain.tasks.catalogue import say
-from domain.tasks.reason import Code, Reason
+from domain.tasks.facts import Present, ReviewFacts
+from domain.tasks.reason import Code
 
 _UNPROCESSABLE = 422
 
@@ -37,13 +39,7 @@ class _Scene:
     result: ReviewResult
     standing: ApprovalFacts
     history: History
-    findings: Sorted
-    objections: list[Reason]
-    """Why it is not approved."""
-
-    def unposted(self) -> list[Finding]:
-        posted = keys_of(post.body for post in self.history.own)
-        return [each for each in self.findings.new if Mark.FINDING.of(each.id) not in posted]
+    pull: Json
 
 
 @dataclass
@@ -61,85 +57,113 @@ class PublishActivities(Publishing):
         return Approvable(commit=result.head, merge_base=result.merge_base, floor=result.risk)
 
     @activity.defn
-    async def ensure_review(self, posting: Posting) -> Published:
-        await let_earlier_write_show(self.write_lag)
+    async def draft_review(self, posting: Posting) -> Drafted:
         scene = await self._look(posting)
-        findings, own, earlier = scene.findings, scene.history.own, scene.history.earlier
-        verdict = verdict_keys(scene.result, approves=not scene.objections)
-        due = bool(findings.new) or not keys_of(post.body for post in earlier).issuperset(verdict)
-        room = posting.comment_cap - len(earlier) - len(own)
-        if due and own:
-            await self._comment(
-                posting, scene, _plan(posting, [], scene.unposted(), {}, room).bodies
-            )
-        elif due and room > 0:
-            await self._post_review(posting, scene, room)
-        approved = await self._approval_stands(posting, scene)
-        held_back = len(scene.unposted())
+        result, standing, history = scene.result, scene.standing, scene.history
+        settings = posting.repo.auto_approve
+        objections = (
+            (*first_objections(settings, standing), *posting.objections)
+            if posting.objections
+            else why_not_approve(settings, standing, posting.clearances)
+        )
+        earlier_keys = keys_of(post.body for post in history.earlier)
+        draft = Draft(
+            result=result,
+            objections=tuple(objections),
+            moved=standing.tip not in (None, standing.commit),
+            said_before=tuple(sorted(key for key in earlier_keys if key.endswith(result.head))),
+            room=max(posting.comment_cap - len(history.earlier), 0),
+            footer="" if posting.read else unread_line(posting.language),
+        )
+        new = new_findings(result, [each.id for each in history.findings])
+        files = await self.client.get_all(f"{_path(posting)}/files") if new else []
+        hunks = {file["filename"]: read_hunks(file.get("patch") or "") for file in files}
+        placed = lay_out(draft.opening, new, hunks, room=draft.room, footer=draft.footer)
+        draft = draft.but(findings=placed)
+        return Drafted(
+            draft=await self.store.keep(f"{posting.store_prefix}/drafts", draft.model_dump_json()),
+            facts=_facts_of(posting, scene, draft),
+            findings=tuple(each.id for each in result.findings),
+            is_empty=not draft.bodies,
+        )
+
+    @activity.defn
+    async def ensure_review(self, order: ReviewOrder) -> Published:
+        await let_earlier_write_show(self.write_lag)
+        posting, scene = order.posting, await self._look(order.posting)
+        draft = Draft.model_validate_json(await self.store.read(order.draft)).without(order.drop)
+        if draft.approves:  # This may be an attempt long after the facts were compared.
+            changed = first_objections(posting.repo.auto_approve, scene.standing)
+            draft = draft.not_approving(*changed)
+        if own := scene.history.own:
+            rest = draft.as_comments(_unposted(draft.without_places(), own))
+            own += await self._comment(posting, rest[: max(draft.room - len(own), 0)])
+        elif draft.bodies:
+            draft = await self._post_review(posting, draft, own)
+        approval = next((post for post in own if post.approval_id), None)
+        if approval and not await self._approval_stands(posting, draft, approval):
+            approval, draft = None, draft.but(objections=(Code.MOVED_DURING_APPROVAL.of(),))
+        posted, result = len(draft.findings) - len(_unposted(draft, own)), draft.kept
         slug, listed = posting.pull_request.ref.slug, posting.repo.review.false_alarms
         wanted = posting.repo.auto_approve.enabled
         return Published(
             url=own[0].url if own else None,
-            posted=len(findings.new) - held_back,
-            known=len(findings.known),
-            declined=len(findings.declined),
-            over_the_cap=held_back,
-            capped=bool(held_back) or (due and not own),
-            approved=approved,
-            objections=tuple(scene.objections) if wanted and not approved else (),
-            false_alarms=false_alarm_offer(findings.declined, slug, listed),
+            posted=posted,
+            known=sum(bool(each.posted_as) for each in result.findings),
+            declined=len(result.declined),
+            over_the_cap=draft.new_findings - posted,
+            capped=posted < draft.new_findings or (draft.has_news and not own),
+            approved=bool(approval),
+            objections=draft.objections if wanted and not approval else (),
+            false_alarms=false_alarm_offer(result.declined, slug, listed),
         )
 
-    async def _post_review(self, posting: Posting, scene: _Scene, room: int) -> None:
-        """GitHub refuses a review whole, and does not say reliably why. So each try asks for less."""
-        findings, standing = scene.findings, scene.standing
-        files = await self.client.get_all(f"{_path(posting)}/files") if findings.new else []
-        hunks = {file["filename"]: read_hunks(file.get("patch") or "") for file in files}
-        moved = standing.tip not in (None, standing.commit)
-        for approves, places in _tries(hunks, approve=not scene.objections):
-            start = opening(scene.result, findings, moved=moved, approves=approves)
-            planned = _plan(posting, start, findings.new, places, room)
-            try:
-                review = await self._send_review(posting, standing.commit, planned, approves)
-            except Refused as refusal:
-                if refusal.status != _UNPROCESSABLE:
-                    raise
-                activity.logger.warning("The review was refused: %s", refusal.message)
-                if approves and not places:
-                    scene.objections.append(refusal.why)
-            else:
-                scene.history.own += [
-                    review,
-                    *(Post(each.body, review.url) for each in planned.inline),
-                ]
-                planned.bodies.pop(0)
-                break
-        # If no review was taken, as when the token's owner has one in draft, all of it goes here.
-        await self._comment(posting, scene, planned.bodies)
+    async def _post_review(self, posting: Posting, draft: Draft, own: list[Post]) -> Draft:
+        """GitHub refuses a review whole, and does not say reliably why. So each try asks for less.
 
-    async def _send_review(
-        self, posting: Posting, commit: str, planned: PostingPlan, approves: bool
-    ) -> Post:
+        Adds what it posts to `own`, and returns the draft of the last try.
+        """
+        while True:
+            for tried in (draft, draft.without_places()) if draft.inline else (draft,):
+                try:
+                    review = await self._send_review(posting, tried)
+                except Refused as refusal:
+                    if refusal.status != _UNPROCESSABLE:
+                        raise
+                    activity.logger.warning("The review was refused: %s", refusal.message)
+                    why = refusal.why
+                else:
+                    own += [review, *(Post(_body(posting, c), review.url) for c in tried.inline)]
+                    own += await self._comment(posting, tried.bodies[1:])
+                    return tried
+            if not draft.approves:
+                break
+            draft = draft.not_approving(why)
+        # No review was taken, as when the token's owner has one in draft.
+        own += await self._comment(posting, tried.bodies)
+        return tried
+
+    async def _send_review(self, posting: Posting, draft: Draft) -> Post:
         review = {
-            "commit_id": commit,
-            "event": "APPROVE" if approves else "COMMENT",
-            "body": planned.bodies[0],
-            "comments": [_on_its_lines(each) for each in planned.inline],
+            "commit_id": draft.result.head,
+            "event": "APPROVE" if draft.approves else "COMMENT",
+            # A refused approval may leave no news, and is still said as a comment.
+            "body": _body(posting, draft.but(said_before=()).bodies[0]),
+            "comments": [_on_lines(c.place, _body(posting, c)) for c in draft.inline if c.place],
         }
         return Post.of(await self.client.send("POST", f"{_path(posting)}/reviews", review))
 
-    async def _comment(self, posting: Posting, scene: _Scene, bodies: list[str]) -> None:
+    async def _comment(self, posting: Posting, comments: list[Block]) -> list[Post]:
         ref = posting.pull_request.ref
         path = f"/repos/{ref.slug}/issues/{ref.number}/comments"
-        for body in bodies:
-            scene.history.own.append(Post.of(await self.client.send("POST", path, {"body": body})))
+        return [
+            Post.of(await self.client.send("POST", path, {"body": _body(posting, each)}))
+            for each in comments
+        ]
 
-    async def _approval_stands(self, posting: Posting, scene: _Scene) -> bool:
+    async def _approval_stands(self, posting: Posting, draft: Draft, approval: Post) -> bool:
         """A push can land between the last look and the approval, which GitHub would let count."""
-        approval = next((post for post in scene.history.own if post.approval_id), None)
-        if approval is None:
-            return False
-        if await self._tip(posting) in (None, scene.result.head):
+        if await self._tip(posting) in (None, draft.result.head):
             return True
         why = Code.MOVED_DURING_APPROVAL.of()
         path = f"{_path(posting)}/reviews/{approval.approval_id}/dismissals"
@@ -149,35 +173,25 @@ class PublishActivities(Publishing):
             raise Stop(
                 Code.DISMISS_IT_YOURSELF.of(cause=why, url=approval.url, detail=refusal.message)
             ) from None
-        scene.objections = [why]
         return False
 
     async def _look(self, posting: Posting) -> _Scene:
         pr = posting.pull_request
         history = await read_history(self.client, pr.ref, pr.author, posting.run)
         stored = ReviewResult.model_validate_json(await self.store.read(posting.result))
-        kept = tuple(each for each in stored.findings if each.id not in posting.drop)
-        stored = stored.model_copy(update={"findings": kept})
         # Once more, since a finding can be posted or declined while the review runs.
         result = recognise(without_secrets(stored), history.findings)
-        standing = await self._standing(posting, result, history)
-        return _Scene(
-            result,
-            standing,
-            history,
-            Sorted.of(result, [each.id for each in history.findings]),
-            why_not_approve(posting.repo.auto_approve, standing, posting.clearances),
-        )
+        pull = await self.client.get(_path(posting))
+        return _Scene(result, await self._standing(posting, result, history, pull), history, pull)
 
     async def _standing(
-        self, posting: Posting, result: ReviewResult, history: History
+        self, posting: Posting, result: ReviewResult, history: History, pull: Json
     ) -> ApprovalFacts:
         earlier_keys = keys_of(post.body for post in history.earlier)
-        pull = await self.client.get(_path(posting))
         return ApprovalFacts(
             commit=result.head,
             whole=posting.whole
-            and not (result.left_out or posting.drop)
+            and not result.left_out
             and pull["base"]["ref"] == posting.pull_request.base.name,
             complete=not result.failed_reviewers and bool(result.read),
             unread_source=tuple(file.path for file in result.unread if file.source),
@@ -207,35 +221,35 @@ class PublishActivities(Publishing):
         return str(branch["commit"]["sha"])
 
 
-def _plan(
-    posting: Posting,
-    start: list[Block],
-    findings: list[Finding],
-    hunks: dict[str, list[range]],
-    room: int,
-) -> PostingPlan:
-    footer = "" if posting.read else unread_line(posting.language)
-    return plan(start, findings, hunks, run=posting.run, room=room, footer=footer)
+def _facts_of(posting: Posting, scene: _Scene, draft: Draft) -> Present:
+    pull, standing = scene.pull, scene.standing
+    closed = Code.MERGED if pull.get("merged_at") else Code.CLOSED
+    return Present(
+        head=standing.tip or standing.commit,
+        base=pull["base"]["ref"],
+        base_tip=pull["base"]["sha"],
+        shortcuts=(Code.SHORTCUT_AUTO_MERGE,) if standing.auto_merge else (),
+        obstacle=None if pull["state"] == "open" else closed.of(name=posting.pull_request.ref),
+        review=ReviewFacts(
+            digest=draft.digest,
+            objections=draft.objections,
+            open_threads=scene.history.open_threads,
+        ),
+    )
 
 
-def _tries(
-    hunks: dict[str, list[range]], *, approve: bool
-) -> Iterator[tuple[bool, dict[str, list[range]]]]:
-    for approves in (True, False) if approve else (False,):
-        if hunks:
-            yield approves, hunks
-        yield approves, {}
+def _unposted(draft: Draft, own: list[Post]) -> list[Block]:
+    posted = keys_of(post.body for post in own)
+    return [each for each in draft.findings if not posted.issuperset(each.keys)]
 
 
-def _on_its_lines(inline: Inline) -> Json:
-    place = inline.finding.place
+def _body(posting: Posting, comment: Block) -> str:
+    return marked([Mark.RUN.of(posting.run), *comment.keys], comment.text)
+
+
+def _on_lines(place: Place, body: str) -> Json:
     start = {"start_line": place.line, "start_side": "RIGHT"} if place.line < place.end_line else {}
-    return {
-        "path": place.path,
-        "line": place.end_line,
-        "side": "RIGHT",
-        "body": inline.body,
-    } | start
+    return {"path": place.path, "line": place.end_line, "side": "RIGHT", "body": body} | start
 
 
 def _path(posting: Posting) -> str:

@@ -1,5 +1,6 @@
 """The steps of a review that read the repository and keep its state."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pydantic import TypeAdapter
@@ -18,6 +19,8 @@ from activities.contracts.review import (
     ResultJob,
     ReviewProgress,
     Reviews,
+    RevisedReview,
+    RevisionJob,
     RoundPlan,
     SettleJob,
     WrittenReview,
@@ -40,6 +43,7 @@ from domain.review.ongoing import OngoingReview, enter, hear_fixer, move_to, set
 from domain.review.posted import POSTED_LIST
 from domain.review.reports import ClaimedFinding
 from domain.review.result import ReviewResult
+from domain.review.revision import for_reviser, revised
 from domain.review_output.as_markdown import markdown
 from domain.review_output.words import verdict
 from domain.stored import Stored
@@ -95,13 +99,8 @@ class ReviewActivities(Reviews):
 
     @activity.defn
     async def check_claims(self, job: ClaimsJob) -> Stored:
-        claims, state = job.report.findings, await self._load(job.state)
-        git = await self._git(job.workspace, state)
-        files = await in_thread(files_named, git, state, set(map(path_of, claims)))
-        rules = await self.pool.store.read_text(job.rules or "")
-        checked = await in_thread(
-            lambda: [_check_claim(c, job.reviewer, files.get(path_of(c)), rules) for c in claims]
-        )
+        state = await self._load(job.state)
+        checked = await self._check(job, state, job.report.findings, job.reviewer)
         return await self._keep(job.workspace, _CHECKED.dump_json(checked))
 
     @activity.defn
@@ -193,6 +192,43 @@ class ReviewActivities(Reviews):
             result=await self._keep(space, result.model_dump_json()),
             markdown=clip(markdown(result), _LONGEST_REPORT),
             summary=verdict(result).removesuffix("."),
+        )
+
+    @activity.defn
+    async def revise_review(self, job: RevisionJob) -> RevisedReview:
+        before = ReviewResult.model_validate_json(await self.pool.store.read(job.result))
+        result = before.without(job.drop)
+        if job.report:
+            state, claims = OngoingReview(**dict(result), since=result.merge_base), job.report.added
+            checked = await self._check(job, state, claims, "reviser") if claims else []
+            added = [each for each in checked if isinstance(each, Finding)]
+            refuted = (each for each in checked if isinstance(each, Dropped))
+            result = revised(result, job.report, added, job.drop)
+            result = without_secrets(result.but(dropped=(*result.dropped, *refuted)))
+        return RevisedReview(
+            result=await self._keep(job.workspace, result.model_dump_json()),
+            markdown=clip(markdown(result), _LONGEST_REPORT),
+            summary=verdict(result).removesuffix("."),
+            head=result.head,
+            complete=result.complete,
+            brief=await self._keep(job.workspace, for_reviser(result)),
+            findings=len(result.findings),
+            dropped={f.id: f"{f.place} {f.title}" for f in before.findings if f.id in job.drop},
+            weakened=bool({f.id for f in before.to_fix} - {f.id for f in result.to_fix}),
+        )
+
+    async def _check(
+        self,
+        job: ClaimsJob | RevisionJob,
+        state: OngoingReview,
+        claims: Sequence[ClaimedFinding],
+        reviewer: str,
+    ) -> list[Finding | Dropped]:
+        git = await self._git(job.workspace, state)
+        files = await in_thread(files_named, git, state, set(map(path_of, claims)))
+        rules = await self.pool.store.read_text(job.rules or "")
+        return await in_thread(
+            lambda: [_check_claim(c, reviewer, files.get(path_of(c)), rules) for c in claims]
         )
 
     async def _git(self, workspace: Workspace, state: OngoingReview | None) -> Git:

@@ -2,62 +2,71 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
 
 from domain.feedback.marker import marked
 from domain.feedback.reply_text import LONGEST_BODY
-from domain.publish.history import Mark, finding_keys
-from domain.review.finding import Finding
+from domain.publish.history import finding_keys
+from domain.review.finding import Finding, Place
 from domain.review_output.as_markdown import finding_block, finding_comment
+from domain.value import Value
 
 # More than anybody reads, and GitHub is known to time out on very large reviews.
 _MOST_INLINE = 50
+_ROOM_FOR_THE_RUNS_KEY = 100
 _HUNK_HEADER = re.compile(r"^@@ -\d+(?:,\d+)? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 
 
-class Block(NamedTuple):
+class Block(Value):
     """Markdown that is never split, with what it adds to its comment's marker."""
 
     text: str
     keys: tuple[str, ...] = ()
+    finding: str | None = None
+    """The id by which the owner can drop it."""
+    place: Place | None = None
+    """The lines that it stands on, if it is an inline comment."""
 
 
-class Inline(NamedTuple):
-    finding: Finding
-    body: str
-
-
-class PostingPlan(NamedTuple):
-    inline: list[Inline]
-    bodies: list[str]
-    """The review's body, and then conversation comments for what that has no room for."""
-
-
-def plan(
+def lay_out(
     opening: Sequence[Block],
-    findings: Sequence[Finding],
+    findings: Mapping[str, Finding],
     hunks: Mapping[str, Sequence[range]],
     *,
-    run: str,
     room: int,
-    footer: str = "",
-) -> PostingPlan:
-    """In at most `room` comments. What has to give way is first a finding's place in the diff."""
-    run_key = Mark.RUN.of(run)
-    blocks = {each.id: Block(finding_block(each), finding_keys(each)) for each in findings}
-    inline = [each for each in findings if _fits_the_diff(each, hunks)][:_MOST_INLINE]
+    footer: str,
+) -> tuple[Block, ...]:
+    """The findings that fit into `room` comments. A finding's place in the diff gives way first."""
+    blocks = {
+        name: Block(text=finding_block(each), keys=finding_keys(each), finding=name)
+        for name, each in findings.items()
+    }
+    inline = [name for name, each in findings.items() if _fits_the_diff(each, hunks)][:_MOST_INLINE]
     while True:
-        placed = {each.id for each in inline}
-        rest = (block for finding, block in blocks.items() if finding not in placed)
-        bodies = _paginate([*opening, *rest], run_key, footer)
-        if not inline or len(inline) + len(bodies) <= room:
+        rest = (block for name, block in blocks.items() if name not in inline)
+        pages = paginate([*opening, *rest], footer)
+        if not inline or len(inline) + len(pages) <= room:
             break
         inline.pop()
-    comments = [
-        Inline(each, marked([run_key, *blocks[each.id].keys], finding_comment(each) + footer))
-        for each in inline
-    ]
-    return PostingPlan(comments, bodies[: max(room, 0)])
+    on_lines = (
+        blocks[name].but(text=finding_comment(findings[name]), place=findings[name].place)
+        for name in inline
+    )
+    return (*on_lines, *(block for page in pages[:room] for block in page if block.finding))
+
+
+def paginate(blocks: Iterable[Block], footer: str) -> list[list[Block]]:
+    """The blocks of each comment."""
+    pages: list[list[Block]] = []
+    free = 0
+    for block in blocks:
+        # In UTF-16 units, the larger of the two ways that GitHub may count characters.
+        size = len(f"{block.text}\n\n {' '.join(block.keys)}".encode("utf-16-le", "replace")) // 2
+        if size > free:
+            pages.append([])
+            free = LONGEST_BODY - _ROOM_FOR_THE_RUNS_KEY - len(marked([], footer))
+        pages[-1].append(block)
+        free -= size
+    return pages
 
 
 def read_hunks(patch: str) -> list[range]:
@@ -74,23 +83,3 @@ def _fits_the_diff(finding: Finding, hunks: Mapping[str, Sequence[range]]) -> bo
     return not place.deleted and any(
         place.line in hunk and place.end_line in hunk for hunk in hunks.get(place.path, ())
     )
-
-
-def _paginate(blocks: Iterable[Block], run_key: str, footer: str) -> list[str]:
-    pages: list[list[Block]] = []
-    free = 0
-    for block in blocks:
-        # In UTF-16 units, the larger of the two ways that GitHub may count characters.
-        size = len(f"{block.text}\n\n {' '.join(block.keys)}".encode("utf-16-le", "replace")) // 2
-        if size > free:
-            pages.append([])
-            free = LONGEST_BODY - len(marked([run_key], footer))
-        pages[-1].append(block)
-        free -= size
-    return [
-        marked(
-            [run_key, *(key for block in page for key in block.keys)],
-            "\n\n".join(block.text for block in page) + footer,
-        )
-        for page in pages
-    ]

@@ -1,6 +1,8 @@
 """A finished review. This is the JSON that `toban review --json` prints."""
 
+from collections.abc import Collection
 from enum import StrEnum
+from typing import Self
 
 from pydantic import Field, computed_field, field_serializer
 
@@ -137,6 +139,9 @@ class ReviewResult(Value):
         """Whether there was a change, every reviewer answered, and no source went unread."""
         unread = any(file.source for file in self.unread)
         return not (self.is_empty or self.failed_reviewers or unread)
+
+    def without(self, ids: Collection[str]) -> Self:
+        return self.but(findings=tuple(each for each in self.findings if each.id not in ids))
 
     @property
     def is_empty(self) -> bool:

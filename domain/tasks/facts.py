@@ -18,6 +18,20 @@ class Remark(Value):
     """Of those by people. An edit makes a new key."""
 
 
+class ReviewFacts(Value):
+    """Of a review that is drafted, and not posted yet."""
+
+    digest: str = ""
+    """Names all that would be posted."""
+    objections: tuple[Reason, ...] = (Code.APPROVAL_IS_OFF.of(),)
+    """Why it would not approve the pull request."""
+    open_threads: int = 0
+
+    @property
+    def approves(self) -> bool:
+        return not self.objections
+
+
 class Facts(Value):
     head: str
     base: str
@@ -29,6 +43,7 @@ class Facts(Value):
     approvers: tuple[str, ...] = ()
     push_dismisses: bool = False
     """Whether the base's rules are known to dismiss approvals at a push."""
+    review: ReviewFacts = ReviewFacts()
 
 
 class Present(Facts):
@@ -50,6 +65,7 @@ class Pending(StrEnum):
     """Replies that cite no commit."""
     CLAIMS = "claims"
     """Replies that cite the head."""
+    REVIEW = "review"
 
 
 class NextStep(StrEnum):
@@ -75,6 +91,9 @@ def compare(then: Facts, now: Present, pending: Pending) -> Comparison:
     endings = (Code.CLOSED,) if pending is Pending.CLAIMS else (Code.CLOSED, Code.MERGED)
     if now.obstacle and (pushes or now.obstacle.code in endings):
         return Comparison(NextStep.END, (now.obstacle,))
+    if pending is Pending.REVIEW:
+        changes = tuple(_changes_to_a_review(then, now))
+        return Comparison(NextStep.ASK_AGAIN if changes else NextStep.GO_ON, changes)
     stale = {
         place: _what_became_of(remark, now.remarks.get(place))
         for place, remark in then.remarks.items()
@@ -89,6 +108,23 @@ def compare(then: Facts, now: Present, pending: Pending) -> Comparison:
         return Comparison(NextStep.REDO, (*moves, *stale.values()), bool(moves), tuple(stale))
     costs = tuple(_new_costs(then, now)) if pushes else ()
     return Comparison(NextStep.ASK_AGAIN if costs else NextStep.GO_ON, costs)
+
+
+def _changes_to_a_review(then: Facts, now: Present) -> list[Reason]:
+    """None unless they alter what is posted, or let its approval merge the pull request."""
+    shown, drafted = then.review, now.review
+    shortcuts = [code.of() for code in now.shortcuts if code not in then.shortcuts]
+    if drafted.digest == shown.digest:
+        return shortcuts if shown.approves else []
+    changes = list(_moves(then, now, Pending.REVIEW))
+    if now.base != then.base:
+        changes.append(Code.BASE_CHANGED.of(name=now.base))
+    if shown.approves and not drafted.approves:
+        changes += shortcuts
+        if now.shortcuts and drafted.open_threads != shown.open_threads:
+            changes.append(Code.OPEN_THREADS_CHANGED.of(count=drafted.open_threads))
+        changes.append(Code.APPROVES_NO_LONGER.of(cause=drafted.objections))
+    return changes or [Code.REVIEW_READS_OTHERWISE.of()]
 
 
 def _what_became_of(then: Remark, now: Remark | None) -> Reason:

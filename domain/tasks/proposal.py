@@ -2,6 +2,8 @@
 
 import hashlib
 
+from pydantic import Field
+
 from domain.feedback.items import FeedbackItem, Outcome, Reply
 from domain.github.pull_request import NewPullRequest
 from domain.risk.level import ChangeClass
@@ -46,6 +48,11 @@ class Proposal(Value):
     """Who is asked for another review. So is an approver whose approval the push dismisses."""
     left_out: tuple[LeftOut, ...] = ()
     review: Stored | None = None
+    """The `ReviewResult` that `draft` was made from."""
+    draft: Stored | None = None
+    """The review exactly as it will be posted, and whether it approves: a `Draft`."""
+    dropped: dict[str, str] = Field(default_factory=dict)
+    """The places and titles of the findings that the owner has taken out of it, by id."""
     facts: Facts | None = None
     changes: tuple[Reason, ...] = ()
     """What has happened since the owner was last asked."""

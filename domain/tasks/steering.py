@@ -34,6 +34,8 @@ class Resume(Value):
     patch: Stored | None = None
     """Of a run in format v1, which did not note what it applies to."""
     risk: Risk | None = None
+    result: Stored | None = None
+    """Of a review, as its owner left it."""
     told: str = ""
     read_outsiders: bool = False
     """The transcript holds an outsider's words, or may."""

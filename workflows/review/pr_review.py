@@ -22,7 +22,8 @@ from workflows.review.subject import ReviewSubject, open_subject
 from workflows.steps.deliver import deliver, describe_work
 from workflows.steps.editor import Editor
 from workflows.steps.judge import judge_diff, judge_request
-from workflows.steps.publish import publish_review
+from workflows.steps.publish import Publisher
+from workflows.steps.revise_review import Reviser
 from workflows.task import Skip, Task
 
 
@@ -46,6 +47,11 @@ async def review_change(task: Task) -> Reason:
     if options.estimate:
         task.update(result=await panel.estimate())
         return Reason(code=Code.DRY_RUN_NO_CHANGE)
+    if (earlier := task.resume) and earlier.told and earlier.result and not options.fix:
+        review = Reviser(subject.worktree, subject.intent, earlier.result)
+        if await review.take_up():
+            posted = await _conclude(subject, review)
+            return Code.REVIEWED.of(cause=(verbatim(review.summary),), then=posted)
     standing = await panel.review()
     first, loop = await _write(panel, standing), FixLoop(panel, standing)
     try:
@@ -57,9 +63,12 @@ async def review_change(task: Task) -> Reason:
     except (Skip, FailureError) as error:  # What was found is worth posting all the same.
         task.stop_if_cancelled()
         why = error.why if isinstance(error, Skip) else reason_of(error)
-        posted = await _post(subject, panel, first, loop.standing)
-        raise Skip(why.model_copy(update={"then": posted})) from None
-    posted = await _post(subject, panel, first, loop.standing)
+        review = await _for_the_owner(subject, panel, first, loop.standing)
+        raise Skip(why.but(then=await _conclude(subject, review))) from None
+    review = await _for_the_owner(subject, panel, first, loop.standing)
+    posted = await _conclude(subject, review)
+    if review.summary and not options.fix:
+        outcome = (verbatim(review.summary),)
     return Code.REVIEWED.of(cause=outcome, then=posted)
 
 
@@ -112,17 +121,27 @@ async def _write(panel: Panel, standing: ReviewProgress, loop: Loop | None = Non
     return written
 
 
-async def _post(
+async def _for_the_owner(
     subject: ReviewSubject, panel: Panel, first: WrittenReview, latest: ReviewProgress
-) -> Reason | None:
+) -> Reviser:
     """A posted review is about the pull request's own lines, which only a push changes."""
-    task, written = subject.worktree.task, first
+    worktree, task = subject.worktree, subject.worktree.task
     if not (subject.pull_request and task.request.review and task.request.review.post):
-        return None
+        return Reviser(worktree, subject.intent, task.status.result or first.result)
     if task.status.commits:
-        pushed = subject.worktree.workspace.model_copy(update={"checkpoint": None})
-        written = await panel.write(latest, files=pushed)
-    return await publish_review(task, subject.pull_request, written.result)
+        first = await panel.write(latest, files=worktree.workspace.but(checkpoint=None))
+    return Reviser(worktree, subject.intent, first.result)
+
+
+async def _conclude(subject: ReviewSubject, review: Reviser) -> Reason | None:
+    """What the owner has said reaches the review, posted or not. Returns what came of posting."""
+    request = review.task.request
+    posted_on = subject.pull_request if request.review and request.review.post else None
+    if posted_on and not request.dry_run:
+        return await Publisher(posted_on, review).publish()
+    while review.has_news:
+        await review.revise()
+    return Code.DRY_RUN_NOT_POSTED.of() if posted_on else None
 
 
 def _joined(*parts: str) -> str:

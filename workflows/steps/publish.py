@@ -5,7 +5,14 @@ import hashlib
 from temporalio import workflow
 from temporalio.exceptions import FailureError
 
-from activities.contracts.publish import Approvable, DiffQuery, Posting, Publishing
+from activities.contracts.publish import (
+    Approvable,
+    DiffQuery,
+    Drafted,
+    Posting,
+    Publishing,
+    ReviewOrder,
+)
 from activities.contracts.queue import TICKET_MEMO
 from activities.contracts.worktrees import Worktrees
 from domain.agent.turns import Material
@@ -14,11 +21,11 @@ from domain.publish.approval import Clearances, risk_objections
 from domain.review.options import Profile, ReviewOptions
 from domain.review.panel import profile_of
 from domain.risk.level import Assessment, highest, needs_a_person
-from domain.stored import Stored
 from domain.tasks.catalogue import say
+from domain.tasks.facts import NextStep, Pending, compare
 from domain.tasks.proposal import Proposal
 from domain.tasks.reason import Code, Reason
-from domain.tasks.task import Phase
+from domain.tasks.task import Decision, OwnersVerdict, Phase
 from domain.text.markdown import inert
 from workflows.calls import reason_of
 from workflows.steps.asking import ask_a_person
@@ -27,77 +34,173 @@ from workflows.steps.ci import wait_for_ci
 from workflows.steps.conversation import AgentFailed
 from workflows.steps.judge import ask_for_risk
 from workflows.steps.pull_request import with_shortcuts
+from workflows.steps.revise_review import Reviser
 from workflows.steps.worktree import TaskWorktree
 from workflows.task import Skip, Task
 
 
-async def publish_review(task: Task, pr: PullRequest, result: Stored) -> Reason:
-    """Post a stored `ReviewResult` as one review, and say in a few words what came of it."""
-    if task.request.dry_run:
-        return Code.DRY_RUN_NOT_POSTED.of()
-    if task.approvals.carried and (carried := task.request.carried):
-        result = carried.status.result or result  # The very review that the owner was shown.
-    cap = task.settings.budget.pr_comments
-    options = task.request.review or ReviewOptions()
-    posting = Posting(
-        pull_request=pr,
-        result=result,
-        run=task.first_run_id,
-        repo=task.repo,
-        comment_cap=cap,
-        language=task.settings.language,
-        whole=profile_of(task.repo.review, options) is not Profile.CI
-        and not (options.paths or options.base),
-    )
-    if task.settings.queue.hold_reviews and workflow.memo_value(TICKET_MEMO, None):
-        held = needs_a_person(Code.ENDS_REVIEW_REQUEST.of())
-        held = await with_shortcuts(task, held, pr.ref)
-        digest = hashlib.sha256(result.key.encode()).hexdigest()[:16]
-        verdict = await ask_a_person(task, "review", digest, held, Proposal(review=result))
-        if not verdict or not verdict.approved:
-            return Code.DECLINED_TO_POST.of()
-        posting = posting.model_copy(update={"drop": verdict.decision.drop, "read": True})
-    if task.repo.auto_approve.enabled:
-        posting = posting.model_copy(update={"clearances": await _clearances(task, posting)})
-    task.enter(Phase.REPLYING, Code.POSTING_REVIEW)
-    published = await task.call(Publishing.ensure_review, posting, "Post the review")
-    if published.url:
-        task.report.append(f"Posted: {published.url}")
-    if published.objections:
-        task.report.append(
-            inert(say(Code.NOT_APPROVED, task.settings.language, cause=published.objections), 4000)
+class Publisher:
+    """Drafts a review, has its owner decide on a held one, and posts that draft."""
+
+    def __init__(self, pr: PullRequest, review: Reviser) -> None:
+        self._task = task = review.task
+        self._pr, self._review = pr, review
+        # A run that goes on from an earlier one has no ticket, though that one may have been held.
+        unattended = workflow.memo_value(TICKET_MEMO, None) or task.request.resume
+        has_waited = task.approvals.carried and task.approvals.carried.subject == "review"
+        self._is_held = bool(has_waited or (task.settings.queue.hold_reviews and unattended))
+        self._changes: tuple[Reason, ...] = ()
+        """What has happened since the owner was last asked."""
+        self._risk: Assessment | None = None
+        """Of the reviewed commit, so it is judged once."""
+        if has_waited and (carried := task.request.carried):
+            review.result = carried.status.result or review.result  # The one that was shown.
+
+    async def publish(self) -> Reason:
+        """Says in a few words what came of it."""
+        task, review = self._task, self._review
+        while True:
+            await self._hear_the_owner()
+            posting = await self._posting()
+            drafted = await self._draft(posting)
+            if review.has_news and not task.approvals.carried:
+                continue
+            order = ReviewOrder(posting=posting, draft=drafted.draft)
+            if not self._is_held or (drafted.is_empty and not task.approvals.carried):
+                return await self._post(order)
+            verdict = await self._ask(posting, drafted)
+            named = list(dict.fromkeys(each.strip().lower() for each in verdict.decision.drop))
+            drop = tuple(each for each in named if each in drafted.findings)
+            await review.drop(drop)
+            if not verdict.approved:
+                if not verdict.decision.comment.strip():
+                    return Code.DECLINED_TO_POST.of()
+                review.tell(verdict.decision.comment)
+            elif unknown := [each for each in named if each not in (*drop, *review.dropped)]:
+                self._changes = (Code.NO_SUCH_FINDING.of(name=", ".join(unknown)),)
+            elif await self._still_holds(posting, drafted) and not review.has_news:
+                return await self._post(order.but(drop=drop))
+
+    async def _hear_the_owner(self) -> None:
+        """A revision that fails does not cost the owner a review that they can still decide on."""
+        while self._review.has_news and not self._task.approvals.carried:
+            try:
+                self._changes += (await self._review.revise(),)
+            except (Skip, FailureError) as error:
+                self._task.stop_if_cancelled()
+                if not self._is_held:
+                    raise
+                why = error.why if isinstance(error, Skip) else reason_of(error)
+                self._changes += (Code.REVIEW_NOT_REVISED.of(cause=why),)
+
+    # Drafting.
+
+    @property
+    def _digest_of_format_v2(self) -> str | None:
+        """Of a request that waits since then. It named the findings, and showed no approval."""
+        digest = hashlib.sha256(self._review.result.key.encode()).hexdigest()[:16]
+        carried = self._task.approvals.carried
+        return digest if carried and carried.digest == digest else None
+
+    async def _posting(self) -> Posting:
+        task, options = self._task, self._task.request.review or ReviewOptions()
+        objections = {
+            Code.APPROVAL_NOT_SHOWN: self._digest_of_format_v2,
+            Code.REVIEW_WAS_EDITED: self._review.weakened,
+        }
+        posting = Posting(
+            pull_request=self._pr,
+            result=self._review.result,
+            run=task.first_run_id,
+            repo=task.repo,
+            comment_cap=task.settings.budget.pr_comments,
+            whole=profile_of(task.repo.review, options) is not Profile.CI
+            and not (options.paths or options.base),
+            objections=tuple(code.of() for code, holds in objections.items() if holds),
+            read=self._is_held,
+            language=task.settings.language,
+            store_prefix=task.status.store_prefix,
         )
-    if published.false_alarms:
-        task.report.append(published.false_alarms)
-        task.todo.append(Reason(code=Code.FALSE_ALARMS))
-    if published.capped:
-        raise Skip(
-            Code.REVIEW_CAPPED.of(
-                name=pr.ref, detail=say(published.outcome), cause=published.outcome, count=cap
+        return await self._with_clearances(posting)
+
+    async def _draft(self, posting: Posting) -> Drafted:
+        drafted = await self._task.call(Publishing.draft_review, posting, "Draft the review")
+        if closed := drafted.facts.obstacle:
+            raise Skip(closed)
+        return drafted
+
+    async def _with_clearances(self, posting: Posting) -> Posting:
+        """A check that fails costs the approval, and not the review."""
+        if posting.objections or not posting.repo.auto_approve.enabled:
+            return posting
+        try:
+            return posting.but(clearances=await self._check_risk_and_ci(posting))
+        except FailureError as failure:
+            self._task.stop_if_cancelled()
+            return posting.but(clearances=Clearances(failure=reason_of(failure)))
+
+    async def _check_risk_and_ci(self, posting: Posting) -> Clearances:
+        task, settings = self._task, posting.repo.auto_approve
+        found = await task.call(Publishing.find_approvable, posting, "See what bars approval")
+        if found is None:
+            return Clearances()
+        if risk_objections(settings, found.floor):
+            self._risk = found.floor
+        self._risk = risk = self._risk or await _judge(task, self._pr, found)
+        task.update(risk=risk.risk if risk else None)
+        if risk_objections(settings, risk) or not task.repo.ci:
+            return Clearances(risk=risk)
+        return Clearances(risk=risk, ci=await wait_for_ci(task, self._pr.ref, found.commit))
+
+    # Deciding.
+
+    async def _ask(self, posting: Posting, drafted: Drafted) -> OwnersVerdict:
+        task, facts = self._task, drafted.facts
+        proposal = Proposal(
+            review=posting.result,
+            draft=drafted.draft,
+            dropped=self._review.dropped,
+            facts=facts,
+            changes=self._changes,
+        )
+        why = Code.REVIEW_WOULD_APPROVE if facts.review.approves else Code.ENDS_REVIEW_REQUEST
+        held = await with_shortcuts(task, needs_a_person(why.of()), self._pr.ref)
+        held, self._changes = held.but(reasons=(*self._changes, *held.reasons)), ()
+        digest = self._digest_of_format_v2 or facts.review.digest
+        verdict = await ask_a_person(task, "review", digest, held, proposal)
+        return verdict or OwnersVerdict(approved=False, decision=Decision())
+
+    async def _still_holds(self, posting: Posting, shown: Drafted) -> bool:
+        if shown.facts.review.approves:
+            posting = await self._with_clearances(posting)  # CI may have been run again.
+        else:
+            posting = posting.but(objections=(Code.APPROVAL_NOT_SHOWN.of(),))
+        found = compare(shown.facts, (await self._draft(posting)).facts, Pending.REVIEW)
+        for change in found.changes:
+            self._task.enter(Phase.READING, Code.FACTS_CHANGED.of(cause=change))
+        self._changes = found.changes
+        return found.next_step is NextStep.GO_ON
+
+    async def _post(self, order: ReviewOrder) -> Reason:
+        task = self._task
+        task.enter(Phase.REPLYING, Code.POSTING_REVIEW)
+        published = await task.call(Publishing.ensure_review, order, "Post the review")
+        if published.url:
+            task.report.append(f"Posted: {published.url}")
+        if published.objections:
+            why_not = say(Code.NOT_APPROVED, task.settings.language, cause=published.objections)
+            task.report.append(inert(why_not, 4000))
+        if published.false_alarms:
+            task.report.append(published.false_alarms)
+            task.todo.append(Reason(code=Code.FALSE_ALARMS))
+        outcome, cap = published.outcome, order.posting.comment_cap
+        if published.capped:
+            raise Skip(
+                Code.REVIEW_CAPPED.of(
+                    name=self._pr.ref, detail=say(outcome), cause=outcome, count=cap
+                )
             )
-        )
-    return published.outcome
-
-
-async def _clearances(task: Task, posting: Posting) -> Clearances:
-    """A check that fails costs the approval, and not the review."""
-    try:
-        return await _check_risk_and_ci(task, posting)
-    except FailureError as failure:
-        task.stop_if_cancelled()
-        return Clearances(failure=reason_of(failure))
-
-
-async def _check_risk_and_ci(task: Task, posting: Posting) -> Clearances:
-    pr, settings = posting.pull_request, task.repo.auto_approve
-    found = await task.call(Publishing.find_approvable, posting, "See what bars approval")
-    if found is None:
-        return Clearances()
-    risk = found.floor if risk_objections(settings, found.floor) else await _judge(task, pr, found)
-    task.update(risk=risk.risk if risk else None)
-    if risk_objections(settings, risk) or not task.repo.ci:
-        return Clearances(risk=risk)
-    return Clearances(risk=risk, ci=await wait_for_ci(task, pr.ref, found.commit))
+        return outcome
 
 
 async def _judge(task: Task, pr: PullRequest, found: Approvable) -> Assessment | None:

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 
-from activities.contracts.publish import Posting
+from activities.contracts.publish import Posting, ReviewOrder
 from activities.errors import TryAgain
 from activities.github.discussion import read_discussion
 from activities.github.pull_requests import GitHubActivities
@@ -16,6 +16,7 @@ from domain.feedback.discussion import open_requests
 from domain.publish.approval import Clearances
 from domain.review.finding import Grade
 from domain.review.result import FailedReviewer, Unread
+from domain.review_output.as_markdown import finding_comment
 from domain.risk.level import Assessment, Risk
 from domain.settings.repository import RepoSettings
 from domain.tasks.catalogue import say
@@ -26,7 +27,7 @@ REVIEWS = r".*/pulls/\d+/reviews$"
 APPROVING = {"auto_approve": {"enabled": True}}
 
 
-async def post(scene, *findings, run="1", head=None, cap=150, repo=None, **fields):
+async def post(scene, *findings, run="1", head=None, cap=150, repo=None, meanwhile=bool, **fields):
     """Of the current head, with low risk and green CI."""
     head = head or scene.pull.head_sha
     reader = GitHubActivities(scene.client, scene.store, timedelta())
@@ -39,11 +40,15 @@ async def post(scene, *findings, run="1", head=None, cap=150, repo=None, **field
         repo=RepoSettings(**repo or {}),
         comment_cap=cap,
         whole=True,
+        store_prefix="task",
         clearances=Clearances(
             risk=Assessment(risk=Risk.LOW), ci=CiResult(verdict=Verdict.PASSED, sha=head, reason="")
         ),
     )
-    return await PublishActivities(scene.client, scene.store, timedelta()).ensure_review(posting)
+    publishing = PublishActivities(scene.client, scene.store, timedelta())
+    drafted = await publishing.draft_review(posting)
+    meanwhile()
+    return await publishing.ensure_review(ReviewOrder(posting=posting, draft=drafted.draft))
 
 
 def bodies(pull):
@@ -95,14 +100,25 @@ async def test_a_review_that_is_stored_and_then_answered_with_502_exists_once(sc
     assert all(len(body.encode("utf-16-le")) <= 2 * 65_536 for body in bodies(scene.pull))
 
 
-async def test_after_a_422_the_findings_go_in_the_body(scene):
+async def test_after_a_422_the_same_text_goes_in_the_body(scene):
     scene.github.before("POST", REVIEWS).fail(422)
+    refused = finding("a", 2, replacement="rate = 2")
 
-    await post(scene, finding("a", 2))
+    await post(scene, refused)
 
     [posted] = scene.pull.reviews
-    assert "Reason a." in posted.body
+    assert f"`cart.py:2`\n\n{finding_comment(refused)}" in posted.body
     assert not scene.pull.threads
+
+
+async def test_a_late_attempt_does_not_approve_over_a_new_request_for_changes(scene):
+    def object_to_it():
+        scene.pull.review("mika", "REQUEST_CHANGES", "No.")
+
+    published = await post(scene, repo=APPROVING, meanwhile=object_to_it)
+
+    assert published.objections == (Code.CHANGES_REQUESTED.of(name="mika"),)
+    assert scene.pull.reviews[-1].state == "COMMENTED"
 
 
 async def test_a_draft_review_of_the_owners_is_left_alone_and_nothing_is_lost(scene):

@@ -1,0 +1,108 @@
+"""A finished review in its owner's hands: their words reach the model, and their drops stay."""
+
+from collections.abc import Sequence
+
+from activities.contracts.review import Reviews, RevisionJob
+from domain.agent.turns import Access, Material
+from domain.review.revision import ReviserReport
+from domain.stored import Stored
+from domain.tasks.catalogue import say
+from domain.tasks.reason import Code, Reason
+from domain.tasks.task import Phase
+from domain.text.excerpt import clip, one_line
+from domain.text.markdown import inert
+from workflows.steps.conversation import Conversation
+from workflows.steps.worktree import TaskWorktree
+
+_LONGEST_NOTE = 400
+
+
+class Reviser:
+    def __init__(self, worktree: TaskWorktree, intent: Sequence[Material], result: Stored) -> None:
+        self.task = worktree.task
+        self.result = result
+        self.summary = ""
+        """The verdict in a few words. Empty while the review is as the panel wrote it."""
+        self.weakened = False
+        """A finding was dropped, or there is less to fix than the panel found."""
+        self.dropped: dict[str, str] = {}
+        """The owner's, by id, with their places and titles."""
+        self._worktree, self._intent = worktree, intent
+        self._heard: list[str] = []
+        self._unheard = [self.task.resume.told] if self.task.resume else []
+
+    @property
+    def has_news(self) -> bool:
+        return any(self._unheard) or bool(self.task.status.unheard)
+
+    def tell(self, comment: str) -> None:
+        self._unheard.append(comment)
+
+    async def take_up(self) -> bool:
+        """Go on from an earlier run's review. False if it is incomplete, or of another commit."""
+        standing = await self._worktree.call(Reviews.revise_review, self._job(), "Read the review")
+        if not standing.complete or standing.head != self._worktree.workspace.commit:
+            return False
+        self.task.update(result=self.result)
+        self.task.report.insert(0, standing.markdown)
+        # This run cannot tell what its owner took out of it before.
+        self.summary, self.weakened = standing.summary, True
+        return True
+
+    async def drop(self, ids: Sequence[str]) -> None:
+        if not ids:
+            return
+        self.weakened = True
+        for name, what in (await self._apply(self._job().but(drop=tuple(ids)))).items():
+            self.dropped[name] = what
+            said = Code.FINDING_WAS_DROPPED.of(name=name, detail=what)
+            self.task.enter(Phase.REVIEWING, said)
+            self.task.report.append(inert(say(said, self.task.settings.language), _LONGEST_NOTE))
+
+    async def revise(self) -> Reason:
+        """By all that the owner has said since the last time. Returns the model's note."""
+        task, worktree = self.task, self._worktree
+        said = [*filter(None, self._unheard), *(each.text for each in task.status.unheard)]
+        earlier, self._heard, self._unheard = self._heard, [*self._heard, *said], []
+        task.update(unheard=())
+        task.enter(Phase.REVIEWING, Code.REVISING_REVIEW)
+        standing = await worktree.call(Reviews.revise_review, self._job(), "Read the review")
+        materials: dict[str, str | Stored] = {
+            "review": standing.brief,
+            "left_out": "\n".join(self.dropped.values()),
+            "earlier_comments": "\n\n".join(earlier),
+            "owner_comment": "\n\n".join(said),
+        }
+        conversation = Conversation(
+            task, "reviser", "review/revise", ReviserReport, worktree=worktree, access=Access.READ
+        )
+        conversation.tell(
+            *worktree.rules,
+            *self._intent,
+            *worktree.own_changes,
+            *(Material(tag=tag, content=text) for tag, text in materials.items() if text),
+        )
+        report = await conversation.ask(lambda given: given.flaw(standing.findings))
+        await self._apply(self._job().but(report=report))
+        note = Code.REVIEW_WAS_REVISED.of(detail=clip(one_line(report.note), _LONGEST_NOTE))
+        task.report.append(inert(say(note, task.settings.language), 2 * _LONGEST_NOTE))
+        return note
+
+    def _job(self) -> RevisionJob:
+        return RevisionJob(
+            workspace=self._worktree.workspace,
+            result=self.result,
+            rules=self._worktree.prepared.rules,
+            drop=tuple(self.dropped),
+        )
+
+    async def _apply(self, job: RevisionJob) -> dict[str, str]:
+        """Returns the findings that it has dropped."""
+        done = await self._worktree.call(Reviews.revise_review, job, "Change the review")
+        # With fixes that were not pushed, the task's result is about other files than this one.
+        if self.task.status.result == self.result or self.task.request.carried:
+            self.task.update(result=done.result)
+            self.task.report[:1] = [done.markdown]
+        self.result, self.summary = done.result, done.summary
+        self.weakened |= done.weakened
+        return done.dropped
