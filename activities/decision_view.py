@@ -6,6 +6,8 @@ from activities.as_posted import reply_as_posted, title_and_body
 from activities.secrets import redact
 from activities.store import Store
 from domain.feedback.items import COMMENTS, FeedbackItem, Outcome
+from domain.publish.draft import Draft
+from domain.publish.shown import ShownReview
 from domain.review.result import ReviewResult
 from domain.stored import Stored
 from domain.tasks.decision_view import DecisionView, Exchange, ShownRequest
@@ -36,6 +38,7 @@ async def view_of(
 ) -> DecisionView:
     """`older_patch` is for a proposal of an older format, which does not name its files."""
     review = await store.text_if_kept(proposal.review)
+    draft = await store.text_if_kept(proposal.draft)
     patch = patch_of(proposal, older_patch)
     diff = await store.text_if_kept(patch)
     edits = [await store.text_if_kept(e.patch) or "" for run in proposal.checks for e in run.edits]
@@ -68,9 +71,12 @@ async def view_of(
         needing_no_reply=tuple(silent),
         left_out=tuple(left_out),
         findings=ReviewResult.model_validate_json(review).findings if review else (),
+        review=ShownReview.of(Draft.model_validate_json(draft), proposal.dropped)
+        if draft
+        else None,
         diff=diff,
         autofixed=autofixed_lines(diff or "", edits) if edits else {},
-        files_deleted=bool(patch and diff is None),
+        files_deleted=bool((patch and diff is None) or (proposal.draft and not draft)),
     )
 
 

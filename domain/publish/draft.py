@@ -6,7 +6,7 @@ from typing import Self
 
 from domain.publish.history import verdict_keys
 from domain.publish.plan import Block, paginate
-from domain.publish.text import opening
+from domain.publish.text import new_findings, opening
 from domain.review.result import ReviewResult
 from domain.review_output.as_markdown import code_span
 from domain.tasks.reason import Code, Reason
@@ -39,8 +39,9 @@ class Draft(Value):
         return self.result.without(self.left_out)
 
     @property
-    def new_findings(self) -> int:
-        return sum(not (each.posted_as or each.unvalidated) for each in self.kept.findings)
+    def new_findings(self) -> list[str]:
+        """Their ids, with those that the cap holds back."""
+        return list(new_findings(self.kept, ()))
 
     @property
     def has_news(self) -> bool:

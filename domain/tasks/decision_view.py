@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pydantic import Field
 
 from domain.feedback.items import Outcome, Said
+from domain.publish.shown import ShownReview
 from domain.review.finding import Finding
 from domain.tasks.catalogue import say, say_all
 from domain.tasks.proposal import Proposal
@@ -78,6 +79,8 @@ class DecisionView(Value):
     needing_no_reply: tuple[ShownRequest, ...] = ()
     left_out: tuple[ShownRequest, ...] = ()
     findings: tuple[Finding, ...] = ()
+    review: ShownReview | None = None
+    """What is posted of them. A request of an older format has the findings alone."""
     diff: str | None = None
     autofixed: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     """The lines of the diff that `lint_fix` wrote, by file."""
@@ -101,6 +104,7 @@ class DecisionView(Value):
         cautions = {
             Code.LABEL_NOT_READ: say(Code.LABEL_FILES_DELETED, language) * self.files_deleted,
             Code.LABEL_SINCE_ASKED: "\n".join(say(c, language) for c in self.proposal.changes),
+            Code.LABEL_ON_GITHUB_AS: self.review.verdict(language) if self.review else "",
             Code.LABEL_APPROVALS: names and say(cost, language, name=names),
         }
         return {say(label, language): text for label, text in cautions.items() if text}
@@ -113,6 +117,8 @@ class DecisionView(Value):
     def _notes(self, language: Language) -> Iterator[tuple[Reason | Code, str]]:
         proposal = self.proposal
         yield Code.LABEL_SUMMARY, proposal.summary
+        if self.review:
+            yield from self.review.notes(language, has_findings=bool(self.findings)).items()
         for number, commit in enumerate(proposal.commits, 1):
             trailers = "\n".join(f"Co-authored-by: {each}" for each in commit.co_authors)
             label = Code.LABEL_COMMIT.of(number=number, total=len(proposal.commits))
@@ -148,11 +154,13 @@ class DecisionView(Value):
         for request in self.needing_no_reply:
             label = say(Code.LABEL_OUTCOME_NOTHING_ASKED, language)
             sections += request.sections(language, (label, request.url))
-        sections += (
-            (
-                f"{each.id} {each.grade.label}, {each.place}",
-                f"{each.title}\n{each.reason}\n{each.fix}",
-            )
-            for each in self.findings
-        )
-        return [*sections, *self.notes(language).items()]
+        return [*sections, *self._review_sections(language), *self.notes(language).items()]
+
+    def _review_sections(self, language: Language) -> list[Section]:
+        named = {f"{each.id} {each.grade.label}, {each.place}": each for each in self.findings}
+        if not self.review:
+            return [(name, f"{f.title}\n{f.reason}\n{f.fix}") for name, f in named.items()]
+        sections = [(each.heading(language), each.text) for each in self.review.texts]
+        if listed := "\n".join(f"{name}: {each.title}" for name, each in named.items()):
+            sections.append((say(Code.LABEL_FINDINGS_BY_ID, language), listed))
+        return sections

@@ -30,6 +30,7 @@ _INTERNAL: dict[str, Any] = {
 }
 _OF_A_DECISION: dict[str, Any] = {
     **dict.fromkeys(("exchanges", "needing_no_reply", "left_out", "findings", "autofixed"), True),
+    "review": {"approves", "texts", "held_back", "dropped"},
     "proposal": {
         **dict.fromkeys(("summary", "commit_message", "description", "checks"), True),
         **dict.fromkeys(("earned_trust", "branch", "reviewers"), True),
