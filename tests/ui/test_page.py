@@ -50,6 +50,26 @@ async def test_approve_with_an_edited_reply(world, page, address):
     await expect(page.locator("#head")).to_contain_text("completed")
 
 
+async def test_a_round_shows_who_said_what_and_what_lint_fix_did(world, page, address):
+    world.configure_repo(checks={"lint_fix": "sed -i s/prcies/prices/ app.py"})
+    world.script(FIX_LOGIC, answered("fixed", "nothing_asked"))
+    pull = world.pull("Round it.")
+    pull.threads[0].reply("mika", "To whole yen, I mean.")
+    pull.comment_on_line("mika", "app.py", 1, "Nice name.")
+    handle = await world.start(pull)
+    await world.asked(handle)
+    await page.goto(address)
+    await page.locator("[data-row]").click()
+    first, second = page.locator(".exchange").nth(0), page.locator(".exchange").nth(1)
+    await expect(first.locator(".speaker")).to_have_text(["mika asked"] * 2)
+    for said in ("app.py:2", "To whole yen, I mean.", "fixed"):
+        await expect(first).to_contain_text(said)
+    await expect(second).to_contain_text("needs no reply")
+    await expect(page.locator(".autofixed")).to_contain_text(["the prcies", "the prices"])
+    await page.keyboard.press("a")
+    await expect(page.locator("#decision")).to_contain_text("Push 1 of 1")
+
+
 async def test_send_back_then_reject_then_retry_then_cancel(world, page, address):
     page.on("dialog", lambda dialog: dialog.accept())
     _, handle = await open_decision(world, page, address)
