@@ -29,7 +29,7 @@ class Settings(Section):
     scope: Scope = "default"
     """This installation's name. Its workers run the tasks of this scope and no others."""
     language: Literal["en", "ja"] = "en"
-    """The language of Toban's own messages in Slack."""
+    """The language of Toban's own messages in Slack, on the page and wherever a task is shown."""
     agent: AgentSettings = AgentSettings()
     budget: BudgetSettings = BudgetSettings()
     approval: ApprovalSettings = ApprovalSettings()

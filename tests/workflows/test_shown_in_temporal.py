@@ -32,7 +32,12 @@ async def test_the_details_show_the_proposal_and_a_signal_that_approves_it(world
 
     details = await details_of(handle)
 
-    for said in ("mika asked (app.py:2)", "Round it.", "Reply 1.", "+    return round(sum(prices))"):
+    for said in (
+        "mika asked (app.py:2)",
+        "Round it.",
+        "Reply 1.",
+        "+    return round(sum(prices))",
+    ):
         assert said in details
     assert await (await handle.describe()).static_summary() == f"{world.slug}#{pull.number}"
     # The first try's `lint_fix` made this edit, and the second found nothing to do.
@@ -46,10 +51,14 @@ async def test_the_details_show_the_proposal_and_a_signal_that_approves_it(world
 
 async def test_with_encryption_the_server_can_read_neither_details_nor_summary(world, monkeypatch):
     monkeypatch.setenv(KEYS_VARIABLE, Fernet.generate_key().decode())
-    world.client = await Client.connect(os.environ["TEMPORAL_ADDRESS"], data_converter=data_converter())
+    world.client = await Client.connect(
+        os.environ["TEMPORAL_ADDRESS"], data_converter=data_converter()
+    )
     world.script(FIX_LOGIC, answered())
     # A long title in wide characters must still fit Temporal's limit once it is encrypted.
-    handle = await world.start(world.pull("Confidential."), instruction="Confidential " + "請*" * 60)
+    handle = await world.start(
+        world.pull("Confidential."), instruction="Confidential " + "請*" * 60
+    )
     await world.asked(handle)
     described = await handle.describe()
 
@@ -62,6 +71,8 @@ async def test_with_encryption_the_server_can_read_neither_details_nor_summary(w
     )
     answer = await world.client.workflow_service.query_workflow(query)
     events = (await handle.fetch_history()).events
-    raw = b"".join(each.SerializeToString() for each in (answer, described.raw_description, *events))
+    raw = b"".join(
+        each.SerializeToString() for each in (answer, described.raw_description, *events)
+    )
     assert b"Confidential" not in raw
     assert b"round(sum" not in raw
