@@ -2,10 +2,13 @@
 
 import zlib
 from collections.abc import AsyncIterator, Mapping
+from datetime import UTC
 from typing import Any
 
 from temporalio.api.common.v1 import Payload
+from temporalio.api.common.v1 import WorkflowExecution as RunName
 from temporalio.api.history.v1 import HistoryEvent
+from temporalio.api.workflowservice.v1 import GetWorkflowExecutionHistoryReverseRequest
 from temporalio.client import (
     Client,
     WorkflowExecution,
@@ -22,6 +25,7 @@ from temporalio.service import RPCError, RPCStatusCode
 
 from activities.contracts.queue import TICKET_MEMO
 from activities.encryption import data_converter
+from domain.tasks.deciding import in_words, objection_to, verdict_in
 from domain.tasks.in_temporal import static_summary
 from domain.tasks.reason import Code, Reason
 from domain.tasks.search_attributes import Attribute
@@ -107,10 +111,62 @@ async def read_status(execution: WorkflowExecution) -> TaskStatus | None:
     return explained(status.model_copy(update=ended), why, why)
 
 
+async def current_status(client: Client, execution: WorkflowExecution) -> TaskStatus | None:
+    """As `read_status`, but a request that is decided no longer waits, even with no worker."""
+    status = await read_status(execution)
+    if not (status and (request := status.approval)):
+        return status
+    events = await _since_last_status(client, execution)
+    if any(
+        each.HasField("workflow_execution_cancel_requested_event_attributes") for each in events
+    ):
+        return as_decided(status, Code.IS_CANCELLED.of())
+    for event in events:
+        signal = event.workflow_execution_signaled_event_attributes
+        given = await client.data_converter.decode(signal.input.payloads)
+        verdict = verdict_in(signal.signal_name, next(iter(given), None))
+        if verdict and not objection_to(verdict, request, event.event_time.ToDatetime(UTC)):
+            return as_decided(status, in_words(verdict))
+    return status
+
+
+def as_decided(status: TaskStatus, how: Reason) -> TaskStatus:
+    return explained(status.but(approval=None, phase=Phase.QUEUED), Code.DECIDED.of(cause=how))
+
+
+async def _since_last_status(client: Client, execution: WorkflowExecution) -> list[HistoryEvent]:
+    """Oldest first. A task writes its status as soon as it has heard a decision."""
+    request = GetWorkflowExecutionHistoryReverseRequest(
+        namespace=client.namespace,
+        execution=RunName(workflow_id=execution.id, run_id=execution.run_id),
+        maximum_page_size=20,
+    )
+    events = list[HistoryEvent]()
+    while True:
+        page = await client.workflow_service.get_workflow_execution_history_reverse(request)
+        for event in page.history.events:
+            if STATUS_MEMO in memo_of(event):
+                return events[::-1]
+            events.append(event)
+        if not page.next_page_token:
+            return events[::-1]
+        request.next_page_token = page.next_page_token
+
+
+async def signal_if_open(handle: WorkflowHandle[Any, Any], name: str, *arguments: object) -> bool:
+    try:
+        await handle.signal(name, args=arguments)
+    except RPCError as error:
+        if error.status is not RPCStatusCode.NOT_FOUND:
+            raise
+        return False
+    return True
+
+
 async def status_of(client: Client, task_id: str) -> TaskStatus | None:
     """Of the latest run."""
     found = await describe(client, task_id)
-    return await read_status(found) if found else None
+    return await current_status(client, found) if found else None
 
 
 async def describe(
@@ -131,7 +187,7 @@ async def list_statuses(
     seen = set()
     # A scope is letters, digits and dashes, so it cannot break out of its quotes.
     async for execution in client.list_workflows(f"{Attribute.SCOPE} = '{scope}'"):
-        if execution.id not in seen and (found := await read_status(execution)):
+        if execution.id not in seen and (found := await current_status(client, execution)):
             seen.add(execution.id)
             if status in (None, found.status):
                 yield found

@@ -1,27 +1,23 @@
 """An open task goes on from where it stood, and its Slack card with it."""
 
-from pydantic import TypeAdapter
-
-from activities.tasks import status_from
+from activities.tasks import as_decided, status_from
 from domain.agent.turns import Material
 from domain.slack.card import card_prefix
 from domain.tasks.carried import Work
+from domain.tasks.deciding import in_words, told_in, verdict_in
 from domain.tasks.steering import Told
 from domain.tasks.task import (
     STATUS_MEMO,
     STEPS_KEPT,
     ApprovalRequest,
     CarriedOver,
-    Decision,
+    OwnersVerdict,
     TaskRequest,
 )
 from migration.history import Event, Installation, OldRun, Restart
 from migration.statuses import upgraded
 from migration.work import WorkReader, begins_a_round, turn_in
-from workflows.approval import Approvals, verdict_of
-
-_TOLD: TypeAdapter[Told | str] = TypeAdapter(Told | str)
-_DECISION: TypeAdapter[Decision | str | None] = TypeAdapter(Decision | str | None)
+from workflows.approval import Approvals
 
 
 async def read_task(run: OldRun, _: Installation) -> Restart:
@@ -57,6 +53,8 @@ async def read_task(run: OldRun, _: Installation) -> Restart:
         cards=(*carried.cards, *cards)[-len(status.approval.versions) :] if status.approval else (),
         cancelled=carried.cancelled or any(event.kind == "cancel" for event in run.events),
     )
+    if carried.verdict and status.approval:
+        status = as_decided(status, in_words(carried.verdict))
     memo = run.memo | {STATUS_MEMO: status.as_memo()}
     request = request.model_copy(update={"carried": carried})
     return Restart(run.workflow, run.id, request, memo, status.attributes())
@@ -92,10 +90,12 @@ class _OwnersWords:
         if event.kind == "memo" and event.name == STATUS_MEMO:
             self._see(status_from(event.inputs[0]).approval)
         elif event.kind == "signal" and event.name in ("approve", "reject"):
-            verdict = verdict_of(_DECISION.validate_python(given), approved=event.name == "approve")
-            self.approvals.hear(verdict, event.at)
+            if verdict := verdict_in(event.name, given):
+                self.approvals.hear(verdict, event.at)
+        elif event.kind == "update" and event.name == "decide":
+            self.approvals.hear(OwnersVerdict.model_validate(given), event.at)
         elif event.kind == "signal" and event.name == "tell":
-            self._be_told(_TOLD.validate_python(given), event)
+            self._be_told(told_in(given), event)
         elif (turn := turn_in(event)) and turn.message:
             heard = [part.content for part in turn.message if isinstance(part, Material)]
             self.unheard = [told for told in self.unheard if told.text not in heard]
@@ -111,9 +111,8 @@ class _OwnersWords:
             self.request = None
             self.approvals.withdraw()
 
-    def _be_told(self, given: Told | str, event: Event) -> None:
-        told = given if isinstance(given, Told) else Told(text=given)
-        if told.text.strip() and told.id not in self._told_ids:
+    def _be_told(self, told: Told | None, event: Event) -> None:
+        if told and told.id not in self._told_ids:
             self._told_ids.update(filter(None, [told.id]))
             if not self.approvals.send_back(told, event.at):
                 self.unheard.append(told)

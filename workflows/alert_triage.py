@@ -10,7 +10,7 @@ from activities.contracts.records import Record, Records
 from activities.contracts.slack import Slack, ThreadQuery
 from activities.contracts.worktrees import Worktrees
 from domain.agent.triage import TriageReport
-from domain.agent.turns import Access, Material
+from domain.agent.turns import Access, Material, Prompt
 from domain.slack.thread import SlackThread
 from domain.tasks.reason import Code, Reason
 from domain.tasks.task import Kind, Phase, TaskRequest, TaskStatus
@@ -56,6 +56,9 @@ async def triage_alert(task: Task) -> Reason:
         listens=True,
     )
     agent.tell(*sources.materials, Material(tag="language", content=language))
+    if task.resume and task.resume.told:
+        agent.tell(Material(tag="owner_comment", content=task.resume.told), Prompt(name="told"))
+        task.resume = None
     found = await agent.ask(TriageReport.flaw)
     task.report.append(text := found.markdown(language, sources.not_read))
     record = Record(prefix=f"{task.status.store_prefix}/results", text=found.model_dump_json())

@@ -1,16 +1,11 @@
-"""Which `approve` and `reject` signals count."""
+"""The request that is open, and the verdict on it."""
 
 from datetime import datetime
 
+from domain.tasks.deciding import in_words, objection_to, sending_back
+from domain.tasks.reason import Code, Reason
 from domain.tasks.steering import Told
-from domain.tasks.task import ApprovalRequest, CarriedOver, Decision, OwnersVerdict
-
-
-def verdict_of(given: Decision | str | None, *, approved: bool) -> OwnersVerdict:
-    """A plain string is an approval's digest, or a rejection's comment."""
-    if not isinstance(given, Decision):
-        given = Decision(digest=given) if approved else Decision(comment=given or "")
-    return OwnersVerdict(approved=approved, decision=given)
+from domain.tasks.task import ApprovalRequest, CarriedOver, OwnersVerdict
 
 
 class Approvals:
@@ -62,14 +57,22 @@ class Approvals:
         """False if nothing waits that an agent could revise."""
         if self._open is None or self._open.subject == "review":
             return False
-        self.hear(
-            OwnersVerdict(approved=False, decision=Decision(comment=told.text, by=told.by)), now
-        )
-        return self._open is None
+        return self.hear(sending_back(told), now) is None
 
-    def hear(self, verdict: OwnersVerdict, now: datetime) -> None:
-        if self._open is None or now > self._open.expires_at:
-            return
-        if version := self._open.version_meant(verdict.decision, approved=verdict.approved):
+    def objection_to(self, verdict: OwnersVerdict, now: datetime) -> Reason | None:
+        if self._open:
+            return objection_to(verdict, self._open, now)
+        if self.verdict:
+            return Code.DECIDED_ALREADY.of(cause=in_words(self.verdict))
+        return Code.NOTHING_WAITS.of()
+
+    def hear(self, verdict: OwnersVerdict, now: datetime) -> Reason | None:
+        """Returns why it does not count."""
+        if objection := self.objection_to(verdict, now):
+            return objection
+        if self._open and (
+            version := self._open.version_meant(verdict.decision, approved=verdict.approved)
+        ):
             self.verdict, self.decided, self._open = verdict, version.number, None
             self.ever_rejected |= not verdict.approved
+        return None

@@ -10,6 +10,8 @@ from domain.agent.reports import ChangeReport
 from domain.agent.turns import Material, Part, Prompt
 from domain.automate.issue import issue_number
 from domain.github.pull_request import Branch, NewPullRequest
+from domain.github.repository import PullRequestRef
+from domain.risk.level import Assessment
 from domain.stored import Stored
 from domain.tasks.reason import Code, Reason
 from domain.tasks.task import Kind, TaskRequest, TaskStatus
@@ -19,6 +21,8 @@ from workflows.steps.deliver import deliver, describe_work, dry_run_ending
 from workflows.steps.destination import Destination
 from workflows.steps.editor import Editor
 from workflows.steps.judge import judge_request
+from workflows.steps.pull_request import describe, lock_branch, open_worktree_at_head
+from workflows.steps.worktree import TaskWorktree
 from workflows.task import Skip, Task
 
 
@@ -30,7 +34,11 @@ class Change(TaskWorkflow):
 
 
 async def _unless_open_already(task: Task) -> Reason:
-    repository = task.request.repository
+    repository, resume = task.request.repository, task.request.resume
+    if resume and resume.pr_url:
+        return await _go_on_in_pull_request(task, resume.pr_url)
+    if resume and resume.branch and repository and repository.path:
+        return await _go_on_in_branch(task, repository.path, resume.branch)
     if repository and repository.slug and not (task.request.dry_run or task.earlier.opened):
         name = ChangeName(slug=repository.slug, label=task.request.label)
         if pr := await task.call(GitHub.find_earlier_pull_request, name, "Look for earlier work"):
@@ -41,7 +49,7 @@ async def _unless_open_already(task: Task) -> Reason:
 
 async def make_change(task: Task) -> Reason:
     base = await read_base(task)
-    asked = await judge_request(task, task.request.instruction)
+    asked = await judge_request(task, _all_asked(task.request))
     worktree = await open_worktree_at_base(task, base)
     editor = Editor(
         worktree,
@@ -65,6 +73,43 @@ async def make_change(task: Task) -> Reason:
     done = Reason(code=Code.OPENED if base else Code.BRANCH_LEFT, name=task.status.pr_url or name)
     task.todo.append(done)
     return done
+
+
+async def _go_on_in_pull_request(task: Task, url: str) -> Reason:
+    request = task.request
+    task.request = request.but(pull_request=PullRequestRef.parse(url), key=request.label)
+    task.update(pr_url=url)
+    pr, head = await lock_branch(task)
+    judging = judge_request(task, _all_asked(request))
+    worktree, asked = await open_worktree_at_head(task, pr, head, judging)
+    return await _add_to(Destination.of(pr, head), worktree, asked, *describe(pr, worktree))
+
+
+async def _go_on_in_branch(task: Task, path: str, name: str) -> Reason:
+    task.update(branch=name)
+    asked, worktree = await judge_request(task, _all_asked(task.request)), TaskWorktree(task, path)
+    tip = await worktree.tip(path, name)
+    await worktree.open(tip, task.request.base or tip)
+    return await _add_to(Destination(RemoteBranch(url=path, name=name)), worktree, asked)
+
+
+async def _add_to(
+    destination: Destination, worktree: TaskWorktree, asked: Assessment, *about: Part
+) -> Reason:
+    """On top of what an earlier run has delivered."""
+    task = worktree.task
+    editor = Editor(
+        worktree, ChangeReport, *about, *_brief(task.request), find_flaw=_stop_if_given_up
+    )
+    await deliver(editor, destination, asked)
+    describe_work(editor)
+    code = Code.PUSHED if task.status.commits else Code.NOTHING_TO_CHANGE
+    return Reason(code=code, detail=editor.report.summary)
+
+
+def _all_asked(request: TaskRequest) -> str:
+    told = request.resume.told if request.resume else ""
+    return "\n\n".join(filter(None, (request.instruction, told)))
 
 
 def _brief(request: TaskRequest) -> list[Part]:

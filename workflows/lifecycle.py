@@ -1,21 +1,22 @@
-"""What all task workflows share: their signals, their query, and how they end."""
+"""What all task workflows share: their signals, their update, their queries, and how they end."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
+from typing import Any
 
 from temporalio import workflow
-from temporalio.exceptions import FailureError
+from temporalio.exceptions import ApplicationError, FailureError
 
 from activities.contracts.github import CommandAnswer, GitHub
 from activities.contracts.records import Record, Records
 from activities.contracts.watch import Watching
 from domain.feedback.reply_text import unread_line
 from domain.tasks.catalogue import say
+from domain.tasks.deciding import REFUSED, told_in, verdict_in
 from domain.tasks.reason import Code, Reason
 from domain.tasks.steering import AskedIn, Told
-from domain.tasks.task import Decision, Kind, Phase, Status, TaskRequest, TaskStatus
-from workflows.approval import verdict_of
+from domain.tasks.task import Kind, OwnersVerdict, Phase, Status, TaskRequest, TaskStatus
 from workflows.calls import cause_of, reason_of
 from workflows.steps.gate import TakenOver
 from workflows.steps.notify import tell_owner
@@ -30,18 +31,36 @@ class TaskWorkflow:
     def __init__(self, request: TaskRequest) -> None:
         self.task = Task(request)
 
-    @workflow.signal
-    def approve(self, decision: Decision | str | None = None) -> None:
-        self.task.approvals.hear(verdict_of(decision, approved=True), workflow.now())
+    @workflow.update
+    def decide(self, verdict: OwnersVerdict) -> None:
+        self.task.hear(verdict)
+
+    @decide.validator
+    def check_decision(self, verdict: OwnersVerdict) -> None:
+        """What is refused here leaves nothing in the history."""
+        if why := self.task.objection_to(verdict):
+            raise ApplicationError(say(why), why, type=REFUSED)
+
+    # These take any input. Temporal would drop one of the wrong form without a trace.
 
     @workflow.signal
-    def reject(self, decision: Decision | str | None = None) -> None:
-        self.task.approvals.hear(verdict_of(decision, approved=False), workflow.now())
+    def approve(self, decision: Any = None) -> None:
+        self._hear("approve", decision)
 
     @workflow.signal
-    def tell(self, told: Told | str) -> None:
-        """A plain string is the text."""
-        self.task.be_told(told if isinstance(told, Told) else Told(text=told))
+    def reject(self, decision: Any = None) -> None:
+        self._hear("reject", decision)
+
+    @workflow.signal
+    def tell(self, given: Any = None) -> None:
+        told = told_in(given)
+        if why := self.task.be_told(told) if told else Code.INPUT_UNREADABLE.of():
+            self.task.note_dropped("tell", why)
+
+    def _hear(self, signal: str, given: object) -> None:
+        verdict = verdict_in(signal, given)
+        if why := self.task.hear(verdict) if verdict else Code.INPUT_UNREADABLE.of():
+            self.task.note_dropped(signal, why)
 
     @workflow.signal
     def checked_out(self) -> None:
@@ -64,6 +83,12 @@ class TaskWorkflow:
     @workflow.query
     def status(self) -> TaskStatus:
         return self.task.status
+
+    @workflow.query
+    def has_looked(self) -> bool:
+        """False from `look_again` until the request that waits includes what the task found."""
+        task = self.task
+        return not task.status.approval or (task.is_resting and not task.should_look)
 
     async def run_to_end(self, story: Story) -> TaskStatus:
         """However the story goes, the task ends completed or skipped, with a reason."""
@@ -112,8 +137,16 @@ async def _finish(task: Task, status: Status, why: Reason) -> None:
         record = Record(prefix=f"{task.status.store_prefix}/reports", text="\n\n".join(task.report))
         task.update(report=await task.call(Records.keep_record, record, "Keep the report"))
 
+    async def keep_last_report() -> None:
+        """So that allowing the risk need not pay the agent for it again."""
+        if why.code is Code.HIGH_RISK and task.last_report and (work := task.status.unpushed):
+            record = Record(prefix=f"{task.status.store_prefix}/results", text=task.last_report)
+            stored = await task.call(Records.keep_record, record, "Keep the agent's report")
+            task.update(unpushed=work.but(report=stored))
+
     kept = len(task.report)
-    chores = [*task.tidy_ups, task.leases.release_all, *([keep_report] if kept else [])]
+    chores = [*task.tidy_ups, task.leases.release_all, keep_last_report]
+    chores += [keep_report] if kept else []
     await asyncio.gather(*(_despite_failure(chore()) for chore in chores))
     if len(task.report) > kept:  # Tidying up has found something.
         await _despite_failure(keep_report())
@@ -128,6 +161,8 @@ async def _finish(task: Task, status: Status, why: Reason) -> None:
     if task.left_out:
         links = " ".join(each.item.url for each in task.left_out[:10])
         task.todo.append(Code.REQUESTS_LEFT_OUT.of(detail=links))
+    if task.resume and task.resume.told:  # It ended before any agent took that up.
+        task.update(unheard=(Told(text=task.resume.told), *task.status.unheard))
     if unheard := task.status.unheard:
         task.todo.append(Reason(code=Code.UNHEARD, detail=" ".join(t.text for t in unheard)[:500]))
     task.explain(why, *(_after_a_skip(task, why) if skipped else task.todo))

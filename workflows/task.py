@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
@@ -18,12 +19,23 @@ from domain.tasks.in_temporal import current_details
 from domain.tasks.proposal import LeftOut
 from domain.tasks.reason import Code, Reason
 from domain.tasks.steering import Told
-from domain.tasks.task import STATUS_MEMO, STEPS_KEPT, Phase, Status, Step, TaskRequest
+from domain.tasks.task import (
+    STATUS_MEMO,
+    STEPS_KEPT,
+    OwnersVerdict,
+    Phase,
+    Status,
+    Step,
+    TaskRequest,
+)
 from domain.tasks.task_text import explained
 from workflows.approval import Approvals
 from workflows.calls import USUAL, ContractT, InputT, ResultT, RetrySettings, call
 from workflows.leases import HeldLeases
 from workflows.progress import Reporter
+
+_DROPPED_SIGNALS_LISTED = 5
+"""For each request, so that a flood does not push the task's own steps out."""
 
 
 class Skip(Exception):
@@ -65,6 +77,11 @@ class Task:
         """The model's, by the digest of the change."""
         self.should_look = False
         """Something may have happened on the pull request while it waits."""
+        self.is_resting = False
+        """It waits for approval, and is between two looks at the pull request."""
+        self.last_report: str | None = None
+        """The editor's, as JSON."""
+        self._dropped = Counter[int]()
         self.described_by_outsider = False
         """An outsider wrote the pull request's description, which every agent is given."""
         self.checked_out = False
@@ -102,12 +119,14 @@ class Task:
         self.stop_if_cancelled()
         if self.approvals.carried and self.status.approval:
             return  # It is on its way back to a request that has been waiting all along.
-        step = Step(
-            at=workflow.now(),
-            phase=phase,
-            what=what.of() if isinstance(what, Code) else what,
-        )
+        self._add_step(phase, what.of() if isinstance(what, Code) else what, **fields)
+
+    def _add_step(self, phase: Phase, what: Reason, **fields: Any) -> None:
+        step = Step(at=workflow.now(), phase=phase, what=what)
         self.update(phase=phase, steps=(*self.status.steps, step)[-STEPS_KEPT:], **fields)
+        self._publish()
+
+    def _publish(self) -> None:
         # The memo can be read while no worker runs, which a query cannot.
         workflow.upsert_memo({STATUS_MEMO: self.status.as_memo()})
         language, namespace = self.settings.language, workflow.info().namespace
@@ -126,13 +145,43 @@ class Task:
         await self.leases.take_slot(new_work=self.status.status is Status.PENDING)
         self.update(status=Status.IN_PROGRESS)
 
-    def be_told(self, told: Told) -> None:
-        if not told.text.strip() or told.id in self._told_ids:
-            return
+    def objection_to(self, verdict: OwnersVerdict) -> Reason | None:
+        if workflow.cancellation_reason() is not None:
+            return Code.DECIDED_ALREADY.of(cause=Code.IS_CANCELLED.of())
+        if self.ending:
+            return Code.NOTHING_WAITS.of()
+        return self.approvals.objection_to(verdict, workflow.now())
+
+    def hear(self, verdict: OwnersVerdict) -> Reason | None:
+        """Returns why it does not count."""
+        if not (why := self.objection_to(verdict)):
+            self.approvals.hear(verdict, workflow.now())
+            self._stop_asking()
+        return why
+
+    def be_told(self, told: Told) -> Reason | None:
+        """Returns why it does not count."""
+        if told.id in self._told_ids:
+            return Code.HEARD_BEFORE.of()
         self.was_told = True
         self._told_ids.update(filter(None, [told.id]))
-        if not self.approvals.send_back(told, workflow.now()):
+        if not self.ending and self.approvals.send_back(told, workflow.now()):
+            self._stop_asking()
+        else:
             self.update(unheard=(*self.status.unheard, told))
+        return None
+
+    def _stop_asking(self) -> None:
+        """At once, since the task may be busy with a further version for a while."""
+        self.update(approval=None)
+        self.explain(None)
+        self._publish()
+
+    def note_dropped(self, signal: str, why: Reason) -> None:
+        self._dropped[self.approvals.asked] += 1
+        if (over := self._dropped[self.approvals.asked] - _DROPPED_SIGNALS_LISTED) <= 1:
+            what = Code.SIGNAL_DROPPED.of(name=signal, cause=why)
+            self._add_step(self.status.phase, Code.SIGNALS_NOT_LISTED.of() if over == 1 else what)
 
     def pass_on_told(self) -> list[Part]:
         said = [Material(tag="owner_comment", content=each.text) for each in self.status.unheard]

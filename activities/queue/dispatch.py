@@ -25,13 +25,13 @@ from activities.errors import Stop
 from activities.queue.memory import QueueMemory
 from activities.queue.messages import execute, is_paused, queue_state
 from activities.store import Store
-from activities.tasks import describe, read_status, request_of, start_task
-from domain.queue.ticket import Arrival, Closing, Progress, Start, Ticket, short_key
+from activities.tasks import describe, read_status, request_of, signal_if_open, start_task
+from domain.queue.ticket import Arrival, Closing, Progress, Start, Ticket, Work, short_key
 from domain.queue.tickets import BEHIND
 from domain.settings import Settings
 from domain.tasks.reason import Code, Reason
 from domain.tasks.search_attributes import Attribute
-from domain.tasks.task import TaskRequest
+from domain.tasks.task import Kind, TaskRequest
 
 # A task reports its ending just before its workflow closes.
 _CLOSING_SECONDS = 20
@@ -50,6 +50,8 @@ class DispatchActivities(Dispatch):
             keys = map(short_key, arrival.keys)
             new = [key for key in keys if await memory.claim(key, arrival.token)]
             ids.append(new[0] if new else None)
+            if new:
+                await self._have_it_look(arrival.work)
         return ids
 
     @activity.defn
@@ -106,6 +108,8 @@ class DispatchActivities(Dispatch):
         if paused:
             return Start(why=Reason(code=Code.PAUSED))
         if latest and not await self._closes(latest):
+            if ticket.why != BEHIND:  # Not on every pass, which would fill the task's history.
+                await self._have_it_look(ticket.work)
             return Start(why=BEHIND)
         # Whoever started it, and however it ended: the same feedback would end the same way.
         if latest and (earlier := await read_status(latest)) and ticket.is_dealt_with_by(earlier):
@@ -121,6 +125,11 @@ class DispatchActivities(Dispatch):
         # Somebody may have started the same task this very moment.
         ours = await (await started.describe()).memo_value(TICKET_MEMO, None) == ticket.mark
         return Start(run_id=started.run_id) if ours else Start(why=BEHIND)
+
+    async def _have_it_look(self, work: Work) -> None:
+        """Feedback joins a round that waits for its owner."""
+        if work.kind is Kind.REVIEW_FIX:
+            await signal_if_open(self.client.get_workflow_handle(work.task_id), "look_again")
 
     async def _closes(self, run: WorkflowExecution) -> bool:
         if run.status is not WorkflowExecutionStatus.RUNNING:

@@ -4,10 +4,17 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from pydantic import ValidationError
-from temporalio.client import Client, WorkflowUpdateFailedError
+from temporalio.client import (
+    Client,
+    WorkflowQueryFailedError,
+    WorkflowQueryRejectedError,
+    WorkflowUpdateFailedError,
+)
 from temporalio.client import WorkflowUpdateRPCTimeoutOrCancelledError as UpdateTimedOut
+from temporalio.common import QueryRejectCondition
 from temporalio.service import RPCError, RPCStatusCode
 
+from activities.deciding import ask_to_decide
 from activities.secrets import redact
 from activities.slack.client import Json, SlackClient
 from domain.settings import Settings
@@ -19,12 +26,12 @@ from domain.slack.card import (
     REJECT_ACTION,
     REPLY_BOX,
     ButtonValue,
-    Click,
+    OpenCard,
     card_prefix,
 )
 from domain.tasks.catalogue import say
 from domain.tasks.reason import Code
-from domain.tasks.task import Decision
+from domain.tasks.task import Decision, OwnersVerdict
 
 _PATIENCE = timedelta(seconds=30)
 
@@ -64,7 +71,7 @@ class Clicks:
         if action["action_id"] == CHANGES_ACTION and not (comment := typed.get(CHANGES_BOX, "")):
             return Code.LABEL_TYPE_FIRST
         dropped = inputs.get(DROP_MENU, {}).get("selected_options") or ()
-        click = Click(
+        verdict = OwnersVerdict(
             approved=action["action_id"] == APPROVE_ACTION,
             decision=Decision(
                 digest=ticket.digest,
@@ -78,12 +85,27 @@ class Clicks:
                 drop=tuple(option["value"] for option in dropped),
             ),
         )
-        card = self.temporal.get_workflow_handle(ticket.card)
         try:
-            counted = await card.execute_update("click", click, rpc_timeout=_PATIENCE)
+            counted = await self._decide(ticket.card, verdict)
         except RPCError as error:
             closed = error.status is RPCStatusCode.NOT_FOUND
             return Code.LABEL_ALREADY_DECIDED if closed else Code.LABEL_CLICK_UNCONFIRMED
-        except (UpdateTimedOut, WorkflowUpdateFailedError):
+        except WorkflowQueryRejectedError:
+            counted = False
+        except (UpdateTimedOut, WorkflowUpdateFailedError, WorkflowQueryFailedError):
             return Code.LABEL_CLICK_UNCONFIRMED
         return None if counted else Code.LABEL_ALREADY_DECIDED
+
+    async def _decide(self, card_id: str, verdict: OwnersVerdict) -> bool:
+        answer = await self.temporal.get_workflow_handle(card_id).query(
+            "asks_about",
+            reject_condition=QueryRejectCondition.NOT_OPEN,
+            rpc_timeout=_PATIENCE,
+        )
+        if not answer:
+            return False
+        card = OpenCard.model_validate(answer)
+        # A card shows the replies of its own version, and no others.
+        decision = verdict.decision.but(replies_digest=card.replies_digest)
+        task = self.temporal.get_workflow_handle(card.task_id, run_id=card.run_id)
+        return not await ask_to_decide(task, verdict.but(decision=decision), _PATIENCE)

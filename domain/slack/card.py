@@ -51,9 +51,12 @@ class ButtonValue(Value):
     digest: str
 
 
-class Click(Value):
-    approved: bool
-    decision: Decision
+class OpenCard(Value):
+    """What a click on it is about."""
+
+    task_id: str
+    run_id: str | None
+    replies_digest: str | None
 
 
 class Card(Value):

@@ -24,6 +24,8 @@ class Unpushed(Value):
     checkpoint: Checkpoint | None = None
     merge: Merge | None = None
     suggested: Suggested | None = None
+    report: Stored | None = None
+    """The agent's, if nothing but the risk of this change has ended the task."""
 
 
 class Resume(Value):
@@ -39,6 +41,11 @@ class Resume(Value):
     told: str = ""
     read_outsiders: bool = False
     """The transcript holds an outsider's words, or may."""
+    report: str | None = None
+    """What `unpushed.report` holds. The agent is then asked only if there is something new."""
+    pr_url: str | None = None
+    branch: str | None = None
+    """With `pr_url`, where a `run` has delivered its work."""
 
 
 class AskedIn(Value):

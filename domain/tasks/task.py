@@ -7,7 +7,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Literal, Self
 
-from pydantic import AliasChoices, Field, computed_field
+from pydantic import AliasChoices, AwareDatetime, Field, computed_field
 
 from domain.github.repository import PullRequestRef, Repository
 from domain.review.options import ReviewOptions
@@ -213,6 +213,8 @@ class Decision(Value):
     """The owner's own text, by the id of the request that it answers."""
     drop: tuple[str, ...] = ()
     """The ids of a held review's findings that are not to be posted."""
+    at: AwareDatetime | None = None
+    """When it was made. One that was in time holds, however late a worker hears it."""
 
 
 class OwnersVerdict(Value):

@@ -8,7 +8,7 @@ import typer
 from temporalio.client import Client
 
 from activities.environment import Environment
-from activities.tasks import request_of, status_of
+from activities.tasks import request_of, signal_if_open, status_of
 from domain.automate.issue import Issue, parse_reference, request_for
 from domain.github.repository import PullRequestRef
 from domain.github.review_bots import BOTS, parse_names
@@ -24,7 +24,7 @@ from starter.session import Session, open_session
 from starter.settings.file import load_settings
 from starter.tasks.credentials import require_credentials
 from starter.tasks.follow import WaitOption, conclude, run_task, see_through
-from starter.tasks.steering import start_or_tell, typed
+from starter.tasks.steering import resume_if_allowed, start_or_tell, typed
 
 DryRunOption = Annotated[
     bool, typer.Option("--dry-run", help="Show the diff, and write nothing outside.")
@@ -121,12 +121,21 @@ async def update(
 async def _run_with_words(
     session: Session, request: TaskRequest, *, wait: bool, as_json: bool
 ) -> None:
-    before = await status_of(session.client, request.task_id) if request.instruction else None
-    handle = await start_or_tell(session, request, request.instruction)
-    # Only new words send a waiting diff back. The same command again just joins its task.
-    began_with = before and (await request_of(session.client, handle.id)).instruction
-    sent_back = before if began_with != request.instruction else None
-    await see_through(session, handle, wait=wait, as_json=as_json, decided=sent_back)
+    before = await status_of(session.client, request.task_id)
+    handle = await start_or_tell(session, await _going_on(session, request), request.instruction)
+    looks = bool(before and before.approval) and await signal_if_open(handle, "look_again")
+    await see_through(session, handle, wait=wait, as_json=as_json, looks_again=looks)
+
+
+async def _going_on(session: Session, request: TaskRequest) -> TaskRequest:
+    """With --allow-high-risk, from the work of the run that the risk has ended."""
+    earlier = await status_of(session.client, request.task_id) if request.allow_high_risk else None
+    if not (resume := await resume_if_allowed(session, earlier)):
+        return request
+    asked = await request_of(session.client, request.task_id)
+    if request.instruction not in ("", asked.instruction):
+        resume = resume.but(report=None)  # The agent has something new to do.
+    return request.but(resume=resume, instruction=request.instruction or asked.instruction)
 
 
 async def _first_of_all(session: Session, ref: PullRequestRef, request: TaskRequest) -> TaskRequest:
@@ -199,7 +208,7 @@ async def run(
                 f"This is done already. To do it again: {command_for('retry', earlier)}"
             )
             await conclude(session, earlier, as_json=as_json)
-        await run_task(session, request, wait=wait, as_json=as_json)
+        await run_task(session, await _going_on(session, request), wait=wait, as_json=as_json)
 
 
 async def _issue_named(text: str) -> Issue | None:

@@ -29,6 +29,14 @@ DigestOption = Annotated[
     typer.Option(help="The digest of the diff that you read. Default: the one last shown to you."),
 ]
 
+ReplyOption = Annotated[
+    list[str] | None,
+    typer.Option(metavar="ID=TEXT", help="Send this instead of a drafted reply, as in F1=Done."),
+]
+DropOption = Annotated[
+    list[str] | None, typer.Option(metavar="ID", help="Leave a finding out of a held review.")
+]
+
 
 async def approve(
     task: Annotated[
@@ -38,29 +46,15 @@ async def approve(
         ),
     ] = None,
     digest: DigestOption = None,
-    reply: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="ID=TEXT", help="Send this instead of a drafted reply, as in F1=Done."
-        ),
-    ] = None,
-    drop: Annotated[
-        list[str] | None, typer.Option(metavar="ID", help="Leave a finding out of a held review.")
-    ] = None,
+    reply: ReplyOption = None,
+    drop: DropOption = None,
     as_json: JsonOption = False,
     config: ConfigOption = None,
 ) -> None:
     """Let out what you were shown, and follow the task."""
     if task is None and (as_json or digest or reply or drop or not sys.stdin.isatty()):
         raise BadInput("name a task; `toban status` shows what waits")
-    if any("=" not in each for each in reply or ()):
-        raise BadInput("write --reply as ID=TEXT, such as --reply 'F1=Done, thanks.'")
-    pairs = (each.partition("=") for each in reply or ())
-    decision = Decision(
-        digest=digest,
-        replies={name.strip().upper(): text for name, _, text in pairs},
-        drop=tuple(name.strip() for name in drop or ()),
-    )
+    decision = _decision(digest, reply, drop)
     async with open_session(config) as session:
         if task is None:
             await _walk(session)
@@ -75,12 +69,16 @@ async def reject(
         typer.Option("--comment", "-m", help="What to change. Without it, the task is skipped."),
     ] = "",
     digest: DigestOption = None,
+    reply: ReplyOption = None,
+    drop: DropOption = None,
     as_json: JsonOption = False,
     config: ConfigOption = None,
 ) -> None:
     """Send a diff back to the agent with a comment, or end the task."""
+    if (reply or drop) and not comment.strip():
+        raise BadInput("without -m the task ends, and nothing is posted; say what to change")
+    decision = _decision(digest, reply, drop).but(comment=comment)
     async with open_session(config) as session:
-        decision = Decision(digest=digest, comment=comment)
         await _decide(session, task, "reject", decision, as_json=as_json)
 
 
@@ -93,7 +91,8 @@ async def tell(
     """Tell a task something, and follow it.
 
     A running task hears it at its next turn, and a waiting diff goes back with it. An ended task
-    starts a new run from its transcript and patch, with today's settings.
+    starts a new run from its transcript and patch, with today's settings. A finished `run` goes
+    on in the same pull request or branch, and a finished triage starts the fix.
     """
     async with open_session(config) as session:
         status = await find_task(session, task)
@@ -148,6 +147,17 @@ async def retry(
         )
 
 
+def _decision(digest: str | None, reply: list[str] | None, drop: list[str] | None) -> Decision:
+    if any("=" not in each for each in reply or ()):
+        raise BadInput("write --reply as ID=TEXT, such as --reply 'F1=Done, thanks.'")
+    pairs = (each.partition("=") for each in reply or ())
+    return Decision(
+        digest=digest,
+        replies={name.strip().upper(): text for name, _, text in pairs},
+        drop=tuple(name.strip() for name in drop or ()),
+    )
+
+
 async def _decide(
     session: Session,
     task: str,
@@ -158,10 +168,14 @@ async def _decide(
 ) -> None:
     status = await find_task(session, task)
     digest, replies = last_shown(session.environment.toban_home, status)
+    versions = status.approval.versions if status.approval else ()
     if decision.digest:
-        digest, replies = decision.digest.strip().lower(), None
-    elif digest is None and status.approval and status.approval.number == 1:
-        digest = status.approval.digest  # As with a bare signal, the first request needs none.
+        # Versions can share a diff. Then it is the one that was shown, or else the oldest.
+        shown, digest = digest, decision.digest.strip().lower()
+        if (shown, replies) not in [(digest, v.replies_digest) for v in versions]:
+            replies = None
+    elif digest is None and versions and versions[0].number == 1:
+        digest = versions[0].digest  # As with a bare signal, the first request needs none.
     read = decision.model_copy(update={"digest": digest, "replies_digest": replies})
     handle = await decide(session, status, signal, read)
     await see_through(session, handle, wait=False, as_json=as_json, decided=status)

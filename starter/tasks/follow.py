@@ -2,10 +2,12 @@
 
 import asyncio
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Annotated
 
 import typer
 from temporalio.client import WorkflowExecutionDescription, WorkflowExecutionStatus
+from temporalio.service import RPCError
 
 from activities.tasks import TaskHandle, read_status, read_steps, start_task
 from domain.tasks.task import STEPS_KEPT, Status, Step, TaskRequest, TaskStatus
@@ -39,15 +41,24 @@ async def see_through(
     wait: bool,
     as_json: bool,
     decided: TaskStatus | None = None,
+    looks_again: bool = False,
 ) -> None:
-    """`decided` is the task as it stood when its approval request was answered."""
+    """`decided` is the task as it stood when it was answered or told something.
+
+    With `looks_again`, it has been asked to look for news, and what waits may be about to change.
+    """
     await session.ensure_worker()
     # A decision cannot be made twice, so repeating that command would not go on.
-    again = f"`{command_for('retry', decided)}`" if decided else "this command again"
+    again = (
+        f"`{command_for('retry', decided.but(id=handle.id))}`" if decided else "this command again"
+    )
     output.progress(f"{handle.id}  (safe to interrupt: run {again} to go on)")
 
     status = await follow(
-        handle, until=None if wait else asks_after(decided), seen=decided.steps if decided else ()
+        handle,
+        until=None if wait else asks_after(None),
+        seen=decided.steps if decided else (),
+        looks_again=looks_again,
     )
     while status.followed_by:
         output.progress(f"{status.id}: {status.reason}\n\n{status.followed_by}")
@@ -82,6 +93,7 @@ async def follow(
     until: Callable[[TaskStatus], bool] | None = None,
     show: Callable[[str], None] = output.progress,
     seen: Iterable[Step] = (),
+    looks_again: bool = False,
 ) -> TaskStatus:
     """Show each step and each retry as it happens."""
     steps, troubles = list[Step](), set[str]()
@@ -96,14 +108,19 @@ async def follow(
     showing = asyncio.create_task(show_steps())
     try:
         while True:
+            if looks_again:
+                with suppress(RPCError):  # No worker has answered in time.
+                    looks_again = not await handle.query("has_looked")
             description = await handle.describe()
             if (status := await read_status(description)) is None:
                 raise BadInput(f"{handle.id} is not a task")
             for trouble in set(_troubles(description)) - troubles:
                 troubles.add(trouble)
                 show(f"{'':10}{'retrying':<17}  {trouble}")
+            # While the task has a word to hear, the request in its status may be decided already.
+            is_behind = looks_again or description.raw_description.HasField("pending_workflow_task")
             is_over = description.status is not WorkflowExecutionStatus.RUNNING or (
-                until and until(status)
+                until and until(status) and not is_behind
             )
             if is_over and (showing.done() or set(status.steps) <= set(steps)):
                 return status.model_copy(update={"steps": tuple(steps[-STEPS_KEPT:])})

@@ -12,7 +12,7 @@ from activities.git.disk import folder_name
 from activities.limits import read_limits, spent_today
 from activities.rejected_tokens import rejected_tokens
 from activities.schedules import describe_schedule, schedule_names
-from activities.tasks import describe, read_status
+from activities.tasks import current_status, describe, read_status
 from activities.watch.book import WatchBook
 from activities.watch.mine import MyPullRequests, PullRequestState
 from domain.github.repository import PullRequestRef
@@ -105,7 +105,7 @@ async def runs_of(session: Session, condition: str) -> list[Run]:
     query = f"{Attribute.SCOPE} = '{session.settings.scope}' AND ({condition})"
     runs = dict[str, Run]()
     async for execution in session.client.list_workflows(query):
-        if task := await read_status(execution):
+        if task := await current_status(session.client, execution):
             asked = task.approval.asked_at if task.approval else None
             since = asked or execution.close_time or execution.start_time
             # The run that a migration has ended shares its files with the one that went on.

@@ -4,27 +4,35 @@ import getpass
 import hashlib
 import uuid
 from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Literal
 
-from temporalio.service import RPCError, RPCStatusCode
+from temporalio.client import WorkflowUpdateRPCTimeoutOrCancelledError as UpdateTimedOut
 
+from activities.deciding import ask_to_decide
 from activities.decision_view import read_decision
 from activities.limits import LimitsClient
 from activities.queue.messages import signal_queue
 from activities.secrets import redact
-from activities.tasks import TaskHandle, request_of, start_task, status_of
+from activities.tasks import TaskHandle, request_of, signal_if_open, start_task, status_of
+from domain.tasks.catalogue import say
+from domain.tasks.deciding import in_words, objection_to
+from domain.tasks.reason import Code, Reason
 from domain.tasks.steering import Resume, Told
-from domain.tasks.task import Decision, Kind, TaskRequest, TaskStatus
+from domain.tasks.task import Decision, Kind, OwnersVerdict, Status, TaskRequest, TaskStatus
 from domain.tasks.task_text import command_for
 from domain.value import BadInput
 from starter.checkout.base import resolve_commit
 from starter.checkout.find import find_checkout
 from starter.queue import order_of
+from starter.service.standing import live_pollers
 from starter.session import Session
 from starter.tasks.credentials import require_credentials
 
 _LONGEST_TEXT = 50_000
+_TIME_TO_ANSWER = timedelta(seconds=15)
 
 
 class Stale(BadInput):
@@ -40,15 +48,17 @@ def typed(text: str, what: str) -> str:
 async def decide(
     session: Session, status: TaskStatus, signal: Literal["approve", "reject"], decision: Decision
 ) -> TaskHandle:
+    """Raises `Stale` unless it counts. The first decision wins."""
+    _require_undecided(status)
     if (request := status.approval) is None:
         raise Stale(
             f"{status.id} is not waiting for approval: it is {status.status} ({status.phase})"
         )
-    see = f"see it with `{command_for('show', status)}`"
-    if decision.digest not in [each.digest for each in request.versions]:
-        raise Stale(f"the diff that waits ({request.digest}) is not the one that you read; {see}")
-    if not request.version_meant(decision, approved=signal == "approve"):
-        raise Stale(f"the replies that wait are not those that you read; {see}")
+    now, approved = datetime.now(UTC), signal == "approve"
+    # Who was shown nothing has read no diff, and must not pass for a bare signal.
+    read = OwnersVerdict(approved=approved, decision=decision.but(digest=decision.digest or ""))
+    if why := objection_to(read, request, now):
+        raise _refusal(status, why)
     if decision.replies or decision.drop:
         view = await read_decision(session.store, status, request)
         _require_known("reply", decision.replies, [each.id for each in view.exchanges])
@@ -57,32 +67,112 @@ async def decide(
         await _require_a_worker_that_can(session, await request_of(session.client, status.id))
     signed = {
         "by": getpass.getuser(),
+        "at": now,
         "comment": redact(decision.comment),
         "replies": {name: typed(text, "a reply") for name, text in decision.replies.items()},
     }
     handle = session.client.get_workflow_handle(status.id)
-    await handle.signal(signal, decision.model_copy(update=signed))
+    if why := await _hand_over(session, handle, read.but(decision=decision.but(**signed))):
+        raise _refusal(status, why)
     return handle
 
 
+async def _hand_over(session: Session, handle: TaskHandle, verdict: OwnersVerdict) -> Reason | None:
+    """Returns why it does not count."""
+    if await live_pollers(session.client, session.settings.task_queue, own_too=True):
+        with suppress(UpdateTimedOut):  # The worker has gone.
+            return await ask_to_decide(handle, verdict, _TIME_TO_ANSWER)
+    # An update needs a worker. A signal is kept until one runs.
+    signal = "approve" if verdict.approved else "reject"
+    if not await signal_if_open(handle, signal, verdict.decision):
+        return Code.NOTHING_WAITS.of()
+    first = _decided(await status_of(session.client, handle.id))
+    return Code.DECIDED_ALREADY.of(cause=first) if first and first != in_words(verdict) else None
+
+
+def _decided(status: TaskStatus | None) -> Reason | None:
+    """The decision that no worker has acted on yet."""
+    how = status.why.cause if status and status.why and status.code is Code.DECIDED else None
+    return how if isinstance(how, Reason) else None
+
+
+def _require_undecided(status: TaskStatus) -> None:
+    if how := _decided(status):
+        raise Stale(
+            f"{status.id} is already {say(how)}; `{command_for('retry', status)}` carries that "
+            f"out, and `{command_for('cancel', status)}` stops it"
+        )
+
+
+def _refusal(status: TaskStatus, why: Reason) -> Stale:
+    return Stale(f"{say(why)}; see it with `{command_for('show', status)}`")
+
+
 async def tell(session: Session, status: TaskStatus, text: str) -> TaskHandle:
-    """An ended task starts a new run from its transcript and patch."""
+    """An ended task starts a new run from its transcript and patch. A triage starts the fix."""
     told = Told(text=typed(text, "the text"), id=uuid.uuid4().hex, by=getpass.getuser())
     request = await request_of(session.client, status.id)
-    only_reads = request.kind is Kind.ALERT_TRIAGE or (
-        request.kind is Kind.PR_REVIEW and not (request.review and request.review.fix)
-    )
-    if only_reads or (request.routine and not request.routine.settings.allow_changes):
-        raise BadInput(f"{status.id} only reads, so it has no agent that could be told anything")
+    if why := _why_not_told(request, status):
+        raise BadInput(f"{status.id} {why}")
     await _require_a_worker_that_can(session, request)
     handle = session.client.get_workflow_handle(status.id)
-    if not status.status.ended and await _signal_if_open(handle, told):
+    if not status.status.ended and await _tell_open_task(session, handle, told):
         return handle
     ended = await status_of(session.client, status.id) or status
+    if request.kind is Kind.ALERT_TRIAGE:
+        return await start_task(session.client, await _fix_for(session, request, ended, told.text))
     again = await request_again(
         session, ended, allow_high_risk=request.allow_high_risk, go_on=True, told=told.text
     )
     return await start_or_tell(session, again, told.text)
+
+
+def _why_not_told(request: TaskRequest, status: TaskStatus) -> str | None:
+    only_reviews = request.kind is Kind.PR_REVIEW and not (request.review and request.review.fix)
+    if only_reviews and not status.approval:
+        return "only reads, and holds no review that could be revised"
+    if request.routine and (status.status.ended or not request.routine.settings.allow_changes):
+        in_its_pull = f", or run `toban fix {status.pr_url} -m TEXT`" if status.pr_url else ""
+        if status.commits or not request.routine.settings.allow_changes:
+            return f"does what its routine says; change the routine's prompt{in_its_pull}"
+    if request.kind in (Kind.CI_FIX, Kind.BRANCH_UPDATE) and status.status is Status.COMPLETED:
+        return f"has done its job; to change more, run `toban fix {request.pull_request} -m TEXT`"
+    return None
+
+
+async def _tell_open_task(session: Session, handle: TaskHandle, told: Told) -> bool:
+    """False if it has ended."""
+    status = await status_of(session.client, handle.id)
+    # After an approval the words would come too late for the push that they may be meant to stop.
+    if status and (how := _decided(status)) and not _is_sent_back(how):
+        _require_undecided(status)
+    return await signal_if_open(handle, "tell", told)
+
+
+def _is_sent_back(how: Reason) -> bool:
+    return (how.cause if isinstance(how.cause, Reason) else how).code is Code.IS_SENT_BACK
+
+
+async def _fix_for(
+    session: Session, triage: TaskRequest, ended: TaskStatus, text: str
+) -> TaskRequest:
+    if not triage.repository:
+        raise BadInput(
+            f"{ended.id} has no repository to fix; name one with `toban run TEXT --repo REPO`"
+        )
+    found = await session.store.text_if_kept(ended.report) or "Nothing."
+    return TaskRequest(
+        kind=Kind.CHANGE,
+        settings=session.settings,
+        repository=triage.repository,
+        base=triage.base,
+        base_name=triage.base_name,
+        instruction=f"{text}\n\nThis is about an alert:\n\n{triage.instruction}\n\n"
+        f"Its triage found:\n\n{found}",
+        min_risk=triage.min_risk,
+        dry_run=triage.dry_run,
+        outsiders_words=True,  # Whoever can cause an error can write into an alert.
+    )
 
 
 async def request_again(
@@ -96,31 +186,50 @@ async def request_again(
     """The task's request, with today's settings."""
     request = await request_of(session.client, status.id)
     await _require_a_worker_that_can(session, request)
-    resume = None
+    resume = await resume_if_allowed(session, status) if allow_high_risk else None
     if go_on or told:
         if status.patch and await session.store.text_if_kept(status.patch) is None:
             raise BadInput(
                 f"the stored files of {status.id} were deleted; "
                 f"`{command_for('retry', status)}` starts afresh"
             )
-        resume = Resume(
-            store_prefix=status.store_prefix,
-            unpushed=status.unpushed,
-            patch=None if status.unpushed or status.commits else status.patch,
-            risk=status.risk,
-            read_outsiders=status.read_outsiders is not False,
-            told="\n\n".join(filter(None, (*(each.text for each in status.unheard), told))),
-        )
+        resume = resume if resume and not told else _resume(status, told)
     fresh = {
         "settings": session.settings,
         "allow_high_risk": allow_high_risk,
         "key": request.label,
         "resume": resume,
     }
-    if request.repository and request.repository.path and request.base_name and not go_on:
+    if request.repository and request.repository.path and request.base_name and not resume:
         checkout = find_checkout(Path(request.repository.path))
         fresh["base"] = resolve_commit(checkout, request.base_name)
     return request.model_copy(update=fresh)
+
+
+def _resume(status: TaskStatus, told: str = "") -> Resume:
+    is_change = status.kind is Kind.CHANGE
+    return Resume(
+        store_prefix=status.store_prefix,
+        unpushed=status.unpushed,
+        patch=None if status.unpushed or status.commits else status.patch,
+        risk=status.risk,
+        read_outsiders=status.read_outsiders is not False,
+        told="\n\n".join(dict.fromkeys(filter(None, (*(t.text for t in status.unheard), told)))),
+        pr_url=status.pr_url if is_change else None,
+        branch=status.branch if is_change else None,
+    )
+
+
+async def resume_if_allowed(session: Session, status: TaskStatus | None) -> Resume | None:
+    """Where to go on, if the task ended only because its risk was not allowed."""
+    if not status or status.code is not Code.HIGH_RISK or status.kind is Kind.PR_REVIEW:
+        return None
+    if not (work := status.unpushed):
+        # A round begins with the requests that were left out, which no agent has seen.
+        return None if status.kind is Kind.REVIEW_FIX and not status.unheard else _resume(status)
+    if status.patch and await session.store.text_if_kept(status.patch) is None:
+        return None
+    return _resume(status).but(report=await session.store.text_if_kept(work.report))
 
 
 async def start_or_tell(session: Session, request: TaskRequest, words: str) -> TaskHandle:
@@ -131,7 +240,7 @@ async def start_or_tell(session: Session, request: TaskRequest, words: str) -> T
         if words not in f"{running.instruction}\n{running.resume.told if running.resume else ''}":
             # Named by its text, so that running an interrupted command again tells nothing twice.
             told = Told(text=words, id=hashlib.sha256(words.encode()).hexdigest())
-            if not await _signal_if_open(handle, told):
+            if not await _tell_open_task(session, handle, told):
                 return await start_or_tell(session, request, words)
     return handle
 
@@ -140,16 +249,6 @@ async def set_paused(session: Session, *, paused: bool) -> None:
     await LimitsClient(session.client, session.settings).signal("set_paused", paused)
     if not paused:
         await signal_queue(session.client, session.settings, "execute_soon", order_of(session))
-
-
-async def _signal_if_open(handle: TaskHandle, told: Told) -> bool:
-    try:
-        await handle.signal("tell", told)
-    except RPCError as error:
-        if error.status is not RPCStatusCode.NOT_FOUND:
-            raise
-        return False
-    return True
 
 
 async def _require_a_worker_that_can(session: Session, request: TaskRequest) -> None:

@@ -46,22 +46,22 @@ async def _carry_out(opened: Session, form: dict[str, str]) -> None:
 
 async def _steer(session: Session, status: TaskStatus, form: dict[str, str]) -> None:
     read = Decision(digest=form.get("digest"), replies_digest=form.get("replies_digest") or None)
+    edited = read.but(
+        replies={k.removeprefix("reply:"): v for k, v in form.items() if k.startswith("reply:")},
+        drop=tuple(k.removeprefix("drop:") for k in form if k.startswith("drop:")),
+    )
     match form.get("action"):
         case "approve":
-            edits = {
-                "replies": {
-                    k.removeprefix("reply:"): v for k, v in form.items() if k.startswith("reply:")
-                },
-                "drop": tuple(k.removeprefix("drop:") for k in form if k.startswith("drop:")),
-            }
-            await steering.decide(session, status, "approve", read.model_copy(update=edits))
+            await steering.decide(session, status, "approve", edited)
         case "changes":
-            comment = {"comment": steering.typed(form.get("text", ""), "what to change")}
-            await steering.decide(session, status, "reject", read.model_copy(update=comment))
+            comment = steering.typed(form.get("text", ""), "what to change")
+            await steering.decide(session, status, "reject", edited.but(comment=comment))
         case "reject":
             await steering.decide(session, status, "reject", read)
         case "tell":
             await steering.tell(session, status, form.get("text", ""))
+        case "cancel" if status.status.ended:
+            raise steering.Stale
         case "cancel":
             await session.client.get_workflow_handle(status.id).cancel()
         case "retry":

@@ -139,6 +139,17 @@ class Round(Editor[FixReport]):
             ),
         )
 
+    def report_to_keep(self) -> FixReport:
+        """With keys for ids, since another run may number the requests differently."""
+        waiting = [item.key for item in self._items if item.key in self._answers]
+        return self.report.but(answers=tuple(self._answers[key].but(id=key) for key in waiting))
+
+    def kept_report(self, report: FixReport) -> FixReport | None:
+        ids = {item.key: item.id for item in self._items}
+        if any(each.id not in ids for each in report.answers):
+            return None
+        return report.but(answers=tuple(each.but(id=ids[each.id]) for each in report.answers))
+
     async def on_report(self) -> bool:
         ids = {item.id: item for item in self._items}
         self._answers |= {ids[a.id].key: a for a in self.report.answers if a.id in ids}

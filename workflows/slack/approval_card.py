@@ -5,11 +5,11 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 
 from temporalio import workflow
-from temporalio.exceptions import ActivityError, FailureError
+from temporalio.exceptions import ActivityError
 
 from activities.contracts.slack import CardCopy, Slack, SlackPost
 from domain.settings import Settings
-from domain.slack.card import Card, CardEnding, CardOutcome, Click
+from domain.slack.card import Card, CardEnding, CardOutcome, OpenCard
 from domain.value import Value
 from workflows.calls import ENDLESS, call, cause_of
 
@@ -25,7 +25,7 @@ class CardRequest(Value):
 
 @workflow.defn(name="slack_approval")
 class ApprovalCard:
-    """A child of the task that asks. The task alone decides: this shows, and passes clicks on."""
+    """A child of the task that asks. The task alone decides: this only shows."""
 
     @workflow.init
     def __init__(self, request: CardRequest) -> None:
@@ -33,14 +33,12 @@ class ApprovalCard:
         self._outcome = request.card.outcome
         self._since = request.since or workflow.info().start_time
         self._reminders = 0
-        self._clicked = False
 
     @workflow.run
     async def run(self, request: CardRequest) -> None:
         slack = request.settings.slack
         members = dict.fromkeys(filter(None, (slack.owner, *slack.approvers)))
         await asyncio.gather(self._outlast_the_task(), *map(self._keep_informed, members))
-        await workflow.wait_condition(workflow.all_handlers_finished)
 
     @workflow.signal
     def remind(self) -> None:
@@ -50,25 +48,17 @@ class ApprovalCard:
     def settle(self, outcome: CardOutcome) -> None:
         self._outcome = outcome
 
-    @workflow.update
-    async def click(self, click: Click) -> bool:
-        """True for the first click on an open request, which is the only one that is passed on."""
-        request, parent = self._card.request, workflow.info().parent
-        is_open = not (self._clicked or self._outcome) and workflow.now() <= request.expires_at
-        if not (is_open and click.decision.digest == request.digest):
-            return False
-        self._clicked = True
-        handle = workflow.get_external_workflow_handle(
-            self._card.status.id, run_id=parent.run_id if parent else None
+    @workflow.query
+    def asks_about(self) -> OpenCard | None:
+        """None once its request is settled."""
+        if self._outcome:
+            return None
+        parent = workflow.info().parent
+        return OpenCard(
+            task_id=self._card.status.id,
+            run_id=parent.run_id if parent else None,
+            replies_digest=self._card.request.replies_digest,
         )
-        # A card shows the replies of its own request, and no others.
-        decision = click.decision.model_copy(update={"replies_digest": request.replies_digest})
-        try:
-            await handle.signal("approve" if click.approved else "reject", decision)
-        except FailureError:
-            self._outcome = self._outcome or CardOutcome(ending=CardEnding.ENDED)
-            return False
-        return True
 
     async def _outlast_the_task(self) -> None:
         """A terminated task never says how it ended."""

@@ -30,6 +30,7 @@ async def open_request(
     task: Task, subject: Subject, digest: str, judged: Assessment, proposal: Proposal
 ) -> ApprovalRequest:
     """If one is open already, this is a further version of it, and both can be approved."""
+    was_open = task.approvals.is_open and not task.approvals.carried
     await task.leases.release_slot()
     wanted = ApprovalRequest(
         digest=digest,
@@ -44,6 +45,8 @@ async def open_request(
     )
     kept = await _keep(task, proposal, wanted)
     wanted = wanted.but(proposal=kept.stored)
+    if was_open and task.approvals.verdict:  # An earlier version was decided a moment ago.
+        return wanted.but(number=task.approvals.asked + 1)
     was_carried = bool(task.approvals.carried)
     request = task.approvals.go_on_asking(wanted)
     if was_carried and not request:

@@ -1,7 +1,10 @@
 """Editing until the repository's checks have nothing new to say."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Generic, TypeVar
+
+from pydantic import ValidationError
 
 from activities.contracts.worktrees import CheckJob, Worktrees
 from domain.agent.reports import WorkReport
@@ -45,6 +48,9 @@ class Editor(Generic[WorkT]):
         find_flaw: Callable[[WorkT], str | None] = lambda _: None,
     ) -> None:
         self.by_code = self._adopted = False
+        self._report_type = report_type
+        self._has_reported = False
+        """In an earlier run, and nothing has been said since."""
         self.asked = Assessment(risk=Risk.LOW)
         """The risk of the requests that have joined since it began."""
         self.cited: tuple[str, ...] = ()
@@ -77,7 +83,7 @@ class Editor(Generic[WorkT]):
         self.tell(*brief)
 
     def tell(self, *parts: Part) -> None:
-        self.by_code = False
+        self.by_code = self._has_reported = False
         self._conversation.tell(*parts)
 
     def adopt(self, report: WorkT) -> None:
@@ -87,7 +93,7 @@ class Editor(Generic[WorkT]):
     @property
     def has_news(self) -> bool:
         unheard = bool(self.worktree.task.status.unheard)
-        return unheard if self.by_code else self._conversation.has_news
+        return unheard if self.by_code or self._has_reported else self._conversation.has_news
 
     def tell_later(self, *parts: Part) -> None:
         """Only if it is asked again for another reason."""
@@ -166,8 +172,20 @@ class Editor(Generic[WorkT]):
         """False if the agent has to report again."""
         return True
 
+    def report_to_keep(self) -> WorkT:
+        return self.report
+
+    def kept_report(self, report: WorkT) -> WorkT | None:
+        """What `report_to_keep` gave in an earlier run, if it still says all that is needed."""
+        return report
+
     async def work(self) -> None:
         """Act on all that it was told since it last worked, if anything."""
+        await self._work()
+        if self.worktree.workspace.has_change:
+            self.worktree.task.last_report = self.report_to_keep().model_dump_json()
+
+    async def _work(self) -> None:
         task = self.worktree.task
         if resume := task.resume:
             task.resume = None
@@ -177,7 +195,7 @@ class Editor(Generic[WorkT]):
             await self._verify()
         if not self.has_news:
             return
-        self.by_code = False
+        self.by_code = self._has_reported = False
         task.read_outsiders |= task.described_by_outsider
         self._conversation.tell(*self._for_later)
         self._for_later = []
@@ -220,6 +238,20 @@ class Editor(Generic[WorkT]):
         if resume.told:
             self.tell(Material(tag="owner_comment", content=resume.told))
         self.tell(Prompt(name="resumed"))
+        if (
+            resume.report
+            and not resume.told
+            and work
+            and work.commit == self.worktree.workspace.commit
+        ):
+            await self._take_up_report(resume.report)
+
+    async def _take_up_report(self, kept: str) -> None:
+        with suppress(ValidationError):  # Another kind of editor wrote it.
+            report = self.kept_report(self._report_type.model_validate_json(kept))
+            if report and not self._find_flaw(report):
+                self.report = report
+                self._has_reported = self._adopted = await self.on_report()
 
 
 async def verify(worktree: TaskWorktree) -> list[CheckRun]:

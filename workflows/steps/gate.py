@@ -283,6 +283,7 @@ class Gate:
             verdict = await wait_for_verdict(task, unless=looking.done)
         finally:
             looking.cancel()
+            task.is_resting = False
         await worktree.keep_stray_edits()
         if verdict:
             return verdict
@@ -343,10 +344,12 @@ class Gate:
         if not self._to.pull_request:
             await asyncio.Future()
         while True:
+            task.is_resting = True
             with suppress(TimeoutError):
                 await workflow.wait_condition(lambda: task.should_look, timeout=pause)
                 pause = task.settings.ci.poll if task.checked_out else pause
-            task.should_look, pause = False, min(pause * 1.2, _LONGEST_PAUSE)
+            task.should_look = task.is_resting = False
+            pause = min(pause * 1.2, _LONGEST_PAUSE)
             with suppress(ActivityError):
                 now = await self._present(proposal, briefly=True)
                 if now and (self._compare(proposal, now).changes or self._may_join(now)):
