@@ -55,8 +55,6 @@ class Approvals:
 
     def send_back(self, told: Told, now: datetime) -> bool:
         """False if nothing waits that an agent could revise."""
-        if self._open is None or self._open.subject == "review":
-            return False
         return self.hear(sending_back(told), now) is None
 
     def objection_to(self, verdict: OwnersVerdict, now: datetime) -> Reason | None:

@@ -128,16 +128,19 @@ async def tell(session: Session, status: TaskStatus, text: str) -> TaskHandle:
 
 
 def _why_not_told(request: TaskRequest, status: TaskStatus) -> str | None:
-    only_reviews = request.kind is Kind.PR_REVIEW and not (request.review and request.review.fix)
-    if only_reviews and not status.approval:
-        return "only reads, and holds no review that could be revised"
-    if request.routine and (status.status.ended or not request.routine.settings.allow_changes):
-        in_its_pull = f", or run `toban fix {status.pr_url} -m TEXT`" if status.pr_url else ""
-        if status.commits or not request.routine.settings.allow_changes:
-            return f"does what its routine says; change the routine's prompt{in_its_pull}"
+    if request.routine and not request.routine.settings.allow_changes:
+        return "only reads, and does what its routine says; change the routine's prompt"
+    if request.routine and status.status.ended and status.commits:
+        return f"has delivered its change; to add to it, run `{_follow_up(status)}`"
     if request.kind in (Kind.CI_FIX, Kind.BRANCH_UPDATE) and status.status is Status.COMPLETED:
-        return f"has done its job; to change more, run `toban fix {request.pull_request} -m TEXT`"
+        return f"has done its job; to change more, run `{_follow_up(status)}`"
     return None
+
+
+def _follow_up(status: TaskStatus) -> str:
+    if status.pr_url:
+        return f"toban fix {status.pr_url} -m TEXT"
+    return f"toban run TEXT --local --base {status.branch}"
 
 
 async def _tell_open_task(session: Session, handle: TaskHandle, told: Told) -> bool:
@@ -213,6 +216,7 @@ def _resume(status: TaskStatus, told: str = "") -> Resume:
         unpushed=status.unpushed,
         patch=None if status.unpushed or status.commits else status.patch,
         risk=status.risk,
+        result=status.result,
         read_outsiders=status.read_outsiders is not False,
         told="\n\n".join(dict.fromkeys(filter(None, (*(t.text for t in status.unheard), told)))),
         pr_url=status.pr_url if is_change else None,
