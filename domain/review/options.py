@@ -19,6 +19,8 @@ class Profile(StrEnum):
 class ReviewOptions(Value):
     fix: bool = False
     post: bool = False
+    queued: bool = False
+    """The queue started an earlier run, so this one is held like that one."""
     paths: tuple[str, ...] = ()
     """Files or folders, from the repository's root, to review whole instead of a diff."""
     profile: Profile | None = None

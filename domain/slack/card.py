@@ -186,8 +186,6 @@ class Card(Value):
             {"type": "button", "value": ticket, "style": style, **button}
             for button, style in ((approve, "primary"), (reject, "danger"))
         ]
-        if self.request.subject == "review":
-            return [{"type": "actions", "elements": elements}]
         changes = {"action_id": CHANGES_ACTION, "text": plain(Code.LABEL_ASK_FOR_CHANGES)}
         elements.insert(1, {"type": "button", "value": ticket, **changes})
         box = _input(CHANGES_BOX, say(Code.LABEL_WHAT_TO_CHANGE, self.language), _BOX)

@@ -74,7 +74,7 @@ async def reject(
     as_json: JsonOption = False,
     config: ConfigOption = None,
 ) -> None:
-    """Send a diff back to the agent with a comment, or end the task."""
+    """Send a diff or a held review back to the agent with a comment, or end the task."""
     if (reply or drop) and not comment.strip():
         raise BadInput("without -m the task ends, and nothing is posted; say what to change")
     decision = _decision(digest, reply, drop).but(comment=comment)

@@ -11,6 +11,7 @@ from typing import Literal
 
 from temporalio.client import WorkflowUpdateRPCTimeoutOrCancelledError as UpdateTimedOut
 
+from activities.contracts.queue import TICKET_MEMO
 from activities.deciding import ask_to_decide
 from activities.decision_view import read_decision
 from activities.limits import LimitsClient
@@ -128,6 +129,8 @@ async def tell(session: Session, status: TaskStatus, text: str) -> TaskHandle:
 
 
 def _why_not_told(request: TaskRequest, status: TaskStatus) -> str | None:
+    if request.review and request.review.estimate:
+        return "only estimates a review's cost, so there is no review to revise"
     if request.routine and not request.routine.settings.allow_changes:
         return "only reads, and does what its routine says; change the routine's prompt"
     if request.routine and status.status.ended and status.commits:
@@ -203,6 +206,10 @@ async def request_again(
         "key": request.label,
         "resume": resume,
     }
+    if request.review:
+        run = await session.client.get_workflow_handle(status.id).describe()
+        if await run.memo_value(TICKET_MEMO, None):
+            fresh["review"] = request.review.but(queued=True)
     if request.repository and request.repository.path and request.base_name and not resume:
         checkout = find_checkout(Path(request.repository.path))
         fresh["base"] = resolve_commit(checkout, request.base_name)

@@ -45,10 +45,12 @@ class Publisher:
     def __init__(self, pr: PullRequest, review: Reviser) -> None:
         self._task = task = review.task
         self._pr, self._review = pr, review
-        # A run that goes on from an earlier one has no ticket, though that one may have been held.
-        unattended = workflow.memo_value(TICKET_MEMO, None) or task.request.resume
+        self._options = options = task.request.review or ReviewOptions()
+        queued = workflow.memo_value(TICKET_MEMO, None) or options.queued
+        # Who asks for changes to an ended review has yet to see them.
+        may_hold = queued or task.request.resume
         has_waited = task.approvals.carried and task.approvals.carried.subject == "review"
-        self._is_held = bool(has_waited or (task.settings.queue.hold_reviews and unattended))
+        self._is_held = bool(has_waited or (task.settings.queue.hold_reviews and may_hold))
         self._changes: tuple[Reason, ...] = ()
         """What has happened since the owner was last asked."""
         self._risk: Assessment | None = None
@@ -103,7 +105,7 @@ class Publisher:
         return digest if carried and carried.digest == digest else None
 
     async def _posting(self) -> Posting:
-        task, options = self._task, self._task.request.review or ReviewOptions()
+        task, options = self._task, self._options
         objections = {
             Code.APPROVAL_NOT_SHOWN: self._digest_of_format_v2,
             Code.REVIEW_WAS_EDITED: self._review.weakened,
