@@ -1,6 +1,6 @@
 """One round of feedback is one piece of work: code applies the suggestions, and one agent does the rest."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from activities.contracts.worktrees import SuggestionJob, Worktrees
 from domain.agent.reports import Answer, FixReport
@@ -9,13 +9,14 @@ from domain.feedback.items import FeedbackItem, OpenFeedback, Outcome, Reply
 from domain.github.pull_request import PullRequest
 from domain.risk.level import Assessment, Risk, highest
 from domain.tasks.catalogue import say
-from domain.tasks.facts import Present, Remark
+from domain.tasks.facts import Facts, Pending, Present, Remark
 from domain.tasks.proposal import LeftOut, Proposal
 from domain.tasks.reason import Code, Reason
 from domain.tasks.task import OwnersVerdict, Phase
 from domain.worktree.workspace import Suggested
 from workflows.review_fix.sorting import materials_for, read_feedback, sort_requests
 from workflows.steps.carry_out import post_replies
+from workflows.steps.destination import check_before_replies
 from workflows.steps.editor import Editor
 from workflows.steps.pull_request import describe, instruction_of
 from workflows.steps.worktree import TaskWorktree
@@ -34,6 +35,10 @@ def leave_out_high(
         return list(items)
     task.left_out += [LeftOut(item=item, why=judged[item.id].reasons) for item in high]
     return [item for item in items if item not in high]
+
+
+def _remarks_of(items: Iterable[FeedbackItem]) -> dict[str, Remark]:
+    return {item.place: Remark(url=item.url, keys=item.peoples_keys) for item in items}
 
 
 class Round(Editor[FixReport]):
@@ -191,6 +196,11 @@ class Round(Editor[FixReport]):
             and others_wait
             and not (task.read_outsiders or task.request.dry_run or self._why_ask)
         ):
+            remarks = _remarks_of(each.item for each in due)
+            head = self.worktree.files.branch_tip
+            facts = Facts(head=head, base=self._pr.base.name, base_tip="", remarks=remarks)
+            _, stale = await check_before_replies(task, self._pr.ref, facts, Pending.ANSWERS)
+            due = tuple(each for each in due if each.item.place not in stale)
             posted = await post_replies(task, self._pr.ref, Proposal(replies=due))
             self._items = [i for i in self._items if i not in [each.item for each in posted]]
 
@@ -220,13 +230,12 @@ class Round(Editor[FixReport]):
     def propose(self) -> Proposal:
         proposal, task, replies = super().propose(), self._task, self.replies
         self._proposed.update(item.key for item in self._items)
-        remarks = {item.place: Remark(url=item.url, keys=item.peoples_keys) for item in self._items}
         return proposal.but(
             replies=replies,
             resolves_threads=task.repo.resolve_threads,
             reviewers=self._to_ask_again((*task.replies, *replies)),
             left_out=tuple(task.left_out),
-            facts=proposal.facts and proposal.facts.but(remarks=remarks),
+            facts=proposal.facts and proposal.facts.but(remarks=_remarks_of(self._items)),
         )
 
     def _to_ask_again(self, replies: Sequence[Reply]) -> tuple[str, ...]:

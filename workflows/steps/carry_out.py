@@ -16,16 +16,16 @@ from domain.github.repository import PullRequestRef
 from domain.risk.level import in_order
 from domain.risk.trust import TrustEvent
 from domain.tasks.catalogue import say
-from domain.tasks.facts import NextStep, Pending, compare
+from domain.tasks.facts import Pending
 from domain.tasks.proposal import Proposal
 from domain.tasks.reason import Code, Reason
 from domain.tasks.task import Phase
 from workflows.steps.budget import reserve_push
-from workflows.steps.destination import Destination, read_present
+from workflows.steps.destination import Destination, check_before_replies
 from workflows.steps.gate import Clearance
 from workflows.steps.trust import record
 from workflows.steps.worktree import TaskWorktree
-from workflows.task import Skip, Task
+from workflows.task import Task
 
 
 async def push(worktree: TaskWorktree, to: Destination, cleared: Clearance) -> Pushed:
@@ -86,11 +86,8 @@ async def answer(
     replies, lost = proposal.replies, list[str]()
     if commits and proposal.facts:
         facts = proposal.facts.but(head=commits[-1])
-        now = await read_present(task, ref, facts, Pending.CLAIMS)
-        found = compare(facts, now, Pending.CLAIMS)
-        if found.next_step is NextStep.END:
-            raise Skip(found.changes[0])
-        replies = tuple(each for each in replies if each.item.place not in found.stale)
+        now, stale = await check_before_replies(task, ref, facts, Pending.CLAIMS)
+        replies = tuple(each for each in replies if each.item.place not in stale)
         proposal = proposal.but(reviewers=()) if now.obstacle else proposal
         lost = [login for login in facts.approvers if login not in now.approvers]
     posted = await post_replies(task, ref, proposal.but(replies=replies), commits, not_green)

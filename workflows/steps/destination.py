@@ -8,9 +8,9 @@ from activities.contracts.github import GitHub, PresentQuery
 from activities.contracts.worktrees import RemoteBranch
 from domain.github.pull_request import Branch, NewPullRequest, PullRequest
 from domain.github.repository import PullRequestRef
-from domain.tasks.facts import Facts, Pending, Present
+from domain.tasks.facts import Facts, NextStep, Pending, Present, compare
 from workflows.calls import USUAL, RetrySettings
-from workflows.task import Task
+from workflows.task import Skip, Task
 
 
 @dataclass
@@ -40,3 +40,14 @@ async def read_present(
         before_a_push=pending is not Pending.CLAIMS,
     )
     return await task.call(GitHub.read_present, query, "See how things stand now", retries)
+
+
+async def check_before_replies(
+    task: Task, ref: PullRequestRef, facts: Facts, pending: Pending
+) -> tuple[Present, tuple[str, ...]]:
+    """With the places that must get no reply. It ends the task if none may be posted."""
+    now = await read_present(task, ref, facts, pending)
+    found = compare(facts, now, pending)
+    if found.next_step is NextStep.END:
+        raise Skip(found.changes[0])
+    return now, found.stale

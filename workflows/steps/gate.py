@@ -14,13 +14,13 @@ from domain.agent.turns import Material, Prompt
 from domain.feedback.items import digest_of
 from domain.risk.level import Assessment, ChangeClass, Risk, highest, needs_a_person
 from domain.risk.trust import TrustEvent, to_be_trusted
-from domain.tasks.facts import Comparison, NextStep, Pending, Present, compare
+from domain.tasks.facts import Comparison, Facts, NextStep, Pending, Present, compare
 from domain.tasks.proposal import Proposal
 from domain.tasks.reason import Code, Reason
 from domain.tasks.task import OwnersVerdict, Phase
 from workflows.calls import BRIEF
 from workflows.steps.asking import open_request, rejection, wait_for_verdict, withdraw_request
-from workflows.steps.destination import Destination, read_present
+from workflows.steps.destination import Destination, check_before_replies, read_present
 from workflows.steps.editor import Editor
 from workflows.steps.judge import UNJUDGED, judge_diff, with_models_opinion
 from workflows.steps.own_review import review_own_change
@@ -90,12 +90,20 @@ class Gate:
         self._task.earlier = self._task.earlier.without_its_files()
         if self._worktree.workspace.merge:
             raise MergeIsStale(changes)
+        await self._end_if_a_fix_was_dropped()
         self._redos += 1
         if self._redos >= _REDOS:
             raise Skip(Code.BRANCH_KEPT_MOVING, self._to.branch.name)
         self._task.enter(Phase.PUSHING, Code.REDOING_ON_TOP)
         branch = self._to.branch
         await self._editor.start_over(await self._worktree.tip(branch.url, branch.name))
+
+    async def _end_if_a_fix_was_dropped(self) -> None:
+        """The replies cite the earlier pushes too, and a redo makes only the unpushed work again."""
+        editor, ref = self._editor, self._to.pull_request
+        if ref and editor.cited and editor.replies:
+            facts = Facts(head=editor.cited[-1], base="", base_tip="")
+            await check_before_replies(self._task, ref, facts, Pending.CLAIMS)
 
     # Judging.
 
