@@ -6,7 +6,7 @@ WITH_EXTRAS := .venv/.extras
 SUITE := --dist worksteal --ignore tests/engines --ignore tests/chaos --ignore tests/ui
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test test-engines test-faults test-ui services chaos bench histories s3 lint format docs constraints temporal sandbox
+.PHONY: demo test test-engines test-faults test-ui services chaos people bench histories s3 lint format docs constraints temporal sandbox
 
 demo: temporal
 	$(BIN)/toban demo $(ARGS)
@@ -29,6 +29,9 @@ test-ui: $(WITH_TOOLS) temporal sandbox
 chaos: $(WITH_EXTRAS) temporal sandbox s3
 	@command -v faketime >/dev/null || scripts/install-packages faketime
 	$(BIN)/python -m tests.chaos $(ARGS)
+
+people: $(WITH_TOOLS) temporal
+	$(BIN)/python -m tests.people $(ARGS)
 
 bench: $(WITH_EXTRAS) temporal sandbox
 	$(BIN)/python -m benchmarks $(ARGS)
