@@ -10,6 +10,7 @@ from activities.schedules import Recurring, ensure_schedule, schedule_handle
 from activities.tasks import status_of
 from domain.intake.look import LOOK, LookRequest
 from domain.tasks.task import Decision, Kind
+from simulator.model import call
 from starter.session import Session
 from tests.support.panel import seat_panel
 from tests.support.queue import QueueRig, eventually, feedback
@@ -106,6 +107,12 @@ async def test_a_held_review_is_posted_on_approval_without_the_dropped_finding(w
     _, second = (await toban.alongside("show", pull.url, "--json")).json["decision"]["findings"]
     assert not pull.reviews
     assert "no finding x" in (await toban.alongside("approve", pull.url, "--drop", "x")).stderr
+    await toban.alongside("reject", pull.url)
+    await toban.alongside("retry", pull.url)
+    world.model.on("You revise a finished", then=call("report", note="Done.", summary="Sets four."))
+    told = await toban.alongside("tell", pull.url, "Sum it up.", "--json")
+    assert "Sets four." in told.json["decision"]["review"]["texts"][0]["text"]
+    assert not pull.reviews
     await toban.alongside("approve", pull.url, "--drop", second["id"])
     assert ["First" in each.body for each in pull.review_comments] == [True]
 

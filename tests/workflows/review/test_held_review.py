@@ -1,0 +1,139 @@
+"""A review that waits for its owner: what is shown is what is posted."""
+
+import hashlib
+
+from activities.decision_view import read_decision
+from activities.tasks import start_task
+from domain.feedback.marker import without_marker
+from domain.review.options import ReviewOptions
+from domain.tasks.reason import Code
+from domain.tasks.steering import Resume
+from domain.tasks.task import CarriedOver, Decision, Kind, OwnersVerdict
+from simulator.model import call
+from tests.support.panel_of_one import REVIEWER, claim, seat_one_reviewer
+from tests.support.world import APP
+
+REVISER = "You revise a finished code review"
+POSTING = {"kind": Kind.PR_REVIEW, "review": ReviewOptions(post=True)}
+BUG = claim("No rounding", 3, "return sum(prices)", replacement="    return round(sum(prices))")
+TYPO = claim("A typo", 2, "# Add up the prcies.", grade="should_fix")
+
+
+async def hold(world, pull, **fields):
+    await world.serve()
+    return await start_task(world.client, world.request(pull, **POSTING, **fields), ticket="t")
+
+
+async def shown(world, handle, number):
+    request = await world.asked(handle, number)
+    return await read_decision(world.store, await world.until(handle, bool), request)
+
+
+def posted(pull):
+    return [without_marker(each.body) for each in (*pull.reviews, *pull.review_comments)]
+
+
+def approvable(world):
+    world.create_repo({"README.md": "Teh shop\n"}, ci="true")
+    world.configure_repo(auto_approve={"enabled": True})
+    seat_one_reviewer(world)
+    return world.pull(None, {"README.md": "The shop\n"}, author="mika")
+
+
+async def test_changes_revise_it_a_drop_survives_and_a_push_asks_again(world):
+    seat_one_reviewer(world, BUG, TYPO)
+    added = [TYPO, claim("No types", 1, "def total(prices):", grade="nitpick")]
+    softer = [{"id": "F1", "title": "Perhaps round"}]
+    world.model.on(REVISER, then=call("report", note="Softened.", changes=softer, added=added))
+    pull = world.pull(None, author="mika")
+    handle = await hold(world, pull)
+    first = await shown(world, handle, 1)
+
+    await handle.signal("reject", Decision(comment="Be kinder.", drop=(first.findings[1].id,)))
+    second = await shown(world, handle, 2)
+    assert [each.title for each in second.findings] == ["Perhaps round", "No types"]
+    assert list(second.review.dropped.values()) == ["app.py:2 A typo"]
+    assert second.request.reasons[0] == "revised as you asked: Softened."
+
+    pull.push("mika", {"other.py": APP})
+    await world.approve(handle, 2)
+    third = await shown(world, handle, 3)
+    assert [each.code for each in third.proposal.changes] == [Code.BRANCH_MOVED]
+    assert not pull.reviews
+
+    await world.approve(handle, 3)
+    ended = await handle.result()
+    assert posted(pull) == [each.text for each in third.review.texts]
+    assert "```suggestion" in dict(third.sections("en"))[third.review.texts[1].heading("en")]
+    assert "A typo" not in "".join(posted(pull))
+    assert "You left out" in await world.store.read_text(ended.report)
+
+
+async def test_an_ended_review_goes_on_and_outlives_a_failed_revision_but_not_a_close(world):
+    seat_one_reviewer(world, BUG)
+    world.model.on(REVISER, "Shorter.", then=call("report", note="Done.", summary="Adds a total."))
+    world.model.on(REVISER, "Nonsense.", then=call("report", note="", changes=[{"id": "F9"}]))
+    pull = world.pull(None, author="mika")
+    await world.asked(handle := await hold(world, pull))
+    await handle.signal("reject")
+    ended = await handle.result()
+    resume = Resume(store_prefix=ended.store_prefix, result=ended.result, told="Shorter.")
+
+    handle = await world.start(pull, **POSTING, resume=resume)
+    revised = await shown(world, handle, 1)
+    assert "Adds a total." in revised.review.texts[0].text
+    assert sum(REVIEWER in each.request.text for each in world.model.answered) == 1
+
+    await handle.signal("tell", "Nonsense.")
+    unchanged = await shown(world, handle, 2)
+    assert unchanged.review == revised.review
+    assert unchanged.proposal.changes[0].code is Code.REVIEW_NOT_REVISED
+
+    await handle.signal("approve", Decision(digest=unchanged.request.digest, drop=("typo",)))
+    assert (await world.asked(handle, 3)).why[0].code is Code.NO_SUCH_FINDING
+
+    pull.close()
+    await world.approve(handle, 3)
+    assert ((await handle.result()).code, pull.reviews) == (Code.CLOSED, [])
+
+
+async def test_an_approval_is_shown_first_and_one_that_was_not_shown_is_never_given(world):
+    pull = approvable(world)
+    handle = await hold(world, pull)
+    assert (await shown(world, handle, 1)).review.approves
+
+    objection = pull.review("rey", "REQUEST_CHANGES", "No.")
+    await world.approve(handle, 1)
+    second = await shown(world, handle, 2)
+    assert not second.review.approves
+    assert "rey requested changes" in second.request.reasons[0]
+
+    objection.dismiss()
+    await world.approve(handle, 2)
+    await handle.result()
+    assert [each.state for each in pull.reviews] == ["DISMISSED", "COMMENTED"]
+
+    await world.approve(handle := await hold(world, pull))
+    await handle.result()
+    assert pull.reviews[-1].state == "APPROVED"
+
+
+async def test_a_review_that_waited_under_format_v2_waits_on_and_does_not_approve(world):
+    pull = approvable(world)
+    request = await world.asked(handle := await hold(world, pull))
+    status = await world.until(handle, bool)
+    await handle.terminate()
+    request = request.but(digest=hashlib.sha256(status.result.key.encode()).hexdigest()[:16])
+    carried = CarriedOver(status=status.but(approval=request), requests=1, request=request)
+
+    handle = await hold(world, pull, carried=carried)
+    waiting = await world.until(
+        handle, lambda now: now.approval and now.approval.proposal != request.proposal
+    )
+    assert (waiting.approval.digest, waiting.approval.number) == (request.digest, 1)
+    await handle.terminate()
+
+    verdict = OwnersVerdict(approved=True, decision=Decision())
+    ended = await (await hold(world, pull, carried=carried.but(verdict=verdict))).result()
+    assert [each.state for each in pull.reviews] == ["COMMENTED"]
+    assert "held no approval" in await world.store.read_text(ended.report)
