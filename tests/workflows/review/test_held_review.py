@@ -1,6 +1,10 @@
 """A review that waits for its owner: what is shown is what is posted."""
 
 import hashlib
+import re
+from urllib.parse import urljoin
+
+import aiohttp
 
 from activities.decision_view import read_decision
 from activities.tasks import start_task
@@ -10,7 +14,10 @@ from domain.tasks.reason import Code
 from domain.tasks.steering import Resume
 from domain.tasks.task import CarriedOver, Decision, Kind, OwnersVerdict
 from simulator.model import call
+from starter.session import open_session
+from starter.ui.server import serving_page
 from tests.support.panel_of_one import REVIEWER, claim, seat_one_reviewer
+from tests.support.remote import connect_slack, eventually, read
 from tests.support.world import APP
 
 REVISER = "You revise a finished code review"
@@ -137,3 +144,30 @@ async def test_a_review_that_waited_under_format_v2_waits_on_and_does_not_approv
     ended = await (await hold(world, pull, carried=carried.but(verdict=verdict))).result()
     assert [each.state for each in pull.reviews] == ["COMMENTED"]
     assert "held no approval" in await world.store.read_text(ended.report)
+
+
+async def test_slack_and_the_page_show_the_posted_texts_and_ask_for_changes(world):
+    slack = connect_slack(world, "slack", "slack_app")
+    seat_one_reviewer(world, BUG, TYPO)
+    world.model.on(REVISER, then=call("report", note="Done.", summary="Adds a total."))
+    handle = await hold(world, world.pull(None, author="mika"))
+    bug, typo = (await shown(world, handle, 1)).findings
+    [card] = await eventually(lambda: slack.dms(slack.me))
+    assert all(said in read(card) for said in ("does not approve", "```suggestion", "app.py:2"))
+    await eventually(slack.sockets.connected.is_set)
+
+    slack.click(card, slack.me, "Ask for changes", typed="Sum it up.", chosen=[typo.id])
+    await world.asked(handle, 2)
+
+    async with (
+        open_session(None) as session,
+        serving_page(session) as address,
+        aiohttp.ClientSession(cookie_jar=aiohttp.CookieJar(unsafe=True)) as browser,
+    ):
+        await browser.get(address)
+        answer = await browser.get(urljoin(address, "task"), params={"id": handle.id})
+        page = await answer.text()
+    for said in ("does not approve", "Adds a total.", "```suggestion", "Dropped by you"):
+        assert said in page
+    assert re.findall(r'name="drop:(\w+)"', page) == [bug.id]
+    assert 'value="changes"' in page
