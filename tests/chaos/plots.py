@@ -12,6 +12,7 @@ from temporalio.service import RPCError
 from activities.agent.messages import read_prompt
 from activities.git.disk import disk_id
 from activities.schedules import Recurring, ensure_schedule
+from activities.tasks import read_status
 from activities.watch.book import WatchBook, WatchEntry
 from domain.agent.turns import Prompt
 from domain.github.repository import PullRequestRef, Repository
@@ -194,7 +195,7 @@ async def alert(story):
     async def its_task():
         listed = story.stage.client.list_workflows(f"WorkflowType = '{Kind.ALERT_TRIAGE}'")
         async for each in listed:
-            if story.tag in (await each.memo_value("status"))["title"]:
+            if story.tag in (await read_status(each)).title:
                 return each.id
         return None
 
@@ -295,14 +296,22 @@ async def trusted_suggestion(story):
         await story.approve(story.by_signal)
 
 
-async def typo_beside_logic(story):
-    story.expect(reason="2 fixed", commits=2, replies=2, cards=1, row=True)
+async def mixed_round(story):
+    """A suggestion, a typo, a change of logic and a question take one decision and one push."""
+    story.expect(reason="3 fixed, 1 answered", commits=2, pushes=1, replies=4, cards=1, row=True)
     pull = story.open_pull()
-    pull.threads[0].comments[0].body = f"Typo: prcies, {story.tag}"
-    logic = pull.comment_on_line("mika", "app.py", 3, f"Round {story.tag}.").comments[0]
-    logic.created_at = logic.updated_at = pull.threads[0].comments[0].created_at
-    story.world.script(FIX_TYPO, answered(), when=f"prcies, {story.tag}")
-    story.world.script(FIX_LOGIC, answered(), when=f"Round {story.tag}.")
+    first = pull.threads[0].comments[0]
+    first.body = f"Typo: prcies, {story.tag}"
+    more = {3: "Round it.", 4: f"```suggestion\n# For {story.tag}.\n```", 1: "Who calls this?"}
+    for line, text in more.items():
+        said = pull.comment_on_line("mika", "app.py", line, text).comments[0]
+        said.created_at = said.updated_at = first.created_at
+    answers = [
+        {"id": name, "outcome": outcome, "reply": f"About {name}."}
+        for name, outcome in (("F1", "fixed"), ("F2", "fixed"), ("F4", "answered"))
+    ]
+    report = call("report", summary="Done.", commit_message="Round the total", answers=answers)
+    story.script(FIX_TYPO, FIX_LOGIC, report)
     story.announce()
     await story.approve(story.by_signal)
 
@@ -355,6 +364,13 @@ async def resumed(story):
     await story.start(resume=Resume(store_prefix="tasks/gone", told="Go on."))
 
 
+async def ci_despite_the_settings(story):
+    story.expect(**_A_FIX)
+    story.open_pull()
+    story.script(FIX_TYPO, answered())
+    await story.start(settings=story.settings_with(repos={story.world.slug: {"ci": False}}))
+
+
 async def automated(story):
     story.expect(**_A_FIX, row=True)
     story.script(FIX_TYPO, answered())
@@ -402,7 +418,7 @@ async def heard_by_webhook(story):
 
 EVERYDAY = (
     trusted_suggestion,
-    typo_beside_logic,
+    mixed_round,
     conflict_and_a_word,
     low_risk,
     approved_by_button,
@@ -426,6 +442,7 @@ RARE = (
     command_in_a_comment,
     taken_over,
     resumed,
+    ci_despite_the_settings,
     automated,
     proved_review,
     flaky_ci,

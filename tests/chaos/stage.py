@@ -17,6 +17,7 @@ from activities.contracts.queue import Comparison, Order
 from activities.encryption import data_converter
 from domain.github.review_bots import COPILOT
 from domain.intake.look import LOOK, LookRequest
+from migration.mark import mark_id
 from simulator.github.accounts import OWNER
 from starter.server import embedded
 from tests.chaos.bucket import serving_a_bucket
@@ -173,10 +174,14 @@ class Stage:
             self.sim.github.limit_rate(5000, resource="graphql")
 
     async def unfinished(self):
-        """The workflows that run, apart from the two that always do."""
+        """The workflows that run, apart from the two that always do, and the format's mark."""
         running = self.client.list_workflows("ExecutionStatus = 'Running'")
-        standing = ("queue", "limits")
-        return [each.id async for each in running if each.workflow_type not in standing]
+        standing, mark = ("queue", "limits"), mark_id(self.world.scope)
+        return [
+            each.id
+            async for each in running
+            if each.workflow_type not in standing and each.id != mark
+        ]
 
 
 @asynccontextmanager

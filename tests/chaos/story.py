@@ -23,6 +23,8 @@ class Outcome:
     """None for a story that needs no task."""
     reason: str = ""
     commits: int = 0
+    pushes: int | None = None
+    """None if the commits say enough."""
     pulls: int = 0
     replies: int = 0
     comments: int = 0

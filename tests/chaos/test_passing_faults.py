@@ -20,6 +20,7 @@ from activities.interceptor import ActivityInterceptor
 from activities.store import Store
 from domain.settings.repository import RepoSettings
 from domain.settings.tasks import GitSettings, SandboxSettings
+from domain.tasks.proposal import ProposedCommit
 from domain.worktree.workspace import Workspace
 from tests.chaos.stage import shrink
 from tests.support.local_repo import git, make_repo
@@ -58,11 +59,12 @@ async def test_a_commit_on_a_full_disk_is_tried_again(tmp_path, small_disk):
     )
     async with WorktreePool(small_disk, Store(None, tmp_path)).open(workspace) as opened:
         (opened.worktree.path / "app.py").write_text("x = 2\n")
+        checkpoint = await opened.save()
         push = Push(
-            workspace=workspace.model_copy(update={"checkpoint": await opened.save()}),
+            workspace=workspace.but(checkpoint=checkpoint),
             branch=RemoteBranch(url=str(source), name="fix"),
             create=True,
-            message="Fix",
+            commits=(ProposedCommit(message="Fix", checkpoint=checkpoint),),
             at=datetime.now(UTC),
             git=GitSettings(),
         )

@@ -11,6 +11,7 @@ from tests.chaos.trials import Trial, hold
 PLOTS = (
     plots.overtaken_by_a_person,
     plots.approved_by_button,
+    plots.mixed_round,
     plots.never_approved,
     plots.change_with_review_bots,
     plots.review_posted,

@@ -24,6 +24,7 @@ UNREACHED = {
     "estimate_review",
     "find_needs",
     "find_pushed",
+    "read_shortcuts",
 }
 _CALM_SECONDS = 180
 
