@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 
-from benchmarks import fixes, idle, reviews, scale, setups, starting
+from benchmarks import fixes, idle, reviews, rounds, scale, setups, starting
 from benchmarks.figure import Figure
 
 
@@ -30,6 +30,12 @@ BENCHMARKS = {
     "fix-4": Benchmark("4 fixes at once", "One fix", partial(fixes.many_fixes, 4), 1.15),
     "fix-16": Benchmark("16 fixes at once", "One fix", partial(fixes.many_fixes, 16), 1.15),
     "fix-64": Benchmark("64 fixes at once", "One fix", partial(fixes.many_fixes, 64), 1.5),
+    "round": Benchmark(
+        "A round of eight mixed comments, start to last reply",
+        f"Toban {rounds.RELEASE}",
+        rounds.mixed_round,
+        0.4,
+    ),
     "suggestion": Benchmark(
         "A trusted suggestion, start to push",
         "git, the check and one model turn",

@@ -9,12 +9,10 @@ from dataclasses import dataclass
 from benchmarks.figure import Figure, expect
 from benchmarks.history import account_for, first_step, steps_of
 from benchmarks.plain_fix import PlainFix, PlainGit
-from benchmarks.rig import API_CALL, open_rig
+from benchmarks.rig import API_CALL, CI_SECONDS, SETTLE_SECONDS, open_rig
 from simulator.github.ci import Ci
 from simulator.model import call
 from tests.support.world import APP, CHECK, answered
-
-_CI_SECONDS, _SETTLE_SECONDS = 20, 5
 
 
 @dataclass(frozen=True)
@@ -93,7 +91,7 @@ def _script(rig, read="read", edit="edit"):
 
 def _arrange(rig, count, quick):
     """One pull request to warm up on, then `count` more."""
-    rig.configure(ci={"settle": f"{1 if quick else _SETTLE_SECONDS}s"})
+    rig.configure(ci={"settle": f"{1 if quick else SETTLE_SECONDS}s"})
     if count > rig.settings.worker.parallel:
         rig.configure(worker={"parallel": count})
     _script(rig)
@@ -101,7 +99,7 @@ def _arrange(rig, count, quick):
         rig.pull("A typo: prcies.", {"app.py": f"{APP}\n\nPAGE = {n}\n"}, branch=f"feature-{n}")
         for n in range(count + 1)
     ]
-    rig.repo.ci = Ci(CHECK, duration=2 if quick else _CI_SECONDS)
+    rig.repo.ci = Ci(CHECK, duration=2 if quick else CI_SECONDS)
     return pulls
 
 

@@ -21,6 +21,7 @@ from tests.support.environment import build_environment
 from tests.support.world import CHECK, World
 
 MODEL_TURN, FIRST_TOKEN, API_CALL = 2.0, 0.5, 0.1
+CI_SECONDS, SETTLE_SECONDS = 20, 5
 
 
 class Rig(World):
