@@ -2,12 +2,10 @@
 
 import asyncio
 import time
-from contextlib import redirect_stderr, suppress
+from contextlib import redirect_stderr
 from datetime import timedelta
 from functools import cache
 from io import StringIO
-
-from temporalio.service import RPCError
 
 from activities.agent.messages import read_prompt
 from activities.git.disk import disk_id
@@ -21,7 +19,7 @@ from domain.intake.look import LookRequest
 from domain.queue.trigger import Trigger
 from domain.routines.routine import Origin
 from domain.settings.routines import ScheduleSettings
-from domain.tasks.steering import Resume, Told
+from domain.tasks.steering import Resume
 from domain.tasks.task import Kind, Status
 from simulator.github.accounts import OWNER
 from simulator.model import call
@@ -164,6 +162,17 @@ async def review_posted(story):
     files = {"app.py": f"a = 1  # must_fix: {story.tag}\n"}
     story.open_pull(Kind.PR_REVIEW, files, author="mika")
     story.announce(NOTIFY.assigned(story.slack.me))
+
+
+async def held_review_revised(story):
+    story.expect(reason="posted", reviews=1, findings=1, cards=2)
+    story.open_pull(Kind.PR_REVIEW, {"app.py": f"a = 1  # must_fix: {story.tag}\n"}, author="mika")
+    kinder = call("report", note="Softened.", changes=[{"id": "F1", "title": "Perhaps not 1"}])
+    story.world.model.on("You revise a finished code review", story.tag, then=kinder)
+    settings = story.settings_with(queue={"hold_reviews": True})
+    await story.start(settings=settings, ticket=story.tag, **review_request(post=True))
+    await story.send_back("Be kinder.")
+    await story.approve(story.by_signal)
 
 
 async def review_approves(story):
@@ -327,12 +336,7 @@ async def conflict_and_a_word(story):
     resolve = call("write", file_path="n.py", content=f"N = 4  # {story.tag}\n")
     story.script(resolve, merged, edit("4", "round(5)", "n.py"), merged)
     await story.start(kind=Kind.BRANCH_UPDATE, then=(Kind.REVIEW_FIX,))
-    while (request := await story.asked()) and request.number == 1:
-        with suppress(RPCError):
-            await story.stage.client.get_workflow_handle(story.task_id).signal(
-                "tell", Told(text="Five.", id="1")
-            )
-        await asyncio.sleep(3)
+    await story.send_back("Five.")
     await story.approve(story.by_signal)
 
 
@@ -445,6 +449,7 @@ RARE = (
     ci_despite_the_settings,
     automated,
     proved_review,
+    held_review_revised,
     flaky_ci,
     stuck_row,
     found_on_github,

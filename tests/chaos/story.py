@@ -7,8 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 
+from temporalio.service import RPCError
+
 from activities.tasks import start_task, status_of
 from domain.settings import Settings
+from domain.tasks.steering import Told
 from domain.tasks.task import Decision, Kind, Status
 from tests.chaos.stage import READ_LAG, eventually
 from tests.support.remote import buttons
@@ -89,7 +92,7 @@ class Story:
         now = self.world.settings.model_dump(mode="json", exclude_unset=True)
         return Settings.model_validate(merged(now, tables))
 
-    async def start(self, request=None, *, settings=None, **fields):
+    async def start(self, request=None, *, settings=None, ticket=None, **fields):
         """As from the command line, by a person who has seen the pull request's comments."""
         await asyncio.sleep(READ_LAG)
         request = request or self.world.request(self.pull, **fields)
@@ -97,7 +100,9 @@ class Story:
         self.task_id = request.task_id
 
         async def started():
-            return await self.status() or await start_task(self.stage.client, request)
+            return await self.status() or await start_task(
+                self.stage.client, request, ticket=ticket
+            )
 
         await eventually(started)
 
@@ -133,6 +138,14 @@ class Story:
         """Again every few seconds, as a person would whose approval has no effect."""
         while request := await self.asked():
             await how(request)
+            await asyncio.sleep(3)
+
+    async def send_back(self, text):
+        """The first request, as often as it takes."""
+        handle = self.stage.client.get_workflow_handle(self.task_id)
+        while (request := await self.asked()) and request.number == 1:
+            with suppress(RPCError):
+                await handle.signal("tell", Told(text=text, id="1"))
             await asyncio.sleep(3)
 
     async def by_signal(self, request):

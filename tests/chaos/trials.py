@@ -24,7 +24,6 @@ UNREACHED = {
     "estimate_review",
     "find_needs",
     "find_pushed",
-    "read_shortcuts",
 }
 _CALM_SECONDS = 180
 
