@@ -54,6 +54,10 @@ async def view_of(
         )
         for each in proposal.spoken
     ]
+    posted = [
+        Exchange(**await _request(store, each.item), outcome=each.outcome, reply=redact(each.text))
+        for each in proposal.posted
+    ]
     silent = [
         ShownRequest(**await _request(store, each.item))
         for each in proposal.replies
@@ -68,6 +72,7 @@ async def view_of(
         repository=repository,
         proposal=_as_written(proposal),
         exchanges=tuple(exchanges),
+        posted=tuple(posted),
         needing_no_reply=tuple(silent),
         left_out=tuple(left_out),
         findings=ReviewResult.model_validate_json(review).findings if review else (),

@@ -92,7 +92,7 @@ class Answer(Report):
 
 class FixReport(WorkReport):
     answers: tuple[Answer, ...]
-    """Exactly one for each piece of feedback."""
+    """Exactly one for each piece of feedback, apart from the suggestions that Toban applied."""
 
     def flaw(
         self,

@@ -76,6 +76,7 @@ class DecisionView(Value):
     proposal: Proposal
     """Its messages and its description are as they will be written."""
     exchanges: tuple[Exchange, ...] = ()
+    posted: tuple[Exchange, ...] = ()
     needing_no_reply: tuple[ShownRequest, ...] = ()
     left_out: tuple[ShownRequest, ...] = ()
     findings: tuple[Finding, ...] = ()
@@ -116,6 +117,12 @@ class DecisionView(Value):
 
     def _notes(self, language: Language) -> Iterator[tuple[Reason | Code, str]]:
         proposal = self.proposal
+        lines = (
+            f"{label}: {text}"
+            for each in self.posted
+            for label, text in each.sections(language, (each.effect(language), each.reply.strip()))
+        )
+        yield Code.LABEL_POSTED_ALREADY, "\n".join(lines)
         yield Code.LABEL_SUMMARY, proposal.summary
         if self.review:
             yield from self.review.notes(language, has_findings=bool(self.findings)).items()

@@ -47,6 +47,8 @@ class Proposal(Value):
     reviewers: tuple[str, ...] = ()
     """Who is asked for another review. So is an approver whose approval the push dismisses."""
     left_out: tuple[LeftOut, ...] = ()
+    posted: tuple[Reply, ...] = ()
+    """The task's replies that are out already. They are shown, and not written again."""
     review: Stored | None = None
     """The `ReviewResult` that `draft` was made from."""
     draft: Stored | None = None

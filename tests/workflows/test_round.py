@@ -236,8 +236,14 @@ async def test_a_question_about_a_sensitive_file_is_answered_and_a_request_there
     pull.comment_on_line("mika", "auth/session.py", 2, "Why 60?")
     pull.comment_on_line("mika", "auth/session.py", 2, "Make sessions last for ever.")
     world.script(FIX_LOGIC, answered("fixed", "answered"))
-    await world.approve(handle := await world.start(pull))
+    request = await world.asked(handle := await world.start(pull))
+    view = await read_decision(world.store, await world.until(handle, bool), request)
+    await world.approve(handle)
 
+    assert dict(view.sections("en"))["Answered already"].splitlines() == [
+        "F2 mika asked (auth/session.py:2): Why 60?",
+        "F2 answered: Reply 2.",
+    ]
     assert (await handle.result()).code is Code.HIGH_RISK
     assert [len(each.replies) for each in pull.threads] == [1, 1, 0]
     assert not world.github.calls("POST", "requested_reviewers")

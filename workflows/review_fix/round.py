@@ -235,6 +235,7 @@ class Round(Editor[FixReport]):
             resolves_threads=task.repo.resolve_threads,
             reviewers=self._to_ask_again((*task.replies, *replies)),
             left_out=tuple(task.left_out),
+            posted=tuple(r for r in task.replies if r.outcome is not Outcome.NOTHING_ASKED),
             facts=proposal.facts and proposal.facts.but(remarks=_remarks_of(self._items)),
         )
 
