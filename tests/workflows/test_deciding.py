@@ -1,8 +1,11 @@
 """Every word of the owner counts, is refused, or leaves a step that says why it did not."""
 
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestClient, TestServer
 
 import worker
 from activities.deciding import ask_to_decide
@@ -12,6 +15,8 @@ from domain.tasks.deciding import objection_to, verdict_in
 from domain.tasks.reason import Code
 from domain.tasks.task import ApprovalRequest, Decision, Kind, OwnersVerdict, Version
 from simulator.model import call
+from starter.session import open_session
+from starter.ui.actions import act
 from tests.support.queue import QueueRig, feedback
 from tests.support.world import APP, FIX_LOGIC, FIX_TYPO, answered, changed, edit
 
@@ -88,6 +93,27 @@ async def test_with_no_worker_a_decision_shows_and_only_a_cancel_overrides_it(wo
     assert (await status_of(world.client, handle.id)).why.cause.code is Code.IS_CANCELLED
     await world.serve()
     assert ((await handle.result()).code, world.pushes()) == (Code.CANCELLED, [])
+
+
+async def test_the_page_sends_edits_back_too_and_refuses_a_second_decision(world):
+    world.script(FIX_LOGIC, answered(), edit("round(", "int("), answered())
+    pull, app = world.pull(), web.Application()
+    async with worker.serve(world.client, world.settings, Environment()):
+        handle = await start_task(world.client, world.request(pull))
+        form = {"id": handle.id, "digest": (await world.asked(handle)).digest}
+    back = {"action": "changes", "text": "Use int.", "reply:F1": "My words."}
+
+    async with open_session(None) as session:
+        app.router.add_post("/", partial(act, session))
+        async with TestClient(TestServer(app)) as page:
+            first = await page.post("/", data=form | back)
+            second = await page.post("/", data=form | {"action": "approve"})
+
+    assert (first.status, second.status) == (200, 409)
+    await world.serve()
+    await world.approve(handle, 2)
+    await handle.result()
+    assert "My words." in pull.threads[0].replies[0].body
 
 
 async def test_the_same_words_twice_show_what_waits(world, toban):
