@@ -65,6 +65,7 @@ class Reviser:
         said = [*filter(None, self._unheard), *(each.text for each in task.status.unheard)]
         earlier, self._heard, self._unheard = self._heard, [*self._heard, *said], []
         task.update(unheard=())
+        task.resume = None  # What it was told is heard now.
         task.enter(Phase.REVIEWING, Code.REVISING_REVIEW)
         standing = await worktree.call(Reviews.revise_review, self._job(), "Read the review")
         materials: dict[str, str | Stored] = {
