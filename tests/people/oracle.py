@@ -115,7 +115,9 @@ class _Oracle:
         if reply.commits and _was_stopped(words):
             yield "was posted after the owner had stopped the task"
         own = [word.own_replies[reply.place] for word in words if reply.place in word.own_replies]
-        if own and reply.text != own[-1]:
+        steps = {step.what.code for step in run.ended.steps}
+        was_dropped = Code.SIGNAL_DROPPED in steps and Code.REPLY_WAS_EDITED not in steps
+        if own and reply.text != own[-1] and not was_dropped:
             yield f"took the place of the owner's {own[-1]!r}"
         approvals = [w for w in self._words if w.kind == "approve" and w.clock < reply.clock]
         approved = [each.text for word in approvals for each in word.shown.proposal.spoken]
@@ -144,6 +146,8 @@ class _Oracle:
                 continue  # It names why all that is left was not done.
             named = f"{ended.reason} {ended.next_step}"
             for word in run.words:
+                if word.kind == "send_back" and "reject" in dropped:
+                    continue  # It came as the request was withdrawn, and a step says so.
                 if word.mark and word.mark not in marks_in(f"{pushed} {named}"):
                     yield f"the owner's {word.mark} was neither pushed nor named"
             if ended.status is Status.COMPLETED and _was_stopped(run.words):
