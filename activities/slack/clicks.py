@@ -26,6 +26,8 @@ from domain.slack.card import (
     REJECT_ACTION,
     REPLY_BOX,
     ButtonValue,
+    CardEnding,
+    CardOutcome,
     OpenCard,
     card_prefix,
 )
@@ -97,7 +99,8 @@ class Clicks:
         return None if counted else Code.LABEL_ALREADY_DECIDED
 
     async def _decide(self, card_id: str, verdict: OwnersVerdict) -> bool:
-        answer = await self.temporal.get_workflow_handle(card_id).query(
+        shown = self.temporal.get_workflow_handle(card_id)
+        answer = await shown.query(
             "asks_about",
             reject_condition=QueryRejectCondition.NOT_OPEN,
             rpc_timeout=_PATIENCE,
@@ -108,4 +111,9 @@ class Clicks:
         # A card shows the replies of its own version, and no others.
         decision = verdict.decision.but(replies_digest=card.replies_digest)
         task = self.temporal.get_workflow_handle(card.task_id, run_id=card.run_id)
-        return not await ask_to_decide(task, verdict.but(decision=decision), _PATIENCE)
+        if not await ask_to_decide(task, verdict.but(decision=decision), _PATIENCE):
+            return True
+        # A task that was terminated could not tell its card.
+        if (await task.describe()).close_time and await shown.query("asks_about"):
+            await shown.signal("settle", CardOutcome(ending=CardEnding.ENDED))
+        return False
