@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections.abc import Awaitable
 from contextlib import suppress
 from urllib.parse import quote
 
@@ -21,15 +22,24 @@ _FILES_LOOKED_AT = 20
 
 
 async def read_present(
-    client: GitHubClient, store: Store, pr: PullRequest, query: PresentQuery
+    client: GitHubClient, store: Store, pr: Awaitable[PullRequest], query: PresentQuery
 ) -> Present:
+    now, remarks = await asyncio.gather(
+        _branches(client, pr, query), _remarks(client, store, query)
+    )
+    return now.but(remarks=remarks)
+
+
+async def _branches(
+    client: GitHubClient, reading: Awaitable[PullRequest], query: PresentQuery
+) -> Present:
+    pr = await reading
     then, obstacle = query.facts, pr.why_not_writable()
     if not pr.head or pr.why_closed():
         kept_head = await _holds(client, pr.base.slug, pr.head_sha, then.head)
         return Present(**dict(then), obstacle=obstacle, kept_head=kept_head)
-    head, remarks, shortcuts, (approvers, dismisses) = await asyncio.gather(
+    head, shortcuts, (approvers, dismisses) = await asyncio.gather(
         _tip(client, pr.head.slug, pr.head.name),
-        _remarks(client, store, query),
         read_shortcuts(client, pr.ref) if query.before_a_push else asyncio.sleep(0, ()),
         _approvals(client, pr),
     )
@@ -42,7 +52,6 @@ async def read_present(
         head=head,
         base=pr.base.name,
         base_tip=base_tip or then.base_tip,
-        remarks=remarks,
         shortcuts=shortcuts,
         approvers=approvers,
         push_dismisses=dismisses,

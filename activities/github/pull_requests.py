@@ -78,7 +78,7 @@ class GitHubActivities:
 
     @activity.defn
     async def read_present(self, query: PresentQuery) -> Present:
-        pr = await self.read_pull_request(query.pull_request)
+        pr = self.read_pull_request(query.pull_request)
         return await read_present(self.client, self.store, pr, query)
 
     @activity.defn

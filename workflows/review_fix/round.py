@@ -1,5 +1,6 @@
 """One round of feedback is one piece of work: code applies the suggestions, and one agent does the rest."""
 
+import asyncio
 from collections.abc import Iterable, Iterator, Sequence
 
 from activities.contracts.worktrees import SuggestionJob, Worktrees
@@ -73,6 +74,9 @@ class Round(Editor[FixReport]):
         self._proposed: set[str] = set()
         """The keys of requests whose reply is in a proposal, and so goes out only with one."""
         self._readings = 0
+        self._answering: asyncio.Task[None] | None = None
+        """Posts the early answers while the checks run and the diff is judged."""
+        task.tidy_ups.append(self._stop_answering)
 
     # Working.
 
@@ -151,17 +155,29 @@ class Round(Editor[FixReport]):
 
     def kept_report(self, report: FixReport) -> FixReport | None:
         ids = {item.key: item.id for item in self._items}
-        if any(each.id not in ids for each in report.answers):
+        # An answer may have been posted since.
+        answers = [a for a in report.answers if a.id in ids or a.outcome is not Outcome.ANSWERED]
+        if any(each.id not in ids for each in answers):
             return None
-        return report.but(answers=tuple(each.but(id=ids[each.id]) for each in report.answers))
+        return report.but(answers=tuple(each.but(id=ids[each.id]) for each in answers))
 
     async def on_report(self) -> bool:
         ids = {item.id: item for item in self._items}
         self._answers |= {ids[a.id].key: a for a in self.report.answers if a.id in ids}
         if not await self._suggestions_stand():
             return False
-        await self._answer_questions()
+        self._answering = asyncio.create_task(self._answer_questions())
         return True
+
+    async def finish_answering(self) -> None:
+        answering, self._answering = self._answering, None
+        if answering:
+            await answering
+
+    async def _stop_answering(self) -> None:
+        if self._answering:
+            self._answering.cancel()
+            await asyncio.gather(self._answering, return_exceptions=True)
 
     async def _suggestions_stand(self) -> bool:
         """If the agent has undone one, code can no longer answer for it, nor commit it apart."""

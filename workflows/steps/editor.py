@@ -172,6 +172,9 @@ class Editor(Generic[WorkT]):
         """False if the agent has to report again."""
         return True
 
+    async def finish_answering(self) -> None:
+        """Wait for what `on_report` has begun to post."""
+
     def report_to_keep(self) -> WorkT:
         return self.report
 
@@ -212,6 +215,7 @@ class Editor(Generic[WorkT]):
         raise ChecksFailed(self.checks[-1])
 
     async def _ask(self) -> None:
+        await self.finish_answering()
         report = await self._conversation.ask(self._find_flaw)
         self.report = report.without_orders(issues_given(self.worktree.task.request))
 

@@ -70,6 +70,7 @@ class Gate:
         while True:
             await editor.work()
             if task.earlier.cleared == self._worktree.workspace.digest:
+                await editor.finish_answering()
                 return Clearance(self._proposal(), by="earlier_run")
             if not (judged := await self._judge()):
                 continue
@@ -123,6 +124,7 @@ class Gate:
         if worktree.workspace.has_change:
             asked = highest(self._asked, editor.asked)
             judged = await judge_diff(worktree, asked, editor.checks, by_code=editor.by_code)
+        await editor.finish_answering()
         if editor.has_news:
             return None
         proposal = self._proposal()
@@ -319,6 +321,7 @@ class Gate:
             await editor.catch_up()
             while not judged and not task.approvals.verdict:
                 await editor.work()
+                await editor.finish_answering()
                 judged = await self._judge(joining=True) if not task.approvals.verdict else None
         except Skip as failure:  # It must not cost the owner the version that is ready.
             task.stop_if_cancelled()
