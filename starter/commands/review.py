@@ -20,8 +20,9 @@ from domain.review_output.as_markdown import markdown
 from domain.review_output.as_sarif import sarif
 from domain.risk.level import Risk
 from domain.settings import Settings
+from domain.tasks.reason import Code
 from domain.tasks.task import Kind, Status, TaskRequest, TaskStatus
-from domain.tasks.task_text import command_for, facts
+from domain.tasks.task_text import explained, facts
 from domain.value import BadInput
 from starter import output
 from starter.checkout.base import find_base, resolve_commit
@@ -260,11 +261,9 @@ def _apply(
             raise BadInput("they did not pass the risk gate")
         apply_patch(checkout, patch)
     except BadInput as cause:
-        show = command_for("show", status, "--patch")
-        kept = f"The fixes were not applied: {cause}. They are kept: `{show}`."
-        return status.model_copy(update={"status": Status.SKIPPED, "next_step": kept})
-    applied = "The fixes are applied to your working files. Read them, and commit."
-    return status.model_copy(update={"next_step": applied})
+        kept = Code.FIXES_NOT_APPLIED.of(detail=cause)
+        return explained(status.but(status=Status.SKIPPED), status.why, kept)
+    return explained(status, status.why, Code.FIXES_APPLIED.of())
 
 
 def _exit_code(status: TaskStatus, result: ReviewResult | None, threshold: Grade | None) -> int:
