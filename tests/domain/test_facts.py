@@ -8,7 +8,7 @@ from domain.tasks.reason import Code
 
 THEN = Facts(head="h", base="main", base_tip="b", remarks={"t": Remark(url="u", keys=("c1",))})
 GO_ON, REDO, ASK_AGAIN, END = NextStep
-PUSH, MERGE, ANSWERS, CLAIMS = Pending
+PUSH, MERGE, ANSWERS, CLAIMS, REVIEW = Pending
 
 
 def remarks(*keys, place="t"):

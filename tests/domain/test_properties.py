@@ -69,6 +69,7 @@ def test_an_approval_counts_only_for_the_diff_that_waits(events):
     approvals, now, asked = approval.Approvals(), datetime.now(UTC), []
     for verb, digest in events:
         if verb == "ask":
+            approvals.withdraw()
             asked.append(digest or "c")
             until = now + timedelta(days=1)
             approvals.ask(ApprovalRequest(digest=asked[-1], number=0, reasons=(), expires_at=until))

@@ -32,7 +32,10 @@ def respelled(tmp_path, path, header="", beside=None, **settings):
 )
 def test_a_generated_file_is_never_edited_unasked(tmp_path, path, facts):
     judged = respelled(tmp_path, path, **facts)
-    assert (judged.risk, to_be_trusted(as_suggestion(judged))) == ("medium", ())
+    assert (judged.risk, to_be_trusted(as_suggestion(judged, judged.but(classes=())))) == (
+        "medium",
+        (),
+    )
     assert Code.CHANGES_GENERATED_FILE.of(path=path) in judged.reasons
 
 

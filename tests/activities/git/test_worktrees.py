@@ -146,11 +146,12 @@ async def test_rules_that_link_to_each_other_are_read_once(pool, workspace):
 async def test_a_signed_commit_is_pushed_once_however_often_it_is_tried(pool, workspace, tmp_path):
     key = tmp_path / "key"
     subprocess.run(["ssh-keygen", "-q", "-t", "ecdsa", "-N", "", "-f", key], check=True)
+    changed = await after(pool, workspace, "touch new")
     push = Push(
-        workspace=await after(pool, workspace, "touch new"),
+        workspace=changed,
         branch=RemoteBranch(url=workspace.source, name="toban/x"),
         create=True,
-        message="Add a file",
+        commits=[{"message": "Add a file", "checkpoint": changed.checkpoint}],
         at="2026-01-01T00:00:00Z",
         git=GitSettings(signing_key=str(key), signing_format="ssh"),
     )
