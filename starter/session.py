@@ -22,6 +22,7 @@ from activities.store import Store
 from domain.settings import Settings
 from starter.server.connection import connect
 from starter.server.daemon import private_folder, rotated
+from starter.server.embedded import EmbeddedServer
 from starter.service.logs import logging_to
 from starter.service.standing import StandingWorker, standing_workers, workers_folder
 from starter.settings.file import load_settings, settings_path
@@ -146,6 +147,8 @@ async def open_session(
     store = Store(settings.worker.store, home)
     connection = await connect(home, settings.operations.metrics if standing else None)
     async with AsyncExitStack() as resources:
+        if connection.ui_url:
+            resources.enter_context(EmbeddedServer(home).ending_this_process())
         session = Session(
             settings, environment, connection.client, store, connection.ui_url, resources, config
         )

@@ -119,6 +119,11 @@ class Daemon:
                     return True
         raise TimeoutError(f"the {self.name} (process {pid}) does not stop")
 
+    def wait(self) -> None:
+        """Block until it has ended."""
+        with self._pid_file.open("rb") as opened:
+            fcntl.flock(opened, fcntl.LOCK_SH)
+
     def last_words(self) -> str:
         lines = self.log.read_text(errors="replace").strip().splitlines() or ["it said nothing"]
         return f"{lines[-1][-400:].removeprefix('toban: ')} (see {self.log})"

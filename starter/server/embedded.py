@@ -2,9 +2,11 @@
 
 import os
 import socket
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
+from threading import Event, Thread
 
 import psutil
 from pydantic import ValidationError
@@ -15,6 +17,7 @@ from activities.errors import Stop
 from activities.ports import family, listening_ports
 from domain.tasks.search_attributes import Attribute
 from domain.value import Value
+from starter import output
 from starter.server.daemon import Daemon, polling, private_folder
 from starter.server.gate import LOOPBACK, socket_table
 from starter.server.namespace import ensure_search_attributes, keep_history
@@ -104,6 +107,26 @@ class EmbeddedServer:
         async with self._daemon.in_turn():
             self._ready_file.unlink(missing_ok=True)
             return await self._daemon.stop(patience=10)
+
+    @contextmanager
+    def ending_this_process(self) -> Iterator[None]:
+        """A server that ends frees its port, where another account could pose as the server."""
+        left = Event()
+
+        def watch() -> None:
+            self._daemon.wait()
+            if left.is_set():
+                return
+            try:
+                output.progress("toban: Temporal has stopped; `toban up` goes on with the tasks")
+            finally:
+                os._exit(2)  # An orderly end would still report to that port. A kill loses nothing.
+
+        Thread(target=watch, daemon=True).start()
+        try:
+            yield
+        finally:
+            left.set()
 
     def _remembered(self) -> Ports | None:
         try:

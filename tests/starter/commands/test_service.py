@@ -1,10 +1,13 @@
+import asyncio
 import json
+import os
 import signal
 import subprocess
 import sys
 from pathlib import Path
 
 from activities.environment import Environment
+from starter.server.embedded import EmbeddedServer
 from starter.service.standing import standing_workers
 
 
@@ -48,6 +51,18 @@ def test_down_ends_a_foreground_worker_of_the_embedded_server(toban):
             assert worker.wait(timeout=60) == 0
         finally:
             worker.kill()
+
+
+def test_a_worker_does_not_outlive_the_embedded_server(toban):
+    command = [sys.executable, "-P", "-m", "starter", "worker"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as worker:
+        try:
+            worker.stdout.readline()
+            os.kill(asyncio.run(EmbeddedServer(Environment().toban_home).pid()), signal.SIGKILL)
+            assert worker.wait(timeout=60) == 2
+        finally:
+            worker.kill()
+        assert b"Temporal has stopped" in worker.stderr.read()
 
 
 def test_down_in_a_new_home_makes_nothing(toban):
