@@ -70,6 +70,10 @@ class RecordActivities(Records):
         return len(entries)
 
     @activity.defn
+    async def count_entries(self, transcript: str) -> int:
+        return len(await self.store.keys(transcript, r"\d+\.json"))
+
+    @activity.defn
     async def keep_proposal(self, job: ProposalJob) -> KeptProposal:
         evidence = job.proposal.evidence
         record, classes = [], (*job.request.classes, *(evidence.classes if evidence else ()))

@@ -80,6 +80,10 @@ class Records(Contract, ABC):
 
     @activity.defn
     @abstractmethod
+    async def count_entries(self, transcript: str) -> int: ...
+
+    @activity.defn
+    @abstractmethod
     async def keep_proposal(self, job: ProposalJob) -> KeptProposal:
         """Adds the classes that have earned a proposal of trust."""
 

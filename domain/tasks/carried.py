@@ -24,6 +24,8 @@ class LastTurn(Value):
     """See `question_of`. None for the task's own agent, which goes on whatever has changed."""
     files: Files | None = None
     """An editor's."""
+    is_behind: bool = False
+    """Later turns are stored, and their work was taken back."""
 
     @property
     def name(self) -> str:

@@ -21,6 +21,7 @@ from tests.chaos.workers import KillPlan
 # No story reaches these, and they only read.
 UNREACHED = {
     "branch_awaits_merge",
+    "count_entries",
     "end_abandoned",
     "estimate_review",
     "find_needs",

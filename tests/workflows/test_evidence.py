@@ -32,6 +32,13 @@ def new_test(expected):
     return edit(HEAD, HEAD + case, "test_sums.py")
 
 
+def only_if_sent_back(request):
+    """A model that fails when it is asked for a test."""
+    if "Say why." not in request.last_user_text:
+        raise LookupError("no reply")
+    return answered(message="Reworded")
+
+
 async def shown(world, handle):
     """The first request, once its evidence is whole."""
     status = await world.until(handle, lambda now: now.approval and not now.approval.awaits_run)
@@ -86,6 +93,18 @@ async def test_the_first_diff_waits_if_no_test_comes_of_it(world, attempt):
     assert (pull.read("test_sums.py"), pull.commits()[-1].message.strip()) == (TEST, "First")
     assert pull.read("sums.py") == SUMS.replace("max(prices)", "max(prices, default=0)")
     assert len(pull.threads[0].replies) == 1
+
+
+async def test_the_agent_gets_the_owners_comment_after_a_turn_that_failed(world):
+    world.configure_repo(trust=["verified"], checks=CHECKS)
+    world.script(UNTESTED, answered(), then=only_if_sent_back)
+    handle = await world.start(world.pull(files=FILES))
+    request = await world.asked(handle)
+
+    await handle.signal("reject", Decision(digest=request.digest, comment="Say why."))
+
+    await world.asked(handle, 2)
+    assert "Say why." in world.editor_requests()[-1].last_user_text
 
 
 async def test_an_approval_during_the_extra_run_keeps_the_fix_from_going_unasked(world):

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 from pydantic import ValidationError
+from temporalio.exceptions import ActivityError
 
 from activities.contracts.agent import ClaudeCodeRun, Model, Position, ToolRun, Tools, Turn, Turned
 from activities.contracts.records import Records, TranscriptCopy
@@ -83,6 +84,8 @@ class Conversation(Generic[ReportT]):
         )
         self._position: Position = Position(transcript=task.new_transcript(name))
         self._unsent: list[Part] = []
+        self._is_behind = False
+        """The transcript may go on past its position, with work that was given up."""
 
     @property
     def has_news(self) -> bool:
@@ -115,6 +118,9 @@ class Conversation(Generic[ReportT]):
         for _ in range(_SLIPS_FORGIVEN + 1):
             try:
                 report = self._report_type.model_validate(await self._work())
+            except ActivityError:
+                self._is_behind = True
+                raise
             except ValidationError as error:
                 flaw: str | None = "; ".join(flaws_in(error))
             else:
@@ -153,6 +159,8 @@ class Conversation(Generic[ReportT]):
         await wait_while_paused(task)
         if cap := task.used.cap_reached(task.settings):
             raise CapReached(cap)
+        if self._is_behind:
+            await self._move_to_the_end()
         earlier = None if self._position.length else self._go_back_to_the_last_turn()
         if self._listens and not earlier:
             self.tell(*task.pass_on_told())
@@ -188,11 +196,18 @@ class Conversation(Generic[ReportT]):
         checkpoint = self._worktree.workspace.checkpoint
         return checkpoint.patch if checkpoint else None
 
+    async def _move_to_the_end(self) -> None:
+        """An entry is written once, so a new message in the place of a stored one would be lost."""
+        transcript = self._position.transcript
+        length = await self._task.call(Records.count_entries, transcript, "Find the last entry")
+        self._position, self._is_behind = self._position.but(length=length), False
+
     def _go_back_to_the_last_turn(self) -> LastTurn | None:
         """After a migration. A turn that is taken again returns its stored reply."""
         if turn := self._task.last_turn_of(self._name, self._unsent):
             self._position = Position(transcript=turn.transcript, length=turn.length)
             self._unsent, self._after = list(turn.message), None
+            self._is_behind = turn.is_behind
             if turn.files and self._worktree:
                 self._worktree.restore(turn.files)
         return turn
