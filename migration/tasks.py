@@ -34,6 +34,9 @@ async def read_task(run: OldRun, _: Installation) -> Restart:
     for event in run.events:
         if event.kind == "activity":
             work.read(event, is_approved=owner.has_approved)
+        elif event.kind == "memo" and event.name == STATUS_MEMO:
+            for step in status_from(event.inputs[0]).steps:
+                work.see(step)
         owner.read(event)
     status = statuses[-1].model_copy(
         update={

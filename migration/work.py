@@ -7,6 +7,7 @@ from activities.contracts.worktrees import Applied
 from domain.feedback.items import FeedbackItem, OpenFeedback, Reply
 from domain.tasks.carried import LastTurn, Work, question_of
 from domain.tasks.reason import Code
+from domain.tasks.task import Step
 from domain.worktree.checks import CheckOutcome, CheckRun
 from domain.worktree.workspace import Files
 from migration.history import Event
@@ -39,6 +40,19 @@ class WorkReader:
         self._reading, self._is_sorted = work.feedback, work.is_sorted
         self._editor: str | None = None
         self._yet_to_go_on = set(work.turns)
+        self._before_the_test: tuple[Work, Files | None] | None = None
+
+    def see(self, step: Step) -> None:
+        """What the agent did for a missing test is forgotten, if the task has taken it back."""
+        if step.what.code == Code.ASKING_FOR_A_TEST:
+            self._before_the_test = self.work, self._files
+        elif step.what.code == Code.TEST_NOT_ADDED and self._before_the_test:
+            (work, self._files), self._before_the_test = self._before_the_test, None
+            turns = {
+                key: turn.but(is_behind=turn.name == "editor") for key, turn in work.turns.items()
+            }
+            self.work = work.but(used=self.work.used, turns=turns)
+            self._editor = self._editor if self._editor in turns else None
 
     def read(self, event: Event, *, is_approved: bool) -> None:
         given = event.inputs[0] if event.inputs else None

@@ -17,6 +17,14 @@ from tests.support.panel_of_one import claim, seat_one_reviewer
 from tests.support.queue import eventually
 from tests.support.remote import connect_slack, read
 from tests.support.world import APP, FIX_LOGIC, FIX_TYPO, answered
+from tests.workflows.test_evidence import (
+    CHECKS,
+    FILES,
+    TESTED,
+    UNTESTED,
+    new_test,
+    only_if_sent_back,
+)
 
 
 @pytest.fixture
@@ -241,3 +249,24 @@ async def test_feedback_that_came_before_the_migration_is_shown_in_a_new_request
 
     request = await world.asked(world.client.get_workflow_handle(first.id), 2)
     assert request.replies_digest != shown.replies_digest
+
+
+@pytest.mark.parametrize(
+    "attempt", [[], [new_test(0), TESTED, answered()]], ids=["model fails", "more than a test"]
+)
+async def test_a_test_that_was_given_up_stays_given_up(world, upgrade, attempt):
+    world.configure_repo(trust=["verified"], checks=CHECKS)
+    world.script(UNTESTED, answered(), *attempt, then=only_if_sent_back)
+    shown = await world.asked(first := await world.start(pull := world.pull(files=FILES)))
+    answered_before = len(world.editor_requests())
+
+    await upgrade()
+
+    handle = world.client.get_workflow_handle(first.id)
+    await handle.signal("reject", Decision(digest=shown.digest, comment="Say why."))
+    await world.approve(handle, 2)
+    await handle.result()
+    since = world.editor_requests()[answered_before:]
+    assert ["Say why." in each.last_user_text for each in since] == [True]
+    assert pull.commits()[-1].message.strip() == "Reworded"
+    assert "test_largest" not in pull.read("test_sums.py")
