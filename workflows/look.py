@@ -212,9 +212,8 @@ class Look:
         query = HearingQuery(settings=settings, said=said)
         heard = await self._attempt(SlackHints.hear, query, "Slack")
         if heard and (ref := heard.whose):
-            standings = await self._attempt(GitHubFacts.read_standings, [ref], "GitHub")
-            # Where GitHub cannot say, the task reads it again, and reports what is wrong.
-            mine = bool(standings and standings.get(str(ref)))
+            if (mine := await self._attempt(GitHubFacts.is_mine, ref, "GitHub")) is None:
+                return  # A guess could start the wrong kind of task, so a later look tries again.
             heard = await self._attempt(SlackHints.hear, query.but(mine=mine), "Slack")
         if not (heard and heard.settled):
             return

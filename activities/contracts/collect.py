@@ -121,5 +121,10 @@ class GitHubFacts(Contract, ABC):
 
     @activity.defn
     @abstractmethod
+    async def is_mine(self, ref: PullRequestRef) -> bool:
+        """False if GitHub refuses to say. A task then reads it again, and reports what is wrong."""
+
+    @activity.defn
+    @abstractmethod
     async def read_standings(self, refs: list[PullRequestRef]) -> dict[str, bool | None]:
         """Whether each is mine, or None if it is closed or gone. Unreadable ones are left out."""

@@ -82,6 +82,13 @@ class GitHubFactActivities(GitHubFacts):
         return decision.but(why_not="it is ready to merge" if decision.notices else idle)
 
     @activity.defn
+    async def is_mine(self, ref: PullRequestRef) -> bool:
+        with suppress(Refused):
+            pull = await self._read(ref)
+            return bool(pull and pull["state"] == "open" and await self._is_me(pull["user"]))
+        return False
+
+    @activity.defn
     async def read_standings(self, refs: list[PullRequestRef]) -> dict[str, bool | None]:
         standings, faults = {}, 0
         for ref in refs:

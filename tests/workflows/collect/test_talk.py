@@ -3,6 +3,8 @@
 import asyncio
 from datetime import timedelta
 
+import pytest
+
 from activities.collect.hearing import Hearing
 from activities.contracts.queue import Order
 from activities.errors import TryAgain
@@ -190,6 +192,18 @@ async def test_a_missed_mention_in_any_channel_goes_through_the_queue_and_its_al
     assert not await tasks(world)
 
 
+async def test_a_failed_read_does_not_make_my_pull_request_somebody_elses(world):
+    slack, mine = connect_slack(world, "slack"), world.pull()
+    await world.serve()
+    await LimitsClient(world.client, world.settings).signal("set_paused", True)
+    slack.post(direct(slack), slack.me, f"<{mine.url}>")
+    world.github.before("GET", f"/pulls/{mine.number}$").fail(502)
+
+    outcome = await collect(world)
+
+    assert [each.kind for each in outcome.found if each.source == "slack"] == [Kind.REVIEW_FIX]
+
+
 async def test_a_fix_asked_for_before_the_triage_waits_for_it_within_the_rate_limit(world):
     world.create_repo({"app.py": APP})
     channel = world.sim.slack.channel("alerts")
@@ -217,6 +231,7 @@ async def test_a_fix_asked_for_before_the_triage_waits_for_it_within_the_rate_li
     assert "Prices are floats." in brief.partition("<background>")[2]
 
 
+@pytest.mark.restarts
 async def test_a_worker_that_is_killed_at_its_reaction_starts_the_task_once(world):
     world.create_repo({"app.py": APP})
     world.configure(worker={"heartbeat_timeout": "5s"})
