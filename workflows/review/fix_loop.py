@@ -48,6 +48,7 @@ class FixLoop:
     async def _fix_or_roll_back(self) -> Loop | None:
         worktree, index = self._worktree, len(self._rounds) - 1
         checkpoint = worktree.workspace.checkpoint
+        unheard, times_told = self._task.status.unheard, len(self._task.told)
         try:
             stop = await self._fix_and_review()
         except ChecksFailed as failure:
@@ -60,7 +61,11 @@ class FixLoop:
         except (AgentFailed, ActivityError) as error:
             stop = Loop(ending=LoopEnding.FIXER_FAILED, detail=why_it_failed(self._task, error))
         self._charge()
-        if stop and worktree.workspace.checkpoint != checkpoint:
+        must_roll_back = stop and worktree.workspace.checkpoint != checkpoint
+        if must_roll_back or (stop and stop.ending is LoopEnding.FIXER_FAILED):
+            # What the owner said went to a fixer whose work does not count.
+            self._task.update(unheard=(*unheard, *self._task.told[times_told:]))
+        if must_roll_back:
             self._task.enter(Phase.EDITING, Code.ROLLING_BACK.of(round=index + 1))
             worktree.save(checkpoint)
             self._amend(index, rolled_back=True)

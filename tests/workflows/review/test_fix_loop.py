@@ -1,5 +1,6 @@
 """Every ending of the fix loop, on real git and real Temporal."""
 
+import asyncio
 from dataclasses import replace
 
 import pytest
@@ -8,6 +9,7 @@ from temporalio.worker import Replayer
 from domain.review.result import LoopEnding
 from domain.tasks.catalogue import say
 from domain.tasks.reason import Code
+from domain.tasks.steering import Told
 from domain.tasks.task import Status
 from simulator.model import call, stop
 from tests.support.panel import (
@@ -21,7 +23,7 @@ from tests.support.panel import (
     reviewed,
     seat_panel,
 )
-from tests.support.world import edit
+from tests.support.world import EDITOR, edit
 from worker import WORKFLOW_RUNNER
 from workflows.review.pr_review import PullRequestReview
 
@@ -196,6 +198,21 @@ async def test_a_cap_in_a_later_review_keeps_the_fixes_that_counted(world, pull)
     assert [each.rolled_back for each in result.loop.rounds] == [False, True, False]
     assert titles(result.findings) == ["three"]
     assert "+c = 2" in await patch_of(world, status)
+
+
+async def test_words_for_a_fix_that_is_rolled_back_still_reach_the_review(world, pull):
+    fixer(world, "one", edit(A, "BROKEN"))
+    reviewing = world.model.before("POST", "messages").hold()
+    handle = await world.start(pull, **review_request(fix=True))
+    await asyncio.to_thread(reviewing.wait, 120)
+
+    await handle.signal("tell", Told(text="Keep the name."))
+    reviewing.release()
+
+    await handle.result()
+    assert "Keep the name." in world.editor_requests()[0].opening
+    last = world.model.requests[-1].body.decode()
+    assert (EDITOR in last, "Keep the name." in last) == (False, True)
 
 
 async def test_a_fix_that_nobody_could_confirm_does_not_count(world, pull):
