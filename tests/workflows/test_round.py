@@ -1,5 +1,7 @@
 """A round is one piece of work with one proposal, whatever happens on the pull request meanwhile."""
 
+import asyncio
+
 import pytest
 
 from activities.decision_view import read_decision
@@ -125,6 +127,25 @@ async def test_the_version_that_was_shown_can_be_approved_and_later_feedback_is_
     assert [len(each.replies) for each in pull.threads] == [1, 0]
     await world.approve(handle, 3)
     assert (await handle.result()).why.outcomes == {"fixed": 2}
+
+
+async def test_feedback_that_is_left_for_the_next_round_reaches_no_agent_before(world):
+    world.configure(ci={"poll": "1h"})
+    pull = world.pull(None, {"limits.py": LIMITS})
+    pull.comment_on_line("mika", "limits.py", 1, RAISE_MOST)
+    first = await world.asked(handle := await world.start(pull))
+    world.script(RAISE_LEAST, answered())
+    pull.comment_on_line("mika", "limits.py", 2, "Make it two.")
+    sorting = world.model.before("POST", "messages").hold()
+    await handle.signal("look_again")
+    await asyncio.to_thread(sorting.wait, 120)
+
+    await handle.signal("approve", Decision(digest=first.digest))
+    sorting.release()
+
+    await world.asked(handle, 2)
+    assert [len(each.replies) for each in pull.threads] == [1, 0]
+    assert "<applied>" not in world.editor_requests()[0].opening
 
 
 async def test_never_mind_is_shown_before_anything_is_pushed(world):

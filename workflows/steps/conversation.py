@@ -39,6 +39,7 @@ _RUN_SECONDS = 600
 _SLIPS_FORGIVEN = 2
 # On the way to one report. An agent that fills its window more often is going round in circles.
 _MOST_RECAPS = 10
+_WENT_BACK = Prompt(name="went_back")
 
 
 class AgentFailed(Skip):
@@ -110,6 +111,16 @@ class Conversation(Generic[ReportT]):
         """Its first message stays, since nothing makes sense without that."""
         if self._position.length:
             self._unsent = []
+
+    def way_back(self) -> Callable[[], None]:
+        """Calling the result takes out of an unsent first message all that is added from now on."""
+        brief = list(self._unsent)
+
+        def go_back() -> None:
+            if not self._position.length:
+                self._unsent = brief
+
+        return go_back
 
     async def ask(self, find_flaw: Callable[[ReportT], str | None] = lambda _: None) -> ReportT:
         """A report that is malformed, or that `find_flaw` objects to, goes back to the agent."""
@@ -198,9 +209,14 @@ class Conversation(Generic[ReportT]):
 
     async def _move_to_the_end(self) -> None:
         """An entry is written once, so a new message in the place of a stored one would be lost."""
-        transcript = self._position.transcript
+        transcript, self._is_behind = self._position.transcript, False
+        if not self._position.length:
+            self._position = Position(transcript=self._task.new_transcript(self._name))
+            return
         length = await self._task.call(Records.count_entries, transcript, "Find the last entry")
-        self._position, self._is_behind = self._position.but(length=length), False
+        self._position = self._position.but(length=length)
+        if _WENT_BACK not in self._unsent:
+            self._unsent.insert(0, _WENT_BACK)
 
     def _go_back_to_the_last_turn(self) -> LastTurn | None:
         """After a migration. A turn that is taken again returns its stored reply."""

@@ -234,11 +234,12 @@ class Editor(Generic[WorkT]):
 
     def way_back(self) -> Callable[[], None]:
         """Calling the result takes back all that the editor does from now on."""
-        proposal = self.propose()
+        proposal, restore_brief = self.propose(), self._conversation.way_back()
         state = self.report, self.by_code, self._has_reported, self.has_more
 
         def go_back() -> None:
             self.go_back_to(proposal)
+            restore_brief()
             self.report, self.by_code, self._has_reported, self.has_more = state
 
         return go_back

@@ -154,6 +154,7 @@ class Gate:
     async def _join(self) -> None:
         """New feedback makes a further version. The request stays open for the earlier ones."""
         editor, task, further = self._editor, self._task, None
+        go_back = editor.way_back()
         try:
             await self._recheck.join_feedback()
             while not further and not task.approvals.verdict:
@@ -168,4 +169,5 @@ class Gate:
         if further and not task.approvals.verdict:
             await self._show(further)
         else:
-            editor.go_back_to(self._latest.proposal)
+            go_back()
+            editor.has_more = True
