@@ -6,6 +6,7 @@ import string
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
+from functools import partial
 
 from temporalio.service import RPCError
 
@@ -170,7 +171,15 @@ class Story:
 
     async def failed(self, *summaries):
         """Whether an activity with one of these summaries has failed for good."""
-        handle = self.stage.client.get_workflow_handle(self.task_id)
+        listing = partial(self.stage.client.list_workflows, f"WorkflowId = '{self.task_id}'")
+
+        async def runs():
+            return [each.run_id async for each in listing()]
+
+        return any([await self._failed_in(run, summaries) for run in await eventually(runs)])
+
+    async def _failed_in(self, run_id, summaries):
+        handle = self.stage.client.get_workflow_handle(self.task_id, run_id=run_id)
         events = (await eventually(handle.fetch_history)).events
         scheduled = {
             each.activity_task_failed_event_attributes.scheduled_event_id
@@ -189,7 +198,7 @@ class Story:
 
     async def approve_if_faults_made_it_ask(self):
         """Toban rightly asks if three tries at the trust record, or at a missing test, fail."""
-        steps = ("Look for reverts", "Read today's trust", "editor: think")
+        steps = ("Look for reverts", "Read today's trust", "editor: think", "risk: think")
         if await self.asked() and await self.failed(*steps):
             self.due.cards, self.asked_instead = 1, True
             await self.approve(self.by_signal)

@@ -28,7 +28,7 @@ UNREACHED = {
     "find_pushed",
     "read_pictures",
 }
-_CALM_SECONDS = 180
+_CALM_SECONDS = 600
 
 
 @dataclass
@@ -108,6 +108,7 @@ def storm(tasks, seed, deadline):
         at_once=20,
         disturbance=0.005,
         disasters=tuple(disasters),
+        patience=1200,  # Under this load, the board has trailed the queue by eight minutes.
         deadline=deadline,
     )
 
