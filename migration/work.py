@@ -1,5 +1,6 @@
 """How far a task's conversations and files had come, read from its activities."""
 
+from collections.abc import Callable
 from typing import Any
 
 from activities.contracts.agent import Turn, Turned
@@ -7,7 +8,6 @@ from activities.contracts.worktrees import Applied
 from domain.feedback.items import FeedbackItem, OpenFeedback, Reply
 from domain.tasks.carried import LastTurn, Work, question_of
 from domain.tasks.reason import Code
-from domain.tasks.task import Step
 from domain.worktree.checks import CheckOutcome, CheckRun
 from domain.worktree.workspace import Files
 from migration.history import Event
@@ -40,19 +40,21 @@ class WorkReader:
         self._reading, self._is_sorted = work.feedback, work.is_sorted
         self._editor: str | None = None
         self._yet_to_go_on = set(work.turns)
-        self._before_the_test: tuple[Work, Files | None] | None = None
 
-    def see(self, step: Step) -> None:
-        """What the agent did for a missing test is forgotten, if the task has taken it back."""
-        if step.what.code == Code.ASKING_FOR_A_TEST:
-            self._before_the_test = self.work, self._files
-        elif step.what.code == Code.TEST_NOT_ADDED and self._before_the_test:
-            (work, self._files), self._before_the_test = self._before_the_test, None
-            turns = {
-                key: turn.but(is_behind=turn.name == "editor") for key, turn in work.turns.items()
-            }
-            self.work = work.but(used=self.work.used, turns=turns)
-            self._editor = self._editor if self._editor in turns else None
+    def way_back(self) -> Callable[[], None]:
+        """Calling the result forgets the editor's work from now on, as the task itself can."""
+        then, state = self.work, (self._opened, self._files, self._reading, self._editor)
+
+        def go_back() -> None:
+            self._opened, self._files, self._reading, self._editor = state
+            now = self.work
+            turns = {key: turn for key, turn in now.turns.items() if turn.name != "editor"}
+            for key in (key for key, turn in then.turns.items() if turn.name == "editor"):
+                turn = then.turns[key]
+                turns[key] = turn.but(is_behind=turn.is_behind or turn != now.turns.get(key))
+            self.work = then.but(used=now.used, sent=now.sent, turns=turns)
+
+        return go_back
 
     def read(self, event: Event, *, is_approved: bool) -> None:
         given = event.inputs[0] if event.inputs else None

@@ -17,7 +17,8 @@ class Approvals:
         self.verdict = carried.verdict if carried else None
         self.carried = carried.request if carried else None
         """A request from before a migration, which the task has yet to come back to."""
-        self._open = None if self.verdict else self.carried
+        # Only the work of the latest version is carried over, so no other can be approved.
+        self._open = self.carried.but(earlier=()) if self.carried and not self.verdict else None
         self.decided = self.asked
         """The number of the version that the verdict is about."""
 

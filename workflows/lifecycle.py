@@ -25,7 +25,7 @@ from domain.value import BadInput
 from workflows.calls import RetrySettings, cause_of, reason_of
 from workflows.steps.notify import tell_owner
 from workflows.steps.recheck import TakenOver
-from workflows.task import Skip, Task
+from workflows.task import Skip, Task, why_cancelled
 
 Story = Callable[[Task], Awaitable[Reason]]
 """Does the task and returns why it is completed, or raises `Skip`."""
@@ -139,12 +139,7 @@ class TaskWorkflow:
 
 def _why_stopped(error: BaseException) -> Reason:
     if (given := workflow.cancellation_reason()) is not None:
-        with suppress(ValueError):  # The queue gives a reason as JSON, and a person gives words.
-            why = Reason.model_validate_json(given)
-            return (
-                why if why.code is Code.ALERT_RECOVERED else Reason(code=Code.CALLED_OFF, cause=why)
-            )
-        return Reason(code=Code.CALLED_OFF if given else Code.CANCELLED, detail=given)
+        return why_cancelled(given)
     if isinstance(error, Skip):
         return error.why
     return reason_of(error) if isinstance(error, FailureError) else Reason(code=Code.STEP_CANCELLED)

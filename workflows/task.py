@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 from temporalio import workflow
@@ -51,6 +52,13 @@ class Skip(Exception):
             why if isinstance(why, Reason) else Reason(code=why, name=str(name), detail=detail)
         )
         super().__init__(say(self.why))
+
+
+def why_cancelled(given: str) -> Reason:
+    with suppress(ValueError):  # The queue gives a reason as JSON, and a person gives words.
+        why = Reason.model_validate_json(given)
+        return why if why.code is Code.ALERT_RECOVERED else Reason(code=Code.CALLED_OFF, cause=why)
+    return Reason(code=Code.CALLED_OFF if given else Code.CANCELLED, detail=given)
 
 
 class Task:
@@ -257,8 +265,9 @@ class Task:
         """An activity that finishes although it was cancelled swallows the cancellation."""
         if workflow.cancellation_reason() is not None and not self.ending:
             raise asyncio.CancelledError
-        if self.request.carried and self.request.carried.cancelled and not self.ending:
-            raise Skip(Code.CANCELLED)
+        carried = self.request.carried
+        if carried and carried.cancelled_for is not None and not self.ending:
+            raise Skip(why_cancelled(carried.cancelled_for))
 
     def new_transcript(self, name: str) -> str:
         self._conversations += 1

@@ -381,7 +381,8 @@ class CarriedOver(Value):
     was_rejected: bool = False
     cards: tuple[str, ...] = ()
     """The workflow ids of the request's messages in Slack."""
-    cancelled: bool = False
+    cancelled_for: str | None = None
+    """The reason that came with a cancellation, which may be empty."""
 
 
 def asked_by(logins: Iterable[str]) -> Reason:

@@ -8,15 +8,14 @@ import pytest
 
 from activities.tasks import describe, start_task
 from domain.review.options import ReviewOptions
-from domain.tasks.task import Decision, Kind, Status
+from domain.tasks.task import Decision, Kind, Status, TaskStatus
 from migration import mark, migrate
 from migration.history import Installation, read_run
 from migration.tasks import read_task
 from simulator.model import call
 from tests.support.panel_of_one import claim, seat_one_reviewer
 from tests.support.queue import eventually
-from tests.support.remote import connect_slack, read
-from tests.support.world import APP, FIX_LOGIC, FIX_TYPO, answered
+from tests.support.world import APP, EDITOR, FIX_LOGIC, FIX_TYPO, answered
 from tests.workflows.test_evidence import (
     CHECKS,
     FILES,
@@ -25,6 +24,7 @@ from tests.workflows.test_evidence import (
     new_test,
     only_if_sent_back,
 )
+from tests.workflows.test_round import LIMITS, RAISE_LEAST, waiting
 
 
 @pytest.fixture
@@ -220,23 +220,49 @@ async def test_a_second_migration_during_the_checks_keeps_the_files(world, upgra
     await handle.result()
 
 
-async def test_an_approval_does_not_cover_the_version_that_the_agent_was_writing(world, upgrade):
-    slack = connect_slack(world, "slack")
-    world.script(FIX_LOGIC, answered(), answered("fixed", "declined"))
-    await world.asked(first := await world.start(pull := world.pull()))
-    await eventually(slack.dms)
-    thinking = world.model.before("POST", "messages").hold()
-    pull.comment_on_line("mika", "app.py", 3, "Why a sum?")
-    await first.signal("look_again")
-    await asyncio.to_thread(thinking.wait, 120)
-    await world.approve(first)
+@pytest.mark.parametrize("instant", ["while it is written", "before the push", "after the push"])
+async def test_an_approval_covers_its_own_version_and_not_the_next(world, upgrade, instant):
+    pull, first, shown = await waiting(world, RAISE_LEAST, answered("fixed", "fixed"))
+    approval = Decision(digest=shown.digest, replies_digest=shown.replies_digest)
+    pull.comment_on_line("mika", "limits.py", 2, "Make it two.")
+    if instant == "while it is written":
+        hold = world.model.before(
+            "POST", "messages", where=lambda c: EDITOR.encode() in c.body
+        ).hold()
+        await first.signal("look_again")
+        await asyncio.to_thread(hold.wait, 120)
+    else:
+        await first.signal("look_again")
+        await world.asked(first, 2)
+        held = ("GET", "/pulls/1$") if instant == "before the push" else ("POST", "/replies$")
+        hold = world.github.before(*held).hold()
+    await first.signal("approve", approval)
+    await asyncio.to_thread(hold.wait, 120)
     await world.until(first, lambda now: not now.approval)
+    world.script(RAISE_LEAST, answered(), when="Make it two.")
 
     await upgrade()
+    hold.drop()
 
-    await world.asked(world.client.get_workflow_handle(first.id), 2)
-    assert (world.pushes(), pull.threads[1].replies) == ([], [])
-    await eventually(lambda: "will ask again" in read(slack.dms()[0]))
+    handle = world.client.get_workflow_handle(first.id)
+    status = await world.until(handle, lambda now: now.approval)
+    assert status.approval, status.reason
+    assert (len(world.pushes()), pull.read("limits.py")) == (1, LIMITS)
+    assert [len(each.replies) for each in pull.threads] == [1, 0]
+
+
+async def test_a_cancellation_keeps_its_reason(world, upgrade):
+    world.script(FIX_TYPO, answered())
+    hold = world.github.before("POST", "git-receive-pack$").hold()
+    first = await world.start(world.pull())
+    await asyncio.to_thread(hold.wait, 120)
+    await first.cancel(reason="Not needed.")
+
+    await upgrade()
+    hold.drop()
+
+    status = await world.client.get_workflow_handle(first.id, result_type=TaskStatus).result()
+    assert (status.why.code, status.why.detail) == ("called_off", "Not needed.")
 
 
 async def test_feedback_that_came_before_the_migration_is_shown_in_a_new_request(world, upgrade):
@@ -268,5 +294,6 @@ async def test_a_test_that_was_given_up_stays_given_up(world, upgrade, attempt):
     await handle.result()
     since = world.editor_requests()[answered_before:]
     assert ["Say why." in each.last_user_text for each in since] == [True]
+    assert "has gone back" in since[0].last_user_text
     assert pull.commits()[-1].message.strip() == "Reworded"
     assert "test_largest" not in pull.read("test_sums.py")

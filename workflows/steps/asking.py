@@ -19,7 +19,7 @@ from workflows.task import Skip, Task
 
 Subject = Literal["diff", "replies", "review"]
 
-_STEPS = {
+VERDICT_STEPS = {
     "approved": (Code.WAS_APPROVED, Code.WAS_APPROVED_BY),
     "sent_back": (Code.WAS_SENT_BACK, Code.WAS_SENT_BACK_BY),
     "rejected": (Code.WAS_REJECTED, Code.WAS_REJECTED_BY),
@@ -125,7 +125,7 @@ async def wait_for_verdict(
     _close(task)
     if not verdict:
         raise Skip(Code.APPROVAL_EXPIRED, format_duration(task.settings.approval.expire_after))
-    unsigned, signed = _STEPS[verdict.outcome]
+    unsigned, signed = VERDICT_STEPS[verdict.outcome]
     said = signed.of(name=verdict.decision.by) if verdict.decision.by else unsigned.of()
     task.enter(Phase.PUSHING if verdict.approved else Phase.EDITING, said)
     await tell_owner(task)

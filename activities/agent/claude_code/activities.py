@@ -23,6 +23,8 @@ from domain.tasks.budget import Refusal
 from domain.tasks.reason import Code
 from domain.worktree.workspace import Checkpoint
 
+_MORE_TO_DO = (Next.RUN_TOOLS, Next.GO_ON)
+
 
 def is_installed() -> bool:
     return find_spec("claude_agent_sdk") is not None
@@ -40,11 +42,13 @@ class ClaudeCodeActivities:
         entries = await transcript.first(turn.position.length)
         while stored := await transcript.find(len(entries)):
             entries.append(stored)
+            if stored.follows not in _MORE_TO_DO:  # Anything after it belongs to a later run.
+                break
         added = entries[turn.position.length :]
         if added:
             await self.meter.settle(added[-1])
         refusal, cancelled = None, False
-        if not added or added[-1].follows in (Next.RUN_TOOLS, Next.GO_ON):
+        if not added or added[-1].follows in _MORE_TO_DO:
             try:
                 refusal = await self._work(job, transcript, entries)
             except (Stop, asyncio.CancelledError) as error:
