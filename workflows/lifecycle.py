@@ -200,8 +200,7 @@ async def _finish(task: Task, status: Status, why: Reason) -> None:
         task.todo.append(Code.REQUESTS_LEFT_OUT.of(detail=links))
     if task.resume and task.resume.told:  # It ended before any agent took that up.
         task.update(unheard=(Told(text=task.resume.told), *task.status.unheard))
-    if unheard := task.status.unheard:
-        task.todo.append(Reason(code=Code.UNHEARD, detail=" ".join(t.text for t in unheard)[:500]))
+    task.note_unheard(task.status.unheard)
     todo = _after_a_skip(task, why) if skipped else task.todo
     task.explain(why, *(without_patch(todo) if is_patch_gone else todo))
     task.enter(Phase.DONE, why, status=status)

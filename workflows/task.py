@@ -221,6 +221,11 @@ class Task:
         self.update(unheard=())
         return [*said, Prompt(name="told")] if said else []
 
+    def note_unheard(self, words: Sequence[Told]) -> None:
+        """For the task's ending."""
+        if words:
+            self.todo.append(Code.UNHEARD.of(detail=" ".join(each.text for each in words)[:500]))
+
     def note(self, what: Reason) -> None:
         """Add it to the report, in the owner's language, and only once."""
         if (said := say(what, self.settings.language)) not in self.report:

@@ -64,7 +64,8 @@ class FixLoop:
         must_roll_back = stop and worktree.workspace.checkpoint != checkpoint
         if must_roll_back or (stop and stop.ending is LoopEnding.FIXER_FAILED):
             # What the owner said went to a fixer whose work does not count.
-            self._task.update(unheard=(*unheard, *self._task.told[times_told:]))
+            said = (*unheard, *self._task.told[times_told:])
+            self._task.note_unheard([t for t in said if t not in self._task.status.unheard])
         if must_roll_back:
             self._task.enter(Phase.EDITING, Code.ROLLING_BACK.of(round=index + 1))
             worktree.save(checkpoint)

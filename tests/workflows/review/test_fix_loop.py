@@ -23,7 +23,7 @@ from tests.support.panel import (
     reviewed,
     seat_panel,
 )
-from tests.support.world import EDITOR, edit
+from tests.support.world import edit
 from worker import WORKFLOW_RUNNER
 from workflows.review.pr_review import PullRequestReview
 
@@ -200,7 +200,7 @@ async def test_a_cap_in_a_later_review_keeps_the_fixes_that_counted(world, pull)
     assert "+c = 2" in await patch_of(world, status)
 
 
-async def test_words_for_a_fix_that_is_rolled_back_still_reach_the_review(world, pull):
+async def test_words_for_a_fix_that_is_rolled_back_count_as_unheard(world, pull):
     fixer(world, "one", edit(A, "BROKEN"))
     reviewing = world.model.before("POST", "messages").hold()
     handle = await world.start(pull, **review_request(fix=True))
@@ -209,10 +209,9 @@ async def test_words_for_a_fix_that_is_rolled_back_still_reach_the_review(world,
     await handle.signal("tell", Told(text="Keep the name."))
     reviewing.release()
 
-    await handle.result()
+    status = await handle.result()
     assert "Keep the name." in world.editor_requests()[0].opening
-    last = world.model.requests[-1].body.decode()
-    assert (EDITOR in last, "Keep the name." in last) == (False, True)
+    assert [each.detail for each in status.todo if each.code is Code.UNHEARD] == ["Keep the name."]
 
 
 async def test_a_fix_that_nobody_could_confirm_does_not_count(world, pull):
