@@ -8,6 +8,7 @@ from migration.owners_words import OwnersWords
 from migration.work import WorkReader
 from workflows.steps.asking import VERDICT_STEPS
 
+_ASKING = (Code.ASKING_ABOUT_DIFF, Code.ASKING_ABOUT_REPLIES)
 _DECIDED = {code for codes in VERDICT_STEPS.values() for code in codes}
 
 
@@ -24,14 +25,14 @@ class TakenBack:
         self._last_proposed = self._work.way_back()
 
     def see(self, status: TaskStatus) -> None:
-        if status.approval and self._last_proposed:
-            self._versions.setdefault(status.approval.number, self._last_proposed)
         step = status.steps[-1].what.code if status.steps else None
-        if step is Code.ASKING_FOR_A_TEST:
+        if step in _ASKING and status.approval and self._last_proposed:
+            self._versions[status.approval.number] = self._last_proposed
+        elif step is Code.ASKING_FOR_A_TEST:
             self._before_the_test = self._work.way_back()
         elif step is Code.TEST_NOT_ADDED and self._before_the_test:
             self._before_the_test()
-            self._before_the_test = None
+            self._before_the_test, self._owner.unheard = None, list(status.unheard)
         elif step is Code.LEFT_FOR_NEXT_ROUND and status.approval:
             self._go_back_to(status.approval.number)
         elif step in _DECIDED:

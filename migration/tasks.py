@@ -37,8 +37,7 @@ async def read_task(run: OldRun, _: Installation) -> Restart:
             taken_back.note_proposal()
         elif event.kind == "memo" and event.name == STATUS_MEMO:
             taken_back.see(status_from(event.inputs[0]))
-    if owner.request:  # The task has yet to act on any verdict.
-        taken_back.follow_the_verdict()
+    taken_back.follow_the_verdict()  # The task may have yet to act on it.
     status = statuses[-1].model_copy(
         update={
             "steps": steps[-STEPS_KEPT:],

@@ -8,6 +8,7 @@ import pytest
 
 from activities.tasks import describe, start_task
 from domain.review.options import ReviewOptions
+from domain.tasks.steering import Told
 from domain.tasks.task import Decision, Kind, Status, TaskStatus
 from migration import mark, migrate
 from migration.history import Installation, read_run
@@ -15,7 +16,7 @@ from migration.tasks import read_task
 from simulator.model import call
 from tests.support.panel_of_one import claim, seat_one_reviewer
 from tests.support.queue import eventually
-from tests.support.world import APP, EDITOR, FIX_LOGIC, FIX_TYPO, answered
+from tests.support.world import APP, EDITOR, FIX_LOGIC, FIX_TYPO, answered, edit
 from tests.workflows.test_evidence import (
     CHECKS,
     FILES,
@@ -80,6 +81,13 @@ def migrated_at(world, upgrade):
         return await world.until(world.client.get_workflow_handle(handle.id), lambda s: s.approval)
 
     return ending_of
+
+
+def editor_held_at(world, words):
+    def is_it(request):
+        return EDITOR.encode() in request.body and words.encode() in request.body
+
+    return world.model.before("POST", "messages", where=is_it).hold()
 
 
 async def test_suggestions_stay_applied_during_the_agents_first_turn(world, migrated_before):
@@ -226,9 +234,7 @@ async def test_an_approval_covers_its_own_version_and_not_the_next(world, upgrad
     approval = Decision(digest=shown.digest, replies_digest=shown.replies_digest)
     pull.comment_on_line("mika", "limits.py", 2, "Make it two.")
     if instant == "while it is written":
-        hold = world.model.before(
-            "POST", "messages", where=lambda c: EDITOR.encode() in c.body
-        ).hold()
+        hold = editor_held_at(world, "## F2")
         await first.signal("look_again")
         await asyncio.to_thread(hold.wait, 120)
     else:
@@ -249,6 +255,40 @@ async def test_an_approval_covers_its_own_version_and_not_the_next(world, upgrad
     assert status.approval, status.reason
     assert (len(world.pushes()), pull.read("limits.py")) == (1, LIMITS)
     assert [len(each.replies) for each in pull.threads] == [1, 0]
+
+
+async def test_an_approval_does_not_cover_a_reply_that_is_written_after_it(world, upgrade):
+    reworded = [{"id": "F1", "outcome": "fixed", "reply": "Other words."}]
+    again = call("report", summary="Done.", commit_message="Round", answers=reworded)
+    pull, first, _ = await waiting(world, again)
+    hold = world.github.before("GET", "/pulls/1$").hold()
+    await world.approve(first)
+    await asyncio.to_thread(hold.wait, 120)
+    await first.signal("tell", Told(text="Reword the reply."))
+
+    await upgrade()
+    hold.drop()
+
+    await world.asked(world.client.get_workflow_handle(first.id), 2)
+    assert (world.pushes(), pull.threads[0].replies) == ([], [])
+
+
+async def test_a_rejection_holds_although_the_agent_went_on_with_the_next_version(world, upgrade):
+    breaks = RAISE_LEAST + edit("prcies", "BROKEN")
+    pull, first, _ = await waiting(world, breaks, answered("fixed", "fixed"))
+    pull.comment_on_line("mika", "limits.py", 2, "Make it two.")
+    joining, repairing = (editor_held_at(world, each) for each in ("## F2", "<failed_check>"))
+    await first.signal("look_again")
+    await asyncio.to_thread(joining.wait, 120)
+    await first.signal("reject", Decision())
+    joining.release()
+    await asyncio.to_thread(repairing.wait, 120)
+
+    await upgrade()
+    repairing.drop()
+
+    status = await world.until(world.client.get_workflow_handle(first.id), lambda s: s.approval)
+    assert (status.code, world.pushes()) == ("rejected", [])
 
 
 async def test_a_cancellation_keeps_its_reason(world, upgrade):

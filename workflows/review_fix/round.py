@@ -130,7 +130,6 @@ class Round(Editor[FixReport]):
         told += [Material(tag="withdrawn", content=", ".join(gone))] if gone else []
         if told:
             self.tell(*told, Prompt(name="feedback_changed"))
-            task.approvals.outdate_carried()
 
     def has_not_read(self, now: Present) -> bool:
         read = {item.place for item in (*self._items, *self._task.dealt_with)}

@@ -175,6 +175,7 @@ class Conversation(Generic[ReportT]):
         earlier = None if self._position.length else self._go_back_to_the_last_turn()
         if self._listens and not earlier:
             self.tell(*task.pass_on_told())
+            task.approvals.outdate_carried()
         turn = Turn(
             position=self._position,
             role=None if self._position.length else self._role,
