@@ -15,7 +15,7 @@ from migration.history import Installation, read_run
 from migration.tasks import read_task
 from simulator.model import call
 from tests.support.panel_of_one import claim, seat_one_reviewer
-from tests.support.queue import eventually
+from tests.support.waiting import eventually
 from tests.support.world import APP, EDITOR, FIX_LOGIC, FIX_TYPO, answered, edit
 from tests.workflows.test_evidence import (
     CHECKS,

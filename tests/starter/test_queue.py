@@ -10,7 +10,8 @@ from starter.queue import run_pass
 from starter.service.queue_schedules import apply_queue_schedules
 from starter.session import open_session
 from starter.settings.file import load_settings
-from tests.support.queue import BARE_BOARD, QueueRig, eventually, feedback
+from tests.support.queue import BARE_BOARD, QueueRig, feedback
+from tests.support.waiting import eventually
 
 
 def test_init_creates_one_board_or_adopts_one_as_it_is(world, toban, tmp_path, monkeypatch):

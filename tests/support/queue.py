@@ -1,7 +1,5 @@
 """A queue and its board, for tests."""
 
-import asyncio
-import inspect
 from dataclasses import replace
 
 from activities.contracts.queue import Order
@@ -12,6 +10,7 @@ from activities.queue.messages import execute, queue_state
 from domain.github.repository import PullRequestRef
 from domain.queue.trigger import Trigger
 from domain.tasks.task import Kind
+from tests.support.waiting import eventually
 
 STATUSES = ("pending", "in_progress", "completed", "skipped")
 BARE_BOARD = {
@@ -41,15 +40,6 @@ def alert(key, fingerprint="disk", **fields):
         fingerprint=fingerprint,
         **fields,
     )
-
-
-async def eventually(look):
-    async with asyncio.timeout(120):
-        while True:
-            seen = look()
-            if seen := await seen if inspect.isawaitable(seen) else seen:
-                return seen
-            await asyncio.sleep(0.1)
 
 
 class QueueRig:

@@ -25,13 +25,6 @@ def connect_slack(world, *services, **settings):
     return slack
 
 
-async def eventually(look):
-    async with asyncio.timeout(120):
-        while not (found := look()):
-            await asyncio.sleep(0.05)
-    return found
-
-
 async def delivered(world, task):
     """Wait until everything that this ended task sent to Slack has arrived."""
     async for event in task.fetch_history_events():

@@ -1,7 +1,5 @@
 """Scripting a routine's agent, and waiting for what a schedule does by itself."""
 
-import asyncio
-import inspect
 from datetime import UTC, datetime, timedelta
 
 from temporalio.client import ScheduleIntervalSpec, ScheduleUpdate
@@ -17,15 +15,6 @@ def said(text):
 
 def silent():
     return call("report", worth_telling=False, text="")
-
-
-async def eventually(condition):
-    async with asyncio.timeout(120):
-        while True:
-            result = condition()
-            if result := await result if inspect.isawaitable(result) else result:
-                return result
-            await asyncio.sleep(0.2)
 
 
 async def hasten(handle, seconds, after=0):

@@ -12,7 +12,7 @@ from domain.tasks.task import Kind
 from simulator.model import call
 from starter.settings.file import load_settings
 from tests.support.collect import collect
-from tests.support.queue import eventually
+from tests.support.waiting import eventually
 from tests.support.world import FIX_TYPO, answered, edit
 
 expect.set_options(timeout=60_000)

@@ -9,8 +9,8 @@ from activities.tasks import status_of
 from domain.tasks.task import TICKET_MEMO, Kind, TaskStatus
 from simulator.model import call
 from starter.demo.ready import CHECK, OWNERS_WORD, REF, ReadyScene
-from tests.support.queue import eventually
 from tests.support.remote import connect_slack, read
+from tests.support.waiting import eventually
 from tests.support.world import APP, answered, edit
 
 MERGED = call("report", summary="Kept both.", commit_message="Merge main", gave_up=False)

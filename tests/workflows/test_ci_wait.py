@@ -14,7 +14,7 @@ from activities.github.ci import CiActivities
 from domain.ci import CiProgress, CiWaitRequest
 from domain.settings import Settings
 from tests.support.pull_scene import pull_scene
-from tests.support.remote import eventually
+from tests.support.waiting import eventually
 from workflows.calls import cause_of
 from workflows.ci_wait import CiWait
 

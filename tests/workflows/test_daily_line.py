@@ -9,7 +9,8 @@ from domain.risk.pushes import TrustedPush
 from domain.tasks.task import Kind
 from tests.support.local_repo import make_repo
 from tests.support.queue import QueueRig, feedback
-from tests.support.remote import connect_slack, eventually, read
+from tests.support.remote import connect_slack, read
+from tests.support.waiting import eventually
 from tests.support.world import APP, FIX_LOGIC, FIX_TYPO, answered, changed, edit
 
 

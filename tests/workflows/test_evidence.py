@@ -9,7 +9,8 @@ from activities.trust import TrustBook
 from domain.github.repository import Repository
 from domain.tasks.task import Decision
 from simulator.model import call
-from tests.support.remote import connect_slack, delivered, eventually, read
+from tests.support.remote import connect_slack, delivered, read
+from tests.support.waiting import eventually
 from tests.support.world import answered, changed, edit
 
 SUMS = (

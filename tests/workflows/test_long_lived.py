@@ -16,7 +16,8 @@ from activities.queue.messages import queue_state
 from activities.queue.pruning import drop_idle_passes
 from domain.tasks.limits import Claim
 from domain.tasks.task import Kind
-from tests.support.queue import QueueRig, alert, eventually, feedback
+from tests.support.queue import QueueRig, alert, feedback
+from tests.support.waiting import eventually
 from tests.support.world import FIX_LOGIC, FIX_TYPO, answered
 
 

@@ -4,7 +4,7 @@ from activities.tasks import list_statuses
 from domain.tasks.task import Decision, Kind
 from simulator.github.ci import Ci
 from simulator.model import call
-from tests.support.queue import eventually
+from tests.support.waiting import eventually
 from tests.support.world import APP, FIX_TYPO, answered, edit
 
 FAILS = "echo 'E  assert 3 == 4'; echo 'FAILED test_app.py::test_total'; exit 1"

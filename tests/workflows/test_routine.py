@@ -11,7 +11,8 @@ from activities.routines.upkeep import RoutineActivities, recall
 from domain.routines.digest import DigestDay
 from domain.routines.routine import routine_prefix
 from simulator.model import call
-from tests.support.routines import ROUTINE, eventually, said, silent
+from tests.support.routines import ROUTINE, said, silent
+from tests.support.waiting import eventually
 from tests.support.world import APP, FIX_TYPO, changed
 
 

@@ -11,8 +11,9 @@ from domain.tasks.task import Kind
 from simulator.model import call
 from tests.support.local_repo import git
 from tests.support.panel import seat_panel
-from tests.support.queue import QueueRig, eventually, feedback
+from tests.support.queue import QueueRig, feedback
 from tests.support.remote import connect_slack, read
+from tests.support.waiting import eventually
 from tests.support.world import APP, EDITOR, FIX_LOGIC, FIX_TYPO, answered, changed, edit
 
 

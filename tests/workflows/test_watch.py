@@ -20,6 +20,7 @@ from domain.queue.trigger import Trigger
 from domain.tasks.task import Kind, Status
 from simulator.model import call
 from tests.support.collect import collect
+from tests.support.waiting import eventually
 from tests.support.world import APP, FIX_LOGIC, FIX_TYPO, answered
 
 SPELLING = "! grep -n prcies *.py"
@@ -51,13 +52,6 @@ async def one_round(world):
 
 async def events(world, pull):
     return [each.event for each in (await book_of(world).journal(ref_of(pull))).notices]
-
-
-async def eventually(condition):
-    async with asyncio.timeout(180):
-        while not (result := await condition()):
-            await asyncio.sleep(0.2)
-    return result
 
 
 async def test_a_watched_pull_request_goes_from_red_to_green_and_is_let_go(world, toban):

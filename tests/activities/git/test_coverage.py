@@ -14,7 +14,7 @@ from domain.tasks.catalogue import say_all
 from domain.tasks.reason import Code
 from domain.worktree.workspace import Workspace
 from tests.support.local_repo import git, make_repo
-from tests.support.remote import eventually
+from tests.support.waiting import eventually
 
 FILES = {
     "lib/sums.py": "def total(a):\n    return sum(a)\n\n\ndef largest(a):\n    return max(a)\n"

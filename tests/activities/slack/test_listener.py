@@ -3,7 +3,7 @@ import asyncio
 from activities.environment import Environment
 from activities.slack.client import SlackClient
 from activities.slack.listener import Listener
-from tests.support.remote import eventually
+from tests.support.waiting import eventually
 
 
 async def test_it_acknowledges_however_slow_the_work_and_outlives_every_fault(slack):

@@ -22,7 +22,8 @@ from domain.tasks.task import STATUS_MEMO, Kind
 from simulator.github.rest_issue_events import add_label
 from simulator.model import call
 from tests.support.local_repo import make_repo
-from tests.support.queue import QueueRig, eventually
+from tests.support.queue import QueueRig
+from tests.support.waiting import eventually
 from tests.support.world import APP, FIX_LOGIC, FIX_TYPO, answered, changed, edit
 
 REVIEWER = "one member of a panel"

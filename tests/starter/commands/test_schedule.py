@@ -19,7 +19,8 @@ from starter.routines.apply import apply_routines
 from starter.routines.plan import plan
 from starter.server.embedded import ANY_PORTS, EmbeddedServer
 from starter.session import open_session
-from tests.support.routines import ROUTINE, eventually, hasten, said
+from tests.support.routines import ROUTINE, hasten, said
+from tests.support.waiting import eventually
 
 
 def handle_of(world, name):

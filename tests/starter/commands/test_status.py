@@ -13,7 +13,8 @@ from domain.tasks.task import Decision, Kind
 from simulator.model import call
 from starter.session import Session
 from tests.support.panel import seat_panel
-from tests.support.queue import QueueRig, eventually, feedback
+from tests.support.queue import QueueRig, feedback
+from tests.support.waiting import eventually
 from tests.support.world import FIX_LOGIC, answered
 
 

@@ -10,7 +10,8 @@ import worker
 from activities.environment import Environment
 from simulator.slack import bots
 from tests.support.collect import ELSEWHERE, Reviews, found, start_collect
-from tests.support.queue import QueueRig, eventually
+from tests.support.queue import QueueRig
+from tests.support.waiting import eventually
 from tests.support.world import FIX_TYPO, answered
 
 MESSAGES = 500

@@ -7,7 +7,8 @@ from activities.queue.messages import queue_state
 from activities.tasks import status_of
 from simulator.slack import bots
 from tests.support.collect import ELSEWHERE, NOTIFY, Reviews, collect, found
-from tests.support.queue import QueueRig, eventually
+from tests.support.queue import QueueRig
+from tests.support.waiting import eventually
 from tests.support.world import FIX_TYPO, answered
 
 HOUR, DAY = 3600, 86_400

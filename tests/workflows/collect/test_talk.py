@@ -19,8 +19,8 @@ from domain.tasks.task import Kind, Status
 from simulator.model import call
 from simulator.slack import bots
 from tests.support.collect import collect
-from tests.support.queue import eventually
 from tests.support.remote import connect_slack, read
+from tests.support.waiting import eventually
 from tests.support.world import APP, FIX_LOGIC, FIX_TYPO, answered, changed, edit
 
 

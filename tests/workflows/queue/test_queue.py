@@ -18,8 +18,9 @@ from domain.tasks.catalogue import say
 from domain.tasks.reason import Code, Reason
 from domain.tasks.task import Kind, Status
 from simulator.model import call
-from tests.support.queue import BARE_BOARD, QueueRig, alert, eventually, feedback
+from tests.support.queue import BARE_BOARD, QueueRig, alert, feedback
 from tests.support.remote import connect_slack, read
+from tests.support.waiting import eventually
 from tests.support.world import APP, FIX_LOGIC, FIX_TYPO, answered
 
 

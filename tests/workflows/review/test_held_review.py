@@ -21,8 +21,8 @@ from simulator.model import call
 from starter.session import open_session
 from starter.ui.server import serving_page
 from tests.support.panel_of_one import REVIEWER, claim, seat_one_reviewer
-from tests.support.queue import eventually
 from tests.support.remote import connect_slack, read
+from tests.support.waiting import eventually
 from tests.support.world import APP
 
 REVISER = "You revise a finished code review"

@@ -4,7 +4,8 @@ from activities.queue.inbox import InboxActivities
 from activities.slack.topics import topic_of
 from domain.queue.trigger import Trigger
 from domain.slack.thread import SlackThread
-from tests.support.remote import buttons, connect_slack, delivered, eventually, read
+from tests.support.remote import buttons, connect_slack, delivered, read
+from tests.support.waiting import eventually
 from tests.support.world import FIX_LOGIC, answered
 
 

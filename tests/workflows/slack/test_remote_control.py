@@ -10,7 +10,8 @@ from temporalio.client import Client
 import worker
 from activities.environment import Environment
 from domain.tasks.task import Decision, Status
-from tests.support.remote import buttons, connect_slack, delivered, eventually, read
+from tests.support.remote import buttons, connect_slack, delivered, read
+from tests.support.waiting import eventually
 from tests.support.world import FIX_LOGIC, answered, edit
 
 
