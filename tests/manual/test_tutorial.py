@@ -1,17 +1,13 @@
 """The tutorial's own commands, typed into a shell in the page's order."""
 
-import os
 import re
-import subprocess
 from pathlib import Path
 
-import pytest
-
 from activities.environment import Environment
-from simulator import Simulator
 from simulator.model import call, call_with_required, say
 from starter.service.standing import standing_workers
-from starter.settings.file import load_settings, settings_path
+from starter.settings.file import load_settings
+from tests.manual.reader import open_pull_request, shell_in_a_clone
 from tests.support.world import EDITOR, RISK_JUDGE, edit
 
 PAGE = Path(__file__).parents[2] / "docs" / "start" / "tutorial.md"
@@ -20,7 +16,6 @@ PREPARATION = ("pipx install .", "export ", "cd your-repository")
 WAITS_FOR_A_DECISION = 3
 
 PROJECT = {"Makefile": "test:\n\tpython3 -m doctest *.py\n", "basket.py": "MOST_ITEMS = 20\n"}
-AVERAGE = "def average_weight(weights):\n    return sum(weights) / len(weights)\n"
 REPLY = "An empty basket now has an average of 0."
 COMMENT = "# An empty basket weighs nothing."
 
@@ -28,18 +23,6 @@ COMMENT = "# An empty basket weighs nothing."
 def commands():
     blocks = re.findall(r"(?s)```sh\n(.*?)```", PAGE.read_text("utf-8"))
     return [line for line in "".join(blocks).splitlines() if not line.startswith(PREPARATION)]
-
-
-def open_pull_request(sim):
-    """acme/shop#12, with a comment that asks for a change of logic."""
-    repo = sim.github.create_repo("acme/shop", PROJECT, ci="make test")
-    sim.github.add_user("mika")
-    repo.add_collaborator("mika", "write")
-    for number in range(1, 12):
-        repo.open_issue(f"Issue {number}")
-    pull = repo.open_pull("average", {"average.py": AVERAGE}, title="Show the average weight")
-    pull.comment_on_line("mika", "average.py", 2, "This divides by zero for an empty basket.")
-    return repo, pull
 
 
 def script_the_model(model):
@@ -56,34 +39,14 @@ def script_the_model(model):
     model.on(EDITOR, replies=[guard, report, explain, report])
 
 
-@pytest.fixture
-def sim(tmp_path):
-    with Simulator(tmp_path / "services") as simulator:
-        os.environ.update(simulator.environment("github", "model"))
-        yield simulator
-
-
 def test_the_tutorial_answers_a_comment(sim, tmp_path):
-    repo, pull = open_pull_request(sim)
+    repo, pull = open_pull_request(sim, PROJECT, "average.py", "mika")
     script_the_model(sim.model)
-    clone = tmp_path / "shop"
-    subprocess.run(["git", "clone", "-q", repo.git.path, clone], check=True)
-    subprocess.run(["git", "remote", "set-url", "origin", repo.clone_url], cwd=clone, check=True)
-    # Only the waits differ from a new user's settings.
-    settings_path(None).parent.mkdir(parents=True, exist_ok=True)
-    settings_path(None).write_text('[ci]\npoll = "0.2s"\nsettle = "0s"\n')
+    run = shell_in_a_clone(repo, tmp_path / "shop")
 
     seen = {}
     for command in commands():
-        ran = subprocess.run(
-            command,
-            shell=True,
-            cwd=clone,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            check=False,
-        )
+        ran = run(command)
         name = command.split()[1]
         asks = name in ("fix", "tell") and "--dry-run" not in command
         assert ran.returncode == (WAITS_FOR_A_DECISION if asks else 0), ran

@@ -1,4 +1,4 @@
-"""How many messages a mixed day makes. docs/guides/slack.md gives the count."""
+"""How many messages a mixed day makes."""
 
 from domain.tasks.task import Decision
 from tests.support.remote import connect_slack, delivered
