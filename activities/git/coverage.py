@@ -24,7 +24,8 @@ _MOST_FILES_READ = 500
 
 async def find_unrun_code(pool: WorktreePool, workspace: Workspace) -> UnrunCode:
     git = (await pool.clone(workspace.source)).git
-    if not await in_thread(git.succeeds, "cat-file", "-e", workspace.head):
+    ends = (workspace.commit, workspace.head)
+    if not all([await in_thread(git.succeeds, "cat-file", "-e", each) for each in ends]):
         # The change was made on another disk. Opening it brings its objects here.
         async with pool.open_copy(workspace.but(runs_commands=False)):
             pass

@@ -63,6 +63,16 @@ async def test_a_function_that_no_test_enters_is_named_on_any_disk(pool, change,
     assert folders(other) == []
 
 
+async def test_a_disk_may_have_the_same_files_from_another_commit(pool, change, tmp_path):
+    workspace = await change("sum", checks={"unit": TOTAL})
+    other = WorktreePool(tmp_path / "other", pool.store)
+    await find_unrun_code(other, workspace)
+    git(tmp_path / "repo", "commit", "--allow-empty", "-m", "The same files")
+    later = workspace.but(commit=git(tmp_path / "repo", "rev-parse", "HEAD"))
+
+    assert (await find_unrun_code(other, later)).reasons == ()
+
+
 async def test_the_run_passes_a_linter_and_ends_at_the_last_hit(pool, change):
     checks = {"types": "false", "unit": f"false && {TOTAL} && sleep 999", "build": "sleep 999"}
     workspace = await change("sum", checks=checks)
