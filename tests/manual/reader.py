@@ -22,9 +22,11 @@ def open_pull_request(sim, project, path, reviewer):
 def shell_in_a_clone(repo, clone):
     subprocess.run(["git", "clone", "-q", repo.git.path, clone], check=True)
     subprocess.run(["git", "remote", "set-url", "origin", repo.clone_url], cwd=clone, check=True)
-    # Only the waits differ from a new user's settings.
+    # Only the waits differ from a new user's settings. No scheduled look may come before theirs.
     settings_path(None).parent.mkdir(parents=True, exist_ok=True)
-    settings_path(None).write_text('[ci]\npoll = "0.2s"\nsettle = "0s"\n')
+    settings_path(None).write_text(
+        '[ci]\npoll = "0.2s"\nsettle = "0s"\n[queue]\ncollect_every = "30d"\n'
+    )
 
     def run(command):
         return subprocess.run(
