@@ -49,9 +49,9 @@ class WorkReader:
             self._opened, self._files, self._reading, self._editor = state
             now = self.work
             turns = {key: turn for key, turn in now.turns.items() if turn.name != "editor"}
-            for key in (key for key, turn in then.turns.items() if turn.name == "editor"):
-                turn = then.turns[key]
-                turns[key] = turn.but(is_behind=turn.is_behind or turn != now.turns.get(key))
+            for key, turn in then.turns.items():
+                if turn.name == "editor":
+                    turns[key] = turn.but(is_behind=turn.is_behind or turn != now.turns.get(key))
             self.work = then.but(used=now.used, sent=now.sent, turns=turns)
 
         return go_back

@@ -84,8 +84,7 @@ class GitHubFactActivities(GitHubFacts):
     @activity.defn
     async def is_mine(self, ref: PullRequestRef) -> bool:
         with suppress(Refused):
-            pull = await self._read(ref)
-            return bool(pull and pull["state"] == "open" and await self._is_me(pull["user"]))
+            return bool(await self._standing(await self._read(ref)))
         return False
 
     @activity.defn
@@ -99,9 +98,12 @@ class GitHubFactActivities(GitHubFacts):
                 if fault.next_retry_delay or faults == _FAULTS_OF_AN_OUTAGE:
                     break
             else:
-                is_open = pull and pull["state"] == "open"
-                standings[str(ref)] = await self._is_me(pull["user"]) if pull and is_open else None
+                standings[str(ref)] = await self._standing(pull)
         return standings
+
+    async def _standing(self, pull: Json | None) -> bool | None:
+        """Whether it is mine, or None once it is over."""
+        return await self._is_me(pull["user"]) if pull and pull["state"] == "open" else None
 
     async def _look_at_followed(self, besides: list[PullRequestRef]) -> None:
         """What cannot be read now waits for the next pass, and holds up no search."""
