@@ -109,6 +109,7 @@ async def test_retry_on_red_ci_works_on_the_red_ci(world, page, address):
     mended = call("report", summary="Mended.", commit_message="Mend CI")
     world.script(edit("the prices", "all prices"), mended, when="ci_log")
 
+    await page.wait_for_load_state()  # A button needs the page's script.
     await page.get_by_role("button", name="Retry").click()
 
     await expect(page.locator("#head .badge.good")).to_be_visible()

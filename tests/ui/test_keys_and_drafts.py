@@ -1,5 +1,7 @@
 """Nothing is decided by accident, nothing typed is lost, and every action says what it did."""
 
+import asyncio
+
 from playwright.async_api import expect
 
 from domain.tasks.catalogue import say
@@ -114,6 +116,34 @@ async def test_typed_text_survives_a_reload_a_send_back_and_another_diff(world, 
     assert "It is an int now." in pull.threads[0].replies[0].body
 
 
+async def test_before_the_pages_script_has_come_text_is_kept_and_nothing_acts(world, page, address):
+    await open_decision(world, page, address)
+    note, reply = page.locator("#text"), page.get_by_label("Reply in your name")
+    await note.fill("An earlier note.")
+    sent, may_come = actions_sent(page), asyncio.Event()
+
+    async def slowly(route):
+        await may_come.wait()
+        await route.continue_()
+
+    await page.route("**/drafts.js", slowly)
+    await page.reload(wait_until="commit")
+    await reply.fill("Rounded it.")
+    await page.get_by_role("button", name="Approve").focus()
+    await page.keyboard.press("Enter")
+    await note.fill("Use int.")
+    may_come.set()
+    await page.wait_for_load_state()
+    await page.reload()
+
+    assert sent == []
+    await expect(reply).to_have_value("Rounded it.")
+    await expect(note).to_have_value("Use int.")
+    await note.press("Control+Enter")
+    await expect(note).to_have_value("")
+    await expect(page.locator("#earlier-edits li pre").first).to_have_text("An earlier note.")
+
+
 async def test_a_note_on_a_held_review_approves_nothing_and_edits_survive(world, page, address):
     seat_one_reviewer(world, BUG, TYPO)
     softer = [{"id": "F1", "title": "Perhaps round"}]
@@ -128,6 +158,7 @@ async def test_a_note_on_a_held_review_approves_nothing_and_edits_survive(world,
     await page.fill("#add-text-1", "Types, please.")
     await page.get_by_label("Request changes").check()
     await page.check(f"#drop-{typo.id}")
+    await page.wait_for_load_state()  # The keys need the page's script.
     await page.keyboard.type("cplease soften")
     await page.reload()
     await expect(page.locator("#text")).to_have_value("please soften")

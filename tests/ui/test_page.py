@@ -72,6 +72,7 @@ async def test_a_round_shows_who_said_what_and_what_lint_fix_did(world, page, ad
         await expect(first).to_contain_text(said)
     await expect(second).to_contain_text("needs no reply")
     await expect(page.locator(".autofixed")).to_contain_text(["the prcies", "the prices"])
+    await page.wait_for_load_state()  # The keys need the page's script.
     await confirm_key(page, "a")
     await expect(page.locator("#decision")).to_contain_text("Push 1 of 1")
 
@@ -193,6 +194,7 @@ async def test_a_diff_of_five_thousand_lines_is_all_there(world, page, address):
 async def test_trust_is_changed_both_ways(world, page, address):
     await page.goto(address)
     await page.get_by_role("link", name="Trust").click()
+    await page.wait_for_url("**/trust")
     await expect(page.get_by_role("row").filter(has_text="clean_merge")).to_contain_text(
         "no conflict"
     )

@@ -111,6 +111,7 @@ async def test_trust_lists_what_the_queue_admits_and_a_suspended_class_is_in_the
     admitted = [world.slug, "acme/named", "other/seen"]
     await page.goto(address)
     await page.get_by_role("link", name="Trust").click()
+    await page.wait_for_url("**/trust")
     await expect(page.locator("#trust h2")).to_have_text(admitted)
     await expect(page.locator("#trust")).to_contain_text("other/*")
     listed = (await toban.alongside("trust", "--json")).json["repositories"]

@@ -57,11 +57,23 @@ function record(field) {
   keep(isEdited(field) ? [...others, draft] : others);
 }
 
+// Another edit is about to take the field. Its draft is then shown apart, and is not lost.
+function setApartDraftOf(field) {
+  for (const draft of drafts) if (belongsIn(draft, field)) draft.version += "-";
+}
+
+// The form takes input as soon as it is shown, which can be before this script runs.
+export function recordEarlyEdits() {
+  for (const field of fields().filter(isEdited)) {
+    if (field.type === "radio" && !field.checked) continue;
+    setApartDraftOf(field);
+    record(field);
+  }
+}
+
 // Puts each draft back into its field. One for another version is shown apart.
 export function restoreDrafts() {
   if (!form()) return;
-  // The browser's own memory of a form knows nothing of versions.
-  form().setAttribute("autocomplete", "off");
   keep(drafts.filter((draft) => !isInTheNewVersion(draft) && !isCarriedOut(draft)));
   const apart = [];
   for (const draft of drafts) {
@@ -95,8 +107,7 @@ function entryFor(draft, field) {
   const [use, discard] = entry.querySelectorAll("button");
   use.hidden = !field;
   use.onclick = () => {
-    // An edit that the field holds by now takes this one's place, and is not lost.
-    for (const each of drafts) if (belongsIn(each, field)) each.version = draft.version + "-";
+    setApartDraftOf(field);
     fill(field, draft.value);
     (groupOf(field).find((each) => each.checked) ?? field).dispatchEvent(new Event("input", { bubbles: true }));
     discard.click();
@@ -110,7 +121,8 @@ function entryFor(draft, field) {
 
 // Returns a function to call once Toban has taken them. What is typed meanwhile stays.
 export function draftsSentBy(button) {
-  const note = drafts.find((draft) => draft.name === NOTE && "sendsText" in button.dataset);
+  const isTheNote = (draft) => draft.name === NOTE && !draft.version;
+  const note = drafts.find((draft) => isTheNote(draft) && "sendsText" in button.dataset);
   const sendsEdits = ["approve", "changes"].includes(button.value);
   const edits = drafts.filter((draft) => sendsEdits && draft.version === form().dataset.digest);
   const sent = { action: button.value, run: runShown() };

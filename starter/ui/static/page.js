@@ -1,6 +1,6 @@
 // Keeps the page current, and sends its forms.
 import { ask, here, takeKey } from "/connection.js";
-import { draftsSentBy, isEdited, restoreDrafts } from "./drafts.js";
+import { draftsSentBy, isEdited, recordEarlyEdits, restoreDrafts } from "./drafts.js";
 import "./keys.js";
 import { say, sayOnNextPage } from "./messages.js";
 import { previewReview } from "./review.js";
@@ -118,6 +118,8 @@ async function goOn(button, message) {
   await refresh();
 }
 
+// Each form has the method "dialog", so the browser never sends one itself.
+// Otherwise one key could approve before this script has come.
 document.addEventListener("submit", (event) => {
   event.preventDefault();
   send(event.target, event.submitter);
@@ -142,6 +144,7 @@ byId("show-new")?.addEventListener("click", async () => {
 });
 
 const keyTaken = takeKey().catch(() => {});
+recordEarlyEdits();
 restoreDrafts();
 keyTaken.then(previewReview);
 
