@@ -15,6 +15,7 @@ from migration.history import Installation, read_run
 from migration.tasks import read_task
 from simulator.model import call
 from tests.support.panel_of_one import claim, seat_one_reviewer
+from tests.support.remote import connect_slack, read
 from tests.support.waiting import eventually
 from tests.support.world import APP, EDITOR, FIX_LOGIC, FIX_TYPO, answered, edit
 from tests.workflows.test_evidence import (
@@ -306,15 +307,18 @@ async def test_a_cancellation_keeps_its_reason(world, upgrade):
 
 
 async def test_feedback_that_came_before_the_migration_is_shown_in_a_new_request(world, upgrade):
+    slack = connect_slack(world, "slack")
     world.configure(ci={"poll": "1h"})
     world.script(FIX_LOGIC, answered(), answered("fixed", "declined"))
     shown = await world.asked(first := await world.start(pull := world.pull()))
+    await eventually(slack.dms)
     pull.comment_on_line("mika", "app.py", 3, "Why a sum?")
 
     await upgrade()
 
     request = await world.asked(world.client.get_workflow_handle(first.id), 2)
     assert request.replies_digest != shown.replies_digest
+    await eventually(lambda: "will ask again" in read(slack.dms()[0]))
 
 
 @pytest.mark.parametrize(
