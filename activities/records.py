@@ -71,7 +71,7 @@ class RecordActivities(Records):
 
     @activity.defn
     async def count_entries(self, transcript: str) -> int:
-        return len(await self.store.keys(transcript, r"\d+\.json"))
+        return await Transcript(self.store, transcript).count()
 
     @activity.defn
     async def keep_proposal(self, job: ProposalJob) -> KeptProposal:

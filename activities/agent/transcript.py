@@ -15,6 +15,7 @@ from domain.worktree.workspace import Checkpoint
 
 Block = dict[str, Any]
 
+_ENTRY_NAME = r"\d+\.json"
 _BEGUN_WAIT_SECONDS = 30
 _BEGUN_POLL_SECONDS = 0.05
 
@@ -80,6 +81,9 @@ class Transcript:
             await self.store.read(Stored(key=self._key(index), size=0))
         )
 
+    async def count(self) -> int:
+        return len(await self.store.keys(self.prefix, _ENTRY_NAME))
+
     async def first(self, length: int) -> list[Entry]:
         return list(await asyncio.gather(*map(self.entry, range(length))))
 
@@ -112,7 +116,7 @@ class Transcript:
 async def read_conversations(store: Store, store_prefix: str) -> dict[str, list[Entry]]:
     """All of a task's conversations, by name."""
     conversations: dict[str, list[Entry]] = {}
-    for key in await store.keys(f"{store_prefix}/conversations", r".+/\d+\.json"):
+    for key in await store.keys(f"{store_prefix}/conversations", f".+/{_ENTRY_NAME}"):
         entry = Entry.model_validate_json(await store.read(Stored(key=key, size=0)))
         conversations.setdefault(key.split("/")[-2], []).append(entry)
     return conversations
