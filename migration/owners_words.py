@@ -1,16 +1,10 @@
 """What the owner had decided and said, read from a task's signals."""
 
-from activities.tasks import status_from
 from domain.agent.turns import Material
 from domain.stored import Stored
 from domain.tasks.deciding import told_in, verdict_in
 from domain.tasks.steering import Told
-from domain.tasks.task import (
-    STATUS_MEMO,
-    CarriedOver,
-    OwnersVerdict,
-    TaskStatus,
-)
+from domain.tasks.task import CarriedOver, OwnersVerdict, TaskStatus
 from migration.history import Event
 from migration.work import begins_a_round, turn_in
 from workflows.approval import Approvals
@@ -38,9 +32,7 @@ class OwnersWords:
 
     def read(self, event: Event) -> None:
         given = event.inputs[0] if event.inputs else None
-        if event.kind == "memo" and event.name == STATUS_MEMO:
-            self._see(status_from(event.inputs[0]))
-        elif event.kind == "signal" and event.name in ("approve", "reject"):
+        if event.kind == "signal" and event.name in ("approve", "reject"):
             if verdict := verdict_in(event.name, given):
                 self.approvals.hear(verdict, event.at)
         elif event.kind == "update" and event.name == "decide":
@@ -62,7 +54,7 @@ class OwnersWords:
             version = next(each for each in shown.versions if each.number == number)
             self.request = shown.but(digest=version.digest, replies_digest=version.replies_digest)
 
-    def _see(self, status: TaskStatus) -> None:
+    def see(self, status: TaskStatus) -> None:
         request = status.approval
         if request and request.number != self.approvals.asked:
             self.request, self._result_shown = self.approvals.open(request), status.result

@@ -22,11 +22,10 @@ async def read_task(run: OldRun, _: Installation) -> Restart:
     request = TaskRequest.model_validate(run.input)
     if request.resume and (patch := run.input["resume"].get("patch")):
         request = request.but(resume=request.resume.but(unpushed=work_with_only(Stored(**patch))))
-    if not (memos := run.named(STATUS_MEMO)):  # Started with Temporal's program, and not yet run.
+    if not run.named(STATUS_MEMO):  # Started with Temporal's program, and not yet run.
         return Restart(run.workflow, run.id, request)
     carried = request.carried or CarriedOver(status=request.pending_status())
-    statuses = [carried.status, *(status_from(each.inputs[0]) for each in memos)]
-    steps = tuple(dict.fromkeys(step for each in statuses for step in each.steps))
+    statuses = [carried.status]
     work, owner = WorkReader(carried.work), OwnersWords(carried)
     taken_back = TakenBack(work, owner)
     for event in run.events:
@@ -36,8 +35,11 @@ async def read_task(run: OldRun, _: Installation) -> Restart:
         if event.name == "keep_proposal":
             taken_back.note_proposal()
         elif event.kind == "memo" and event.name == STATUS_MEMO:
-            taken_back.see(status_from(event.inputs[0]))
+            statuses.append(status_from(event.inputs[0]))
+            owner.see(statuses[-1])
+            taken_back.see(statuses[-1])
     taken_back.follow_the_verdict()  # The task may have yet to act on it.
+    steps = tuple(dict.fromkeys(step for each in statuses for step in each.steps))
     status = statuses[-1].model_copy(
         update={
             "steps": steps[-STEPS_KEPT:],
