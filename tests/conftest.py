@@ -89,3 +89,10 @@ async def world(tmp_path, temporal):
 
     async with open_world(tmp_path, temporal) as built:
         yield built
+
+
+@pytest.fixture
+def upgrade(world, monkeypatch):
+    from tests.support.next_format import to_the_next_format
+
+    return lambda: to_the_next_format(world, monkeypatch)

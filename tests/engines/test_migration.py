@@ -1,12 +1,11 @@
 """Claude Code's run is many entries long, so it must know where a stored one has ended."""
 
 from domain.tasks.task import Status
-from tests.migration.test_tasks import upgrade  # noqa: F401
 from tests.support.world import answered
 from tests.workflows.test_evidence import CHECKS, FILES, SUMS
 
 
-async def test_a_migrated_task_does_not_take_up_work_that_it_took_back(world, engine, upgrade):  # noqa: F811
+async def test_a_migrated_task_does_not_take_up_work_that_it_took_back(world, engine, upgrade):
     world.configure_repo(trust=["verified"], checks=CHECKS)
     untested = engine.edit("max(prices)", "max(prices, default=0)", "sums.py")
     more_than_a_test = engine.edit("sum(prices)", "sum(prices, start=0)", "sums.py")

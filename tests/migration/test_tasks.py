@@ -6,12 +6,11 @@ from functools import partial
 
 import pytest
 
-from activities.tasks import describe, start_task
+from activities.tasks import start_task
 from domain.review.options import ReviewOptions
 from domain.tasks.steering import Told
 from domain.tasks.task import Decision, Kind, Status, TaskStatus
-from migration import mark, migrate
-from migration.history import Installation, read_run
+from migration.history import read_run
 from migration.tasks import read_task
 from simulator.model import call
 from tests.support.panel_of_one import claim, seat_one_reviewer
@@ -27,25 +26,6 @@ from tests.workflows.test_evidence import (
     only_if_sent_back,
 )
 from tests.workflows.test_round import LIMITS, RAISE_LEAST, waiting
-
-
-@pytest.fixture
-def upgrade(world, monkeypatch):
-    async def is_the_task_listed():
-        """A migration finds runs in the listing, which trails their start."""
-        [pull] = world.repo.pulls
-        ids = (world.request(pull, kind=kind).task_id for kind in (Kind.REVIEW_FIX, Kind.PR_REVIEW))
-        [latest] = filter(None, [await describe(world.client, each) for each in ids])
-        listed = world.client.list_workflows(f"WorkflowId = '{latest.id}'")
-        return latest.run_id in [each.run_id async for each in listed]
-
-    async def to_the_next_format():
-        await eventually(is_the_task_listed)
-        for module in (mark, migrate):
-            monkeypatch.setattr(module, "FORMAT", module.FORMAT + 1)
-        assert await migrate.migrate(Installation(world.client, world.store, world.settings))
-
-    return to_the_next_format
 
 
 @pytest.fixture
