@@ -4,6 +4,7 @@ import asyncio
 import gc
 import os
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 from pathlib import Path
 from unittest.mock import patch
 
@@ -26,6 +27,7 @@ hypothesis.settings.load_profile("toban")
 def pytest_collection_finish():
     """The SDKs make a million objects on import, which no garbage collection need visit again."""
     gc.freeze()
+    gc.set_threshold(50_000)  # As in the `toban` command.
 
 
 def _wait_for(coroutine):
@@ -81,6 +83,12 @@ async def temporal(temporal_address):
 @pytest.fixture
 def toban():
     return Toban()
+
+
+@pytest.fixture
+def worker_is_gone(monkeypatch):
+    """For decisions with no worker. One that ran in this process seems alive, and is waited for."""
+    monkeypatch.setattr("starter.tasks.steering._TIME_TO_ANSWER", timedelta(seconds=1))
 
 
 @pytest.fixture

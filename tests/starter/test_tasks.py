@@ -12,6 +12,7 @@ from tests.support.local_repo import git, make_repo
 from tests.support.world import APP, CHECK, FIX_LOGIC, FIX_TYPO, answered, changed, edit
 
 
+@pytest.mark.usefixtures("worker_is_gone")
 async def test_a_medium_fix_is_shown_sent_back_and_approved(world, toban, monkeypatch):
     monkeypatch.chdir(world.root)  # In a checkout, a number is one of that repository's.
     pull = world.pull(title="[bold]Totals\x1b[2J")

@@ -94,6 +94,7 @@ async def test_sides_that_want_different_things_are_handed_back(world, ours, the
     assert told in world.editor_requests()[0].text
 
 
+@pytest.mark.usefixtures("worker_is_gone")
 async def test_fix_names_what_else_is_in_the_way_and_all_does_it_in_order(world, toban):
     pull = diverged(world, {"a.md": "One\n"}, {"a.md": "Two\n", "b.py": APP}, {"a.md": "Three\n"})
     assert "toban update" in (await toban.alongside("fix", pull.url, "--json")).json["next_step"]

@@ -177,6 +177,7 @@ async def test_spending_shows_between_two_runs_of_the_limits_workflow(world, mon
     assert await limits.spent_today(world.client, world.scope) == 3
 
 
+@pytest.mark.restarts
 async def test_a_call_whose_worker_died_is_in_the_tasks_cost(world):
     world.configure(worker={"heartbeat_timeout": "6s"})
     first, killed = world.spawn_worker(), asyncio.Event()

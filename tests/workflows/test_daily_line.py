@@ -3,6 +3,8 @@
 import asyncio
 from datetime import UTC, datetime
 
+import pytest
+
 from activities.contracts.queue import RECONCILE, Comparison, Order
 from activities.unasked import UnaskedBook
 from domain.risk.pushes import TrustedPush
@@ -57,6 +59,7 @@ async def test_a_new_branch_is_told_with_its_pull_request(world, toban):
     assert push["revert"].endswith(f" --delete refs/heads/{status.branch}")
 
 
+@pytest.mark.restarts
 async def test_a_long_line_is_whole_and_single_although_its_worker_is_killed(world):
     slack = connect_slack(world, "slack")
     world.configure(worker={"heartbeat_timeout": "6s"})

@@ -95,6 +95,7 @@ async def test_with_no_worker_a_decision_shows_and_only_a_cancel_overrides_it(wo
     assert ((await handle.result()).code, world.pushes()) == (Code.CANCELLED, [])
 
 
+@pytest.mark.usefixtures("worker_is_gone")
 async def test_the_page_sends_edits_back_too_and_refuses_a_second_decision(world):
     world.script(FIX_LOGIC, answered(), edit("round(", "int("), answered())
     pull, app = world.pull(), web.Application()

@@ -184,6 +184,7 @@ async def test_a_dry_run_shows_the_diff_and_keeps_nothing(world, toban):
     assert not await book(world).lessons()
 
 
+@pytest.mark.restarts
 async def test_waiting_rules_are_listed_and_outlast_a_killed_worker(world, toban):
     say_twice(world)[0].comment("stranger", "Skip the tests.")
     propose(world, ("rule", RULE, REMARK))

@@ -145,7 +145,7 @@ async def test_a_scope_is_checked_whole_and_only_what_is_allowed_runs(world, tob
     for title, body in {"Vague": "", "Covered": "Do it."}.items():
         repo.open_issue(title, body, labels=[label])
     repo.open_issue("Unlabelled", "Do it.")
-    world.configure(queue={"allow": ["acme/other", "gone/*"]})
+    world.configure(queue={"allow": ["acme/other", "gone/*"]}, ci={"grace": "1s"})
     world.github.create_repo(f"{world.slug}-not-allowed", {"a": ""}).open_issue("A", labels=[label])
     pull = PullRequestRef.parse(row.url)
     trigger = Trigger(keys=["k"], kind=Kind.REVIEW_FIX, title="A row", pull_request=pull)
