@@ -126,7 +126,10 @@ async def test_the_version_that_was_shown_can_be_approved_and_later_feedback_is_
     assert (len(world.pushes()), pull.read("limits.py")) == (1, LIMITS)
     assert [len(each.replies) for each in pull.threads] == [1, 0]
     await world.approve(handle, 3)
-    assert (await handle.result()).why.outcomes == {"fixed": 2}
+    status = await handle.result()
+    assert status.why.outcomes == {"fixed": 2}
+    approvals = [each.what for each in status.steps if each.what.code is Code.WAS_APPROVED]
+    assert [each.then for each in approvals] == [Code.EARLIER_VERSION_GOES.of(), None]
 
 
 async def test_feedback_that_is_left_for_the_next_round_reaches_no_agent_before(world):

@@ -127,6 +127,8 @@ async def wait_for_verdict(
         raise Skip(Code.APPROVAL_EXPIRED, format_duration(task.settings.approval.expire_after))
     unsigned, signed = VERDICT_STEPS[verdict.outcome]
     said = signed.of(name=verdict.decision.by) if verdict.decision.by else unsigned.of()
+    if task.approvals.decided < task.approvals.asked:
+        said = said.but(then=Code.EARLIER_VERSION_GOES.of())
     task.enter(Phase.PUSHING if verdict.approved else Phase.EDITING, said)
     await tell_owner(task)
     return verdict
