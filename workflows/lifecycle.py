@@ -158,7 +158,7 @@ def _after_a_skip(task: Task, why: Reason) -> Iterator[Reason]:
     yield from (why, *task.todo)
     if commits := task.status.commits:
         yield Reason(code=Code.ALREADY_PUSHED, name=", ".join(commit[:10] for commit in commits))
-    if task.status.patch:
+    if task.status.patch not in (None, *task.status.pushed_patches):
         yield Reason(code=Code.PATCH_KEPT)
 
 

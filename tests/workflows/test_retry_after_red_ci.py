@@ -13,6 +13,7 @@ async def test_a_round_that_left_ci_red_does_not_end_well_until_it_is_green(worl
     world.script(FIX_TYPO, answered(), when="Please see to this.")
     status = await world.finish(world.pull())
     assert status.code == "ci_stays_red"
+    assert "patch_kept" not in [each.code for each in status.todo]  # All of it is pushed.
 
     async def retried():
         return (await toban.alongside("retry", status.id, "--json")).json

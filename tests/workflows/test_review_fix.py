@@ -2,6 +2,8 @@
 
 import asyncio
 
+import pytest
+
 from activities.errors import Stop
 from activities.interceptor import HEARTBEAT_EVERY
 from domain.risk.level import Risk
@@ -227,19 +229,25 @@ async def test_ci_on_a_push_on_top_counts_when_the_run_before_it_did_not_pass(wo
     assert len(world.editor_requests()) == 2
 
 
-async def test_a_task_that_is_cancelled_during_its_push_says_what_landed(world):
+@pytest.mark.parametrize("is_answered", [True, False])
+async def test_a_task_that_is_cancelled_during_its_push_says_what_landed(world, is_answered):
     pull = world.pull()
     world.script(FIX_TYPO, answered())
-    held = world.github.before("POST", "git-receive-pack").hold()
+    held = world.github.after("POST", "git-receive-pack").hold()
     handle = await world.start(pull)
     await asyncio.to_thread(held.wait)
 
     await handle.cancel()
     await asyncio.sleep(2 * HEARTBEAT_EVERY.total_seconds())  # A heartbeat brings the news.
-    held.release()
+    if is_answered:
+        held.release()
+    else:
+        held.drop()
 
     status = await handle.result()
     assert (status.code, status.commits) == (Code.CANCELLED, (pull.commits()[-1].sha,))
+    assert (status.pushed_patches, status.unpushed) == ((status.patch,), None)
+    assert Code.PATCH_KEPT not in [each.code for each in status.todo]
 
 
 async def test_a_persons_push_survives_and_the_fix_is_redone_on_top(world):

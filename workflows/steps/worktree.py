@@ -185,7 +185,7 @@ class TaskWorktree:
     async def note_if_pushed(self, push: Push) -> str | None:
         """The task ends without having heard how its push went."""
         if commit := await self._call_its_disk(Worktrees.find_pushed, push, "See if it landed"):
-            self.task.update(commits=(*self.task.status.commits, commit))
+            self.note_pushed(Pushed(landed=True, commit=commit))
         return commit
 
     async def keep_stray_edits(self) -> None:
