@@ -114,8 +114,11 @@ class SlackHintActivities(SlackHints):
             parent = await self._message(event.channel, message.thread_ts)
         detector = await self._detector(request.settings, event.channel, is_watched=bool(name))
         hints = detector.hints(message, parent)
-        if hints and hints[0].alert:
-            hints = [*await self._alerts_before(hints[0], request.settings.scope, detector), *hints]
+        # Words under an alert are for its triage, so the queue must have that alert before them.
+        about = detector.hints(parent) if parent and any(each.said for each in hints) else hints
+        if about and about[0].alert:
+            missed = await self._missed_alerts(about[0], message, request.settings.scope, detector)
+            hints = [*missed, *hints]
         if not (name or hints):
             return None
         return Batch(
@@ -161,22 +164,28 @@ class SlackHintActivities(SlackHints):
         topic = Topic(pull_request=subjects[0] if len(subjects) == 1 else None)
         return Opening(topic=topic, text=plain(first.text, addresses=True))
 
-    async def _alerts_before(self, hint: Hint, scope: str, detector: Detector) -> list[Hint]:
-        """Events get lost and overtake each other, but an alert and its recovery must keep order."""
+    async def _missed_alerts(
+        self, alert: Hint, before: Message, scope: str, detector: Detector
+    ) -> list[Hint]:
+        """The alert and its earlier news, if no pass has taken them yet.
+
+        Events get lost and overtake each other, but an alert and what follows it must keep order.
+        """
         cursor = await self._load(scope, detector.channel)
-        since = slack_time(float(hint.ts) - _FIRST_ALERTS.total_seconds())
+        since = slack_time(float(before.ts) - _FIRST_ALERTS.total_seconds())
         page = await anext(
             self._workspace.pages(
                 "conversations.history",
                 detector.channel,
                 oldest=cursor.history.read_to if cursor else since,
-                latest=hint.ts,
+                latest=before.ts,
                 limit=_BATCH,
             )
         )
         unread = (each for message in page.messages for each in detector.hints(message))
         earlier = [*(cursor.waiting if cursor else ()), *unread]
-        return sorted(filter(hint.follows, earlier), key=lambda each: each.id)[-_BATCH:]
+        missed = (each for each in earlier if each.id == alert.id or alert.follows(each))
+        return sorted(missed, key=lambda each: each.id)[-_BATCH:]
 
     async def _watched_as(self, settings: Settings, channel: str) -> str | None:
         if channel in settings.slack.channels:

@@ -14,7 +14,6 @@ from domain.collect.message import LONGEST
 from domain.collect.said import Said
 from domain.collect.wish import Wish
 from domain.github.repository import PullRequestRef
-from domain.queue.ticket import Stage
 from domain.settings import Settings
 from domain.slack.thread import Topic
 from domain.tasks.going_on import fix_for, run_again, why_not_told
@@ -109,14 +108,14 @@ class Understanding:
         """The one that waits for a decision, or else one that is open, or else the latest."""
         if not topic.tasks:
             return None
+        # The queue is asked first. A task that starts between the two reads is then in one of them.
+        queue = await queue_state(self.temporal, self.settings)
         found = [await status_of(self.temporal, each) for each in topic.tasks]
         tasks = [each for each in found if each]
         if open_tasks := [each for each in tasks if not each.status.ended]:
             return next((each for each in open_tasks if each.approval), open_tasks[0])
-        for ticket in (await queue_state(self.temporal, self.settings)).tickets:
-            is_coming = ticket.stage is Stage.WAITING or (ticket.is_open and not ticket.progress)
-            if is_coming and ticket.work.task_id == topic.tasks[0]:
-                raise TooEarly
+        if queue.is_yet_to_start(topic.tasks[0]):
+            raise TooEarly
         return next(iter(tasks), None)
 
     async def _under_a_triage(self, triage: TaskStatus, wish: Wish) -> Plan:

@@ -9,7 +9,7 @@ from domain.queue.mirror import BoardQuery, BoardReading, Written
 from domain.queue.plan import LeftRow
 from domain.queue.progress import Progress
 from domain.queue.reconcile import Mismatch, Repair
-from domain.queue.ticket import Start, Ticket
+from domain.queue.ticket import Stage, Start, Ticket
 from domain.queue.work import Arrival, Work
 from domain.settings import Settings
 from domain.settings.queue import BoardSettings
@@ -44,6 +44,16 @@ class QueueState(Value):
     arrivals: tuple[Arrival, ...] = ()
     tickets: tuple[Ticket, ...] = ()
     pass_wanted: bool = False
+
+    def is_yet_to_start(self, task_id: str) -> bool:
+        """Also true of work that has only just arrived, and has no ticket yet."""
+        waiting = [
+            ticket.work
+            for ticket in self.tickets
+            if ticket.stage is Stage.WAITING or (ticket.is_open and not ticket.progress)
+        ]
+        arriving = [arrival.work for arrival in self.arrivals]
+        return any(work.task_id == task_id for work in waiting + arriving)
 
 
 class Started(Value):

@@ -2,6 +2,7 @@
 
 import asyncio
 from datetime import timedelta
+from functools import partial
 
 import pytest
 
@@ -9,6 +10,7 @@ from activities.collect.hearing import Hearing
 from activities.contracts.queue import Order
 from activities.errors import TryAgain
 from activities.limits import LimitsClient
+from activities.queue.memory import QueueMemory
 from activities.queue.messages import execute, queue_state
 from activities.slack.topics import topic_of
 from activities.tasks import list_statuses, request_of
@@ -204,18 +206,39 @@ async def test_a_failed_read_does_not_make_my_pull_request_somebody_elses(world)
     assert [each.kind for each in outcome.found if each.source == "slack"] == [Kind.REVIEW_FIX]
 
 
-async def test_a_fix_asked_for_before_the_triage_waits_for_it_within_the_rate_limit(world):
+def fix_asked_under_an_alert(world, *tokens):
     world.create_repo({"app.py": APP})
     channel = world.sim.slack.channel("alerts")
-    slack = connect_slack(world, "slack", channels={channel.id: {"repository": world.slug}})
+    channels = {channel.id: {"repository": world.slug}}
+    slack = connect_slack(world, "slack", *tokens, channels=channels)
     texts = {"likely_cause": "Prices are floats.", "next_step": "Round them."}
     world.model.on("first responder", then=call("report", severity="low", evidence=["x"], **texts))
     world.script(FIX_LOGIC, changed())
+    alert = slack.post(channel, slack.app("datadog"), bots.datadog("5xx rate", "TypeError"))
+    return slack, alert, partial(slack.post, alert, slack.me, f"{slack.bot.mention} fix this")
+
+
+async def assert_that_the_change_knows_the_triage(world):
+    await world.asked(await task_of(world, Kind.CHANGE))
+    brief = world.editor_requests()[0].text
+    assert "<instruction>\nfix this\n</instruction>" in brief
+    assert "Prices are floats." in brief.partition("<background>")[2]
+
+
+async def assert_that_a_pass_starts_the_change(world, slack, alert):
+    assert not any("Which repository" in each for each in tobans(slack, alert))
+    await execute(world.client, Order(settings=world.settings))
+    await (await task_of(world, Kind.ALERT_TRIAGE)).result()
+    await collect(world)
+    await assert_that_the_change_knows_the_triage(world)
+
+
+async def test_a_fix_asked_for_before_the_triage_waits_for_it_within_the_rate_limit(world):
+    slack, _, ask = fix_asked_under_an_alert(world)
     await world.serve()
     limits = LimitsClient(world.client, world.settings)
     await limits.signal("set_paused", True)
-    alert = slack.post(channel, slack.app("datadog"), bots.datadog("5xx rate", "TypeError"))
-    word = slack.post(alert, slack.me, f"{slack.bot.mention} fix this")
+    word = ask()
     slack.before("POST", "/api/reactions.add").fail(429)
 
     assert [each.kind for each in (await collect(world)).found] == [Kind.ALERT_TRIAGE]
@@ -224,11 +247,51 @@ async def test_a_fix_asked_for_before_the_triage_waits_for_it_within_the_rate_li
     await execute(world.client, Order(settings=world.settings))
     await (await task_of(world, Kind.ALERT_TRIAGE)).result()
     assert [each.kind for each in (await collect(world)).found] == [Kind.CHANGE]
+    await assert_that_the_change_knows_the_triage(world)
 
-    await world.asked(await task_of(world, Kind.CHANGE))
-    brief = world.editor_requests()[0].text
-    assert "<instruction>\nfix this\n</instruction>" in brief
-    assert "Prices are floats." in brief.partition("<background>")[2]
+
+async def test_a_fix_waits_for_an_alert_that_the_queue_is_still_taking_in(world, monkeypatch):
+    slack, alert, ask = fix_asked_under_an_alert(world)
+    await world.serve()
+    ask()
+    has_looked, claim = asyncio.Event(), QueueMemory.claim
+
+    async def slowly(self, *arguments):
+        await has_looked.wait()
+        return await claim(self, *arguments)
+
+    monkeypatch.setattr(QueueMemory, "claim", slowly)
+    await collect(world)
+    has_looked.set()
+    await assert_that_a_pass_starts_the_change(world, slack, alert)
+
+
+async def test_a_fix_waits_for_a_triage_that_starts_as_the_words_are_read(world, monkeypatch):
+    slack, alert, ask = fix_asked_under_an_alert(world)
+    await world.serve()
+    ask()
+    limits = LimitsClient(world.client, world.settings)
+    await limits.signal("set_paused", True)
+
+    async def once_it_has_run(client, settings):
+        await limits.signal("set_paused", False)
+        await execute(client, Order(settings=settings))
+        await (await task_of(world, Kind.ALERT_TRIAGE)).result()
+        return await queue_state(client, settings)
+
+    monkeypatch.setattr("activities.collect.understanding.queue_state", once_it_has_run)
+    await collect(world)
+    await assert_that_a_pass_starts_the_change(world, slack, alert)
+
+
+async def test_a_fix_under_an_alert_whose_event_was_lost_starts_its_triage(world):
+    slack, alert, ask = fix_asked_under_an_alert(world, "slack_app")
+    await world.serve()
+    await eventually(slack.sockets.connected.is_set)
+    ask()
+    [first, *_] = await eventually(lambda: tobans(slack, alert))
+    assert "Prices are floats." in first
+    await assert_that_the_change_knows_the_triage(world)
 
 
 @pytest.mark.restarts
