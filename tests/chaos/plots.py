@@ -21,6 +21,7 @@ from domain.repair.request import REPAIR_WORKFLOW, Repair, RepairRequest
 from domain.repair.trial import Trial, Tried
 from domain.routines.routine import Origin
 from domain.settings.routines import TERMINAL, ScheduleSettings
+from domain.settings.slack import SlackSettings
 from domain.tasks.steering import THE_OWNER, Resume
 from domain.tasks.task import Kind, Status
 from domain.worktree.workspace import Workspace
@@ -123,8 +124,8 @@ async def found_on_github(story):
     story.pull.comment_on_line("mika", "app.py", 2, f"Why {story.tag}?")
     story.task_id = f"{Kind.REVIEW_FIX}/{slug}/1"
     story.script(answered("answered"))
-    without_slack = world.settings.slack.model_copy(update={"channels": {}})
-    settings = world.settings.model_copy(update={"slack": without_slack, "repos": {}})
+    # With an owner it would also hear the other stories' words, and refuse their repository.
+    settings = world.settings.model_copy(update={"slack": SlackSettings(), "repos": {}})
 
     async def found():
         await story.stage.run_pass("collect", LookRequest(settings=settings), "search")
